@@ -1,0 +1,29 @@
+import assert from "node:assert/strict";
+import { guarded } from "./guards.js";
+import { run } from "./process.js";
+
+/** Runs `tollscope check` on one of a seller's paths, under the guards. */
+export function check(seller, path, ...flags) {
+  const binary = process.env.TOLLSCOPE_BIN;
+  assert.ok(binary, "set TOLLSCOPE_BIN to the path of the tollscope binary");
+  const url = seller.origin + path;
+
+  return guarded(seller, async () => {
+    const { exitCode, stdout, stderr } = await run(binary, ["check", url, ...flags, "--json", "--no-reference"]);
+    assert.match(stdout, /^\{.*\}\n$/, `expected one line of JSON; exit ${exitCode}\n${stdout}\n${stderr}`);
+    const observation = JSON.parse(stdout);
+    assert.equal(observation.url, url);
+    return { exitCode, observation };
+  });
+}
+
+/** Runs the `curl` command of an earlier `check` as a reader would paste it, under the guards. */
+export function replay(seller, { observation }) {
+  assert.ok(observation.curl?.includes(observation.url), `not a command for this URL: ${observation.curl}`);
+
+  return guarded(seller, async () => {
+    const { exitCode, stdout, stderr } = await run("bash", ["-c", observation.curl]);
+    assert.equal(exitCode, 0, `${observation.curl}\n${stderr}`);
+    return { stdout };
+  });
+}
