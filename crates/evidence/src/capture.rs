@@ -1,0 +1,178 @@
+//! One request with what came of it, and the run of them that makes a probe.
+
+use std::net::{IpAddr, SocketAddr};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Failure, Phase, Request, Response, Skip, Target, named_enum};
+
+named_enum! {
+    /// Why a request was made.
+    #[non_exhaustive]
+    pub enum Step {
+        /// The target's own request: its method with its example, or a GET.
+        Request = "request",
+        /// An empty `{}` body, sent because we hold no example.
+        Knock = "knock",
+        /// An MCP `tools/call`.
+        McpCall = "mcp-call",
+        /// The MCP `initialize` request, for a server that wants a session.
+        McpInitialize = "mcp-initialize",
+        /// The MCP `notifications/initialized` message.
+        McpInitialized = "mcp-initialized",
+        /// Closing the MCP session that we opened.
+        McpClose = "mcp-close",
+        /// A request to a reference endpoint, to test our own connectivity.
+        Reference = "reference",
+    }
+}
+
+/// What came of a request.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reply {
+    /// At least a status line arrived.
+    Answered(Response),
+    /// The network failed first.
+    Failed(Failure),
+    /// We did not ask.
+    Skipped(Skip),
+}
+
+impl Reply {
+    /// The response, if one arrived.
+    pub fn response(&self) -> Option<&Response> {
+        match self {
+            Self::Answered(response) => Some(response),
+            Self::Failed(_) | Self::Skipped(_) => None,
+        }
+    }
+
+    /// The status, if a response arrived.
+    pub fn status(&self) -> Option<u16> {
+        self.response().map(Response::status)
+    }
+
+    /// Whether the server may have seen the request.
+    pub fn was_sent(&self) -> bool {
+        match self {
+            Self::Answered(_) => true,
+            Self::Failed(failure) => failure.phase == Phase::Exchange,
+            Self::Skipped(_) => false,
+        }
+    }
+}
+
+/// How long each phase took, in microseconds. A phase that did not happen is `None`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timings {
+    /// Resolving the name.
+    pub dns_us: Option<u64>,
+    /// Opening the connection, and the tunnel if there is a proxy.
+    pub connect_us: Option<u64>,
+    /// The TLS handshake.
+    pub tls_us: Option<u64>,
+    /// From sending the request to the first byte of the answer, or to giving up on one.
+    pub wait_us: Option<u64>,
+    /// From the first byte to the last one read.
+    pub receive_us: Option<u64>,
+    /// The whole request.
+    pub total_us: u64,
+}
+
+/// What a TLS handshake agreed on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TlsSession {
+    /// The protocol version, such as `TLSv1_3`.
+    pub version: String,
+    /// The key-exchange group, such as `X25519`.
+    pub group: String,
+}
+
+/// The path that a request took.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Route {
+    /// Every address that the host resolved to.
+    pub addresses: Vec<IpAddr>,
+    /// The address that took the connection.
+    pub peer: Option<SocketAddr>,
+    /// Whether the connection was a tunnel through a proxy.
+    pub proxied: bool,
+    /// Whether an earlier request had opened the connection.
+    pub reused: bool,
+    /// The TLS session, for `https`.
+    pub tls: Option<TlsSession>,
+}
+
+/// One request and everything that we saw of it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Capture {
+    /// Why it was made.
+    pub step: Step,
+    /// How many redirects led to it, within its step.
+    pub hop: u8,
+    /// When it began.
+    pub started_at: Timestamp,
+    /// What was sent, or would have been.
+    pub request: Request,
+    /// Where it went.
+    pub route: Route,
+    /// How long it took.
+    pub timings: Timings,
+    /// What came of it.
+    pub reply: Reply,
+}
+
+impl Capture {
+    /// The record of a request that we decided not to make.
+    pub fn skipped(step: Step, request: Request, skip: Skip, at: Timestamp) -> Self {
+        Self {
+            step,
+            hop: 0,
+            started_at: at,
+            request,
+            route: Route::default(),
+            timings: Timings::default(),
+            reply: Reply::Skipped(skip),
+        }
+    }
+}
+
+/// What is known of our own connectivity at the time of a probe.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum VantageCheck {
+    /// Nothing called for a check.
+    #[default]
+    NotNeeded,
+    /// A check was called for, and the user had turned it off.
+    Disabled,
+    /// The reference endpoints were asked, with these results.
+    Asked(Vec<Capture>),
+}
+
+/// Every request made for one target, in order.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Probe {
+    target: Target,
+    captures: Vec<Capture>,
+    /// Whether our own connectivity was in order.
+    pub vantage: VantageCheck,
+}
+
+impl Probe {
+    /// A probe from its captures, or `None` if there are none: even a refusal is a capture.
+    pub fn new(target: Target, captures: Vec<Capture>) -> Option<Self> {
+        (!captures.is_empty()).then(|| Self { target, captures, vantage: VantageCheck::NotNeeded })
+    }
+
+    /// What was probed.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The captures, of which there is at least one.
+    pub fn captures(&self) -> &[Capture] {
+        &self.captures
+    }
+}

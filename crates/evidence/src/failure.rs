@@ -1,0 +1,132 @@
+//! Why a request got no response: the network failed, or we chose not to ask.
+
+use serde::{Deserialize, Serialize};
+
+use crate::named_enum;
+
+named_enum! {
+    /// The step of a request at which it failed.
+    pub enum Phase {
+        /// Resolving the name.
+        Dns = "dns",
+        /// Opening the TCP connection, or the tunnel through a proxy.
+        Connect = "connect",
+        /// The TLS handshake.
+        Tls = "tls",
+        /// Sending the request and waiting for a status line.
+        Exchange = "exchange",
+    }
+}
+
+named_enum! {
+    /// What went wrong on the network. Taken from typed errors, never from their wording.
+    #[non_exhaustive]
+    pub enum Cause {
+        /// DNS says that the name does not exist (NXDOMAIN).
+        DnsNxdomain = "dns-nxdomain",
+        /// The name exists in DNS but has no IPv4 or IPv6 address.
+        DnsNoAddress = "dns-no-address",
+        /// The resolver could not get an answer for the name (SERVFAIL).
+        DnsServfail = "dns-servfail",
+        /// The resolver declined to answer (REFUSED).
+        DnsRefused = "dns-refused",
+        /// The resolver did not answer in time.
+        DnsTimeout = "dns-timeout",
+        /// The DNS lookup failed in another way.
+        DnsError = "dns-error",
+        /// The host refused the TCP connection: nothing listens on that port.
+        TcpRefused = "tcp-refused",
+        /// The TCP connection was not accepted in time.
+        TcpTimeout = "tcp-timeout",
+        /// There is no route from this vantage to the address.
+        NoRoute = "no-route",
+        /// The proxy was reached, but could not open a tunnel to the address.
+        TunnelFailed = "tunnel-failed",
+        /// The connection was reset before a status line arrived.
+        ConnectionReset = "connection-reset",
+        /// The certificate has expired, or is not valid yet.
+        TlsCertificateExpired = "tls-certificate-expired",
+        /// The certificate does not lead to a trusted root. It may be self-signed, or the
+        /// server may leave out an intermediate.
+        TlsCertificateUntrusted = "tls-certificate-untrusted",
+        /// The certificate is for another name.
+        TlsCertificateWrongName = "tls-certificate-wrong-name",
+        /// The certificate was rejected for another reason.
+        TlsCertificateInvalid = "tls-certificate-invalid",
+        /// The server ended the handshake with an alert.
+        TlsAlert = "tls-alert",
+        /// The server shares no TLS version or cipher with us. We offer TLS 1.2 and 1.3.
+        TlsIncompatible = "tls-incompatible",
+        /// The server's bytes were not valid TLS. The port may speak plain HTTP.
+        TlsProtocol = "tls-protocol",
+        /// The server closed the connection during the handshake.
+        TlsClosed = "tls-closed",
+        /// The handshake did not finish in time.
+        TlsTimeout = "tls-timeout",
+        /// The connection opened, and no status line came in time.
+        Silence = "silence",
+        /// The connection opened, and was closed with no status line.
+        ClosedWithoutAnswer = "closed-without-answer",
+        /// The server answered with bytes that are not HTTP.
+        NotHttp = "not-http",
+        /// The system reported an error that we have no name for.
+        Unnamed = "unnamed-error",
+    }
+}
+
+/// A request that the network did not answer with an HTTP response.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The step that failed.
+    pub phase: Phase,
+    /// How it failed.
+    pub cause: Cause,
+    /// The particulars, such as the address tried or the TLS library's own words.
+    pub detail: String,
+    /// Bytes that arrived and were not a response.
+    #[serde(skip)]
+    pub received: Vec<u8>,
+}
+
+impl Failure {
+    /// A failure with no bytes received.
+    pub fn new(phase: Phase, cause: Cause, detail: impl Into<String>) -> Self {
+        Self { phase, cause, detail: detail.into(), received: Vec::new() }
+    }
+}
+
+named_enum! {
+    /// A reason about us for having no answer from an endpoint.
+    #[non_exhaustive]
+    pub enum SkipReason {
+        /// The address is private, and we were not allowed to dial it.
+        PrivateAddress = "private-address",
+        /// The method (PUT, PATCH or DELETE) could change the seller's data if the paywall is
+        /// missing, so we send it only when told to.
+        UnsafeMethod = "unsafe-method",
+        /// The URL still has a placeholder in its path, so it names no endpoint yet.
+        UrlTemplate = "url-template",
+        /// Our proxy could not be reached, or turned us away.
+        ProxyFault = "proxy-fault",
+        /// Our own machine failed, for instance by running out of sockets.
+        OwnFault = "own-fault",
+        /// The saved file records a request and no response to it.
+        ResponseNotSaved = "response-not-saved",
+    }
+}
+
+/// A request that we did not make, or could not.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skip {
+    /// Why.
+    pub reason: SkipReason,
+    /// The particulars, such as the address that was refused.
+    pub detail: String,
+}
+
+impl Skip {
+    /// A skip with its particulars.
+    pub fn new(reason: SkipReason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into() }
+    }
+}

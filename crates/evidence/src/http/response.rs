@@ -1,0 +1,146 @@
+//! A response: its exact bytes, and what they say.
+
+use std::borrow::Cow;
+
+use super::{Framer, Head, MAX_DECODED_BYTES, coding};
+use crate::{Method, named_enum, text};
+
+named_enum! {
+    /// Why we stopped reading before the response had ended, where its bytes cannot show it.
+    pub enum Cut {
+        /// Our time ran out.
+        Deadline = "deadline",
+        /// The connection broke or was closed.
+        Disconnect = "disconnect",
+        /// An event stream had given its reply.
+        Enough = "enough",
+    }
+}
+
+named_enum! {
+    /// Something that kept us from reading a response in full.
+    #[non_exhaustive]
+    pub enum Flaw {
+        /// The headers were cut off, or passed 128 KiB. Only the whole lines that arrived
+        /// were read.
+        HeadCut = "headers-incomplete",
+        /// A line among the headers is no header, and was passed over.
+        HeaderMalformed = "header-malformed",
+        /// The body passed 256 KiB, or 1 MiB once decompressed. Only its start was read.
+        BodyTooLarge = "body-too-large",
+        /// The body had not ended when our time ran out. What had arrived was read.
+        BodyTimeout = "body-timeout",
+        /// The connection ended before the body did. What had arrived was read.
+        BodyCut = "body-incomplete",
+        /// The body's compression or chunking is broken or unknown. What could be decoded
+        /// was read.
+        BodyUndecodable = "body-undecodable",
+        /// The saved file leaves out the body, so only the status and headers were read.
+        BodyNotSaved = "body-not-saved",
+    }
+}
+
+/// An HTTP response of which at least the status line arrived.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Response {
+    raw: Vec<u8>,
+    cut: Option<Cut>,
+    head: Head,
+    body: Vec<u8>,
+    flaws: Vec<Flaw>,
+}
+
+impl Response {
+    /// Reads the bytes that a socket gave, or gives them back if they hold no status line.
+    pub fn from_wire(wire: Vec<u8>, method: Method, cut: Option<Cut>) -> Result<Self, Vec<u8>> {
+        Framer::new(method).finish(wire, cut)
+    }
+
+    pub(super) fn new(
+        raw: Vec<u8>,
+        cut: Option<Cut>,
+        head: Head,
+        coded_body: Vec<u8>,
+        framing_flaw: Option<Flaw>,
+    ) -> Self {
+        let (body, coding_flaw) = coding::decode(coded_body, &head.list("content-encoding"));
+        // A body that was cut cannot decode to its end, which is no second flaw.
+        Self::decoded(raw, cut, head, body, framing_flaw.or(coding_flaw))
+    }
+
+    /// A response that another program saved, and may or may not have decoded.
+    pub(crate) fn from_saved(raw: &[u8], head: Head, body: &[u8], flaw: Option<Flaw>) -> Self {
+        let raw = raw[..raw.len().min(super::MAX_HEAD_BYTES + MAX_DECODED_BYTES)].to_vec();
+        let flaw = flaw.or((body.len() > MAX_DECODED_BYTES).then_some(Flaw::BodyTooLarge));
+        let body = body[..body.len().min(MAX_DECODED_BYTES)].to_vec();
+        // `curl --compressed` and browsers decode the body but keep its Content-Encoding.
+        let is_text = |text: &str| !text.contains(|c: char| c.is_control() && !c.is_whitespace());
+        if std::str::from_utf8(&body).is_ok_and(is_text) {
+            return Self::decoded(raw, None, head, body, flaw);
+        }
+        Self::new(raw, None, head, body, flaw)
+    }
+
+    fn decoded(
+        raw: Vec<u8>,
+        cut: Option<Cut>,
+        head: Head,
+        body: Vec<u8>,
+        flaw: Option<Flaw>,
+    ) -> Self {
+        let malformed = head.has_malformed_line().then_some(Flaw::HeaderMalformed);
+        let flaws = malformed.into_iter().chain(flaw).collect();
+        Self { raw, cut, head, body, flaws }
+    }
+
+    /// The bytes as they arrived, after TLS and before any decoding.
+    pub fn raw(&self) -> &[u8] {
+        &self.raw
+    }
+
+    /// Why reading stopped early, if it did for a reason that the bytes cannot show.
+    pub fn cut(&self) -> Option<Cut> {
+        self.cut
+    }
+
+    /// The status line and headers.
+    pub fn head(&self) -> &Head {
+        &self.head
+    }
+
+    /// The status code.
+    pub fn status(&self) -> u16 {
+        self.head.status()
+    }
+
+    /// The body, without chunk framing and decompressed.
+    pub fn body(&self) -> &[u8] {
+        &self.body
+    }
+
+    /// The body as text.
+    pub fn text(&self) -> Cow<'_, str> {
+        text::decode(&self.body, self.head.charset().as_deref())
+    }
+
+    /// What kept us from reading it in full.
+    pub fn flaws(&self) -> &[Flaw] {
+        &self.flaws
+    }
+
+    /// Where it redirects to, as written.
+    pub fn redirect(&self) -> Option<Cow<'_, str>> {
+        let redirects = matches!(self.status(), 301 | 302 | 303 | 307 | 308);
+        self.head.first("location").filter(|_| redirects).map(|header| header.text())
+    }
+
+    /// The JSON text that a JSON-RPC client would read: an event stream's reply, or the body.
+    pub fn message(&self) -> Cow<'_, str> {
+        let text = self.text();
+        let start = text.trim_start();
+        let is_stream = self.head.media_type().is_some_and(|media| media == "text/event-stream")
+            || ["event:", "data:"].iter().any(|field| start.starts_with(field));
+        let reply = is_stream.then(|| crate::sse::find_reply(text.as_bytes())).flatten();
+        reply.map_or(text, Cow::Owned)
+    }
+}

@@ -1,0 +1,27 @@
+//! What a probe saw, as plain data: requests, responses, failures and our own refusals.
+//!
+//! This crate knows no rubric and does no I/O. Live exchanges and saved responses both end
+//! as a [`Reply`], so every judge above it reads one type.
+
+mod capture;
+mod failure;
+pub mod http;
+pub mod json;
+mod named;
+mod request;
+pub mod saved;
+pub mod sse;
+mod target;
+pub mod text;
+
+pub use capture::{Capture, Probe, Reply, Route, Step, Timings, TlsSession, VantageCheck};
+pub use failure::{Cause, Failure, Phase, Skip, SkipReason};
+pub use http::Response;
+pub use jiff::Timestamp;
+pub use named::UnknownName;
+pub use request::{Method, Request};
+pub use target::{Target, UrlError, parse_url};
+pub use url::Url;
+
+#[doc(hidden)]
+pub use serde as __serde;

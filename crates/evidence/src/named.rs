@@ -1,0 +1,81 @@
+//! Enums whose variants have a published name and a published meaning.
+
+/// A name that no variant has.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{name:?} is not one of {}", .known.join(", "))]
+pub struct UnknownName {
+    /// What was asked for.
+    pub name: String,
+    /// The names that exist.
+    pub known: Vec<&'static str>,
+}
+
+/// Declares an enum with one stable name for each variant, used in JSON and on disk.
+///
+/// A variant's doc comment is also its `meaning()`, so `explain` and the API docs agree.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! named_enum {
+    (
+        $(#[$meta:meta])*
+        $vis:vis enum $enum:ident {
+            $( $(#[doc = $doc:literal])+ $variant:ident = $name:literal, )+
+        }
+    ) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $vis enum $enum {
+            $( $(#[doc = $doc])+ $variant, )+
+        }
+
+        impl $enum {
+            /// Every variant, in order.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            /// The published name.
+            pub const fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $name),+ }
+            }
+
+            /// What it means, in plain words.
+            pub const fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => concat!($($doc),+).trim_ascii()),+ }
+            }
+        }
+
+        impl ::std::fmt::Display for $enum {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl ::std::str::FromStr for $enum {
+            type Err = $crate::UnknownName;
+
+            fn from_str(name: &str) -> ::std::result::Result<Self, Self::Err> {
+                let mut all = Self::ALL.iter().copied();
+                all.find(|v| v.as_str().eq_ignore_ascii_case(name)).ok_or_else(|| {
+                    $crate::UnknownName { name: name.to_owned(), known: vec![$($name),+] }
+                })
+            }
+        }
+
+        impl $crate::__serde::Serialize for $enum {
+            fn serialize<S: $crate::__serde::Serializer>(
+                &self,
+                serializer: S,
+            ) -> ::std::result::Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+
+        impl<'de> $crate::__serde::Deserialize<'de> for $enum {
+            fn deserialize<D: $crate::__serde::Deserializer<'de>>(
+                deserializer: D,
+            ) -> ::std::result::Result<Self, D::Error> {
+                let name = <String as $crate::__serde::Deserialize>::deserialize(deserializer)?;
+                name.parse().map_err($crate::__serde::de::Error::custom)
+            }
+        }
+    };
+}

@@ -1,0 +1,139 @@
+//! A request, and the exact bytes that carry it.
+
+use url::{Position, Url};
+
+use crate::named_enum;
+
+named_enum! {
+    /// An HTTP method that a paid route can have.
+    pub enum Method {
+        /// GET.
+        Get = "GET",
+        /// HEAD.
+        Head = "HEAD",
+        /// OPTIONS.
+        Options = "OPTIONS",
+        /// POST.
+        Post = "POST",
+        /// PUT.
+        Put = "PUT",
+        /// PATCH.
+        Patch = "PATCH",
+        /// DELETE.
+        Delete = "DELETE",
+    }
+}
+
+impl Method {
+    /// Whether a route without a paywall would change or remove something on this request.
+    pub fn is_unsafe(self) -> bool {
+        matches!(self, Self::Put | Self::Patch | Self::Delete)
+    }
+
+    /// Whether a request with this method is expected to have a body.
+    pub fn takes_body(self) -> bool {
+        matches!(self, Self::Post | Self::Put | Self::Patch)
+    }
+}
+
+/// One HTTP request.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Request {
+    /// The method.
+    pub method: Method,
+    /// The `http` or `https` URL.
+    pub url: Url,
+    headers: Vec<(String, String)>,
+    body: Option<String>,
+}
+
+impl Request {
+    /// A request with no headers and no body.
+    pub fn new(method: Method, url: Url) -> Self {
+        Self { method, url, headers: Vec::new(), body: None }
+    }
+
+    /// Sets a header, replacing any of that name.
+    ///
+    /// Control characters are dropped, so text from a server or a list cannot end the line
+    /// and start a header of its own.
+    pub fn with_header(mut self, name: &str, value: &str) -> Self {
+        let name: String = name.chars().filter(|c| c.is_ascii_graphic() && *c != ':').collect();
+        let value: String = value.chars().filter(|c| !c.is_control()).collect();
+        self.headers.retain(|(held, _)| !held.eq_ignore_ascii_case(&name));
+        self.headers.push((name, value));
+        self
+    }
+
+    /// Sets a JSON body and its content type.
+    pub fn with_json(mut self, json: impl Into<String>) -> Self {
+        self.body = Some(json.into());
+        self.with_header("Content-Type", "application/json")
+    }
+
+    /// The same request without its body, as after a redirect that turns it into a GET.
+    pub fn without_body(mut self) -> Self {
+        self.body = None;
+        self.without_header("Content-Type")
+    }
+
+    /// The same request without one header.
+    pub fn without_header(mut self, name: &str) -> Self {
+        self.headers.retain(|(held, _)| !held.eq_ignore_ascii_case(name));
+        self
+    }
+
+    /// The headers that were set. `Host` and `Content-Length` are implied and not among them.
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// The value of one header.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers().find(|(held, _)| held.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
+    /// The body, if there is one.
+    pub fn body(&self) -> Option<&str> {
+        self.body.as_deref()
+    }
+
+    /// The HTTP/1.1 bytes that are sent for this request.
+    pub fn to_wire(&self) -> Vec<u8> {
+        let path = &self.url[Position::BeforePath..Position::AfterQuery];
+        let host = &self.url[Position::BeforeHost..Position::AfterPort];
+        let mut wire = String::with_capacity(256 + self.body().map_or(0, str::len));
+        wire.extend([self.method.as_str(), " ", path, " HTTP/1.1\r\nHost: ", host, "\r\n"]);
+        for (name, value) in self.headers() {
+            wire.extend([name, ": ", value, "\r\n"]);
+        }
+        if let Some(body) = self.body() {
+            wire.extend(["Content-Length: ", &body.len().to_string(), "\r\n"]);
+        }
+        wire.extend(["\r\n", self.body().unwrap_or("")]);
+        wire.into_bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wire_form_has_the_port_and_query_but_no_fragment() {
+        let url = Url::parse("http://[::1]:8402/a b?q=1#part").unwrap();
+        let wire = Request::new(Method::Post, url).with_json("{\"é\":1}").to_wire();
+        assert_eq!(
+            String::from_utf8(wire).unwrap(),
+            "POST /a%20b?q=1 HTTP/1.1\r\nHost: [::1]:8402\r\n\
+             Content-Type: application/json\r\nContent-Length: 8\r\n\r\n{\"é\":1}"
+        );
+    }
+
+    #[test]
+    fn a_header_value_cannot_start_another_header() {
+        let request = Request::new(Method::Get, Url::parse("https://a.test/").unwrap())
+            .with_header("Mcp-Name", "x\r\nCookie: stolen");
+        assert_eq!(request.headers().collect::<Vec<_>>(), [("Mcp-Name", "xCookie: stolen")]);
+    }
+}

@@ -1,0 +1,138 @@
+//! HAR files, as browsers and proxies export them.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use url::Url;
+
+use super::{MAX_RESPONSES, Saved, SavedError};
+use crate::http::{Flaw, Head, MAX_HEAD_BYTES};
+use crate::json::{Json, Object};
+use crate::{Reply, Response, Skip, SkipReason};
+
+/// Whether the bytes are JSON that means to be a HAR file, and not a body saved without its head.
+pub(super) fn is_har(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(4096)];
+    start.starts_with(b"{") && memchr::memmem::find(start, b"\"log\"").is_some()
+}
+
+pub(super) fn read(text: &str, only: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
+    let root = Json::parse(text).map_err(|error| SavedError::Har(error.to_string()))?;
+    let entries = root.get("log").and_then(|log| log.get("entries")?.array());
+    let entries = entries.ok_or_else(|| SavedError::Har("log.entries is not a list".into()))?;
+    if entries.len() > MAX_RESPONSES {
+        return Err(SavedError::TooMany);
+    }
+    let mut found: Vec<Saved> = Vec::new();
+    // Where each unfinished chain of redirects goes next, and its place in `found`.
+    let mut awaited: Vec<(Url, usize)> = Vec::new();
+    for (index, entry) in entries.into_iter().enumerate() {
+        let at = |fault: &str| SavedError::Har(format!("log.entries[{index}].{fault}"));
+        let Some(saved) = read_entry(&entry.object().unwrap_or_default()).map_err(at)? else {
+            continue;
+        };
+        let next = redirect_target(&saved);
+        let place = match awaited.iter().position(|(url, _)| saved.url.as_ref() == Some(url)) {
+            Some(position) => {
+                let (_, place) = awaited.remove(position);
+                let chain = &mut found[place];
+                (chain.final_url, chain.reply) = (saved.final_url, saved.reply);
+                chain.redirects += 1;
+                place
+            }
+            None => {
+                found.push(saved);
+                found.len() - 1
+            }
+        };
+        awaited.extend(next.map(|url| (url, place)));
+    }
+    if let Some(url) = only {
+        found.retain(|saved| [&saved.url, &saved.final_url].contains(&&Some(url.clone())));
+        if found.is_empty() {
+            return Err(SavedError::NoSuchEntry(url.clone()));
+        }
+    }
+    if found.is_empty() {
+        return Err(SavedError::Har("it has no entry for an HTTP request".into()));
+    }
+    Ok(found)
+}
+
+fn redirect_target(saved: &Saved) -> Option<Url> {
+    let mut url = saved.final_url.as_ref()?.join(&saved.reply.response()?.redirect()?).ok()?;
+    url.set_fragment(None);
+    Some(url)
+}
+
+/// `None` for an entry that is not HTTP, such as a `data:` URL.
+fn read_entry(entry: &Object<'_>) -> Result<Option<Saved>, &'static str> {
+    let request = entry.object("request").ok_or("request is missing")?;
+    let url = request.string("url").ok_or("request.url is missing")?;
+    let mut url = Url::parse(&url).map_err(|_| "request.url is not a URL")?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Ok(None);
+    }
+    url.set_fragment(None);
+    // The URL is printed, so a credential in it must not be.
+    let _ = (url.set_username(""), url.set_password(None));
+    Ok(Some(Saved {
+        url: Some(url.clone()),
+        final_url: Some(url),
+        method: request.string("method").map(|method| method.to_ascii_uppercase()),
+        started_at: entry.string("startedDateTime").and_then(|time| time.parse().ok()),
+        redirects: 0,
+        reply: read_reply(&entry.object("response").ok_or("response is missing")?)?,
+    }))
+}
+
+fn read_reply(response: &Object<'_>) -> Result<Reply, &'static str> {
+    let status = response.get("status").ok_or("response.status is missing")?;
+    let status = status.integer().or_else(|| status.string()?.trim().parse().ok());
+    let status = status.filter(|status| *status < 1000).ok_or("response.status is not a status")?;
+    if status < 100 {
+        // A browser writes 0 for its own refusals (CORS, an extension, a closed tab) as it
+        // does for the network's, so this shows nothing about the endpoint.
+        let said =
+            response.string("_error").unwrap_or_else(|| "the HAR entry has no status".into());
+        return Ok(Reply::Skipped(Skip::new(SkipReason::ResponseNotSaved, said)));
+    }
+    let (head_text, head_flaw) = head_text(status, response)?;
+    let head = Head::read(head_text.as_bytes()).ok_or("response.status is not a status")?.head;
+    let content = response.object("content").unwrap_or_default();
+    let body = match content.string("text") {
+        Some(text)
+            if content.string("encoding").is_some_and(|e| e.eq_ignore_ascii_case("base64")) =>
+        {
+            let letters: String = text.split_whitespace().collect();
+            STANDARD.decode(letters).map_err(|_| "response.content.text is not base64")?
+        }
+        text => text.unwrap_or_default().into_owned().into_bytes(),
+    };
+    let size = content.get("size").and_then(Json::integer);
+    let missing = body.is_empty() && (size > Some(0) || head.content_length() > Some(0));
+    let raw = [head_text.as_bytes(), &body].concat();
+    let flaw = head_flaw.or(missing.then_some(Flaw::BodyNotSaved));
+    Ok(Reply::Answered(Response::from_saved(&raw, head, &body, flaw)))
+}
+
+/// The head written out as HTTP, since a HAR file keeps only its parts.
+fn head_text(status: i64, response: &Object<'_>) -> Result<(String, Option<Flaw>), &'static str> {
+    let one_line = |text: &str| text.replace(['\r', '\n'], " ");
+    let reason = one_line(&response.string("statusText").unwrap_or_default());
+    let mut text = format!("HTTP/1.1 {status} {}\r\n", crate::text::excerpt(&reason, 100));
+    let headers = response.get("headers").and_then(Json::array);
+    for header in headers.ok_or("response.headers is not a list")? {
+        let header = header.object().unwrap_or_default();
+        let name = header.string("name").ok_or("response.headers has an entry with no name")?;
+        let value = header.get("value").ok_or("response.headers has an entry with no value")?;
+        let value = value.string().unwrap_or(value.number().unwrap_or_default().into());
+        // HTTP/2's pseudo-headers are no headers. Firefox joins repeated ones with line feeds.
+        for line in value.split('\n').filter(|_| !name.starts_with(':')) {
+            if text.len() + name.len() + line.len() > MAX_HEAD_BYTES {
+                return Ok((text + "\r\n", Some(Flaw::HeadCut)));
+            }
+            text.extend([one_line(&name).trim(), ": ", &one_line(line), "\r\n"]);
+        }
+    }
+    Ok((text + "\r\n", None))
+}

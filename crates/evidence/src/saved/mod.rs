@@ -1,0 +1,96 @@
+//! Responses that another program saved: `curl -i` output and HAR files.
+
+mod curl;
+mod har;
+
+use jiff::Timestamp;
+use url::Url;
+
+use crate::{Reply, text};
+
+/// The largest file that we read, in bytes. A browser's HAR file holds a whole page.
+pub const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
+
+/// The most responses that we read from one file.
+pub const MAX_RESPONSES: usize = 10_000;
+
+/// One saved response, at the end of any redirects saved with it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Saved {
+    /// The URL first asked for, if known.
+    pub url: Option<Url>,
+    /// The URL that gave this response, if known.
+    pub final_url: Option<Url>,
+    /// The method, if the file records it.
+    pub method: Option<String>,
+    /// When it was asked for, if the file records it.
+    pub started_at: Option<Timestamp>,
+    /// How many redirects came before it.
+    pub redirects: usize,
+    /// The response, or the lack of one.
+    pub reply: Reply,
+}
+
+/// Why a file holds no response that we can read.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SavedError {
+    /// It is over the size limit.
+    #[error("the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    /// It is over the limit on responses.
+    #[error("the file holds more than the limit of {MAX_RESPONSES} responses")]
+    TooMany,
+    /// There is nothing in it.
+    #[error("the file is empty; save a response with `curl -si URL > FILE`")]
+    Empty,
+    /// It has no status line.
+    #[error(
+        "no HTTP status line: line {line} starts with {start:?}; \
+         save the response with its headers, as `curl -si URL > FILE` does"
+    )]
+    NoStatusLine {
+        /// The first line that is not blank, counted from 1.
+        line: usize,
+        /// How that line starts.
+        start: String,
+    },
+    /// It is curl's verbose log, in which the body cannot be told from curl's own remarks.
+    #[error("line {line} is `curl -v` output; save the response with `curl -si URL > FILE`")]
+    Verbose {
+        /// The line that shows it, counted from 1.
+        line: usize,
+    },
+    /// It ends before the response that matters.
+    #[error("the file ends after {status_line:?}, before the server's own response")]
+    OnlyPreamble {
+        /// The last status line.
+        status_line: String,
+    },
+    /// It is a HAR file with a fault.
+    #[error("not a usable HAR file: {0}")]
+    Har(String),
+    /// It is a HAR file without the URL asked for.
+    #[error("no entry of this HAR file is for {0}")]
+    NoSuchEntry(Url),
+}
+
+/// Reads every response in a file, whose format is detected.
+///
+/// `url` says where `curl -i` output came from. In a HAR file it picks the entries to read.
+pub fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(SavedError::TooLarge);
+    }
+    let bytes = text::unwrap_file(bytes);
+    let start = bytes.trim_ascii_start();
+    if start.is_empty() {
+        return Err(SavedError::Empty);
+    }
+    if har::is_har(start) {
+        har::read(&text::decode(&bytes, None), url)
+    } else {
+        curl::read(&bytes, url)
+    }
+}

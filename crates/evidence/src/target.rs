@@ -1,0 +1,122 @@
+//! What to probe.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::Method;
+
+/// The longest URL that we accept, in bytes.
+const MAX_URL_BYTES: usize = 8 * 1024;
+
+/// An endpoint, and what we know of the request that it expects.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Target {
+    /// Where it is.
+    pub url: Url,
+    /// The method that its operator states, if any.
+    pub method: Option<Method>,
+    /// The operator's example, as JSON text: a request body, or an MCP tool's arguments.
+    pub example: Option<String>,
+    /// The MCP tool to call at this URL, if it is one.
+    pub mcp_tool: Option<String>,
+}
+
+impl Target {
+    /// An endpoint of which only the URL is known.
+    pub fn new(url: Url) -> Self {
+        Self { url, method: None, example: None, mcp_tool: None }
+    }
+
+    /// The same from text. See [`parse_url`].
+    pub fn parse(url: &str) -> Result<Self, UrlError> {
+        parse_url(url).map(Self::new)
+    }
+
+    /// The first path segment that is still a placeholder: `:id`, `*`, `{id}` or `[id]`.
+    pub fn placeholder(&self) -> Option<&str> {
+        self.url.path_segments()?.find(|segment| {
+            let encloses = |open: &str, close: &str| {
+                let upper = segment.to_ascii_uppercase();
+                upper.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
+            };
+            *segment == "*"
+                || segment.starts_with(':')
+                || (segment.contains(['%', '[']) && (encloses("%7B", "%7D") || encloses("[", "]")))
+        })
+    }
+}
+
+/// Why text is not a URL that we can probe.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum UrlError {
+    /// It is over the limit.
+    #[error("the URL is longer than the limit of {MAX_URL_BYTES} bytes")]
+    TooLong,
+    /// It has no scheme.
+    #[error("the URL has no scheme; start it with https:// or http://")]
+    NoScheme,
+    /// Its scheme is not HTTP.
+    #[error("the scheme {0:?} cannot be probed; only https and http can")]
+    Scheme(String),
+    /// It holds a user name or password.
+    #[error("the URL holds a user name or password, and tollscope never sends a credential")]
+    Credential,
+    /// It does not parse.
+    #[error("the URL is not valid: {0}")]
+    Invalid(url::ParseError),
+}
+
+/// Reads an `http` or `https` URL with no credential in it, and drops its fragment.
+pub fn parse_url(text: &str) -> Result<Url, UrlError> {
+    if text.len() > MAX_URL_BYTES {
+        return Err(UrlError::TooLong);
+    }
+    // `localhost:3000/x` would otherwise parse, with the scheme `localhost`.
+    if !text.contains("://") {
+        return Err(UrlError::NoScheme);
+    }
+    let mut url = Url::parse(text).map_err(|error| match error {
+        url::ParseError::RelativeUrlWithoutBase => UrlError::NoScheme,
+        other => UrlError::Invalid(other),
+    })?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(UrlError::Scheme(url.scheme().to_owned()));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(UrlError::Credential);
+    }
+    url.set_fragment(None);
+    Ok(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_http_urls_are_targets() {
+        assert_eq!(parse_url(" HTTPS://A.test/x#y ").unwrap().as_str(), "https://a.test/x");
+        assert_eq!(parse_url("localhost:3000/x"), Err(UrlError::NoScheme));
+        assert_eq!(parse_url("a.test/?next=https://b.test"), Err(UrlError::NoScheme));
+        assert_eq!(parse_url("mcp://tool/x"), Err(UrlError::Scheme("mcp".into())));
+        assert_eq!(parse_url("https://me:secret@a.test/"), Err(UrlError::Credential));
+        let long = format!("https://a.test/{}", "x".repeat(MAX_URL_BYTES));
+        assert_eq!(parse_url(&long), Err(UrlError::TooLong));
+    }
+
+    #[test]
+    fn placeholders_are_found_in_the_path_alone() {
+        let found = |path: &str| {
+            let target = Target::parse(&format!("https://a.test{path}")).unwrap();
+            target.placeholder().map(str::to_owned)
+        };
+        assert_eq!(found("/users/:id").as_deref(), Some(":id"));
+        assert_eq!(found("/files/*").as_deref(), Some("*"));
+        assert_eq!(found("/price/{symbol}.json").as_deref(), Some("%7Bsymbol%7D.json"));
+        assert_eq!(found("/price/%7bsymbol%7d").as_deref(), Some("%7bsymbol%7d"));
+        assert_eq!(found("/posts/[slug]").as_deref(), Some("[slug]"));
+        assert_eq!(found("/models/a:generate?filter={x}&ids[]=1"), None);
+    }
+}

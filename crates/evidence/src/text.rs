@@ -1,0 +1,92 @@
+//! Bytes into text, however they were saved, and text cut down to an excerpt.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+/// A file's bytes without a byte-order mark, and recoded to UTF-8 if they were UTF-16.
+///
+/// Other bytes are left as they are, since a saved response need not be text.
+pub fn unwrap_file(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let (encoding, rest) = match (Encoding::for_bom(bytes), bytes) {
+        (Some((encoding, length)), _) => (encoding, &bytes[length..]),
+        (None, [1..=127, 0, 1..=127, 0, ..]) => (UTF_16LE, bytes),
+        (None, [0, 1..=127, 0, 1..=127, ..]) => (UTF_16BE, bytes),
+        (None, _) => return Cow::Borrowed(bytes),
+    };
+    if encoding == encoding_rs::UTF_8 {
+        return Cow::Borrowed(rest);
+    }
+    Cow::Owned(encoding.decode_without_bom_handling(rest).0.into_owned().into_bytes())
+}
+
+/// The text of a file: UTF-8 or UTF-16, with or without a mark, or else Windows-1252.
+pub fn decode_file(bytes: &[u8]) -> String {
+    decode(&unwrap_file(bytes), None).into_owned()
+}
+
+/// The text of a body or a header value.
+///
+/// A byte-order mark decides first. Valid UTF-8 comes next, since labels are wrong more often
+/// than such bytes are something else; then the label; then Windows-1252.
+pub fn decode<'a>(bytes: &'a [u8], charset: Option<&str>) -> Cow<'a, str> {
+    if let Some((encoding, length)) = Encoding::for_bom(bytes) {
+        return encoding.decode_without_bom_handling(&bytes[length..]).0;
+    }
+    match std::str::from_utf8(bytes) {
+        Ok(text) => Cow::Borrowed(text),
+        // Cut in the middle of its last character, but UTF-8 all the same.
+        Err(error) if error.error_len().is_none() && !bytes[..error.valid_up_to()].is_ascii() => {
+            String::from_utf8_lossy(bytes)
+        }
+        Err(_) => {
+            let labelled = charset.and_then(|label| Encoding::for_label(label.as_bytes()));
+            labelled.unwrap_or(WINDOWS_1252).decode_without_bom_handling(bytes).0
+        }
+    }
+}
+
+/// The first `max_chars` characters, with `…` in place of the rest.
+pub fn excerpt(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_of_saving_a_file_gives_the_same_text() {
+        let text = "café ok";
+        let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [
+            text.as_bytes().to_vec(),
+            [b"\xEF\xBB\xBF", text.as_bytes()].concat(),
+            [b"\xFF\xFE", &little[..]].concat(),
+            [b"\xFE\xFF", &big[..]].concat(),
+            little.clone(),
+            big.clone(),
+            b"caf\xE9 ok".to_vec(),
+        ] {
+            assert_eq!(decode_file(&bytes), text, "{bytes:?}");
+        }
+    }
+
+    #[test]
+    fn a_label_is_used_only_when_the_bytes_are_not_utf8() {
+        assert_eq!(decode(b"\xC4\xE0", Some("windows-1251")), "Да");
+        assert_eq!(decode("Да".as_bytes(), Some("windows-1251")), "Да");
+        assert_eq!(decode(&"Да".as_bytes()[..3], None), "Д\u{FFFD}");
+        assert_eq!(decode(b"caf\xE9", None), "café");
+    }
+
+    #[test]
+    fn an_excerpt_ends_between_characters() {
+        assert_eq!(excerpt("ééé", 2), "éé…");
+        assert_eq!(excerpt("ééé", 3), "ééé");
+    }
+}

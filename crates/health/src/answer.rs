@@ -1,0 +1,136 @@
+//! A response as the rules see it: its challenges parsed, and its body read once as what it is.
+
+use std::cell::OnceCell;
+
+use tollscope_evidence::Response;
+use tollscope_evidence::http::{Head, Header};
+use tollscope_evidence::json::{Json, Object};
+use tollscope_payment::{Attempt, Carrier, read_challenges};
+
+use crate::page::Page;
+use crate::{Evidence, Place, Rubric};
+
+pub(crate) struct Answer<'a> {
+    pub response: &'a Response,
+    pub rubric: Rubric,
+    pub text: &'a str,
+    /// The body, if it parses as JSON, whatever its label.
+    pub json: Option<Json<'a>>,
+    /// The members of the body, or none if it is not a JSON object.
+    pub members: Object<'a>,
+    pub media_type: Option<String>,
+    /// Every parse that this version of the rubric makes.
+    pub attempts: Vec<Attempt>,
+    page: OnceCell<Option<Page>>,
+}
+
+impl<'a> Answer<'a> {
+    pub fn new(response: &'a Response, text: &'a str, rubric: Rubric) -> Self {
+        let mut attempts = read_challenges(response, rubric.mpp_reading());
+        if !rubric.reads_jsonrpc() {
+            attempts.retain(|attempt| is_plain_http(attempt.carrier));
+        }
+        let json = Json::parse(text).ok();
+        Self {
+            response,
+            rubric,
+            text,
+            json,
+            members: json.and_then(Json::object).unwrap_or_default(),
+            media_type: response.head().media_type(),
+            attempts,
+            page: OnceCell::new(),
+        }
+    }
+
+    pub fn status(&self) -> u16 {
+        self.response.status()
+    }
+
+    pub fn head(&self) -> &'a Head {
+        self.response.head()
+    }
+
+    pub fn has_error_status(&self) -> bool {
+        (400..=599).contains(&self.status())
+    }
+
+    /// The attempts whose quotes count. JSON-RPC is read only where no other carrier quotes.
+    pub fn quoting(&self) -> impl Iterator<Item = &Attempt> {
+        let read = || self.attempts.iter().filter(|attempt| !attempt.quotes.is_empty());
+        let plain = read().any(|attempt| is_plain_http(attempt.carrier));
+        read().filter(move |attempt| {
+            is_plain_http(attempt.carrier) || (!plain && attempt.carrier.is_x402_in_jsonrpc())
+        })
+    }
+
+    pub fn is_quoting(&self) -> bool {
+        self.quoting().next().is_some()
+    }
+
+    pub fn quotes_in(&self, carrier: Carrier) -> bool {
+        self.quoting().any(|attempt| attempt.carrier == carrier)
+    }
+
+    /// The content type, if the response turned from the JSON that we asked for to something else.
+    pub fn flip(&self) -> Option<Evidence> {
+        match self.media_type.as_deref() {
+            _ if self.json.is_some() => None,
+            Some("application/json" | "text/event-stream") => None,
+            Some(media) if media.ends_with("+json") => None,
+            Some(_) => self.head().first("content-type").map(Evidence::header),
+            None => self.is_html().then(|| Evidence::new(Place::Body, self.text)),
+        }
+    }
+
+    pub fn is_html(&self) -> bool {
+        match self.media_type.as_deref() {
+            Some(media) => {
+                matches!(media, "text/html" | "application/xhtml+xml") && self.json.is_none()
+            }
+            None => self.text.trim_start().starts_with('<'),
+        }
+    }
+
+    /// The body as a page, if it is HTML with little to read.
+    pub fn thin_page(&self) -> Option<&Page> {
+        self.page.get_or_init(|| self.is_html().then(|| Page::parse_thin(self.text))?).as_ref()
+    }
+
+    /// Any copy of a header that has one of these values.
+    pub fn header_is(&self, name: &str, values: &[&str]) -> Option<&'a Header> {
+        self.head().all(name).find(|header| values.iter().any(|value| header.is(value)))
+    }
+
+    /// A cookie that the response sets, by one of these exact names.
+    pub fn cookie(&self, names: &[&str]) -> Option<Evidence> {
+        self.head().all("set-cookie").find_map(|header| {
+            let line = header.text();
+            let name = line.split_once('=')?.0.trim();
+            names.contains(&name).then(|| Evidence::new(Place::Cookie, name))
+        })
+    }
+
+    /// The `Location` of a 3xx, if its host is one of these or below one.
+    pub fn redirects_to(&self, domains: &[&str]) -> Option<&'a Header> {
+        let is_listed = |header: &&Header| domains.iter().any(|d| url_is_on(&header.text(), d));
+        self.head().all("location").find(is_listed).filter(|_| (300..400).contains(&self.status()))
+    }
+}
+
+fn is_plain_http(carrier: Carrier) -> bool {
+    matches!(carrier, Carrier::X402Header | Carrier::X402Body | Carrier::MppHeader)
+}
+
+/// Whether an absolute or scheme-relative URL is on `domain` or below it.
+pub(crate) fn url_is_on(url: &str, domain: &str) -> bool {
+    let url = url.trim();
+    let parsed = match url.strip_prefix("//") {
+        Some(rest) => url::Url::parse(&format!("https://{rest}")),
+        None => url::Url::parse(url),
+    };
+    parsed.ok().as_ref().and_then(url::Url::host_str).is_some_and(|host| {
+        let above = host.trim_end_matches('.').strip_suffix(domain);
+        above.is_some_and(|above| above.is_empty() || above.ends_with('.'))
+    })
+}

@@ -1,0 +1,24 @@
+//! The health rubric: is this endpoint quoting a price?
+//!
+//! A grade is a pure function of captures and a [`Rubric`] version. There is no clock, socket or
+//! file here, so live runs, saved responses and replays cannot be graded differently.
+
+mod answer;
+mod evidence;
+mod grade;
+mod observation;
+mod outcome;
+mod page;
+mod refusal;
+mod rubric;
+mod rules;
+mod sub_code;
+
+pub use evidence::{Evidence, Place};
+pub use grade::{Grade, ParseAttempt, grade};
+pub use observation::{Observation, graded_capture, judge, judge_saved};
+pub use outcome::{Confidence, Outcome, ProbeClass};
+pub use refusal::{Vendor, retry_after};
+pub use rubric::{REVISION, Rubric, UnknownVersion};
+pub use rules::{Rule, RuleId};
+pub use sub_code::{Detail, SubCode};

@@ -1,0 +1,127 @@
+//! From a whole probe to its observation: which reply is graded, and whether the grade may be
+//! published as a claim about the operator.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tollscope_evidence::saved::Saved;
+use tollscope_evidence::{Capture, Probe, Step, Timings, Url, VantageCheck};
+
+use crate::{Detail, Grade, Outcome, ProbeClass, Rubric, grade};
+
+/// The result of probing one endpoint once.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Observation {
+    /// The endpoint. A saved response may not say.
+    pub url: Option<Url>,
+    /// The method of the request that was graded, before any redirect.
+    pub method: Option<String>,
+    /// The MCP tool that was called.
+    pub mcp_tool: Option<String>,
+    /// When the probe began.
+    pub observed_at: Option<Timestamp>,
+    /// The grade. In JSON its fields are the observation's own.
+    #[serde(flatten)]
+    pub grade: Grade,
+    /// What kind of request the grade rests on.
+    pub probe_class: ProbeClass,
+    /// False when the answer may be about our own request. Such a grade is kept, and must not be
+    /// counted or shown as a grade of the operator.
+    pub published: bool,
+    /// The URL that was graded, if redirects led away from `url`.
+    pub final_url: Option<Url>,
+    /// The phase times of the request that was graded.
+    pub timings: Option<Timings>,
+}
+
+/// Judges a probe.
+pub fn judge(probe: &Probe, rubric: Rubric) -> Observation {
+    let (target, captures) = (probe.target(), probe.captures());
+    let index = graded_index(probe, rubric);
+    let graded = &captures[index];
+    let first_hop = &captures[index.saturating_sub(graded.hop.into())];
+    let mut grade = grade(&graded.reply, &probe.vantage, rubric);
+
+    let guessed = target.method.is_none() && target.example.is_none();
+    let notes = [
+        (Detail::Redirected, graded.hop > 0),
+        (
+            Detail::MethodGuessed,
+            guessed
+                && graded.step == Step::Request
+                && matches!(grade.status, Some(404 | 405))
+                && grade.outcome == Outcome::AnsweredNoQuote,
+        ),
+        (
+            Detail::McpSession,
+            graded.step == Step::McpCall && captures.iter().any(|c| c.step == Step::McpInitialize),
+        ),
+        (
+            Detail::McpHandshakeFailed,
+            matches!(graded.step, Step::McpInitialize | Step::McpInitialized),
+        ),
+    ];
+    notes.into_iter().filter(|(_, holds)| *holds).for_each(|(detail, _)| grade.note(detail));
+
+    // Empty arguments are to a tool what `{}` is to a route.
+    let is_knock =
+        graded.step == Step::Knock || (target.mcp_tool.is_some() && target.example.is_none());
+    let probe_class = if is_knock { ProbeClass::ChallengeOnly } else { ProbeClass::Executed };
+    let may_be_about_us = is_knock && captures[0].reply.was_sent() && !shows_the_wall(&grade);
+    let blames_our_accept = grade.has(Detail::AcceptMismatch) && rubric.reads_jsonrpc();
+    Observation {
+        url: Some(target.url.clone()),
+        method: Some(first_hop.request.method.to_string()),
+        mcp_tool: target.mcp_tool.clone(),
+        observed_at: Some(captures[0].started_at),
+        probe_class,
+        published: grade.outcome == Outcome::NotProbed || !(may_be_about_us || blames_our_accept),
+        final_url: (graded.request.url != target.url).then(|| graded.request.url.clone()),
+        timings: (grade.outcome != Outcome::NotProbed).then_some(graded.timings),
+        grade,
+    }
+}
+
+/// Judges a saved response. Only the user knows what kind of request drew it.
+pub fn judge_saved(saved: &Saved, probe_class: ProbeClass, rubric: Rubric) -> Observation {
+    let mut grade = grade(&saved.reply, &VantageCheck::NotNeeded, rubric);
+    if saved.redirects > 0 {
+        grade.note(Detail::Redirected);
+    }
+    let is_knock = probe_class == ProbeClass::ChallengeOnly;
+    Observation {
+        url: saved.url.clone(),
+        method: saved.method.clone(),
+        mcp_tool: None,
+        observed_at: saved.started_at,
+        probe_class,
+        published: !(is_knock && saved.reply.was_sent()) || shows_the_wall(&grade),
+        final_url: saved.final_url.clone().filter(|_| saved.redirects > 0),
+        timings: None,
+        grade,
+    }
+}
+
+/// The capture whose reply [`judge`] grades.
+pub fn graded_capture(probe: &Probe, rubric: Rubric) -> &Capture {
+    &probe.captures()[graded_index(probe, rubric)]
+}
+
+/// The last capture, leaving out the closing of a session, and a knock after a GET unless it
+/// found the wall.
+fn graded_index(probe: &Probe, rubric: Rubric) -> usize {
+    let captures = probe.captures();
+    let last = captures.iter().rposition(|capture| capture.step != Step::McpClose).unwrap_or(0);
+    let get = captures.iter().rposition(|capture| capture.step == Step::Request);
+    let found_the_wall =
+        || shows_the_wall(&grade(&captures[last].reply, &VantageCheck::NotNeeded, rubric));
+    match get {
+        Some(get) if captures[last].step == Step::Knock && !found_the_wall() => get,
+        _ => last,
+    }
+}
+
+/// Whether an answer is the payment wall's, and so cannot be about an empty body.
+fn shows_the_wall(grade: &Grade) -> bool {
+    grade.status == Some(402) || !grade.quotes.is_empty()
+}

@@ -1,0 +1,184 @@
+//! The rules. [`table`] lists them in order, and the other modules hold their tests.
+
+mod answered;
+mod blocked;
+mod quoted;
+mod table;
+mod unanswered;
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use tollscope_evidence::{Capture, Failure, Skip, UnknownName};
+
+use crate::answer::Answer;
+use crate::{Confidence, Evidence, Outcome, Rubric, SubCode};
+
+/// One rule of the rubric.
+#[non_exhaustive]
+pub struct Rule {
+    /// Its id, such as `R14a`.
+    pub id: &'static str,
+    /// The outcome that it gives.
+    pub outcome: Outcome,
+    /// The confidence that it gives, unless its evidence is weaker than usual.
+    pub confidence: Confidence,
+    /// The first version that has it.
+    pub since: u8,
+    /// The first version in which it yields to a quote, if any does.
+    pub yields_to_quote_since: Option<u8>,
+    /// Its name in a few words.
+    pub title: &'static str,
+    /// Why an endpoint got this grade, in one sentence.
+    pub why: &'static str,
+    /// Exactly when it applies.
+    pub detail: &'static str,
+    test: Test,
+}
+
+/// What a rule looks at.
+enum Test {
+    References(fn(&[Capture]) -> Option<Match>),
+    Failure(fn(&Failure, Rubric) -> Option<Match>),
+    Answer(fn(&Answer<'_>) -> Option<Match>),
+    Skip(fn(&Skip) -> Match),
+}
+
+/// What is being graded.
+pub(crate) enum Subject<'a> {
+    Failure(&'a Failure),
+    Answer(&'a Answer<'a>),
+    Skip(&'a Skip),
+}
+
+/// A rule's finding that it applies.
+#[derive(Default)]
+pub(crate) struct Match {
+    pub evidence: Vec<Evidence>,
+    pub sub_codes: Vec<SubCode>,
+    /// Set where the evidence is weaker than the rule's usual.
+    pub confidence: Option<Confidence>,
+}
+
+impl Match {
+    fn citing(evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        Self { evidence: evidence.into_iter().collect(), ..Self::default() }
+    }
+
+    /// The status line, and then more.
+    fn on_status(answer: &Answer<'_>, more: impl IntoIterator<Item = Evidence>) -> Self {
+        Self::citing([Evidence::status(answer.response)].into_iter().chain(more))
+    }
+
+    fn with(mut self, sub_code: impl Into<SubCode>) -> Self {
+        self.sub_codes.push(sub_code.into());
+        self
+    }
+}
+
+impl Rule {
+    /// Every rule, in the order in which they are tried.
+    pub fn all() -> &'static [Self] {
+        table::RULES
+    }
+
+    fn apply(
+        &self,
+        subject: &Subject<'_>,
+        references: &[Capture],
+        rubric: Rubric,
+    ) -> Option<Match> {
+        let in_force = |since: u8| rubric.version() >= since;
+        match (&self.test, subject) {
+            _ if !in_force(self.since) => None,
+            (Test::References(test), _) => test(references),
+            (Test::Failure(test), Subject::Failure(failure)) => test(failure, rubric),
+            (Test::Skip(test), Subject::Skip(skip)) => Some(test(skip)),
+            (Test::Answer(test), Subject::Answer(answer)) => {
+                let yields =
+                    self.yields_to_quote_since.is_some_and(in_force) && answer.is_quoting();
+                if yields { None } else { test(answer) }
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The first rule that applies.
+pub(crate) fn decide(
+    subject: &Subject<'_>,
+    references: &[Capture],
+    rubric: Rubric,
+) -> (RuleId, Match) {
+    Rule::all()
+        .iter()
+        .find_map(|rule| Some((RuleId(rule), rule.apply(subject, references, rubric)?)))
+        .expect("R3b (R2 in version 2), R19 and R20 take whatever is left of their kind")
+}
+
+/// A rule by reference. In JSON it is the rule's id.
+#[derive(Clone, Copy)]
+pub struct RuleId(&'static Rule);
+
+impl RuleId {
+    /// The id, such as `R14a`.
+    pub fn as_str(self) -> &'static str {
+        self.0.id
+    }
+
+    /// The rule.
+    pub fn rule(self) -> &'static Rule {
+        self.0
+    }
+}
+
+impl FromStr for RuleId {
+    type Err = UnknownName;
+
+    fn from_str(id: &str) -> Result<Self, UnknownName> {
+        let found = Rule::all().iter().find(|rule| rule.id.eq_ignore_ascii_case(id));
+        found.map(Self).ok_or_else(|| UnknownName {
+            name: id.to_owned(),
+            known: Rule::all().iter().map(|rule| rule.id).collect(),
+        })
+    }
+}
+
+impl PartialEq for RuleId {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for RuleId {}
+
+impl PartialEq<&str> for RuleId {
+    fn eq(&self, id: &&str) -> bool {
+        self.as_str() == *id
+    }
+}
+
+impl fmt::Debug for RuleId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Display for RuleId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl Serialize for RuleId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> Deserialize<'de> for RuleId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}

@@ -1,0 +1,92 @@
+//! A throwaway certificate authority, and the certificates that it issues.
+
+use std::sync::Arc;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::aws_lc_rs::{self, kx_group};
+use rustls::pki_types::PrivatePkcs8KeyDer;
+
+/// A certificate authority whose key lives only in memory.
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+/// A server's certificate and key.
+#[derive(Clone)]
+pub struct Identity {
+    pem: String,
+    pub(crate) config: Arc<ServerConfig>,
+}
+
+impl Authority {
+    /// A new authority that nothing trusts yet.
+    pub fn generate() -> Self {
+        let mut params = params("tollscope sample authority", &[]);
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        Self(CertifiedIssuer::self_signed(params, new_key()).expect("valid parameters"))
+    }
+
+    /// Its certificate, for a client to trust.
+    pub fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// A certificate for these names or addresses.
+    pub fn issue(&self, names: &[&str]) -> Identity {
+        self.sign(&params("sample server", names))
+    }
+
+    /// The same, but expired long ago.
+    pub fn issue_expired(&self, names: &[&str]) -> Identity {
+        let mut params = params("sample server", names);
+        params.not_after = rcgen::date_time_ymd(2020, 1, 1);
+        self.sign(&params)
+    }
+
+    fn sign(&self, params: &CertificateParams) -> Identity {
+        let key = new_key();
+        Identity::new(&params.signed_by(&key, &self.0).expect("valid parameters"), &key)
+    }
+}
+
+impl Identity {
+    /// A certificate that is its own authority, as `openssl req -x509` makes.
+    pub fn self_signed(names: &[&str], expired: bool) -> Self {
+        let (mut params, key) = (params("self-signed sample", names), new_key());
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        if expired {
+            params.not_after = rcgen::date_time_ymd(2020, 1, 1);
+        }
+        Self::new(&params.self_signed(&key).expect("valid parameters"), &key)
+    }
+
+    /// The certificate.
+    pub fn pem(&self) -> &str {
+        &self.pem
+    }
+
+    /// Like most servers today, it has no post-quantum group and takes the client's first choice.
+    fn new(certificate: &rcgen::Certificate, key: &KeyPair) -> Self {
+        let kx_groups = vec![kx_group::SECP384R1, kx_group::SECP256R1, kx_group::X25519];
+        let provider = CryptoProvider { kx_groups, ..aws_lc_rs::default_provider() };
+        let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
+        let config = ServerConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()
+            .expect("the provider has suites")
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate.der().clone()], key)
+            .expect("the key is the certificate's");
+        Self { pem: certificate.pem(), config: config.into() }
+    }
+}
+
+fn params(common_name: &str, names: &[&str]) -> CertificateParams {
+    let names: Vec<String> = names.iter().map(|name| (*name).to_owned()).collect();
+    let mut params = CertificateParams::new(names).expect("ASCII names");
+    params.distinguished_name.push(DnType::CommonName, common_name);
+    params
+}
+
+fn new_key() -> KeyPair {
+    KeyPair::generate().expect("the system has randomness")
+}

@@ -1,0 +1,73 @@
+//! An open connection, and holding one between requests.
+
+use std::net::{IpAddr, SocketAddr};
+
+use futures_util::FutureExt;
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+use tokio::time::Instant;
+use tokio_rustls::client::TlsStream;
+use tollscope_evidence::{Request, Route};
+use url::{Host, Origin, Url};
+
+use crate::Halt;
+use crate::dns::Dns;
+use crate::exchange::{self, Exchange};
+
+pub(crate) enum Stream {
+    Plain(TcpStream),
+    Tls(Box<TlsStream<TcpStream>>),
+}
+
+pub(crate) struct Connection {
+    pub origin: Origin,
+    pub route: Route,
+    pub stream: Stream,
+}
+
+impl Connection {
+    pub async fn exchange(&mut self, request: &Request, deadline: Instant) -> Exchange {
+        let wire = request.to_wire();
+        match &mut self.stream {
+            Stream::Plain(stream) => exchange::run(stream, &wire, request.method, deadline).await,
+            Stream::Tls(stream) => exchange::run(stream, &wire, request.method, deadline).await,
+        }
+    }
+
+    /// An idle connection has nothing to read. A close or an unasked 408 means it is spent.
+    fn is_quiet(&mut self) -> bool {
+        let mut byte = [0];
+        match &mut self.stream {
+            Stream::Plain(stream) => stream.read(&mut byte).now_or_never().is_none(),
+            Stream::Tls(stream) => stream.read(&mut byte).now_or_never().is_none(),
+        }
+    }
+}
+
+/// Holds at most one idle connection, so that requests in a row to one origin share a handshake.
+#[derive(Default)]
+pub struct KeepAlive(Option<Connection>);
+
+impl KeepAlive {
+    pub(crate) fn take_for(&mut self, url: &Url) -> Option<Connection> {
+        let mut held = self.0.take().filter(|held| held.origin == url.origin())?;
+        held.is_quiet().then_some(held)
+    }
+
+    pub(crate) fn hold(&mut self, connection: Connection) {
+        self.0 = Some(connection);
+    }
+}
+
+pub(crate) async fn resolve(dns: &Dns, url: &Url, deadline: Instant) -> Result<Vec<IpAddr>, Halt> {
+    match url.host() {
+        Some(Host::Ipv4(address)) => Ok(vec![address.into()]),
+        Some(Host::Ipv6(address)) => Ok(vec![address.into()]),
+        _ => dns.addresses(url.host_str().unwrap_or_default(), deadline).await,
+    }
+}
+
+pub(crate) fn with_port(addresses: &[IpAddr], url: &Url) -> Vec<SocketAddr> {
+    let port = url.port_or_known_default().unwrap_or(80);
+    addresses.iter().map(|&address| SocketAddr::new(address, port)).collect()
+}

@@ -1,0 +1,103 @@
+//! One way to pay, as a challenge offers it.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use tollscope_evidence::json::Object;
+use tollscope_evidence::named_enum;
+
+use crate::Carrier;
+
+named_enum! {
+    /// A payment protocol.
+    #[non_exhaustive]
+    pub enum Rail {
+        /// x402, version 1 or 2.
+        X402 = "x402",
+        /// The Machine Payments Protocol.
+        Mpp = "mpp",
+    }
+}
+
+/// One offer. Its strings are the wire's own, so an amount is exact at any size.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Quote {
+    /// The protocol.
+    pub rail: Rail,
+    /// The x402 scheme (`exact`, `upto`) or the MPP method (`tempo`, `stripe`).
+    pub scheme: Option<String>,
+    /// The network as written. An MPP `chainId` is given as `eip155:ID`.
+    pub network: Option<String>,
+    /// The token's address, or a currency code.
+    pub asset: Option<String>,
+    /// The price, which the protocols require in the asset's smallest unit.
+    pub amount: Option<String>,
+    /// Who is paid.
+    pub pay_to: Option<String>,
+    /// The network as a CAIP-2 id, where it is one or we know its name.
+    pub network_caip2: Option<String>,
+    /// The `x402Version` of the challenge.
+    pub x402_version: Option<i64>,
+    /// The MPP intent: `charge`, `session` or `subscription`.
+    pub intent: Option<String>,
+    /// What the amount buys, if not one call: a session's unit or a subscription's period.
+    pub per: Option<String>,
+    /// Where in the response it was.
+    pub carrier: Carrier,
+}
+
+impl Quote {
+    pub(crate) fn empty(rail: Rail, carrier: Carrier) -> Self {
+        Self {
+            rail,
+            scheme: None,
+            network: None,
+            asset: None,
+            amount: None,
+            pay_to: None,
+            network_caip2: None,
+            x402_version: None,
+            intent: None,
+            per: None,
+            carrier,
+        }
+    }
+
+    /// What makes two offers the same one: scheme, network, asset, amount and payee.
+    pub fn terms(&self) -> [Option<String>; 5] {
+        let address = |text: &Option<String>| text.as_deref().map(fold_address);
+        [
+            self.scheme.clone(),
+            self.network_caip2.clone().or_else(|| self.network.clone()),
+            address(&self.asset),
+            self.amount.clone(),
+            address(&self.pay_to),
+        ]
+    }
+}
+
+/// The quotes in order, with an x402 offer that several carriers repeat given once.
+pub fn distinct_quotes<'a>(quotes: impl IntoIterator<Item = &'a Quote>) -> Vec<Quote> {
+    let mut seen = HashSet::new();
+    let is_new = |quote: &&Quote| quote.rail != Rail::X402 || seen.insert(quote.terms());
+    quotes.into_iter().filter(is_new).cloned().collect()
+}
+
+/// A hex address in lower case. Base58 addresses differ by case, so they stay as they are.
+pub(crate) fn fold_address(address: &str) -> String {
+    match address.get(..2) {
+        Some("0x" | "0X") => address.to_ascii_lowercase(),
+        _ => address.to_owned(),
+    }
+}
+
+/// A member that is a string with something in it.
+pub(crate) fn text_member(object: &Object<'_>, key: &str) -> Option<String> {
+    object.string(key).filter(|text| !text.trim().is_empty()).map(Into::into)
+}
+
+/// The same, or a number as it was written.
+pub(crate) fn number_member(object: &Object<'_>, key: &str) -> Option<String> {
+    text_member(object, key).or_else(|| object.get(key)?.number().map(str::to_owned))
+}

@@ -1,0 +1,150 @@
+//! `tollscope check`: probe, grade and explain.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+use tollscope::evidence::json::Json;
+use tollscope::evidence::{Method, text};
+use tollscope::net::Client;
+use tollscope::{Checked, Checker, Rubric, Source, Target};
+
+use super::ObservationLine;
+use crate::exit::Exit;
+use crate::input;
+use crate::network::{self, NetworkArgs};
+use crate::output::Output;
+use crate::render::{curl, observation};
+
+const MAX_TOOL_NAME_BYTES: usize = 256;
+
+const EXAMPLES: &str = "\
+Examples:
+  tollscope check https://api.example.com/weather
+  tollscope check https://api.example.com/search --body '{\"query\":\"tides\"}'
+  tollscope check https://api.example.com/mcp --mcp-tool report --body '{\"ticker\":\"ACME\"}'
+
+Exit codes: 0 quoted, 1 answered with no quote, 2 bad usage, 3 could not tell.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The endpoints, probed one after another
+    #[arg(value_name = "URL", required = true)]
+    urls: Vec<String>,
+
+    /// The route's method. With none: GET, then a POST of {} after a 404 or 405
+    #[arg(long, short = 'X', value_name = "METHOD")]
+    method: Option<Method>,
+
+    /// An example to send (implies POST), or the MCP tool's arguments; @FILE reads a file
+    #[arg(long, short = 'd', value_name = "JSON")]
+    body: Option<String>,
+
+    /// Call this tool on an MCP server
+    #[arg(long, value_name = "NAME")]
+    mcp_tool: Option<String>,
+
+    /// The version of the rubric, 2 to 7
+    #[arg(long, value_name = "N", default_value_t = Rubric::LATEST)]
+    rubric: Rubric,
+
+    #[command(flatten)]
+    network: NetworkArgs,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let targets = targets(args)?;
+    let options = args.network.options()?;
+    let path = curl::Path {
+        ca_file: args.network.ca_file.clone(),
+        proxy: options.proxy.clone(),
+        has_own_resolver: args.network.resolver.is_some(),
+    };
+    let checker = Checker::new(
+        Client::new(options),
+        args.network.policy(args.rubric),
+        args.network.references(),
+    );
+    let runtime = network::runtime()?;
+    let mut exit = Exit::Passed;
+    for target in &targets {
+        let checked = runtime.block_on(checker.check(target, Source::Typed));
+        exit = exit.max(checked.observation.grade.outcome.into());
+        if out.is_json {
+            let more = json!({"curl": curl::command(&checked, &path)});
+            out.json(&ObservationLine::new(&checked.observation, more))?;
+        } else {
+            out.block(&report(&checked, &path, out.width))?;
+        }
+    }
+    Ok(exit)
+}
+
+pub(super) fn report(checked: &Checked, path: &curl::Path, width: usize) -> String {
+    let (observation, target) = (&checked.observation, checked.probe.target());
+    let subject = match &target.mcp_tool {
+        Some(tool) => format!("tool {tool} at {}", target.url),
+        None => format!("{} {}", observation.method.as_deref().unwrap_or_default(), target.url),
+    };
+    let mut sheet =
+        observation::sheet(observation, &subject, checked.graded().reply.response(), width);
+    if let Some(command) = curl::command(checked, path) {
+        sheet.whole("repeat", &command);
+    }
+    sheet.finish()
+}
+
+/// Everything is checked before anything is sent.
+fn targets(args: &Args) -> Result<Vec<Target>> {
+    let example =
+        args.body.as_deref().map(|body| example(body, args.mcp_tool.is_some())).transpose()?;
+    if let Some(tool) = &args.mcp_tool {
+        let is_name =
+            (1..=MAX_TOOL_NAME_BYTES).contains(&tool.len()) && !tool.contains(char::is_control);
+        ensure!(
+            is_name,
+            "--mcp-tool: a name is 1 to {MAX_TOOL_NAME_BYTES} bytes with no control character"
+        );
+        ensure!(
+            args.method.is_none_or(|m| m == Method::Post),
+            "--mcp-tool: a tool call is always a POST"
+        );
+    }
+    if let Some(method) =
+        args.method.filter(|m| example.is_some() && matches!(m, Method::Get | Method::Head))
+    {
+        bail!("--body cannot go with {method}; put the example in the URL's query");
+    }
+    let target = |(url, number): (&String, usize)| {
+        let mut target = Target::parse(url).map_err(|error| {
+            // A URL that may hold a password is named by its place.
+            let named = if url.contains('@') {
+                format!("URL {number}")
+            } else {
+                format!("{:?}", text::excerpt(url, 80))
+            };
+            anyhow::Error::new(error).context(named)
+        })?;
+        target.method = args.method;
+        target.example = example.clone();
+        target.mcp_tool = args.mcp_tool.clone();
+        Ok(target)
+    };
+    args.urls.iter().zip(1..).map(target).collect()
+}
+
+fn example(body: &str, is_for_tool: bool) -> Result<String> {
+    let (text, place) = match body.strip_prefix('@').map(Path::new) {
+        Some(path) => (input::read_text(path).context("--body")?, input::name(path)),
+        None => (body.to_owned(), "--body".to_owned()),
+    };
+    ensure!(text.len() <= input::MAX_TEXT_BYTES, "{place} is larger than the limit of 1 MiB");
+    let json = Json::parse(&text).with_context(|| format!("{place} is not JSON"))?;
+    ensure!(
+        !is_for_tool || json.object().is_some(),
+        "{place}: a tool's arguments are a JSON object"
+    );
+    // JSON has line breaks only between its tokens, so this changes no value.
+    Ok(json.source().split(['\r', '\n']).map(|line| line.trim_matches([' ', '\t'])).collect())
+}

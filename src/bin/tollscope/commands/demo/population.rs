@@ -1,0 +1,71 @@
+//! Starts the sample: a name server, a certificate authority and the servers behind them.
+
+use std::io;
+use std::net::SocketAddr;
+
+use tollscope::Target;
+use tollscope::evidence::{Method, Url};
+use tollscope_loopback::{Authority, DnsAnswer, DnsServer, Server};
+
+use super::sellers;
+
+/// `.test` is reserved, so none of these names can be anybody's.
+const ZONE: &str = "sample.test";
+
+pub struct Population {
+    pub targets: Vec<Target>,
+    pub authority_pem: String,
+    dns: DnsServer,
+    web: Server,
+    _lapsed: Server,
+}
+
+impl Population {
+    pub fn start() -> io::Result<Self> {
+        let authority = Authority::generate();
+        let names = format!("*.{ZONE}");
+        let web = Server::https(&authority.issue(&[&names]), sellers::answer)?;
+        let lapsed = Server::https(&authority.issue_expired(&[&names]), sellers::answer)?;
+        let dns = DnsServer::start(|name| match name.strip_suffix(ZONE) {
+            Some("gone.") => DnsAnswer::NoSuchName,
+            Some(_) => DnsAnswer::loopback(),
+            None => DnsAnswer::Refused,
+        })?;
+
+        let on = |name: &str, path: &str| Target::new(url(&web, name, path));
+        let mut tool = on("tools", "/mcp");
+        tool.mcp_tool = Some("report".to_owned());
+        tool.example = Some(r#"{"ticker":"ACME"}"#.to_owned());
+        let mut removal = on("files", "/files/1");
+        removal.method = Some(Method::Delete);
+        let targets = vec![
+            on("weather", "/forecast"),
+            on("search", "/search"),
+            on("images", "/render"),
+            on("maps", "/route"),
+            tool,
+            on("garbled", "/data"),
+            on("members", "/data"),
+            on("free", "/data"),
+            on("guarded", "/data"),
+            on("busy", "/data"),
+            Target::new(url(&lapsed, "lapsed", "/data")),
+            on("gone", "/data"),
+            removal,
+        ];
+        Ok(Self { targets, authority_pem: authority.pem(), dns, web, _lapsed: lapsed })
+    }
+
+    pub fn resolver(&self) -> SocketAddr {
+        self.dns.address()
+    }
+
+    /// Stands in for the public reference endpoints.
+    pub fn reference(&self) -> Url {
+        url(&self.web, "free", "/")
+    }
+}
+
+fn url(server: &Server, name: &str, path: &str) -> Url {
+    server.url_on(&format!("{name}.{ZONE}"), path).parse().expect("the sample's URLs are valid")
+}

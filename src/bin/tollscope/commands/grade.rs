@@ -1,0 +1,88 @@
+//! `tollscope grade`: the same grade for saved responses, offline.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use tollscope::Rubric;
+use tollscope::evidence::saved::{self, Saved};
+use tollscope::evidence::{Url, parse_url};
+use tollscope::health::{ProbeClass, judge_saved};
+
+use super::ObservationLine;
+use crate::exit::Exit;
+use crate::input;
+use crate::output::{self, Output};
+use crate::render::observation;
+
+const EXAMPLES: &str = "\
+Examples:
+  curl -si -H 'Accept: application/json' https://api.example.com/weather | tollscope grade -
+  tollscope grade session.har --url https://api.example.com/weather
+
+Exit codes: 0 quoted, 1 answered with no quote, 2 bad input, 3 could not tell.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// `curl -i` output or HAR files; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// The URL that was asked for. In a HAR file, grade only its entries
+    #[arg(long, value_name = "URL", value_parser = parse_url)]
+    url: Option<Url>,
+
+    /// The version of the rubric, 2 to 7
+    #[arg(long, value_name = "N", default_value_t = Rubric::LATEST)]
+    rubric: Rubric,
+
+    /// challenge-only if the request was an empty {} in place of a real example
+    #[arg(long, value_name = "CLASS", default_value_t = ProbeClass::Executed)]
+    probe_class: ProbeClass,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let mut exit = Exit::Passed;
+    for path in &args.files {
+        // One bad file does not cost the grades of the others.
+        let responses = read(path, args.url.as_ref()).unwrap_or_else(|error| {
+            output::report_error(&error);
+            exit = Exit::BadInput;
+            Vec::new()
+        });
+        for saved in &responses {
+            let observation = judge_saved(saved, args.probe_class, args.rubric);
+            exit = exit.max(observation.grade.outcome.into());
+            if out.is_json {
+                out.json(&ObservationLine::new(
+                    &observation,
+                    json!({"file": path.to_string_lossy()}),
+                ))?;
+            } else {
+                let sheet = observation::sheet(
+                    &observation,
+                    &subject(path, saved),
+                    saved.reply.response(),
+                    out.width,
+                );
+                out.block(&sheet.finish())?;
+            }
+        }
+    }
+    Ok(exit)
+}
+
+fn read(path: &Path, url: Option<&Url>) -> Result<Vec<Saved>> {
+    let bytes = input::read_bytes(path, saved::MAX_FILE_BYTES)?;
+    saved::read(&bytes, url).with_context(|| input::name(path))
+}
+
+fn subject(path: &Path, saved: &Saved) -> String {
+    let file = input::name(path);
+    match (&saved.method, &saved.url) {
+        (Some(method), Some(url)) => format!("{method} {url} in {file}"),
+        (None, Some(url)) => format!("{url} in {file}"),
+        (_, None) => file,
+    }
+}

@@ -1,0 +1,36 @@
+//! Reads the files that a user names, within a limit.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use tollscope::evidence::text;
+
+/// The limit on settings, certificates and request bodies.
+pub const MAX_TEXT_BYTES: usize = 1024 * 1024;
+
+/// How a path is named in a message.
+pub fn name(path: &Path) -> String {
+    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+/// The bytes of a file, or of standard input for `-`.
+pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = open(path).and_then(|source| source.take(limit as u64 + 1).read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", name(path)))?;
+    if bytes.len() > limit {
+        bail!("{} is larger than the limit of {} MiB", name(path), limit >> 20);
+    }
+    Ok(bytes)
+}
+
+/// The text of a small file, in whichever encoding it was saved.
+pub fn read_text(path: &Path) -> Result<String> {
+    read_bytes(path, MAX_TEXT_BYTES).map(|bytes| text::decode_file(&bytes))
+}
+
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if path == "-" { Box::new(io::stdin().lock()) } else { Box::new(File::open(path)?) })
+}

@@ -1,0 +1,37 @@
+//! The `tollscope` command: arguments in, rendering out. Nothing is graded here.
+
+mod args;
+mod commands;
+mod exit;
+mod input;
+mod network;
+mod output;
+mod render;
+mod settings;
+mod values;
+
+use std::process::ExitCode;
+
+use crate::args::{Cli, Command};
+use crate::exit::Exit;
+use crate::output::Output;
+
+fn main() -> ExitCode {
+    match settings::parse::<Cli>().and_then(run) {
+        Ok(exit) => exit.into(),
+        Err(error) => {
+            output::report_error(&error);
+            Exit::BadInput.into()
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<Exit> {
+    let out = &mut Output::new(cli.json, cli.color);
+    match cli.command {
+        Command::Check(args) => commands::check::run(&args, out),
+        Command::Grade(args) => commands::grade::run(&args, out),
+        Command::Explain(args) => commands::explain::run(&args, out),
+        Command::Demo(args) => commands::demo::run(&args, out),
+    }
+}

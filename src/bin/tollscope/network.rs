@@ -1,0 +1,91 @@
+//! The flags of every command that uses the network, and what they build.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::runtime::Runtime;
+use tollscope::Rubric;
+use tollscope::evidence::{Url, parse_url};
+use tollscope::net::{ExtraRoots, Options};
+use tollscope::runs::{Policy, References};
+
+use crate::{input, values};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Network")]
+pub struct NetworkArgs {
+    /// How long one request may take, from DNS to the last byte
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = values::timeout)]
+    timeout: Duration,
+
+    /// Ask this name server in place of the system's
+    #[arg(long, value_name = "IP:PORT", value_parser = values::name_server)]
+    pub resolver: Option<SocketAddr>,
+
+    /// Trust these certificates beside the built-in roots
+    #[arg(long, value_name = "PEM")]
+    pub ca_file: Option<PathBuf>,
+
+    /// Tunnel through this HTTP proxy
+    // Text, so that clap's message for a bad value cannot repeat a password.
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+
+    /// Where operators can learn who is probing; goes into the user agent
+    #[arg(long, value_name = "URL", value_parser = values::contact)]
+    contact: Option<Url>,
+
+    /// Let any URL or redirect lead to a private address, not only a URL that you typed
+    #[arg(long)]
+    allow_private: bool,
+
+    /// Send PUT, PATCH and DELETE to targets that state them
+    #[arg(long)]
+    allow_unsafe_methods: bool,
+
+    /// Test our own connection against this URL in place of the defaults; repeatable
+    #[arg(long, value_name = "URL", value_parser = parse_url)]
+    reference: Vec<Url>,
+
+    /// Never test our own connection; failures then say that it was not tested
+    #[arg(long)]
+    no_reference: bool,
+}
+
+impl NetworkArgs {
+    pub fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.timeout = self.timeout;
+        options.resolver = self.resolver;
+        options.contact = self.contact.clone();
+        options.proxy = self.proxy.as_deref().map(str::parse).transpose().context("--proxy")?;
+        if let Some(path) = &self.ca_file {
+            let pem = input::read_text(path).context("--ca-file")?;
+            options.extra_roots = ExtraRoots::from_pem(&pem).with_context(|| input::name(path))?;
+        }
+        Ok(options)
+    }
+
+    pub fn policy(&self, rubric: Rubric) -> Policy {
+        let mut policy = Policy::default();
+        policy.rubric = rubric;
+        policy.allow_private = self.allow_private;
+        policy.allow_unsafe_methods = self.allow_unsafe_methods;
+        policy
+    }
+
+    pub fn references(&self) -> References {
+        match self.reference.as_slice() {
+            _ if self.no_reference => References::Off,
+            [] => References::Default,
+            given => References::Given(given.to_vec()),
+        }
+    }
+}
+
+/// One thread is enough to wait on sockets, and starts fastest.
+pub fn runtime() -> Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")
+}

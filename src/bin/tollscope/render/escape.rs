@@ -1,0 +1,77 @@
+//! Keeps a stranger's text from steering a terminal or a shell.
+
+/// Control characters, and the invisible ones that reorder or hide text.
+fn is_hazard(c: char) -> bool {
+    c.is_control()
+        || matches!(c,
+            '\u{AD}' | '\u{61C}' | '\u{200B}'..='\u{200F}' | '\u{2028}'..='\u{202E}'
+            | '\u{2060}'..='\u{2069}' | '\u{FEFF}' | '\u{E0000}'..='\u{E007F}')
+}
+
+fn replace_hazards(text: &str, spell: impl Fn(char) -> String) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_hazard(c) { safe += &spell(c) } else { safe.push(c) }
+    }
+    safe
+}
+
+/// One line in which every hazard is spelt out, as in `\u{1b}`.
+pub fn terminal(text: &str) -> String {
+    replace_hazards(text, |c| c.escape_default().to_string())
+}
+
+/// The same JSON with the hazards that serde leaves raw escaped too. They occur only in strings.
+pub fn json(line: String) -> String {
+    if line.bytes().all(|b| b < 0x7F) {
+        return line;
+    }
+    replace_hazards(&line, |c| {
+        c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
+    })
+}
+
+/// One shell word that stands for exactly this text.
+pub fn shell(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@%+,".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    if !word.contains(is_hazard) {
+        return format!("'{}'", word.replace('\'', r"'\''"));
+    }
+    let quoted = word.replace('\\', r"\\").replace('\'', r"\'");
+    let bytes = |c: char| c.to_string().bytes().map(|b| format!("\\x{b:02x}")).collect();
+    format!("$'{}'", replace_hazards(&quoted, bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOSTILE: &str = "a\u{1b}[2J\r\n\u{9b}\u{202e}\u{e0041}é'\\$(x)";
+
+    #[test]
+    fn a_terminal_gets_no_hazard() {
+        assert_eq!(terminal(HOSTILE), r"a\u{1b}[2J\r\n\u{9b}\u{202e}\u{e0041}é'\$(x)");
+    }
+
+    #[test]
+    fn json_keeps_its_value_and_loses_its_hazards() {
+        let line = json(serde_json::to_string(HOSTILE).unwrap());
+        assert!(!line.contains(is_hazard), "{line}");
+        assert_eq!(serde_json::from_str::<String>(&line).unwrap(), HOSTILE);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_shell_reads_back_the_same_word() {
+        for word in [HOSTILE, "it's `id` $HOME", "", "plain-word", "a b", "~", "*"] {
+            let script = format!("printf %s {}", shell(word));
+            assert!(!script.contains(is_hazard));
+            let printed =
+                std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
+            assert_eq!(String::from_utf8(printed.stdout).unwrap(), word);
+        }
+    }
+}

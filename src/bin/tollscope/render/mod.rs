@@ -1,0 +1,8 @@
+//! Results as text for a terminal.
+
+pub mod curl;
+pub mod escape;
+pub mod observation;
+pub mod rubric;
+pub mod sheet;
+pub mod style;

@@ -1,0 +1,66 @@
+//! A heading with labelled rows beneath it. All text is escaped on its way in.
+
+use anstyle::Style;
+use textwrap::core::display_width;
+
+use super::escape;
+use super::style::{PLAIN, QUIET, paint};
+
+const LABEL_WIDTH: usize = 10;
+const INDENT: usize = 2;
+
+pub struct Sheet {
+    text: String,
+    room: usize,
+    last_label: &'static str,
+}
+
+impl Sheet {
+    pub fn new(style: Style, verdict: &str, subject: &str, width: usize) -> Self {
+        let text = format!("{}  {}\n", paint(style, verdict), escape::terminal(subject));
+        Self { text, room: width - INDENT - LABEL_WIDTH, last_label: "" }
+    }
+
+    /// Prose, wrapped.
+    pub fn wrapped(&mut self, label: &'static str, text: &str) {
+        for line in textwrap::wrap(&escape::terminal(text), self.room) {
+            self.push(label, PLAIN, &line);
+        }
+    }
+
+    /// One line, cut to fit. For text whose length a server decides.
+    pub fn cut(&mut self, label: &'static str, style: Style, text: &str) {
+        self.push(label, style, &fit(&escape::terminal(text), self.room));
+    }
+
+    /// One line left whole, so that it can be copied.
+    pub fn whole(&mut self, label: &'static str, text: &str) {
+        self.push(label, PLAIN, &escape::terminal(text));
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+
+    fn push(&mut self, label: &'static str, style: Style, line: &str) {
+        let shown =
+            if std::mem::replace(&mut self.last_label, label) == label { "" } else { label };
+        let label = paint(QUIET, &format!("{shown:LABEL_WIDTH$}"));
+        self.text += &format!("{:INDENT$}{label}{}\n", "", paint(style, line));
+    }
+}
+
+/// The text, or as much of it as fits in `columns` with `…` after it.
+pub fn fit(text: &str, columns: usize) -> String {
+    // Characters of no width would otherwise let any amount of text through.
+    let width_of = |c: char| display_width(c.encode_utf8(&mut [0; 4])).max(1);
+    if text.chars().map(width_of).sum::<usize>() <= columns {
+        return text.to_owned();
+    }
+    let mut used = 0;
+    let kept = text.chars().take_while(|&c| {
+        used += width_of(c);
+        used < columns
+    });
+    kept.chain(['…']).collect()
+}

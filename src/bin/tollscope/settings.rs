@@ -1,0 +1,175 @@
+//! Settings from `TOLLSCOPE_*` variables and `tollscope.toml`.
+//!
+//! A setting is a flag's default. Each is defined once, as its flag, and checked by the flag's
+//! own parser wherever it was written.
+
+use std::collections::BTreeMap;
+use std::error::Error as _;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::builder::ArgPredicate;
+use clap::{Arg, ArgAction, Command, Parser};
+use toml::de::{DeTable, DeValue};
+
+use crate::input;
+
+const DEFAULT_FILE: &str = "tollscope.toml";
+
+/// The flags that can be settings.
+const KEYS: &[&str] = &[
+    "allow-private",
+    "allow-unsafe-methods",
+    "ca-file",
+    "color",
+    "contact",
+    "no-reference",
+    "proxy",
+    "reference",
+    "resolver",
+    "rubric",
+    "timeout",
+];
+
+/// In a file, these are relative to the file.
+const PATH_KEYS: &[&str] = &["ca-file"];
+
+struct Setting {
+    values: Vec<String>,
+    /// Where it was written, for messages.
+    place: String,
+}
+
+type Layer = BTreeMap<&'static str, Setting>;
+
+/// Parses the command line, with the settings beneath it.
+pub fn parse<Cli: Parser>() -> Result<Cli> {
+    let matches = Cli::command().get_matches();
+    let named = matches.get_one::<PathBuf>("config").cloned();
+    let named = named.or_else(|| variable("TOLLSCOPE_CONFIG").map(PathBuf::from));
+    let mut settings = match named {
+        Some(path) => from_file(&path)?,
+        None if Path::new(DEFAULT_FILE).exists() => from_file(Path::new(DEFAULT_FILE))?,
+        None => Layer::new(),
+    };
+    let variables = from_variables();
+    // These two are one choice, so a higher layer's word on it replaces the lower's.
+    if variables.contains_key("reference") {
+        settings.remove("no-reference");
+    }
+    settings.extend(variables);
+    if settings.is_empty() {
+        return Ok(Cli::from_arg_matches(&matches)?);
+    }
+    let command = Cli::command();
+    for (key, setting) in &mut settings {
+        let flag = find_flag(&command, key).with_context(|| format!("no flag --{key}"))?;
+        check(flag, key, setting).map_err(|why| anyhow!("{}: {why}", setting.place))?;
+    }
+    if settings.get("no-reference").is_some_and(|setting| setting.values == ["true"]) {
+        settings.remove("reference");
+    }
+    Ok(Cli::from_arg_matches(&with_defaults(command, &settings).get_matches())?)
+}
+
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+fn from_variables() -> Layer {
+    let read = |key: &'static str| {
+        let place = format!("TOLLSCOPE_{}", key.to_uppercase().replace('-', "_"));
+        let value = variable(&place)?;
+        let values = match key {
+            "reference" => value.split_whitespace().map(str::to_owned).collect(),
+            _ => vec![value],
+        };
+        Some((key, Setting { values, place }))
+    };
+    KEYS.iter().copied().filter_map(read).collect()
+}
+
+fn from_file(path: &Path) -> Result<Layer> {
+    let text = input::read_text(path)?;
+    let place = |offset: usize| {
+        let line = text.bytes().take(offset).filter(|&b| b == b'\n').count() + 1;
+        format!("{}, line {line}", path.display())
+    };
+    // The parser's own rendering would repeat the line, which may hold a proxy's password.
+    let table = DeTable::parse(&text).map_err(|error| {
+        anyhow!("{}: {}", place(error.span().map_or(0, |s| s.start)), error.message())
+    })?;
+    let mut layer = Layer::new();
+    for (name, value) in table.get_ref() {
+        let place = place(name.span().start);
+        let spelt = name.get_ref().to_ascii_lowercase().replace('_', "-");
+        let Some(&key) = KEYS.iter().find(|key| **key == spelt) else {
+            bail!("{place}: unknown key {:?}; the keys are {}", name.get_ref(), KEYS.join(", "));
+        };
+        let mut values = plain_values(value.get_ref())
+            .with_context(|| format!("{place}: {key} takes text, a number, true or false"))?;
+        if let Some(folder) = path.parent().filter(|_| PATH_KEYS.contains(&key)) {
+            values.iter_mut().for_each(|value| *value = folder.join(&*value).display().to_string());
+        }
+        if let Some(earlier) = layer.insert(key, Setting { values, place: place.clone() }) {
+            bail!("{place}: {key} is also set at {}", earlier.place);
+        }
+    }
+    Ok(layer)
+}
+
+fn plain_values(value: &DeValue<'_>) -> Option<Vec<String>> {
+    let plain = |value: &DeValue<'_>| match value {
+        DeValue::String(text) => Some(text.to_string()),
+        DeValue::Integer(number) => Some(number.to_string()),
+        DeValue::Float(number) => Some(number.to_string()),
+        DeValue::Boolean(truth) => Some(truth.to_string()),
+        _ => None,
+    };
+    match value {
+        DeValue::Array(items) => items.iter().map(|item| plain(item.get_ref())).collect(),
+        other => plain(other).map(|one| vec![one]),
+    }
+}
+
+fn find_flag<'c>(command: &'c Command, key: &str) -> Option<&'c Arg> {
+    let own = command.get_arguments().find(|flag| flag.get_long() == Some(key));
+    own.or_else(|| command.get_subcommands().find_map(|below| find_flag(below, key)))
+}
+
+/// Checks a setting as its flag would, and spells a switch's value as clap does.
+fn check(flag: &Arg, key: &str, setting: &mut Setting) -> Result<(), String> {
+    if !matches!(flag.get_action(), ArgAction::Append) && setting.values.len() != 1 {
+        return Err(format!("{key} takes one value"));
+    }
+    for value in &mut setting.values {
+        if matches!(flag.get_action(), ArgAction::SetTrue) {
+            *value = match value.to_ascii_lowercase().as_str() {
+                "true" | "1" | "yes" | "on" => "true".to_owned(),
+                "false" | "0" | "no" | "off" => "false".to_owned(),
+                _ => return Err(format!("{key} is true or false, not {value:?}")),
+            };
+            continue;
+        }
+        let alone = Arg::new("value").long("value").value_parser(flag.get_value_parser().clone());
+        let command = Command::new("setting").no_binary_name(true).arg(alone);
+        if let Err(error) = command.try_get_matches_from([format!("--value={value}")]) {
+            let why = error.source().map_or_else(|| error.kind().to_string(), ToString::to_string);
+            return Err(format!("{key} cannot be {value:?}: {why}"));
+        }
+    }
+    Ok(())
+}
+
+fn with_defaults(command: Command, settings: &Layer) -> Command {
+    let apply =
+        |flag: Arg| match flag.get_long().and_then(|key| settings.get_key_value(key)) {
+            Some((&"no-reference", setting)) => flag
+                .default_values(&setting.values)
+                .default_value_if("reference", ArgPredicate::IsPresent, "false"),
+            Some((_, setting)) => flag.default_values(&setting.values),
+            None => flag,
+        };
+    command.mut_args(apply).mut_subcommands(|below| with_defaults(below, settings))
+}
