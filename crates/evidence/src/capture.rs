@@ -163,7 +163,11 @@ pub struct Probe {
 impl Probe {
     /// A probe from its captures, or `None` if there are none: even a refusal is a capture.
     pub fn new(target: Target, captures: Vec<Capture>) -> Option<Self> {
-        (!captures.is_empty()).then(|| Self { target, captures, vantage: VantageCheck::NotNeeded })
+        (!captures.is_empty()).then_some(Self {
+            target,
+            captures,
+            vantage: VantageCheck::NotNeeded,
+        })
     }
 
     /// What was probed.

@@ -65,9 +65,9 @@ impl Identity {
         &self.pem
     }
 
-    /// Like most servers today, it has no post-quantum group and takes the client's first choice.
+    /// Like most servers today, it has no post-quantum group.
     fn new(certificate: &rcgen::Certificate, key: &KeyPair) -> Self {
-        let kx_groups = vec![kx_group::SECP384R1, kx_group::SECP256R1, kx_group::X25519];
+        let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
         let provider = CryptoProvider { kx_groups, ..aws_lc_rs::default_provider() };
         let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
         let config = ServerConfig::builder_with_provider(provider.into())

@@ -1,0 +1,61 @@
+//! An outside corpus of labelled responses, under `cases/` in the folder that `SHARED_DIR` names.
+//!
+//! Each subfolder has a `cases.jsonl` of `file`, `outcome`, `rule` and perhaps `quotes`.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use tollscope_loopback::{Action, DnsAnswer, DnsServer, Script, Server};
+
+use crate::support::*;
+
+fn cases(kind: &str) -> Vec<(PathBuf, Value)> {
+    let folder = PathBuf::from(std::env::var_os("SHARED_DIR").expect("SHARED_DIR is set"))
+        .join("cases")
+        .join(kind);
+    let labels = std::fs::read_to_string(folder.join("cases.jsonl")).unwrap();
+    let case = |line: &str| {
+        let label: Value = serde_json::from_str(line).unwrap();
+        (folder.join(label["file"].as_str().unwrap()), label)
+    };
+    labels.lines().map(case).collect()
+}
+
+fn agrees(seen: &Value, label: &Value) -> bool {
+    let same_quote = |(seen, wanted): (&Value, &Value)| {
+        wanted.as_object().unwrap().iter().all(|(key, value)| seen.get(key) == Some(value))
+    };
+    let quotes = seen["quotes"].as_array().unwrap();
+    let quotes_agree = label["quotes"].as_array().is_none_or(|wanted| {
+        wanted.len() == quotes.len() && quotes.iter().zip(wanted).all(same_quote)
+    });
+    seen["outcome"] == label["outcome"] && seen["rule"] == label["rule"] && quotes_agree
+}
+
+#[test]
+#[ignore = "needs SHARED_DIR"]
+fn every_case_gets_its_rule_and_quotes_from_a_file_and_from_a_socket() {
+    // The cases name real hosts in their redirects, and none of them may resolve.
+    let dns = DnsServer::start(|_| DnsAnswer::Refused).unwrap();
+    let flags = ["--method", "GET", "--resolver", &dns.address().to_string()];
+    let mut wrong = Vec::new();
+    for kind in ["payment", "refusals", "reports"] {
+        let all = cases(kind);
+        assert!(!all.is_empty());
+        for (file, label) in &all {
+            let saved = run(&["grade", "--json", file.to_str().unwrap()]).only();
+            let server =
+                Server::raw(Script::send(std::fs::read(file).unwrap()).then(Action::Close))
+                    .unwrap();
+            let is_redirect = saved["status"].as_u64().unwrap() / 100 == 3;
+            let live = (!is_redirect).then(|| check(&server.url("/"), &flags));
+            for seen in
+                [Some(saved), live].into_iter().flatten().filter(|seen| !agrees(seen, label))
+            {
+                wrong.push(format!("{kind}: wanted {label}, got {seen}"));
+            }
+        }
+        println!("{kind}: {} cases", all.len());
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
