@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Installs the programs that .ci/run needs, and only those that are missing.
+
+# The Debian package of each program.
+declare -A PACKAGES=(
+  [cc]=build-essential
+  [curl]=curl
+  [git]=git
+  [node]=nodejs
+  [npm]=npm
+  [shellcheck]=shellcheck
+)
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_tools() {
+  local program missing=()
+  for program in "${!PACKAGES[@]}"; do
+    command -v "$program" >/dev/null || missing+=("${PACKAGES[$program]}")
+  done
+  if [ ${#missing[@]} -gt 0 ]; then
+    as_root apt-get update --quiet
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet "${missing[@]}"
+  fi
+
+  PATH=$PATH:$HOME/.cargo/bin
+  if ! command -v cargo >/dev/null; then
+    curl --proto '=https' --silent --show-error --fail https://sh.rustup.rs | sh -s -- -y
+  fi
+  cargo fmt --version || rustup component add rustfmt
+  cargo clippy --version || rustup component add clippy
+}
