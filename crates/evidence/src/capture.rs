@@ -25,6 +25,22 @@ named_enum! {
         McpClose = "mcp-close",
         /// A request to a reference endpoint, to test our own connectivity.
         Reference = "reference",
+        /// A request for `robots.txt`.
+        Robots = "robots",
+        /// A request for a target list, or a page of one.
+        List = "list",
+    }
+}
+
+impl Step {
+    /// The most that we keep of the body of the answer, in bytes.
+    pub fn max_body_bytes(self) -> usize {
+        match self {
+            // RFC 9309 asks a crawler to read at least 500 KiB.
+            Self::Robots => 512 * 1024,
+            Self::List => 64 * 1024 * 1024,
+            _ => crate::http::MAX_BODY_BYTES,
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 //! as a [`Reply`], so every judge above it reads one type.
 
 mod capture;
+mod endpoint_id;
 mod failure;
 pub mod http;
 pub mod json;
@@ -15,12 +16,13 @@ mod target;
 pub mod text;
 
 pub use capture::{Capture, Probe, Reply, Route, Step, Timings, TlsSession, VantageCheck};
+pub use endpoint_id::{EndpointId, EndpointIdError, normal_escapes, normal_url};
 pub use failure::{Cause, Failure, Phase, Skip, SkipReason};
 pub use http::Response;
 pub use jiff::Timestamp;
 pub use named::UnknownName;
 pub use request::{Method, Request};
-pub use target::{Target, UrlError, parse_url};
+pub use target::{Target, UrlError, host_of, parse_url};
 pub use url::Url;
 
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::Method;
+use crate::{EndpointId, Method, Timestamp};
 
 /// The longest URL that we accept, in bytes.
 const MAX_URL_BYTES: usize = 8 * 1024;
@@ -12,25 +12,44 @@ const MAX_URL_BYTES: usize = 8 * 1024;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Target {
-    /// Where it is.
+    /// The URL to ask for, with any example values filled in.
     pub url: Url,
+    /// The URL as it was listed, if example values have changed it.
+    pub listed_url: Option<Box<Url>>,
     /// The method that its operator states, if any.
     pub method: Option<Method>,
     /// The operator's example, as JSON text: a request body, or an MCP tool's arguments.
     pub example: Option<String>,
     /// The MCP tool to call at this URL, if it is one.
     pub mcp_tool: Option<String>,
+    /// When it goes live, if its list says so. It is not probed before then.
+    pub live_from: Option<Timestamp>,
 }
 
 impl Target {
     /// An endpoint of which only the URL is known.
     pub fn new(url: Url) -> Self {
-        Self { url, method: None, example: None, mcp_tool: None }
+        Self { url, listed_url: None, method: None, example: None, mcp_tool: None, live_from: None }
     }
 
     /// The same from text. See [`parse_url`].
     pub fn parse(url: &str) -> Result<Self, UrlError> {
         parse_url(url).map(Self::new)
+    }
+
+    /// Its id, which example values do not change.
+    pub fn id(&self) -> EndpointId {
+        EndpointId::of(self.listed(), self.method, self.mcp_tool.as_deref())
+    }
+
+    /// The URL as it was listed.
+    pub fn listed(&self) -> &Url {
+        self.listed_url.as_deref().unwrap_or(&self.url)
+    }
+
+    /// Whether nothing tells us its method, so that we must guess.
+    pub fn method_is_guessed(&self) -> bool {
+        self.method.is_none() && self.example.is_none() && self.mcp_tool.is_none()
     }
 
     /// The first path segment that is still a placeholder: `:id`, `*`, `{id}` or `[id]`.
@@ -45,6 +64,11 @@ impl Target {
                 || (segment.contains(['%', '[']) && (encloses("%7B", "%7D") || encloses("[", "]")))
         })
     }
+}
+
+/// The host of a URL without a final dot, which is how hosts are paced, counted and filtered.
+pub fn host_of(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_end_matches('.')
 }
 
 /// Why text is not a URL that we can probe.

@@ -20,9 +20,17 @@ pub fn unwrap_file(bytes: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(encoding.decode_without_bom_handling(rest).0.into_owned().into_bytes())
 }
 
+/// The same with line feeds, if its lines end in carriage returns alone.
+pub fn with_line_feeds(bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    if bytes.contains(&b'\n') || !bytes.contains(&b'\r') {
+        return bytes;
+    }
+    bytes.iter().map(|&b| if b == b'\r' { b'\n' } else { b }).collect()
+}
+
 /// The text of a file: UTF-8 or UTF-16, with or without a mark, or else Windows-1252.
 pub fn decode_file(bytes: &[u8]) -> String {
-    decode(&unwrap_file(bytes), None).into_owned()
+    decode(&with_line_feeds(unwrap_file(bytes)), None).into_owned()
 }
 
 /// The text of a body or a header value.

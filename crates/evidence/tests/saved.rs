@@ -39,6 +39,8 @@ fn line_ends_encodings_and_status_line_forms_read_alike() {
     assert_reads_like_clean(format!("\u{FEFF}{CLEAN}\r\n").as_bytes());
     assert_reads_like_clean(&utf16(&format!("\u{FEFF}{CLEAN}\r\n")));
     assert_reads_like_clean(&utf16(CLEAN));
+    assert_reads_like_clean(CLEAN.replace("\r\n", "\r").as_bytes());
+    assert_reads_like_clean(CLEAN.replace("X-Note", "\x1b[1mX-Note\x1b[0m").as_bytes());
 }
 
 #[test]

@@ -42,12 +42,11 @@ pub fn judge(probe: &Probe, rubric: Rubric) -> Observation {
     let first_hop = &captures[index.saturating_sub(graded.hop.into())];
     let mut grade = grade(&graded.reply, &probe.vantage, rubric);
 
-    let guessed = target.method.is_none() && target.example.is_none();
     let notes = [
         (Detail::Redirected, graded.hop > 0),
         (
             Detail::MethodGuessed,
-            guessed
+            target.method_is_guessed()
                 && graded.step == Step::Request
                 && matches!(grade.status, Some(404 | 405))
                 && grade.outcome == Outcome::AnsweredNoQuote,

@@ -56,6 +56,7 @@ pub struct Client {
 
 /// What is learnt of a request on its way.
 struct Trace {
+    step: Step,
     deadline: Instant,
     route: Route,
     timings: Timings,
@@ -87,6 +88,7 @@ impl Client {
         let request = request.with_header("User-Agent", &self.user_agent);
         let (started_at, started) = (Timestamp::now(), Instant::now());
         let mut trace = Trace {
+            step,
             deadline: started + self.timeout,
             route: Route::default(),
             timings: Timings::default(),
@@ -107,7 +109,7 @@ impl Client {
     ) -> Result<Response, Halt> {
         let held = idle.take_for(&request.url);
         if let Some(mut held) = held.filter(|held| access.vet(&held.route.addresses).is_ok()) {
-            let exchange = held.exchange(request, trace.deadline).await;
+            let exchange = held.exchange(request, trace.step, trace.deadline).await;
             if !met_a_closing_connection(&exchange) {
                 trace.route = Route { reused: true, ..held.route.clone() };
                 return conclude(exchange, held, idle, trace);
@@ -115,13 +117,13 @@ impl Client {
         }
         // Boxed, since a handshake's state is large and most requests reuse a connection.
         let mut fresh = Box::pin(self.dial(&request.url, access, trace)).await?;
-        let exchange = fresh.exchange(request, trace.deadline).await;
+        let exchange = fresh.exchange(request, trace.step, trace.deadline).await;
         conclude(exchange, fresh, idle, trace)
     }
 
     /// The only place where a connection is opened, and always to an address that was just vetted.
     async fn dial(&self, url: &Url, access: Access, trace: &mut Trace) -> Result<Connection, Halt> {
-        let Trace { deadline, route, timings } = trace;
+        let Trace { deadline, route, timings, .. } = trace;
 
         let (resolved, took) = timed(connection::resolve(&self.dns, url, *deadline)).await;
         timings.dns_us = url.domain().map(|_| took);

@@ -7,7 +7,8 @@ use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 use tokio_rustls::client::TlsStream;
-use tollscope_evidence::{Request, Route};
+use tollscope_evidence::http::Framer;
+use tollscope_evidence::{Request, Route, Step};
 use url::{Host, Origin, Url};
 
 use crate::Halt;
@@ -26,11 +27,12 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub async fn exchange(&mut self, request: &Request, deadline: Instant) -> Exchange {
+    pub async fn exchange(&mut self, request: &Request, step: Step, deadline: Instant) -> Exchange {
+        let framer = Framer::new(request.method).keeping(step.max_body_bytes());
         let wire = request.to_wire();
         match &mut self.stream {
-            Stream::Plain(stream) => exchange::run(stream, &wire, request.method, deadline).await,
-            Stream::Tls(stream) => exchange::run(stream, &wire, request.method, deadline).await,
+            Stream::Plain(stream) => exchange::run(stream, &wire, framer, deadline).await,
+            Stream::Tls(stream) => exchange::run(stream, &wire, framer, deadline).await,
         }
     }
 

@@ -6,7 +6,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout_at};
 use tollscope_evidence::http::{Cut, Framer, Progress};
 use tollscope_evidence::sse::ReplyFinder;
-use tollscope_evidence::{Cause, Failure, Method, Phase, Response};
+use tollscope_evidence::{Cause, Failure, Phase, Response};
 
 use crate::{micros_since, tcp, tls};
 
@@ -37,7 +37,7 @@ enum End {
 pub(crate) async fn run(
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     request: &[u8],
-    method: Method,
+    framer: Framer,
     deadline: Instant,
 ) -> Exchange {
     let started = Instant::now();
@@ -46,7 +46,7 @@ pub(crate) async fn run(
     let write = async { stream.write_all(request).await.and(stream.flush().await) };
     let write_error = timeout_at(deadline, write).await.ok().and_then(Result::err);
 
-    let mut reader = Reader::new(method);
+    let mut reader = Reader::new(framer);
     let end = match (reader.read(stream, deadline).await, write_error) {
         (End::Closed, Some(error)) if reader.wire.is_empty() => End::Error(error),
         (end, _) => end,
@@ -78,9 +78,9 @@ struct Reader {
 }
 
 impl Reader {
-    fn new(method: Method) -> Self {
+    fn new(framer: Framer) -> Self {
         Self {
-            framer: Framer::new(method),
+            framer,
             wire: Vec::new(),
             first_byte: None,
             is_event_stream: None,

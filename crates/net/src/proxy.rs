@@ -12,6 +12,7 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use tokio::net::TcpStream;
 use tokio::time::Instant;
+use tollscope_evidence::http::Framer;
 use tollscope_evidence::{Cause, Failure, Method, Phase, Skip, SkipReason};
 use url::Url;
 
@@ -97,7 +98,10 @@ impl Proxy {
         }
         request += "\r\n";
         // Like the answer to HEAD, this one ends with its head.
-        match exchange::run(stream, request.as_bytes(), Method::Head, deadline).await.result {
+        match exchange::run(stream, request.as_bytes(), Framer::new(Method::Head), deadline)
+            .await
+            .result
+        {
             Ok(response) => match response.status() {
                 200..=299 => Ok(Ok(())),
                 status @ 500..=599 => Ok(Err(format!("the proxy answered {status}"))),

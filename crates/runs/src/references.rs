@@ -2,7 +2,7 @@
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use tollscope_evidence::{Capture, Method, Request, Step, Url};
+use tollscope_evidence::{Capture, Method, Request, Step, Url, host_of};
 use tollscope_net::{Access, Client, KeepAlive, is_public};
 
 /// Connectivity checks that three unrelated operators publish for this purpose.
@@ -46,7 +46,7 @@ impl References {
         if !failed.route.addresses.is_empty() {
             return failed.route.addresses.iter().any(|&address| is_public(address));
         }
-        let host = failed.request.url.host_str().unwrap_or_default().trim_end_matches('.');
+        let host = host_of(&failed.request.url);
         let is_reserved = !host.contains('.') || PRIVATE_SUFFIXES.iter().any(|s| host.ends_with(s));
         !is_reserved || *self != Self::Default
     }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 
-use super::{Flaw, MAX_DECODED_BYTES};
+use super::Flaw;
 
 /// No honest server stacks more codings, and each one costs a pass.
 const MAX_CODINGS: usize = 3;
@@ -17,7 +17,11 @@ const BROTLI_LARGE_WINDOW: u8 = 0x11;
 ///
 /// Whatever was decoded before a fault is kept. If nothing was, the bytes come back as they
 /// are, since servers do label plain bodies as compressed.
-pub(super) fn decode(mut body: Vec<u8>, codings: &[String]) -> (Vec<u8>, Option<Flaw>) {
+pub(super) fn decode(
+    mut body: Vec<u8>,
+    codings: &[String],
+    limit: usize,
+) -> (Vec<u8>, Option<Flaw>) {
     if codings.len() > MAX_CODINGS {
         return (body, Some(Flaw::BodyUndecodable));
     }
@@ -27,14 +31,13 @@ pub(super) fn decode(mut body: Vec<u8>, codings: &[String]) -> (Vec<u8>, Option<
             break;
         }
         let mut decoded = Vec::new();
-        let whole = decoder(coding, &body).is_some_and(|reader| {
-            reader.take(MAX_DECODED_BYTES as u64 + 1).read_to_end(&mut decoded).is_ok()
-        });
+        let whole = decoder(coding, &body)
+            .is_some_and(|reader| reader.take(limit as u64 + 1).read_to_end(&mut decoded).is_ok());
         if !whole && decoded.is_empty() {
             return (body, flaw.or(Some(Flaw::BodyUndecodable)));
         }
-        if decoded.len() > MAX_DECODED_BYTES {
-            decoded.truncate(MAX_DECODED_BYTES);
+        if decoded.len() > limit {
+            decoded.truncate(limit);
             flaw = flaw.or(Some(Flaw::BodyTooLarge));
         } else if !whole {
             flaw = flaw.or(Some(Flaw::BodyUndecodable));

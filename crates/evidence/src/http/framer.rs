@@ -1,6 +1,8 @@
 //! Finds where a response ends in the bytes that have arrived so far.
 
-use super::{Cut, Flaw, Head, HeadRead, MAX_BODY_BYTES, MAX_HEAD_BYTES, Response};
+use super::{
+    Cut, Flaw, Head, HeadRead, MAX_BODY_BYTES, MAX_DECODED_BYTES, MAX_HEAD_BYTES, Response,
+};
 use crate::Method;
 
 /// What a [`Framer`] makes of the bytes so far.
@@ -32,6 +34,7 @@ enum State {
 #[derive(Debug)]
 pub struct Framer {
     method: Method,
+    max_body_bytes: usize,
     state: State,
     /// Bytes before this offset are consumed.
     at: usize,
@@ -49,6 +52,7 @@ impl Framer {
     pub fn new(method: Method) -> Self {
         Self {
             method,
+            max_body_bytes: MAX_BODY_BYTES,
             state: State::Head,
             at: 0,
             scanned: 0,
@@ -57,6 +61,11 @@ impl Framer {
             head: None,
             body: Vec::new(),
         }
+    }
+
+    /// The same with another limit on the body.
+    pub fn keeping(self, max_body_bytes: usize) -> Self {
+        Self { max_body_bytes, ..self }
     }
 
     /// Reads on in `wire`, which holds every byte received so far.
@@ -107,7 +116,9 @@ impl Framer {
         let Some(head) = self.head else {
             let partial = Head::read(&wire[self.head_start..]).map(|read| read.head);
             return match partial.filter(|head| !head.is_interim()) {
-                Some(head) => Ok(Response::new(wire, cut, head, Vec::new(), Some(Flaw::HeadCut))),
+                Some(head) => {
+                    Ok(Response::new(wire, cut, head, Vec::new(), Some(Flaw::HeadCut), 0))
+                }
                 None => Err(wire),
             };
         };
@@ -119,7 +130,14 @@ impl Framer {
             (Progress::NeedMore, None) if self.state == State::UntilClose => None,
             (Progress::NeedMore, _) => Some(Flaw::BodyCut),
         };
-        Ok(Response::new(wire, cut, head, self.body, flaw))
+        Ok(Response::new(
+            wire,
+            cut,
+            head,
+            self.body,
+            flaw,
+            self.max_body_bytes.max(MAX_DECODED_BYTES),
+        ))
     }
 
     /// The next state, or `None` if it takes more bytes to know.
@@ -161,7 +179,7 @@ impl Framer {
         match Head::read(&wire[self.head_start..self.at]) {
             Some(HeadRead { head, .. }) if !head.is_interim() => {
                 let state = self.body_framing(&head);
-                (self.head, self.limit) = (Some(head), self.at + MAX_BODY_BYTES);
+                (self.head, self.limit) = (Some(head), self.at + self.max_body_bytes);
                 Some(state)
             }
             // An interim head, or a stray blank line before the status line.

@@ -62,8 +62,10 @@ impl Response {
         head: Head,
         coded_body: Vec<u8>,
         framing_flaw: Option<Flaw>,
+        max_decoded_bytes: usize,
     ) -> Self {
-        let (body, coding_flaw) = coding::decode(coded_body, &head.list("content-encoding"));
+        let (body, coding_flaw) =
+            coding::decode(coded_body, &head.list("content-encoding"), max_decoded_bytes);
         // A body that was cut cannot decode to its end, which is no second flaw.
         Self::decoded(raw, cut, head, body, framing_flaw.or(coding_flaw))
     }
@@ -78,7 +80,7 @@ impl Response {
         if std::str::from_utf8(&body).is_ok_and(is_text) {
             return Self::decoded(raw, None, head, body, flaw);
         }
-        Self::new(raw, None, head, body, flaw)
+        Self::new(raw, None, head, body, flaw, MAX_DECODED_BYTES)
     }
 
     fn decoded(

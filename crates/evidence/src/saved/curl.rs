@@ -52,6 +52,22 @@ pub(super) fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedE
     }
 }
 
+/// On a terminal curl prints header names in bold, and a recording of one keeps the codes.
+pub(super) fn without_styling(bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    if memchr::memmem::find(&bytes, b"\n\x1b[1m").is_none() {
+        return bytes;
+    }
+    let mut pieces = bytes.split(|&b| b == 0x1b);
+    let mut plain = pieces.next().unwrap_or_default().to_vec();
+    for piece in pieces {
+        match [&b"[1m"[..], b"[0m", b"[21m"].iter().find_map(|code| piece.strip_prefix(*code)) {
+            Some(rest) => plain.extend_from_slice(rest),
+            None => plain.extend([0x1b].iter().chain(piece)),
+        }
+    }
+    Cow::Owned(plain)
+}
+
 fn from_first_status_line(bytes: &[u8]) -> Result<&[u8], SavedError> {
     let mut offset = 0;
     let mut first_text = None;

@@ -83,7 +83,7 @@ pub fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(SavedError::TooLarge);
     }
-    let bytes = text::unwrap_file(bytes);
+    let bytes = text::with_line_feeds(text::unwrap_file(bytes));
     let start = bytes.trim_ascii_start();
     if start.is_empty() {
         return Err(SavedError::Empty);
@@ -91,6 +91,6 @@ pub fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
     if har::is_har(start) {
         har::read(&text::decode(&bytes, None), url)
     } else {
-        curl::read(&bytes, url)
+        curl::read(&curl::without_styling(bytes), url)
     }
 }

@@ -43,8 +43,10 @@ pub(crate) async fn run(fetcher: &mut impl Fetch, target: &Target, policy: Polic
         run.call_tool(request, tool, arguments(target)).await;
     } else {
         let status = run.follow(step, request).await.reply.status();
-        let guessed = target.method.is_none() && target.example.is_none();
-        if guessed && matches!(status, Some(404 | 405)) && run.last_is_inconclusive() {
+        if target.method_is_guessed()
+            && matches!(status, Some(404 | 405))
+            && run.last_is_inconclusive()
+        {
             run.follow(Step::Knock, http_request(Method::Post, target).with_json("{}")).await;
         }
     }
