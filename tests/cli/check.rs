@@ -275,3 +275,14 @@ fn the_curl_line_sends_the_same_request() {
         assert_eq!(ours.header(name), curls.header(name), "{name}");
     }
 }
+
+#[test]
+fn the_report_tells_of_a_challenged_knock_and_of_a_redirect_that_dropped_the_body() {
+    let walled = post_only(Page::status(403).header("cf-mitigated", "challenge"));
+    assert!(run(&["check", &walled.url("/")]).stdout.contains("403, R4: Cloudflare challenge"));
+
+    let moved = post_only(Page::redirect(301, "/a/"));
+    assert!(
+        run(&["check", &moved.url("/a"), "-d", "[]"]).stdout.contains("turned the POST into a GET")
+    );
+}

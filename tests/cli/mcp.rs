@@ -126,7 +126,8 @@ fn a_406_that_our_own_accept_header_drew_is_published_only_by_the_versions_that_
 fn an_mpp_price_that_the_rubric_does_not_count_is_still_shown() {
     let data = json!({"challenges": [{"method": "stripe", "request": {"amount": "250", "currency": "usd"}}]});
     let server =
-        Server::http(move |_| Page::status(200).json(json!({"error": {"data": data}}))).unwrap();
+        Server::http(move |_| Page::status(200).json(json!({"id": 1, "error": {"data": data}})))
+            .unwrap();
     let shown = run(&[&["check", &server.url("/")], &TOOL[..]].concat());
     assert_eq!(shown.code, 1);
     assert!(shown.stdout.contains("uncounted 2.50 USD"), "{}", shown.stdout);

@@ -116,6 +116,8 @@ pub struct Route {
     pub proxied: bool,
     /// Whether an earlier request had opened the connection.
     pub reused: bool,
+    /// Whether it was sent again, because a reused connection closed with no answer.
+    pub resent: bool,
     /// The TLS session, for `https`.
     pub tls: Option<TlsSession>,
 }

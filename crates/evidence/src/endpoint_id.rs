@@ -36,8 +36,10 @@ pub fn normal_url(url: &Url) -> String {
     let mut normal =
         [url.scheme(), "://", host, &url[Position::AfterHost..Position::AfterPort]].concat();
     for segment in url.path().split('/').skip(1).map(normal_escapes) {
-        let encloses =
-            |open: &str, close: &str| segment.starts_with(open) && segment.ends_with(close);
+        let encloses = |open: &str, close: &str| {
+            let inside = segment.strip_prefix(open).and_then(|rest| rest.strip_suffix(close));
+            inside.is_some_and(|name| !name.contains(['%', ',']))
+        };
         let is_placeholder =
             segment == "*" || encloses(":", "") || encloses("%7B", "%7D") || encloses("[", "]");
         normal.extend(["/", if is_placeholder { "{}" } else { &segment }]);

@@ -57,7 +57,9 @@ impl Target {
         self.url.path_segments()?.find(|segment| {
             let encloses = |open: &str, close: &str| {
                 let upper = segment.to_ascii_uppercase();
-                upper.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
+                let inside = upper.split_once(open).and_then(|(_, rest)| rest.split_once(close));
+                // A name, which an encoded JSON value is not.
+                inside.is_some_and(|(name, _)| !name.is_empty() && !name.contains(['%', ',']))
             };
             *segment == "*"
                 || segment.starts_with(':')
@@ -141,6 +143,7 @@ mod tests {
         assert_eq!(found("/price/{symbol}.json").as_deref(), Some("%7Bsymbol%7D.json"));
         assert_eq!(found("/price/%7bsymbol%7d").as_deref(), Some("%7bsymbol%7d"));
         assert_eq!(found("/posts/[slug]").as_deref(), Some("[slug]"));
+        assert_eq!(found("/q/%7B%22a%22%3A1%7D/[1,2]"), None);
         assert_eq!(found("/models/a:generate?filter={x}&ids[]=1"), None);
     }
 }

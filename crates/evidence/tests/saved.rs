@@ -50,6 +50,8 @@ fn what_stands_above_the_response_is_passed_over() {
         "Tuesday's answer\n$ curl -i https://a.test/\n",
         "  % Total    % Received\n\r  0     0 --:--:--     0\r100    7k  0:00:01   512",
         "HTTP/1.1 100 Continue\r\n\r\n",
+        "HTTP/1.1 101 Switching Protocols\r\nUpgrade: h2c\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nProxy-Agent: x\r\nContent-Type: text/html\r\n\r\n",
         "HTTP/1.1 200 Connection established\r\nProxy-agent: x\r\n\r\n",
         "HTTP/1.1 200 OK\r\n\r\n",
         "HTTP/1.1 407 Proxy Authentication Required\r\nContent-Length: 900\r\n\r\nHTTP/1.0 200 Connection Established\r\n\r\n",
@@ -77,10 +79,36 @@ fn a_body_that_quotes_a_response_stays_a_body() {
 
 #[test]
 fn several_responses_in_one_file_are_each_read() {
-    let file = format!("HTTP/1.1 404 x\r\nContent-Length: 2\r\n\r\nno{CLEAN}");
-    let all = saved::read(file.as_bytes(), None).unwrap();
-    let statuses: Vec<_> = all.iter().map(|saved| saved.reply.status()).collect();
-    assert_eq!(statuses, [Some(404), Some(402)]);
+    for (first, status) in [
+        ("HTTP/1.1 404 x\r\nContent-Length: 2\r\n\r\nno", 404),
+        ("HTTP/1.1 503 x\r\n\r\nTry again", 503),
+        (CLEAN, 402),
+    ] {
+        let all = saved::read(format!("{first}{CLEAN}").as_bytes(), None).unwrap();
+        let statuses: Vec<_> = all.iter().map(|saved| saved.reply.status()).collect();
+        assert_eq!(statuses, [Some(status), Some(402)]);
+    }
+}
+
+#[test]
+fn a_paste_reads_without_its_indent_or_what_the_shell_printed_after_it() {
+    assert_reads_like_clean(format!("    {}", CLEAN.replace('\n', "\n    ")).as_bytes());
+    assert_reads_like_clean(format!("{CLEAN}\n402\n").as_bytes());
+    assert_reads_like_clean(format!("{CLEAN}me@laptop:~$ ").as_bytes());
+    assert_eq!(
+        only(b"HTTP/1.1 403 x\nContent-Length: 16\n\nerror code: 1020\n403\n").body(),
+        b"error code: 1020"
+    );
+    assert_eq!(only(b"HTTP/1.1 403 x\nContent-Length: 60\n\n{\"error\":").flaws(), [Flaw::BodyCut]);
+}
+
+#[test]
+fn a_file_of_compression_bombs_is_refused() {
+    let body = zstd::encode_all(&[0; 1 << 20][..], 1).unwrap();
+    let head =
+        format!("HTTP/1.1 402 x\nContent-Encoding: zstd\nContent-Length: {}\n\n", body.len());
+    let file = [head.as_bytes(), &body].concat().repeat(200);
+    assert_eq!(saved::read(&file, None), Err(SavedError::InflatesTooFar));
 }
 
 #[test]
@@ -171,8 +199,15 @@ fn a_har_entry_with_no_response_blames_nobody() {
 #[test]
 fn a_fault_in_a_har_file_is_named_by_its_place() {
     let good = entry("https://a.test/", 200, &[], json!({}));
-    let error = har(vec![good, json!({"request": {"url": "https://a.test/"}})], None).unwrap_err();
-    assert_eq!(error, SavedError::Har("log.entries[1].response is missing".into()));
+    let all =
+        har(vec![good.clone(), json!({"request": {"url": "https://b.test/"}})], None).unwrap();
+    assert!(
+        matches!(&all[1].reply, Reply::Skipped(s) if s.detail == "log.entries[1].response is missing")
+    );
+
+    let error = har(vec![good.clone(), json!({})], None).unwrap_err();
+    assert_eq!(error, SavedError::Har("log.entries[1].request is missing".into()));
+    assert!(har(vec![good, json!({})], Some("https://a.test/")).is_ok());
 
     let cut = saved::read(b"{\"log\": {\n\"entries\": [", None).unwrap_err().to_string();
     assert!(cut.contains("line 2"), "{cut}");

@@ -92,9 +92,16 @@ impl<'a> Answer<'a> {
         }
     }
 
-    /// The body as a page, if it is HTML with little to read.
+    /// The body as a page, if it is HTML with little to read. A page whose end we did not see
+    /// may have any amount to read.
     pub fn thin_page(&self) -> Option<&Page> {
-        self.page.get_or_init(|| self.is_html().then(|| Page::parse_thin(self.text))?).as_ref()
+        let saw_its_end =
+            || self.response.body_is_whole() || self.text.trim_end().ends_with("</html>");
+        self.page
+            .get_or_init(|| {
+                (self.is_html() && saw_its_end()).then(|| Page::parse_thin(self.text))?
+            })
+            .as_ref()
     }
 
     /// Any copy of a header that has one of these values.

@@ -111,9 +111,10 @@ impl Client {
         if let Some(mut held) = held.filter(|held| access.vet(&held.route.addresses).is_ok()) {
             let exchange = held.exchange(request, trace.step, trace.deadline).await;
             if !met_a_closing_connection(&exchange) {
-                trace.route = Route { reused: true, ..held.route.clone() };
+                trace.route = Route { reused: true, resent: false, ..held.route.clone() };
                 return conclude(exchange, held, idle, trace);
             }
+            trace.route.resent = true;
         }
         // Boxed, since a handshake's state is large and most requests reuse a connection.
         let mut fresh = Box::pin(self.dial(&request.url, access, trace)).await?;

@@ -9,6 +9,9 @@ const MPP_META_KEY: &str = "org.paymentauth/payment-required";
 
 pub(crate) fn from_message(message: &Object<'_>) -> Vec<Attempt> {
     let mut attempts = Vec::new();
+    if message.get("jsonrpc").or(message.get("id")).is_none() {
+        return attempts;
+    }
     if let Some(result) = message.object("result") {
         let structured = result.get("structuredContent");
         attempts.extend(structured.and_then(|v| x402::from_value(Carrier::StructuredContent, v)));

@@ -40,7 +40,9 @@ pub(crate) fn from_body(response: &Response) -> Option<Attempt> {
 /// An attempt, if the value so much as resembles a challenge.
 pub(crate) fn from_value(carrier: Carrier, json: Json<'_>) -> Option<Attempt> {
     let object = json.object()?;
-    object.get("x402Version").or(object.get("accepts"))?;
+    let lists_offers =
+        || object.get("accepts")?.array()?.into_iter().find(|o| o.object().is_some());
+    object.get("x402Version").or_else(lists_offers)?;
     Some(read_object(Attempt::new(carrier, json.source()), &object))
 }
 

@@ -88,7 +88,7 @@ fn each_way_to_be_unreadable_is_on_the_record() {
         assert_eq!(quotes(&lines, ""), [], "{lines:?}");
     }
     assert_eq!(faults(&[], "{\"x402Version\":1,\"accepts\":[{"), [Fault::NotJson]);
-    assert_eq!(attempts(&[], "{\"error\":\"pay\"}"), []);
+    assert_eq!(attempts(&[], r#"{"error":"pay","accepts":["application/json"]}"#), []);
 }
 
 #[test]
@@ -145,7 +145,7 @@ fn each_json_rpc_carrier_is_read_in_json_and_in_a_stream() {
     let challenge = v2(&[offer(json!({}))]);
     let parts = json!([{"type": "text", "text": "Pay first."}, {"type": "text", "text": challenge.to_string()}]);
     let mpp_data = json!({"challenges": [{"method": "tempo", "request": {"amount": "1"}}]});
-    for (message, carrier) in [
+    for (mut message, carrier) in [
         (json!({"result": {"structuredContent": challenge}}), Carrier::StructuredContent),
         (json!({"result": {"content": parts}}), Carrier::TextPart),
         (json!({"error": {"data": challenge}}), Carrier::ErrorData),
@@ -156,6 +156,8 @@ fn each_json_rpc_carrier_is_read_in_json_and_in_a_stream() {
             Carrier::MppInJsonRpc,
         ),
     ] {
+        assert_eq!(attempts(&[], &message.to_string()), [], "it is not JSON-RPC yet");
+        message["jsonrpc"] = json!("2.0");
         let stream = ["Content-Type: text/event-stream".to_owned()];
         for found in [
             quotes(&[], &message.to_string()),
@@ -164,8 +166,7 @@ fn each_json_rpc_carrier_is_read_in_json_and_in_a_stream() {
             assert_eq!(found.iter().map(|quote| quote.carrier).collect::<Vec<_>>(), [carrier]);
         }
     }
-    let nested =
-        json!({"result": {"structuredContent": {"items": [challenge]}}, "items": [challenge]});
+    let nested = json!({"id": 1, "result": {"structuredContent": {"items": [challenge]}}, "items": [challenge]});
     assert_eq!(attempts(&[], &nested.to_string()), []);
 }
 

@@ -123,6 +123,7 @@ impl Framer {
             };
         };
         let flaw = match (progress, cut) {
+            _ if self.method == Method::Head => Some(Flaw::BodyNotAsked),
             (Progress::Complete, _) | (_, Some(Cut::Enough)) => None,
             (Progress::Full, _) => Some(Flaw::BodyTooLarge),
             (Progress::Broken, _) => Some(Flaw::BodyUndecodable),

@@ -37,6 +37,8 @@ named_enum! {
         BodyUndecodable = "body-undecodable",
         /// The saved file leaves out the body, so only the status and headers were read.
         BodyNotSaved = "body-not-saved",
+        /// The request was a HEAD, so there was no body to read.
+        BodyNotAsked = "body-not-asked",
     }
 }
 
@@ -128,6 +130,11 @@ impl Response {
     /// What kept us from reading it in full.
     pub fn flaws(&self) -> &[Flaw] {
         &self.flaws
+    }
+
+    /// Whether we read all of the body. If not, nothing follows from what it lacks.
+    pub fn body_is_whole(&self) -> bool {
+        self.flaws.iter().all(|flaw| *flaw == Flaw::HeaderMalformed)
     }
 
     /// Where it redirects to, as written.

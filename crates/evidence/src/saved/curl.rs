@@ -2,40 +2,42 @@
 
 use std::borrow::Cow;
 
+use serde::de::IgnoredAny;
 use url::Url;
 
-use super::{MAX_RESPONSES, Saved, SavedError};
+use super::{Collected, Saved, SavedError};
 use crate::http::{Flaw, Framer, Head, HeadRead, MAX_HEAD_BYTES, Progress, is_status_line};
-use crate::{Method, Reply, Response, text};
+use crate::{Method, Reply, Response, parse_url, text};
 
 /// How many lines may stand above the status line: a title, the command, curl's progress meter.
 const MAX_LEADING_LINES: usize = 40;
 
 pub(super) fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
-    let mut rest = from_first_status_line(bytes)?;
-    let mut found = Vec::new();
+    let bytes = without_indent(from_first_status_line(bytes)?);
+    let mut rest = &bytes[..];
+    let mut found = Collected::default();
     let (mut redirects, mut final_url) = (0, url.cloned());
     loop {
         let (head, flaw, after_head) = read_head(rest);
-        let next = next_response(&head, after_head);
-        if is_preamble(&head) || (next.is_some() && is_bare_ok(&head)) {
+        let (body, next) = split_body(&head, after_head);
+        if is_preamble(&head) || (next.is_some() && may_be_preamble(&head)) {
             let status_line = text::excerpt(head.status_line(), 60);
             rest = next.ok_or(SavedError::OnlyPreamble { status_line })?;
             continue;
         }
-        let following = next.map_or(0, <[u8]>::len);
-        let (raw, body) =
-            (&rest[..rest.len() - following], &after_head[..after_head.len() - following]);
+        let raw = &rest[..rest.len() - after_head.len() + body.len()];
         let response = to_response(raw, head, body, flaw);
+        found.count(&response)?;
         let location = response.redirect().map(Cow::into_owned);
         match (location, next) {
             (Some(location), Some(_)) => {
-                final_url = final_url.and_then(|from| from.join(&location).ok());
+                final_url =
+                    final_url.and_then(|from| parse_url(from.join(&location).ok()?.as_str()).ok());
                 redirects += 1;
             }
             // curl asked again with the credentials that it was given.
             (None, Some(_)) if matches!(response.status(), 401 | 407) && body.is_empty() => {}
-            _ => found.push(Saved {
+            _ => found.all.push(Saved {
                 url: url.cloned(),
                 final_url: std::mem::replace(&mut final_url, url.cloned()),
                 method: None,
@@ -45,11 +47,21 @@ pub(super) fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedE
             }),
         }
         match next {
-            Some(_) if found.len() + redirects >= MAX_RESPONSES => return Err(SavedError::TooMany),
             Some(next) => rest = next,
-            None => return Ok(found),
+            None => return Ok(found.all),
         }
     }
+}
+
+/// A response pasted from a chat or a Markdown file is indented, which HTTP reads as folding.
+fn without_indent(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let mut lines = bytes.split_inclusive(|&b| b == b'\n');
+    let second = lines.clone().nth(1).unwrap_or_default();
+    let indent = &second[..second.iter().take_while(|b| matches!(b, b' ' | b'\t')).count()];
+    if indent.is_empty() {
+        return Cow::Borrowed(bytes);
+    }
+    lines.by_ref().flat_map(|line| line.strip_prefix(indent).unwrap_or(line)).copied().collect()
 }
 
 /// On a terminal curl prints header names in bold, and a recording of one keeps the codes.
@@ -117,24 +129,58 @@ fn is_preamble(head: &Head) -> bool {
     head.is_interim() || (head.status() == 200 && reason.ends_with("connection established"))
 }
 
-/// A 200 that describes no body, which is how other proxies answer CONNECT.
-fn is_bare_ok(head: &Head) -> bool {
-    head.status() == 200 && head.media_type().is_none() && head.content_length().unwrap_or(0) == 0
+/// A switch to HTTP/2, or a 200 with no body of its own, which is how other proxies answer CONNECT.
+fn may_be_preamble(head: &Head) -> bool {
+    let is_proxys = head.media_type().is_none() || head.first("proxy-agent").is_some();
+    head.status() == 101
+        || (head.status() == 200 && is_proxys && head.content_length().unwrap_or(0) == 0)
 }
 
-/// The bytes from the next status line on, if another response follows this one.
+/// The body, and the bytes from the next status line on if another response follows.
 ///
-/// A body can be a transcript that starts with a status line, so one right after the head
-/// counts only where curl prints no body.
-fn next_response<'a>(head: &Head, after_head: &'a [u8]) -> Option<&'a [u8]> {
-    let status_line_at = |offset: usize| {
-        after_head.get(offset..).map(<[u8]>::trim_ascii_start).filter(|rest| is_status_line(rest))
+/// What follows a body may also be no response: the output of `curl -w`, or a shell's prompt.
+fn split_body<'a>(head: &Head, after_head: &'a [u8]) -> (&'a [u8], Option<&'a [u8]>) {
+    let split_at = |end: usize| {
+        let (body, after) = after_head.split_at_checked(end)?;
+        Some((body, Some(after.trim_ascii_start()).filter(|rest| is_status_line(rest))))
     };
-    let prints_no_body = is_preamble(head)
-        || is_bare_ok(head)
-        || matches!(head.status(), 204 | 300..=399 | 401 | 407);
-    let directly = prints_no_body.then(|| status_line_at(0)).flatten();
-    directly.or_else(|| status_line_at(head.content_length()?))
+    let before_response = |end: usize| split_at(end).filter(|(_, next)| next.is_some());
+    // A 200's body can be a transcript that starts with a status line.
+    let may_print_no_body = is_preamble(head) || may_be_preamble(head) || head.status() != 200;
+    let declared = head.content_length().filter(|_| head.first("content-encoding").is_none());
+    let is_exact = declared == Some(after_head.len());
+    let split = may_print_no_body
+        .then(|| before_response(0))
+        .flatten()
+        .or_else(|| before_response(head.content_length()?))
+        .or_else(|| split_at(json_end(after_head).filter(|_| !is_exact)?))
+        // The declared length holds only where no editor can have changed line ends or encoding.
+        .or_else(|| split_at(declared?).filter(|(body, _)| is_one_plain_line(body)))
+        .or_else(|| before_response(retried_at(head, after_head)?));
+    split.unwrap_or((after_head, None))
+}
+
+/// Where a JSON object at the start ends, unless more JSON follows it.
+fn json_end(bytes: &[u8]) -> Option<usize> {
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
+    values.next().filter(|_| bytes.trim_ascii_start().starts_with(b"{"))?.ok()?;
+    let end = values.byte_offset();
+    (!bytes[end..].trim_ascii_start().starts_with(b"{")).then_some(end)
+}
+
+fn is_one_plain_line(body: &[u8]) -> bool {
+    body.is_ascii() && !body.trim_ascii_end().contains(&b'\n') && !body.starts_with(b"<")
+}
+
+/// Where the next try starts, after a status that `curl --retry` tries again.
+fn retried_at(head: &Head, body: &[u8]) -> Option<usize> {
+    let is_retried =
+        matches!(head.status(), 408 | 429 | 500..=599) && head.content_length().is_none();
+    let starts_a_head = |at: &usize| {
+        let start = &body[*at..body.len().min(at + 512)];
+        Head::read(start).is_some_and(|read| !read.head.headers().is_empty())
+    };
+    is_retried.then(|| memchr::memmem::find_iter(body, b"HTTP/").take(16).find(starts_a_head))?
 }
 
 fn to_response(raw: &[u8], head: Head, body: &[u8], flaw: Option<Flaw>) -> Response {
@@ -145,8 +191,19 @@ fn to_response(raw: &[u8], head: Head, body: &[u8], flaw: Option<Flaw>) -> Respo
             return Response::from_saved(raw, head, framer.body(), flaw);
         }
     }
-    // `curl -I` and `curl -D` save the head alone.
-    let missing =
-        body.trim_ascii().is_empty() && head.content_length().is_some_and(|n| n > body.len());
-    Response::from_saved(raw, head, body, flaw.or(missing.then_some(Flaw::BodyNotSaved)))
+    let flaw = flaw.or_else(|| shortfall(&head, body));
+    Response::from_saved(raw, head, body, flaw)
+}
+
+/// Whether less was saved than the head declares, as by `curl -I` or a copy that stopped early.
+fn shortfall(head: &Head, body: &[u8]) -> Option<Flaw> {
+    let missing = head.content_length()?.checked_sub(body.len()).filter(|&missing| missing > 0)?;
+    if body.trim_ascii().is_empty() {
+        return Some(Flaw::BodyNotSaved);
+    }
+    // Saving may drop a byte of each line end and the last line end, and redacting shortens JSON.
+    let explained = missing <= memchr::memchr_iter(b'\n', body).count() + 2
+        || json_end(body).is_some()
+        || head.first("content-encoding").is_some();
+    (!explained).then_some(Flaw::BodyCut)
 }

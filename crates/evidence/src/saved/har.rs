@@ -1,10 +1,10 @@
 //! HAR files, as browsers and proxies export them.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use url::Url;
 
-use super::{MAX_RESPONSES, Saved, SavedError};
+use super::{Collected, MAX_RESPONSES, Saved, SavedError};
 use crate::http::{Flaw, Head, MAX_HEAD_BYTES};
 use crate::json::{Json, Object};
 use crate::{Reply, Response, Skip, SkipReason};
@@ -22,14 +22,19 @@ pub(super) fn read(text: &str, only: Option<&Url>) -> Result<Vec<Saved>, SavedEr
     if entries.len() > MAX_RESPONSES {
         return Err(SavedError::TooMany);
     }
-    let mut found: Vec<Saved> = Vec::new();
+    let mut found = Collected::default();
     // Where each unfinished chain of redirects goes next, and its place in `found`.
     let mut awaited: Vec<(Url, usize)> = Vec::new();
     for (index, entry) in entries.into_iter().enumerate() {
-        let at = |fault: &str| SavedError::Har(format!("log.entries[{index}].{fault}"));
-        let Some(saved) = read_entry(&entry.object().unwrap_or_default()).map_err(at)? else {
-            continue;
+        let saved = match read_entry(&entry.object().unwrap_or_default(), index) {
+            Ok(Some(saved)) => saved,
+            Err(fault) if only.is_none() => {
+                return Err(SavedError::Har(format!("log.entries[{index}].{fault}")));
+            }
+            _ => continue,
         };
+        saved.reply.response().map(|response| found.count(response)).transpose()?;
+        let found = &mut found.all;
         let next = redirect_target(&saved);
         let place = match awaited.iter().position(|(url, _)| saved.url.as_ref() == Some(url)) {
             Some(position) => {
@@ -46,6 +51,7 @@ pub(super) fn read(text: &str, only: Option<&Url>) -> Result<Vec<Saved>, SavedEr
         };
         awaited.extend(next.map(|url| (url, place)));
     }
+    let mut found = found.all;
     if let Some(url) = only {
         found.retain(|saved| [&saved.url, &saved.final_url].contains(&&Some(url.clone())));
         if found.is_empty() {
@@ -65,7 +71,7 @@ fn redirect_target(saved: &Saved) -> Option<Url> {
 }
 
 /// `None` for an entry that is not HTTP, such as a `data:` URL.
-fn read_entry(entry: &Object<'_>) -> Result<Option<Saved>, &'static str> {
+fn read_entry(entry: &Object<'_>, index: usize) -> Result<Option<Saved>, &'static str> {
     let request = entry.object("request").ok_or("request is missing")?;
     let url = request.string("url").ok_or("request.url is missing")?;
     let mut url = Url::parse(&url).map_err(|_| "request.url is not a URL")?;
@@ -75,13 +81,21 @@ fn read_entry(entry: &Object<'_>) -> Result<Option<Saved>, &'static str> {
     url.set_fragment(None);
     // The URL is printed, so a credential in it must not be.
     let _ = (url.set_username(""), url.set_password(None));
+    // One entry with no usable response does not cost the grades of the others.
+    let response = entry.object("response").ok_or("response is missing");
+    let reply = response.and_then(|response| read_reply(&response)).unwrap_or_else(|fault| {
+        Reply::Skipped(Skip::new(
+            SkipReason::ResponseNotSaved,
+            format!("log.entries[{index}].{fault}"),
+        ))
+    });
     Ok(Some(Saved {
         url: Some(url.clone()),
         final_url: Some(url),
         method: request.string("method").map(|method| method.to_ascii_uppercase()),
         started_at: entry.string("startedDateTime").and_then(|time| time.parse().ok()),
         redirects: 0,
-        reply: read_reply(&entry.object("response").ok_or("response is missing")?)?,
+        reply,
     }))
 }
 
@@ -104,7 +118,9 @@ fn read_reply(response: &Object<'_>) -> Result<Reply, &'static str> {
             if content.string("encoding").is_some_and(|e| e.eq_ignore_ascii_case("base64")) =>
         {
             let letters: String = text.split_whitespace().collect();
-            STANDARD.decode(letters).map_err(|_| "response.content.text is not base64")?
+            STANDARD_NO_PAD
+                .decode(letters.trim_end_matches('='))
+                .map_err(|_| "response.content.text is not base64")?
         }
         text => text.unwrap_or_default().into_owned().into_bytes(),
     };

@@ -6,13 +6,16 @@ mod har;
 use jiff::Timestamp;
 use url::Url;
 
-use crate::{Reply, text};
+use crate::{Reply, Response, text};
 
 /// The largest file that we read, in bytes. A browser's HAR file holds a whole page.
 pub const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
 
 /// The most responses that we read from one file.
 pub const MAX_RESPONSES: usize = 10_000;
+
+/// The most that all the bodies of one file may come to once decompressed, in bytes.
+const MAX_TOTAL_BODY_BYTES: usize = 2 * MAX_FILE_BYTES;
 
 /// One saved response, at the end of any redirects saved with it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,6 +45,9 @@ pub enum SavedError {
     /// It is over the limit on responses.
     #[error("the file holds more than the limit of {MAX_RESPONSES} responses")]
     TooMany,
+    /// Its bodies inflate past the limit.
+    #[error("the file's bodies decompress to more than the limit of {} MiB", MAX_TOTAL_BODY_BYTES >> 20)]
+    InflatesTooFar,
     /// There is nothing in it.
     #[error("the file is empty; save a response with `curl -si URL > FILE`")]
     Empty,
@@ -74,6 +80,29 @@ pub enum SavedError {
     /// It is a HAR file without the URL asked for.
     #[error("no entry of this HAR file is for {0}")]
     NoSuchEntry(Url),
+}
+
+/// The responses of a file so far, held to the limits.
+#[derive(Default)]
+struct Collected {
+    all: Vec<Saved>,
+    responses: usize,
+    body_bytes: usize,
+}
+
+impl Collected {
+    fn count(&mut self, response: &Response) -> Result<(), SavedError> {
+        self.responses += 1;
+        self.body_bytes += response.body().len();
+        if self.responses > MAX_RESPONSES {
+            return Err(SavedError::TooMany);
+        }
+        if self.body_bytes > MAX_TOTAL_BODY_BYTES {
+            Err(SavedError::InflatesTooFar)
+        } else {
+            Ok(())
+        }
+    }
 }
 
 /// Reads every response in a file, whose format is detected.

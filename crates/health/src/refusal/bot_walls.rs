@@ -54,7 +54,7 @@ fn cookie_refusal(answer: &Answer<'_>, names: &[&str]) -> Option<Vec<Evidence>> 
     let cookie = answer.cookie(names).filter(|_| answer.status() == 403 && !answer.is_quoting())?;
     // A body that we could not read to its end may have been JSON or a stock page.
     let is_origins = answer.json.is_some()
-        || !answer.response.flaws().is_empty()
+        || !answer.response.body_is_whole()
         || answer.thin_page().is_some_and(|page| page.title == "403 Forbidden");
     (!is_origins).then(|| vec![Evidence::status(answer.response), cookie])
 }

@@ -87,11 +87,12 @@ fn page_code(page: &Page) -> Option<(u16, Evidence)> {
             shown.strip_prefix("Error code")?.trim_start()
         } else if tag.name == "span" && tag.attribute("data-translate") == Some("error") {
             let next = page.tags.get(index + 1).filter(|next| next.name == "span")?;
-            Some(page.text_after(next)).filter(|rest| shown.strip_prefix("Error ") == Some(rest))?
+            shown.strip_prefix("Error ").filter(|rest| rest.len() == page.text_after(next).len())?
         } else {
             return None;
         };
-        let digits = from_digits.split(' ').next()?;
+        let digits = &from_digits
+            [..from_digits.bytes().take(5).take_while(u8::is_ascii_alphanumeric).count()];
         let through_digits = &shown[..shown.len() - from_digits.len() + digits.len()];
         Some((parse_code(digits)?, Evidence::new(Place::Text, through_digits)))
     })

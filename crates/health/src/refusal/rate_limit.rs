@@ -4,19 +4,25 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use jiff::Timestamp;
 use tollscope_evidence::http::Head;
+use tollscope_evidence::json::Json;
 
 use super::sign::pattern;
 use crate::answer::Answer;
 use crate::{Detail, Evidence, Place};
 
+// "rate" must start a word, as in RATE_LIMITED and userRateLimit but not in "Corporate Limited".
 pattern!(
     LIMITED = r"(?ix)
-        (?<adjective> rate [\ _-]? limited )
-      | rate [\ _-]? limit [\ _-]? (?: was\ | has\ been\ )? (?: exceeded | reached | hit )
-      | \b (?: exceeded | reached | hit ) (?: \ \S+ ){0,3} \ rate [\ _-]? limit
+        (?: \b rate | _rate | (?-i: Rate ) ) [\ _-]? limit
+            (?: ed | [\ _-]? (?: was\ | has\ been\ )? (?: exceeded | reached | hit ) )
+      | \b (?: exceeded | reached | hit ) (?: \ \S{1,40} ){0,3} \ rate [\ _-]? limit
       | too\ many\ requests
       | request\ was\ throttled"
 );
+pattern!(XML_TAG = r"<[^<>]*>");
+
+/// Two words fit in this, and a bound keeps a long word from being read again for each match.
+const LOOK_BEHIND_CHARS: usize = 40;
 
 #[derive(PartialEq)]
 enum Wait {
@@ -70,9 +76,16 @@ pub(crate) fn says_rate_limited(answer: &Answer<'_>) -> Option<Evidence> {
         return find_words(Place::Title, &page.title)
             .or_else(|| find_words(Place::Text, &page.text));
     }
-    // JSON that was cut short still has keys, and `"rate_limited": false` says no such thing.
-    let is_cut_json = answer.text.trim_start().starts_with('{');
-    (!is_cut_json).then(|| find_words(Place::Body, answer.text))?
+    // Keys and tag names say nothing: `"rate_limited": false` is no rate limit.
+    let message = answer.response.message();
+    if let Ok(reply) = Json::parse(&message) {
+        return reply.strings().find_map(|value| find_words(Place::Body, &value));
+    }
+    match answer.text.trim_start() {
+        text if ["{", "[{", "[\n", "data:", "event:"].iter().any(|s| text.starts_with(s)) => None,
+        text if text.starts_with('<') => find_words(Place::Body, &XML_TAG.replace_all(text, " ")),
+        text => find_words(Place::Body, text),
+    }
 }
 
 fn find_words(place: Place, text: &str) -> Option<Evidence> {
@@ -81,16 +94,14 @@ fn find_words(place: Place, text: &str) -> Option<Evidence> {
     ["limit", "many", "throttled"].iter().find(|word| lower.contains(**word))?;
 
     let spaced = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let found = LIMITED.captures_iter(&spaced).find(|found| {
-        found.name("adjective").is_none_or(|word| !is_denied(&spaced[..word.start()]))
-    })?;
-    Some(Evidence::around(place, &spaced, found.get_match().start()))
+    let found = LIMITED.find_iter(&spaced).find(|found| !is_denied(&spaced[..found.start()]))?;
+    Some(Evidence::around(place, &spaced, found.start()))
 }
 
-/// Whether one of the last two words is "not", as in "you are not being rate limited".
+/// Whether one of the sentence's last two words is "not", as in "you are not being rate limited".
 fn is_denied(before: &str) -> bool {
-    let words = before.rsplit([' ', '_', '-']).filter(|word| !word.is_empty());
-    words.take(2).map(str::to_ascii_lowercase).any(|word| {
-        word.trim_matches(|c: char| !c.is_alphabetic()) == "not" || word.ends_with("n't")
-    })
+    let start = before.char_indices().nth_back(LOOK_BEHIND_CHARS).map_or(0, |(at, _)| at);
+    let clause = before[start..].rsplit(['.', ':', ';', ',', '!']).next().unwrap_or_default();
+    let words = clause.rsplit([' ', '_', '-']).filter(|word| !word.is_empty());
+    words.take(2).map(str::to_ascii_lowercase).any(|word| word == "not" || word.ends_with("n't"))
 }

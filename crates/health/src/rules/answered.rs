@@ -22,7 +22,7 @@ pub(super) fn unreadable_402(answer: &Answer<'_>) -> Option<Match> {
     }
     let found = with_hints(answer);
     // A challenge may be in the part that we could not read.
-    let saw_none = answer.attempts.is_empty() && answer.response.flaws().is_empty();
+    let saw_none = answer.attempts.is_empty() && answer.response.body_is_whole();
     Some(if saw_none { found.with(Detail::NoChallenge) } else { found })
 }
 

@@ -169,7 +169,7 @@ pub(super) static RULES: &[Rule] = &[
         why: "We asked for JSON and got a bot-protection vendor's challenge or block page.",
         detail: "Needs both a content type other than JSON and a vendor's marker, on any status, 200 \
                  included. A marker in HTML counts only in its own part of the page (an attribute, \
-                 a script, the title or the text), and only if the page shows fewer than 2,000 \
+                 a script, the title or the text), and only if the whole page shows under 2,000 \
                  letters. Scripts and cookies that vendors add to pages they serve never count.",
         test: Test::Answer(blocked::challenge_page),
         ..USUAL

@@ -208,6 +208,7 @@ fn a_403_is_a_rate_limit_only_if_it_says_one_was_hit() {
         "You exceeded your secondary rate limit",
         "Too\n many requests",
         "Request was throttled.",
+        "Not allowed: rate limit exceeded",
     ] {
         assert_rule("R13", 403, &[], words);
         assert_rule("R13", 403, &[HTML], &format!("<p>{words}</p>"));
@@ -224,6 +225,10 @@ fn a_403_is_a_rate_limit_only_if_it_says_one_was_hit() {
         "You are not being rate limited",
         "You aren't rate-limited; the key is wrong",
         "Monthly quota exceeded",
+        "Acme Corporate Limited needs a separate limited licence",
+        "Bad key. You have not exceeded your rate limit.",
+        r#"[{"rate_limited":false,"#,
+        "data: {\"result\":{\"rate_limited\":false}}\n\n",
         r#"{"rate_limited":false}"#,
         r#"{"rate_limited":false,"#,
         "<script>retryWhen('too many requests')</script>",
@@ -288,4 +293,37 @@ fn parking_is_told_from_pages_that_only_speak_of_domains() {
     assert_rule("R19", 200, &[JSON], r#"{"note":"This domain is for sale"}"#);
     assert_rule("R19", 200, &[HTML], "<h1>Airport parking, coming soon</h1>");
     assert_rule("R19", 200, &[HTML], "<script>location.href='/lander'</script><p>Moon lander</p>");
+}
+
+#[test]
+fn an_xml_tag_is_not_words() {
+    let xml = ["Content-Type: application/xml"];
+    assert_rule("R18", 403, &xml, "<Error><RateLimited>false</RateLimited></Error>");
+    assert_rule("R13", 403, &xml, "<Error><Message>Rate limit exceeded</Message></Error>");
+}
+
+#[test]
+fn nothing_follows_from_a_body_that_was_not_read_to_its_end() {
+    let page = format!(
+        "<script src=/_Incapsula_Resource></script><style>{}</style>Hello",
+        "a{}".repeat(100_000)
+    );
+    assert_rule("R19", 200, &[HTML], &page);
+
+    let wire = b"HTTP/1.1 403 x\r\nSet-Cookie: datadome=1\r\n\r\n".to_vec();
+    let head_only = Reply::Answered(Response::from_wire(wire, Method::Head, None).unwrap());
+    assert_eq!(under(7, &head_only).rule, "R18");
+}
+
+/// Each of these would take minutes if its scan were quadratic.
+#[test]
+fn a_body_full_of_near_matches_is_graded() {
+    assert_rule("R18", 403, &[], &"not rate limited ".repeat(15_000));
+    assert_rule("R18", 403, &[], &format!("not {}", "ratelimit".repeat(28_000)));
+    assert_rule(
+        "R18",
+        403,
+        &[EDGE],
+        &("<span class=cf-error-code>".repeat(5000) + &"1".repeat(120_000)),
+    );
 }

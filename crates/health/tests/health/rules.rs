@@ -80,7 +80,7 @@ fn a_402_says_what_was_tried() {
 
 #[test]
 fn mpp_inside_json_rpc_is_noted_and_not_counted() {
-    let body = r#"{"error":{"code":-32042,"data":{"challenges":[{"method":"tempo","request":{"amount":"1"}}]}}}"#;
+    let body = r#"{"id":1,"error":{"code":-32042,"data":{"challenges":[{"method":"tempo","request":{"amount":"1"}}]}}}"#;
     for (status, rule) in [(200, "R19"), (402, "R15")] {
         let grade = graded(status, &[JSON], body);
         assert_eq!((grade.rule.as_str(), grade.quotes.len()), (rule, 0));

@@ -72,7 +72,7 @@ fn version_6_reads_the_request_parameter_and_the_method() {
 
 #[test]
 fn version_7_reads_json_rpc_and_accepts_a_stream() {
-    let in_error = reply(200, &[JSON], format!(r#"{{"error":{{"data":{X402}}}}}"#));
+    let in_error = reply(200, &[JSON], format!(r#"{{"id":1,"error":{{"data":{X402}}}}}"#));
     assert_rules(&in_error, "R19 R19 R19 R19 R19 R14f");
     assert_eq!(under(6, &in_error).parse_attempts, []);
     assert_eq!(Rubric::try_from(6).unwrap().mcp_accept(), "application/json");

@@ -109,9 +109,12 @@ async fn a_connection_is_reused_and_one_closed_under_us_is_no_failure() {
     for path in ["/first", "/second", "/third"] {
         let capture =
             client.send(Step::Request, request(&server.url(path)), Access::Any, &mut idle).await;
-        seen.push((capture.reply.status(), capture.route.reused));
+        seen.push((capture.reply.status(), capture.route.reused, capture.route.resent));
     }
-    assert_eq!(seen, [(Some(402), false), (Some(402), true), (Some(402), false)]);
+    assert_eq!(
+        seen,
+        [(Some(402), false, false), (Some(402), true, false), (Some(402), false, true)]
+    );
 }
 
 #[tokio::test]

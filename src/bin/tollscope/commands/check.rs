@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use tollscope::evidence::json::Json;
-use tollscope::evidence::{Method, text};
+use tollscope::evidence::{Method, Step, VantageCheck, text};
+use tollscope::health::grade;
 use tollscope::net::Client;
 use tollscope::{Checked, Checker, Rubric, Source, Target};
 
@@ -89,10 +90,30 @@ pub(super) fn report(checked: &Checked, path: &curl::Path, width: usize) -> Stri
     };
     let mut sheet =
         observation::sheet(observation, &subject, checked.graded().reply.response(), width);
+    if let Some(note) = side_story(checked) {
+        sheet.wrapped("note", &note);
+    }
     if let Some(command) = curl::command(checked, path) {
         sheet.whole("repeat", &command);
     }
     sheet.finish()
+}
+
+/// What happened on the way that the grade does not show, and that may be the seller's real problem.
+fn side_story(checked: &Checked) -> Option<String> {
+    let (graded, last) = (checked.graded(), checked.probe.captures().last()?);
+    if last.step == Step::Knock && graded.step != Step::Knock {
+        let knock =
+            grade(&last.reply, &VantageCheck::NotNeeded, checked.observation.grade.rubric_version);
+        let status = knock.status.map(|status| format!("{status}, ")).unwrap_or_default();
+        return Some(format!(
+            "The knock, which is not graded, got {status}{}: {}.",
+            knock.rule,
+            knock.rule.rule().title
+        ));
+    }
+    let (asked, ended) = (checked.observation.method.as_deref()?, graded.request.method);
+    (asked != ended.as_str()).then(|| format!("A redirect turned the {asked} into a {ended}, as it would for a buyer. A 307 or 308 keeps the method."))
 }
 
 /// Everything is checked before anything is sent.

@@ -23,7 +23,10 @@ impl Sheet {
 
     /// Prose, wrapped.
     pub fn wrapped(&mut self, label: &'static str, text: &str) {
-        for line in textwrap::wrap(&escape::terminal(text), self.room) {
+        // A flag or a sub-code split at its hyphen could not be copied.
+        let options =
+            textwrap::Options::new(self.room).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for line in textwrap::wrap(&escape::terminal(text), options) {
             self.push(label, PLAIN, &line);
         }
     }
