@@ -34,6 +34,7 @@
 
 pub use tollscope_evidence as evidence;
 pub use tollscope_health as health;
+pub use tollscope_lists as lists;
 pub use tollscope_net as net;
 pub use tollscope_payment as payment;
 pub use tollscope_runs as runs;

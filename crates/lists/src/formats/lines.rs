@@ -1,0 +1,56 @@
+//! One URL a line, with a method before or after it if the list knows one.
+
+use tollscope_evidence::Url;
+
+use super::Read;
+use super::field::Field;
+use crate::Format;
+use crate::error::{Fault, Row, quote};
+use crate::listing::{Listing, is_method, trim, url_of};
+use crate::set::Rows;
+
+pub(super) fn read(text: &str, rows: &mut Rows<'_, '_>) -> Read {
+    // A table of one column is such a list under a header.
+    for line in significant(text).filter(|line| !Field::Url.is_named(line)) {
+        rows.add(line, row(without_comment(line), url_of))?;
+    }
+    Ok(Format::Lines)
+}
+
+/// The lines that are neither blank nor comments, trimmed.
+pub(super) fn significant(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(trim).filter(|line| !line.is_empty() && !is_comment(line))
+}
+
+/// A Markdown fence counts, since it comes along when a list is pasted.
+pub(super) fn is_comment(line: &str) -> bool {
+    ["#", "// ", "```"].iter().any(|mark| line.starts_with(mark))
+}
+
+/// A `#` with no space before it is a URL's fragment.
+pub(super) fn without_comment(line: &str) -> &str {
+    let mut marks = line.match_indices('#').map(|(at, _)| &line[..at]);
+    marks.find(|before| before.ends_with(char::is_whitespace)).map_or(line, trim)
+}
+
+pub(super) fn row(line: &str, url_of: impl Fn(&str) -> Result<Url, Fault>) -> Row {
+    let is_word = |word: &str| word.bytes().all(|b| b.is_ascii_alphabetic());
+    let mut words = unquoted(line).split_whitespace().map(unquoted);
+    let (method, url) = match (words.next(), words.next(), words.next()) {
+        (Some(url), None, _) => (None, url),
+        (Some(method), Some(url), None) if is_word(method) && !is_method(url) => {
+            (Some(method), url)
+        }
+        (Some(url), Some(method), None) if is_word(method) => (Some(method), url),
+        _ => {
+            let detail = format!("{} is not a URL with at most a method beside it", quote(line));
+            return Err(Fault::unreadable(detail));
+        }
+    };
+    Listing { method, ..Listing::default() }.at(url_of(url)?)
+}
+
+pub(super) fn unquoted(text: &str) -> &str {
+    let inner = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inner.filter(|inner| !inner.contains('"')).unwrap_or(text)
+}

@@ -1,0 +1,76 @@
+//! JSON rows, one a line or in an array: strings, objects with a table's fields, or Bazaar items.
+
+use std::borrow::Cow;
+
+use tollscope_evidence::Url;
+use tollscope_evidence::json::{Json, Object};
+
+use super::field::Field;
+use super::{Read, bazaar, lines};
+use crate::Format;
+use crate::error::{Fault, Row, quote};
+use crate::listing::{Listing, url_of};
+use crate::set::Rows;
+
+pub(super) fn read_lines(text: &str, rows: &mut Rows<'_, '_>) -> Read {
+    for line in lines::significant(text) {
+        let json = Json::parse(line.trim_end_matches(',')).map_err(|error| {
+            Fault::unreadable(format!("it is not valid JSON at column {}", error.column()))
+        });
+        rows.add(line, json.and_then(row))?;
+    }
+    Ok(Format::JsonLines)
+}
+
+pub(super) fn read_array(key: &str, items: &[Json<'_>], rows: &mut Rows<'_, '_>) -> Read {
+    for (index, &item) in items.iter().enumerate() {
+        rows.add_json(item, || format!("{key}[{index}]"), row(item))?;
+    }
+    Ok(Format::Json)
+}
+
+pub(super) fn names_a_url(record: &Object<'_>) -> bool {
+    member(record, Field::Url).is_some()
+}
+
+pub(super) fn row(json: Json<'_>) -> Row {
+    row_with(json, url_of)
+}
+
+/// The same for a document with its own way to read a URL.
+pub(super) fn row_with(json: Json<'_>, url_of: impl Fn(&str) -> Result<Url, Fault>) -> Row {
+    if let Some(line) = json.string() {
+        return lines::row(&line, url_of);
+    }
+    let record = json.object().ok_or_else(|| Fault::unreadable("it is no string or object"))?;
+    // An x402 v2 challenge holds its resource as an object.
+    let url = member(&record, Field::Url).and_then(|url| url.get("url").unwrap_or(url).string());
+    let url =
+        url_of(&url.ok_or_else(|| Fault::unreadable("it has no url, resource or endpoint"))?)?;
+    if bazaar::is_item(&record) {
+        return bazaar::row(&record, url);
+    }
+    let (listed_url, method) = (text(&record, Field::ListedUrl)?, text(&record, Field::Method)?);
+    let (mcp_tool, live_from) = (text(&record, Field::McpTool)?, text(&record, Field::LiveFrom)?);
+    let listing = Listing {
+        listed_url: listed_url.as_deref(),
+        method: method.as_deref(),
+        example: member(&record, Field::Body),
+        mcp_tool: mcp_tool.as_deref(),
+        live_from: live_from.as_deref(),
+        ..Listing::default()
+    };
+    listing.at(url)
+}
+
+fn member<'a>(record: &Object<'a>, field: Field) -> Option<Json<'a>> {
+    field.among(|| record.iter().filter(|(_, value)| value.source() != "null"))
+}
+
+pub(super) fn text<'a>(record: &Object<'a>, field: Field) -> Result<Option<Cow<'a, str>>, Fault> {
+    let string = |value: Json<'a>| {
+        let fault = || Fault::unreadable(format!("{} should be a string", quote(value.source())));
+        value.string().ok_or_else(fault)
+    };
+    member(record, field).map(string).transpose()
+}
