@@ -3,7 +3,9 @@
 mod checker;
 mod probe;
 mod references;
+mod sources;
 
 pub use checker::{Checked, Checker, Source};
-pub use probe::{MAX_REDIRECTS, Policy};
+pub use probe::{MAX_REDIRECTS, Policy, Preview, preview};
 pub use references::References;
+pub use sources::{ListAccount, ListSource, LoadError, LoadedLists, load_lists};

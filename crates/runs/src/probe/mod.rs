@@ -1,8 +1,10 @@
 //! The requests of one health probe: the target's own, the knock, or an MCP call.
 
 mod mcp;
+mod preview;
 mod redirects;
 
+pub use preview::{Preview, preview};
 pub use redirects::MAX_REDIRECTS;
 
 use tollscope_evidence::{

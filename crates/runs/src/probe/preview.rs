@@ -1,0 +1,29 @@
+//! What a probe would do first, without doing it.
+
+use tollscope_evidence::{Method, Skip, Step, Target};
+use tollscope_health::ProbeClass;
+
+use super::{Policy, first_request, refusal};
+
+/// How a target would be probed, as far as can be told with no network and no clock.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Preview {
+    /// The method of the first request.
+    pub method: Method,
+    /// Whether that request is the real one or a knock.
+    pub probe_class: ProbeClass,
+    /// Why it would not be sent, if it would not.
+    pub not_probed: Option<Skip>,
+}
+
+/// Looks at the first request that a probe of `target` would make.
+pub fn preview(target: &Target, policy: Policy) -> Preview {
+    let (step, request) = first_request(target, policy.rubric);
+    let is_knock = step == Step::Knock || (step == Step::McpCall && target.example.is_none());
+    Preview {
+        method: request.method,
+        probe_class: if is_knock { ProbeClass::ChallengeOnly } else { ProbeClass::Executed },
+        not_probed: refusal(target, policy),
+    }
+}
