@@ -1,10 +1,13 @@
 //! The binary, run as its users run it, against real servers on loopback.
 
 mod cases;
+mod catalogues;
 mod check;
 mod grade;
+mod list_urls;
 mod manual;
 mod mcp;
 mod settings;
 mod support;
+mod targets;
 mod transport;

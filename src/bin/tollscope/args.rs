@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser, Subcommand};
 
-use crate::commands::{check, demo, explain, grade};
+use crate::commands::{check, demo, explain, grade, targets};
 
 const AFTER_HELP: &str = "\
 Exit codes: 0 passed, 1 failed, 2 bad usage or input, 3 could not tell.
@@ -44,6 +44,8 @@ pub enum Command {
     Check(Box<check::Args>),
     /// Grade saved responses (`curl -i` output or HAR), offline
     Grade(grade::Args),
+    /// Show what a list or a catalogue would be probed as
+    Targets(Box<targets::Args>),
     /// Explain a rule, a sub-code or an outcome
     Explain(explain::Args),
     /// Probe a sample population on loopback, with no network

@@ -31,6 +31,7 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
     match cli.command {
         Command::Check(args) => commands::check::run(&args, out),
         Command::Grade(args) => commands::grade::run(&args, out),
+        Command::Targets(args) => commands::targets::run(&args, out),
         Command::Explain(args) => commands::explain::run(&args, out),
         Command::Demo(args) => commands::demo::run(&args, out),
     }

@@ -4,6 +4,7 @@ pub mod check;
 pub mod demo;
 pub mod explain;
 pub mod grade;
+pub mod targets;
 
 use serde::Serialize;
 use tollscope::{Observation, Quote};

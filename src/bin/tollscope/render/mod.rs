@@ -2,6 +2,7 @@
 
 pub mod curl;
 pub mod escape;
+pub mod lists;
 pub mod observation;
 pub mod rubric;
 pub mod sheet;
