@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Phase, Request, Response, Skip, Target, named_enum};
+use crate::{Failure, Phase, Request, Response, Skip, named_enum};
 
 named_enum! {
     /// Why a request was made.
@@ -165,36 +165,53 @@ pub enum VantageCheck {
     NotNeeded,
     /// A check was called for, and the user had turned it off.
     Disabled,
-    /// The reference endpoints were asked, with these results.
-    Asked(Vec<Capture>),
+    /// A reference endpoint answered.
+    Passed,
+    /// A check beside the probe failed, and others of its tick passed.
+    Unsteady,
+    /// No reference endpoint answered. Each is listed with its failure.
+    Failed(Vec<String>),
 }
 
-/// Every request made for one target, in order.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Probe {
-    target: Target,
-    captures: Vec<Capture>,
-    /// Whether our own connectivity was in order.
-    pub vantage: VantageCheck,
+impl VantageCheck {
+    /// The result of one round of requests to the reference endpoints.
+    pub fn of(references: &[Capture]) -> Self {
+        let failure = |capture: &Capture| match &capture.reply {
+            Reply::Answered(_) => None,
+            Reply::Failed(failure) => Some(format!("{}: {}", capture.request.url, failure.cause)),
+            Reply::Skipped(skip) => Some(format!("{}: {}", capture.request.url, skip.reason)),
+        };
+        match references.iter().map(failure).collect::<Option<Vec<_>>>() {
+            None => Self::Passed,
+            Some(failures) if failures.is_empty() => Self::Disabled,
+            Some(failures) => Self::Failed(failures),
+        }
+    }
 }
+
+/// Every request made for one target, in order. Even a refusal is a capture, so there is always one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Probe(Vec<Capture>);
 
 impl Probe {
-    /// A probe from its captures, or `None` if there are none: even a refusal is a capture.
-    pub fn new(target: Target, captures: Vec<Capture>) -> Option<Self> {
-        (!captures.is_empty()).then_some(Self {
-            target,
-            captures,
-            vantage: VantageCheck::NotNeeded,
-        })
+    /// A probe from its captures, or `None` if there are none.
+    pub fn new(captures: Vec<Capture>) -> Option<Self> {
+        (!captures.is_empty()).then_some(Self(captures))
     }
 
-    /// What was probed.
-    pub fn target(&self) -> &Target {
-        &self.target
-    }
-
-    /// The captures, of which there is at least one.
+    /// The captures.
     pub fn captures(&self) -> &[Capture] {
-        &self.captures
+        &self.0
+    }
+
+    /// The last capture.
+    pub fn last(&self) -> &Capture {
+        &self.0[self.0.len() - 1]
+    }
+}
+
+impl From<Capture> for Probe {
+    fn from(capture: Capture) -> Self {
+        Self(vec![capture])
     }
 }

@@ -106,6 +106,29 @@ named_enum! {
         UnsafeMethod = "unsafe-method",
         /// The URL still has a placeholder in its path, so it names no endpoint yet.
         UrlTemplate = "url-template",
+        /// The route needs a body, we hold no example of one, and a knock is not allowed.
+        NoBody = "no-body",
+        /// The operator is on our opt-out list.
+        OptedOut = "opted-out",
+        /// Its list says that the endpoint is not live yet.
+        NotYetLive = "not-yet-live",
+        /// The host's robots.txt does not allow us this path.
+        RobotsDisallowed = "robots-disallowed",
+        /// The host's robots.txt could not be read and we hold no recent copy, so we do not
+        /// know what it allows.
+        RobotsUnreadable = "robots-unreadable",
+        /// We were rate limited or blocked earlier, and are still leaving it alone.
+        Backoff = "backoff",
+        /// The tick ran out of time before this endpoint's turn. It goes first in the next.
+        BudgetExhausted = "budget-exhausted",
+        /// The collector was stopped, or crashed, before it had recorded this endpoint.
+        Interrupted = "interrupted",
+        /// The collector was not running when this tick was due.
+        SchedulerGap = "scheduler-gap",
+        /// Our archive did not take a write, so the tick ended early.
+        ArchiveWriteFailed = "archive-write-failed",
+        /// The request failed, but so did the check of our own connection just before or after.
+        VantageFault = "vantage-fault",
         /// Our proxy could not be reached, or turned us away.
         ProxyFault = "proxy-fault",
         /// Our own machine failed, for instance by running out of sockets.

@@ -52,6 +52,12 @@ impl Target {
         self.method.is_none() && self.example.is_none() && self.mcp_tool.is_none()
     }
 
+    /// Whether it takes a body and we hold no example, so that only a knock can be sent.
+    pub fn lacks_example(&self) -> bool {
+        self.example.is_none()
+            && (self.mcp_tool.is_some() || self.method.is_some_and(Method::takes_body))
+    }
+
     /// The first path segment that is still a placeholder: `:id`, `*`, `{id}` or `[id]`.
     pub fn placeholder(&self) -> Option<&str> {
         self.url.path_segments()?.find(|segment| {

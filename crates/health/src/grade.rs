@@ -1,7 +1,7 @@
 //! Grades one reply.
 
 use serde::{Deserialize, Serialize};
-use tollscope_evidence::{Reply, VantageCheck, text};
+use tollscope_evidence::{Reply, Skip, SkipReason, VantageCheck, text};
 use tollscope_payment::{Attempt, Carrier, Fault, Quote, distinct_quotes};
 
 use crate::answer::Answer;
@@ -75,11 +75,7 @@ impl Grade {
     }
 
     fn decide(subject: &Subject<'_>, vantage: &VantageCheck, rubric: Rubric) -> Self {
-        let references = match vantage {
-            VantageCheck::Asked(references) => references.as_slice(),
-            _ => &[],
-        };
-        let (rule, found) = rules::decide(subject, references, rubric);
+        let (rule, found) = rules::decide(subject, vantage, rubric);
         Self {
             outcome: rule.rule().outcome,
             rule,
@@ -121,6 +117,13 @@ impl Grade {
 pub fn grade(reply: &Reply, vantage: &VantageCheck, rubric: Rubric) -> Grade {
     let mut grade = match reply {
         Reply::Skipped(skip) => Grade::decide(&Subject::Skip(skip), vantage, rubric),
+        Reply::Failed(failure) if *vantage == VantageCheck::Unsteady => {
+            let skip = Skip::new(
+                SkipReason::VantageFault,
+                format!("{}: {}", failure.cause, failure.detail),
+            );
+            Grade::decide(&Subject::Skip(&skip), vantage, rubric)
+        }
         Reply::Failed(failure) => Grade::decide(&Subject::Failure(failure), vantage, rubric),
         Reply::Answered(response) => {
             let text = response.text();
@@ -134,7 +137,7 @@ pub fn grade(reply: &Reply, vantage: &VantageCheck, rubric: Rubric) -> Grade {
     };
     if grade.outcome == Outcome::Unreachable {
         match vantage {
-            VantageCheck::Asked(_) => grade.note(Detail::VantageChecked),
+            VantageCheck::Passed => grade.note(Detail::VantageChecked),
             VantageCheck::Disabled => grade.note(Detail::VantageUnchecked),
             _ => {}
         }

@@ -10,6 +10,7 @@ mod observation;
 mod outcome;
 mod page;
 mod refusal;
+pub mod regrade;
 mod rubric;
 mod rules;
 mod sub_code;

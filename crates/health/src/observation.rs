@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::saved::Saved;
-use tollscope_evidence::{Capture, Probe, Step, Timings, Url, VantageCheck};
+use tollscope_evidence::{Capture, Probe, Step, Target, Timings, Url, VantageCheck};
 
 use crate::{Detail, Grade, Outcome, ProbeClass, Rubric, grade};
 
@@ -34,16 +34,22 @@ pub struct Observation {
     pub timings: Option<Timings>,
 }
 
-/// Judges a probe.
-pub fn judge(probe: &Probe, rubric: Rubric) -> Observation {
-    let (target, captures) = (probe.target(), probe.captures());
+/// Judges a probe of `target`, given what is known of our own connectivity at the time.
+pub fn judge(
+    target: &Target,
+    probe: &Probe,
+    vantage: &VantageCheck,
+    rubric: Rubric,
+) -> Observation {
+    let captures = probe.captures();
     let index = graded_index(probe, rubric);
     let graded = &captures[index];
     let first_hop = &captures[index.saturating_sub(graded.hop.into())];
-    let mut grade = grade(&graded.reply, &probe.vantage, rubric);
+    let mut grade = grade(&graded.reply, vantage, rubric);
 
     let notes = [
         (Detail::Redirected, graded.hop > 0),
+        (Detail::ViaRobots, graded.step == Step::Robots),
         (
             Detail::MethodGuessed,
             target.method_is_guessed()
@@ -62,11 +68,12 @@ pub fn judge(probe: &Probe, rubric: Rubric) -> Observation {
     ];
     notes.into_iter().filter(|(_, holds)| *holds).for_each(|(detail, _)| grade.note(detail));
 
-    // Empty arguments are to a tool what `{}` is to a route.
-    let is_knock =
-        graded.step == Step::Knock || (target.mcp_tool.is_some() && target.example.is_none());
+    let is_knock = graded.step == Step::Knock || target.lacks_example();
     let probe_class = if is_knock { ProbeClass::ChallengeOnly } else { ProbeClass::Executed };
-    let may_be_about_us = is_knock && captures[0].reply.was_sent() && !shows_the_wall(&grade);
+    let may_be_about_us = is_knock
+        && graded.step != Step::Robots
+        && captures[0].reply.was_sent()
+        && !shows_the_wall(&grade);
     let blames_our_accept = grade.has(Detail::AcceptMismatch) && rubric.reads_jsonrpc();
     Observation {
         url: Some(target.url.clone()),

@@ -58,6 +58,9 @@ named_enum! {
         /// No method was stated and GET was refused. A knock drew no price either, so the route
         /// may need another method or a real body.
         MethodGuessed = "method-guessed",
+        /// The host's robots.txt could not be fetched and we hold no copy, so that failure is
+        /// the evidence. The endpoint itself was not asked.
+        ViaRobots = "via-robots",
         /// The MCP server wanted a session, so we opened one.
         McpSession = "mcp-session",
         /// The MCP handshake did not finish, and the step that failed was graded.

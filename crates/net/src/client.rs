@@ -86,7 +86,7 @@ impl Client {
         idle: &mut KeepAlive,
     ) -> Capture {
         let request = request.with_header("User-Agent", &self.user_agent);
-        let (started_at, started) = (Timestamp::now(), Instant::now());
+        let (started_at, started) = (now(), Instant::now());
         let mut trace = Trace {
             step,
             deadline: started + self.timeout,
@@ -174,6 +174,12 @@ fn conclude(
         idle.hold(connection);
     }
     Ok(exchange.result?)
+}
+
+/// The time to the millisecond. Finer digits would be noise in every stored row.
+pub fn now() -> Timestamp {
+    let exact = Timestamp::now();
+    Timestamp::from_millisecond(exact.as_millisecond()).unwrap_or(exact)
 }
 
 async fn timed<T>(step: impl Future<Output = T>) -> (T, u64) {

@@ -85,6 +85,8 @@ fn build(server: Option<SocketAddr>) -> Result<TokioResolver, NetError> {
         }
     };
     builder.options_mut().timeout = QUERY_TIMEOUT;
+    // A collector has hundreds of lookups in flight, and past this they would fail as "busy".
+    builder.options_mut().max_active_requests = 8192;
     builder.build()
 }
 

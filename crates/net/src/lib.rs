@@ -10,11 +10,13 @@ mod connection;
 mod dns;
 mod exchange;
 mod guard;
+pub mod pace;
 mod proxy;
+pub mod robots;
 mod tcp;
 mod tls;
 
-pub use client::{Client, DEFAULT_TIMEOUT, Options};
+pub use client::{Client, DEFAULT_TIMEOUT, Options, now};
 pub use connection::KeepAlive;
 pub use guard::{Access, is_public};
 pub use proxy::{Proxy, ProxyError};

@@ -10,7 +10,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use tollscope_evidence::{Capture, Failure, Skip, UnknownName};
+use tollscope_evidence::{Failure, Skip, UnknownName, VantageCheck};
 
 use crate::answer::Answer;
 use crate::{Confidence, Evidence, Outcome, Rubric, SubCode};
@@ -39,7 +39,7 @@ pub struct Rule {
 
 /// What a rule looks at.
 enum Test {
-    References(fn(&[Capture]) -> Option<Match>),
+    Vantage(fn(&VantageCheck) -> Option<Match>),
     Failure(fn(&Failure, Rubric) -> Option<Match>),
     Answer(fn(&Answer<'_>) -> Option<Match>),
     Skip(fn(&Skip) -> Match),
@@ -86,13 +86,13 @@ impl Rule {
     fn apply(
         &self,
         subject: &Subject<'_>,
-        references: &[Capture],
+        vantage: &VantageCheck,
         rubric: Rubric,
     ) -> Option<Match> {
         let in_force = |since: u8| rubric.version() >= since;
         match (&self.test, subject) {
             _ if !in_force(self.since) => None,
-            (Test::References(test), _) => test(references),
+            (Test::Vantage(test), _) => test(vantage),
             (Test::Failure(test), Subject::Failure(failure)) => test(failure, rubric),
             (Test::Skip(test), Subject::Skip(skip)) => Some(test(skip)),
             (Test::Answer(test), Subject::Answer(answer)) => {
@@ -108,12 +108,12 @@ impl Rule {
 /// The first rule that applies.
 pub(crate) fn decide(
     subject: &Subject<'_>,
-    references: &[Capture],
+    vantage: &VantageCheck,
     rubric: Rubric,
 ) -> (RuleId, Match) {
     Rule::all()
         .iter()
-        .find_map(|rule| Some((RuleId(rule), rule.apply(subject, references, rubric)?)))
+        .find_map(|rule| Some((RuleId(rule), rule.apply(subject, vantage, rubric)?)))
         .expect("R3b (R2 in version 2), R19 and R20 take whatever is left of their kind")
 }
 

@@ -25,8 +25,9 @@ pub(super) static RULES: &[Rule] = &[
         why: "None of our reference endpoints answered either, so this says nothing about the endpoint.",
         detail: "Reference endpoints are well-known sites that we ask in order to test ourselves. \
                  Any HTTP response from any one of them shows that our connection works. `check` \
-                 asks them only after a public host could not be reached.",
-        test: Test::References(unanswered::vantage_failed),
+                 asks them only after a public host could not be reached. `collect` asks all through \
+                 a tick, and gives R0 to every row if none ever answered.",
+        test: Test::Vantage(unanswered::vantage_failed),
         ..USUAL
     },
     Rule {

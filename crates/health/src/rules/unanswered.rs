@@ -1,24 +1,14 @@
 //! The tests of the rules for no response: R0 to R3b, and R20.
 
-use tollscope_evidence::{Capture, Cause, Failure, Phase, Reply, Skip, text};
+use tollscope_evidence::{Cause, Failure, Phase, Skip, VantageCheck, text};
 
 use super::Match;
 use crate::{Detail, Evidence, Place, Rubric};
 
-pub(super) fn vantage_failed(references: &[Capture]) -> Option<Match> {
-    let failures = references.iter().map(|capture| {
-        let why = match &capture.reply {
-            Reply::Answered(_) => return None,
-            Reply::Failed(failure) => failure.cause.as_str(),
-            Reply::Skipped(skip) => skip.reason.as_str(),
-        };
-        Some(Evidence::named(
-            Place::Network,
-            "reference",
-            &format!("{}: {why}", capture.request.url),
-        ))
-    });
-    let evidence = failures.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
+pub(super) fn vantage_failed(vantage: &VantageCheck) -> Option<Match> {
+    let VantageCheck::Failed(references) = vantage else { return None };
+    let evidence =
+        references.iter().map(|failure| Evidence::named(Place::Network, "reference", failure));
     Some(Match::citing(evidence).with(Detail::VantageFailed))
 }
 

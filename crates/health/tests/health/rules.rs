@@ -176,15 +176,17 @@ fn only_the_failure_of_every_reference_is_our_own() {
     };
     let with = |vantage| grade(&failed, &vantage, Rubric::LATEST);
 
-    let ours = with(VantageCheck::Asked(vec![reference(&failed), reference(&failed)]));
+    let ours = with(VantageCheck::of(&[reference(&failed), reference(&failed)]));
     assert_eq!(
         (ours.rule.as_str(), ours.outcome, ours.evidence.len()),
         ("R0", Outcome::NotProbed, 2)
     );
-    let theirs =
-        with(VantageCheck::Asked(vec![reference(&failed), reference(&reply(500, &[], ""))]));
+    let theirs = with(VantageCheck::of(&[reference(&failed), reference(&reply(500, &[], ""))]));
     assert_eq!(theirs.sub_codes, ["tcp-timeout", "vantage-checked"]);
     assert_eq!(with(VantageCheck::Disabled).sub_codes, ["tcp-timeout", "vantage-unchecked"]);
+
+    assert_eq!(with(VantageCheck::Unsteady).sub_codes, ["vantage-fault"]);
+    assert_eq!(grade(&reply(200, &[], ""), &VantageCheck::Unsteady, Rubric::LATEST).rule, "R19");
 }
 
 #[test]

@@ -1,0 +1,204 @@
+//! Re-grade records: what each change of version or revision may move in a stored row.
+//!
+//! A record is written with the change, before any archive is re-read. A row that then moves
+//! only as the record says is re-graded; any other movement is a disagreement.
+
+use tollscope_payment::Carrier;
+
+use crate::{Observation, Outcome, Rubric};
+
+/// What one change may move.
+#[non_exhaustive]
+pub struct RegradeRecord {
+    /// The version, or revision, that the change brought.
+    pub to: u32,
+    /// Which rows it may move, in words.
+    pub rows: &'static str,
+    /// Which of their fields.
+    pub fields: &'static [&'static str],
+    /// Whether it covers a row, given the row before and after.
+    covers: fn(&Observation, &Observation) -> bool,
+}
+
+const VERDICT: &[&str] = &["outcome", "rule", "confidence", "sub_codes", "evidence"];
+
+const VERDICT_AND_QUOTES: &[&str] = &[
+    "outcome",
+    "rule",
+    "confidence",
+    "sub_codes",
+    "evidence",
+    "quotes",
+    "parse_attempts",
+    "published",
+];
+
+/// When a change decides whether a knock found the wall, another request is graded, and these
+/// describe that one.
+const GRADED_REQUEST: &[&str] =
+    &["method", "status", "vendors", "retry_after", "probe_class", "final_url", "timings"];
+
+/// One record for each version after the first.
+pub const VERSIONS: &[RegradeRecord] = &[
+    RegradeRecord {
+        to: 3,
+        rows: "a quoting response that R11 or R13 overruled, and a failure that R2 took unnamed",
+        fields: VERDICT,
+        covers: |old, new| {
+            (has_rule(old, &["R11", "R13"]) && new.grade.outcome == Outcome::Quoted)
+                || has_rule(new, &["R3b"])
+        },
+    },
+    RegradeRecord {
+        to: 4,
+        rows: "R8 and R9, and a response with an MPP challenge",
+        fields: VERDICT_AND_QUOTES,
+        covers: |old, _| has_rule(old, &["R8", "R9"]) || tried(old, |c| c == Carrier::MppHeader),
+    },
+    RegradeRecord { to: 5, rows: "R16", fields: VERDICT, covers: |old, _| has_rule(old, &["R16"]) },
+    RegradeRecord {
+        to: 6,
+        rows: "a response with an MPP challenge",
+        fields: VERDICT_AND_QUOTES,
+        covers: |_, new| tried(new, |carrier| carrier == Carrier::MppHeader),
+    },
+    RegradeRecord {
+        to: 7,
+        rows: "a response with a challenge inside JSON-RPC, and a 406 that refuses our `Accept` header",
+        fields: VERDICT_AND_QUOTES,
+        covers: |_, new| {
+            tried(new, |c| c.is_x402_in_jsonrpc() || c == Carrier::MppInJsonRpc)
+                || new.grade.has(crate::Detail::AcceptMismatch)
+        },
+    },
+];
+
+/// One record for each revision after the first. Only the current revision can be run, so these
+/// are what lets an older row be told from a wrong one.
+pub const REVISIONS: &[RegradeRecord] = &[];
+
+fn has_rule(observation: &Observation, ids: &[&str]) -> bool {
+    ids.contains(&observation.grade.rule.as_str())
+}
+
+fn tried(observation: &Observation, wanted: fn(Carrier) -> bool) -> bool {
+    observation.grade.parse_attempts.iter().any(|attempt| wanted(attempt.carrier))
+}
+
+impl RegradeRecord {
+    /// The record of the change that brought this version.
+    pub fn of_version(rubric: Rubric) -> Option<&'static Self> {
+        VERSIONS.iter().find(|record| record.to == u32::from(rubric.version()))
+    }
+
+    /// Whether this record names a row's movement in one field.
+    pub fn names(&self, field: &str, old: &Observation, new: &Observation) -> bool {
+        let grades_another_request = old.probe_class != new.probe_class;
+        let is_listed = self.fields.contains(&field)
+            || (grades_another_request && GRADED_REQUEST.contains(&field));
+        is_listed && (self.covers)(old, new)
+    }
+}
+
+/// The fields, by their JSON names, in which two observations of one probe differ. The version
+/// and revision stamps are left out.
+pub fn moved_fields(old: &Observation, new: &Observation) -> Vec<&'static str> {
+    macro_rules! differing {
+        ($old:expr, $new:expr; $($field:ident),+) => {
+            [$((stringify!($field), $old.$field != $new.$field)),+]
+        };
+    }
+    let of_grade = differing!(old.grade, new.grade; outcome, rule, confidence, sub_codes, status,
+        quotes, evidence, parse_attempts, vendors, retry_after);
+    let of_probe = differing!(old, new; url, method, mcp_tool, observed_at, probe_class, published,
+        final_url, timings);
+    of_grade.into_iter().chain(of_probe).filter(|(_, moved)| *moved).map(|(name, _)| name).collect()
+}
+
+/// The fields that move between two versions and that no record names. `judge` gives the row
+/// under any version.
+pub fn unnamed_between(
+    one: Rubric,
+    other: Rubric,
+    judge: impl Fn(Rubric) -> Observation,
+) -> Vec<&'static str> {
+    let steps = Rubric::all().filter(|rubric| (one.min(other)..=one.max(other)).contains(rubric));
+    let rows: Vec<Observation> = steps.map(judge).collect();
+    let mut unnamed = Vec::new();
+    for pair in rows.windows(2) {
+        let (old, new) = (&pair[0], &pair[1]);
+        let record = RegradeRecord::of_version(new.grade.rubric_version);
+        let is_named = |field: &&str| record.is_some_and(|record| record.names(field, old, new));
+        unnamed.extend(moved_fields(old, new).into_iter().filter(|field| !is_named(field)));
+    }
+    unnamed.sort_unstable();
+    unnamed.dedup();
+    unnamed
+}
+
+/// Whether the revisions since a stored row's own account for all that moved in it.
+pub fn is_regraded(
+    stored: &Observation,
+    derived: &Observation,
+    revisions: &[RegradeRecord],
+) -> bool {
+    let since = |record: &&RegradeRecord| {
+        (stored.grade.revision + 1..=derived.grade.revision).contains(&record.to)
+    };
+    let is_named =
+        |field: &&str| revisions.iter().filter(since).any(|r| r.names(field, stored, derived));
+    stored.grade.revision < derived.grade.revision
+        && stored.grade.rubric_version == derived.grade.rubric_version
+        && moved_fields(stored, derived).iter().all(is_named)
+}
+
+#[cfg(test)]
+mod tests {
+    use tollscope_evidence::saved;
+
+    use super::*;
+    use crate::{ProbeClass, REVISION, judge_saved};
+
+    fn row(response: &str, revision: u32) -> Observation {
+        let saved = saved::read(response.as_bytes(), None).unwrap();
+        let mut row = judge_saved(&saved[0], ProbeClass::Executed, Rubric::LATEST);
+        row.grade.revision = revision;
+        row
+    }
+
+    #[test]
+    fn every_version_and_revision_has_its_record() {
+        assert!(Rubric::all().skip(1).all(|rubric| RegradeRecord::of_version(rubric).is_some()));
+        assert!(REVISIONS.iter().map(|record| record.to).eq((1..=REVISION).skip(1)));
+    }
+
+    #[test]
+    fn a_revision_excuses_only_its_own_rows_and_fields() {
+        let records = [RegradeRecord {
+            to: 2,
+            rows: "",
+            fields: VERDICT,
+            covers: |old, _| old.grade.rule == "R18",
+        }];
+        let (bare, worded) = ("HTTP/1.1 403\n\nNo", "HTTP/1.1 403\n\nToo many requests");
+        assert!(is_regraded(&row(bare, 1), &row(worded, 2), &records));
+        assert!(is_regraded(&row(worded, 1), &row(worded, 2), &records), "only the stamp moved");
+
+        assert!(!is_regraded(&row(worded, 1), &row(bare, 2), &records), "not a row that it covers");
+        assert!(
+            !is_regraded(&row(bare, 1), &row("HTTP/1.1 429\n\n", 2), &records),
+            "the status moved"
+        );
+        assert!(!is_regraded(&row(bare, 2), &row(worded, 3), &records), "an earlier record");
+        assert!(!is_regraded(&row(bare, 2), &row(bare, 2), &records), "no revision between them");
+    }
+
+    #[test]
+    fn every_field_but_the_stamps_is_compared() {
+        let (one, mut other) = (row("HTTP/1.1 200\n\n", 1), row("HTTP/1.1 200\n\n", 1));
+        let fields = serde_json::to_value(&one).unwrap().as_object().unwrap().len();
+        assert_eq!(fields, 10 + 8 + 2, "a new field needs its place in `moved_fields`");
+        other.published = false;
+        assert_eq!(moved_fields(&one, &other), ["published"]);
+    }
+}
