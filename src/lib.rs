@@ -32,6 +32,7 @@
 //!
 //! Depend on it with `default-features = false` to leave out the command line.
 
+pub use tollscope_archive as archive;
 pub use tollscope_evidence as evidence;
 pub use tollscope_health as health;
 pub use tollscope_lists as lists;

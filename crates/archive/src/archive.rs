@@ -1,0 +1,295 @@
+//! The archive's folder, and appending to its chain.
+//!
+//! An entry is built in a folder of its own and joins the chain by one rename. A reader
+//! therefore needs no lock, and a crash leaves either the whole entry or none of it.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use jiff::Timestamp;
+
+use crate::entry::{LIST, RECORD, SEAL};
+use crate::error::At;
+use crate::keys::SecretKey;
+use crate::{
+    Correction, Digest, Entry, Error, FileDigest, ListRef, Record, Result, Seal, TargetList, files,
+};
+
+const CHAIN: &str = "chain";
+pub(crate) const LATEST_SEAL: &str = "latest-seal.json";
+/// Whatever is not evidence: the key, locks, the index and the tick under way.
+const PRIVATE: &str = "private";
+
+/// An archive on disk.
+pub struct Archive {
+    root: PathBuf,
+    key_path: PathBuf,
+    /// Ticks in a row mostly share a list.
+    last_list: Mutex<Option<(Digest, Arc<TargetList>)>>,
+}
+
+/// Held by the one collector of an archive. The system releases it if the process dies.
+pub struct CollectorLock(#[expect(dead_code, reason = "held, never read")] File);
+
+impl Archive {
+    /// Opens an archive that exists.
+    pub fn open(root: &Path) -> Result<Self> {
+        let archive = Self::at(root);
+        let why = match () {
+            () if archive.chain().is_dir() || root.join(LATEST_SEAL).exists() => {
+                return Ok(archive);
+            }
+            () if root.is_dir() => "it has no chain folder",
+            () => "there is no such folder",
+        };
+        Err(Error::NotAnArchive { path: root.to_owned(), why })
+    }
+
+    /// Opens an archive, or makes one in a folder that is new or empty.
+    ///
+    /// It signs with the key in `key_file`, or else one inside the archive. A new archive makes
+    /// that key if it is not there.
+    pub fn create(root: &Path, key_file: Option<&Path>) -> Result<Self> {
+        let archive = Self::at(root).with_key_file(key_file);
+        fs::create_dir_all(root).at(root)?;
+        let is_ours = |name: &String| {
+            [CHAIN, PRIVATE, "lost+found"].contains(&name.as_str()) || name.starts_with('.')
+        };
+        let is_key = |name: &String| root.join(name) == archive.key_path;
+        if !archive.chain().is_dir()
+            && !names_in(root)?.iter().all(|name| is_ours(name) || is_key(name))
+        {
+            return Err(Error::NotAnArchive { path: root.to_owned(), why: "it holds other files" });
+        }
+        fs::create_dir_all(archive.chain()).at(root)?;
+        let _lock = archive.lock_seals()?;
+        if archive.len()? == 0 && !root.join(LATEST_SEAL).exists() {
+            let path = &archive.key_path;
+            let key = if path.exists() { SecretKey::load(path)? } else { SecretKey::create(path)? };
+            archive.commit(
+                &archive.empty_draft()?,
+                &Record::Key { key: key.public() },
+                None,
+                &key,
+            )?;
+        }
+        // A crash may have come between an entry and its copy here.
+        let head = archive.whole_head()?;
+        archive.signer(&head)?;
+        archive.publish(&head)?;
+        Ok(archive)
+    }
+
+    /// The same archive, signing with the key in this file.
+    pub fn with_key_file(self, key_file: Option<&Path>) -> Self {
+        Self { key_path: key_file.map_or(self.key_path, Path::to_owned), ..self }
+    }
+
+    fn at(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            key_path: root.join(PRIVATE).join("signing-key.json"),
+            last_list: Mutex::default(),
+        }
+    }
+
+    /// Its folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn chain(&self) -> PathBuf {
+        self.root.join(CHAIN)
+    }
+
+    pub(crate) fn folder_of(&self, sequence: u64) -> PathBuf {
+        self.chain().join(format!("{sequence:08}"))
+    }
+
+    /// A path in the private folder, which is made if need be.
+    pub(crate) fn private(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.root.join(PRIVATE);
+        fs::create_dir_all(&folder).at(&folder)?;
+        Ok(folder.join(name))
+    }
+
+    /// One more than the highest sequence number in the chain.
+    pub(crate) fn len(&self) -> Result<u64> {
+        let is_entry = |name: &&String| name.len() == 8 && name.bytes().all(|b| b.is_ascii_digit());
+        let names = names_in(&self.chain())?;
+        Ok(names
+            .iter()
+            .filter(is_entry)
+            .filter_map(|name| name.parse::<u64>().ok())
+            .max()
+            .map_or(0, |last| last + 1))
+    }
+
+    /// One entry.
+    pub fn entry(&self, sequence: u64) -> Result<Entry> {
+        Entry::read(&self.folder_of(sequence), sequence)
+    }
+
+    /// The entries that are sealed now, oldest first, each read when it is reached.
+    pub fn entries(&self) -> Result<impl DoubleEndedIterator<Item = Result<Entry>>> {
+        Ok((0..self.len()?).map(|sequence| self.entry(sequence)))
+    }
+
+    /// The newest entry that passes a test.
+    pub fn last_where(&self, is_wanted: impl Fn(&Entry) -> bool) -> Result<Option<Entry>> {
+        self.entries()?.rev().find(|entry| entry.as_ref().map_or(true, &is_wanted)).transpose()
+    }
+
+    /// The list that [`Entry::list`] names.
+    pub fn list(&self, list: ListRef) -> Result<Arc<TargetList>> {
+        let mut last = self.last_list.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, held)) = last.take().filter(|(digest, _)| *digest == list.sha256) {
+            return Ok(last.insert((list.sha256, held)).1.clone());
+        }
+        let path = self.folder_of(list.entry.unwrap_or_default()).join(LIST);
+        Ok(last.insert((list.sha256, TargetList::read(&path, list)?.into())).1.clone())
+    }
+
+    pub(crate) fn remember_list(&self, digest: Digest, list: Arc<TargetList>) {
+        *self.last_list.lock().unwrap_or_else(PoisonError::into_inner) = Some((digest, list));
+    }
+
+    /// Makes the caller the archive's only collector.
+    pub fn lock_collector(&self) -> Result<CollectorLock> {
+        let path = self.private("collector.lock")?;
+        let file = File::create(&path).at(&path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(CollectorLock(file)),
+            Err(TryLockError::WouldBlock) => Err(Error::Locked(self.root.clone())),
+            Err(TryLockError::Error(error)) => Err(error).at(&path),
+        }
+    }
+
+    /// Seals a correction.
+    pub fn correct(&self, correction: Correction) -> Result<Entry> {
+        self.append(&Record::Correction(correction))
+    }
+
+    /// Seals a record that names a new key, and signs with that key from then on.
+    pub fn rotate_key(&self) -> Result<Entry> {
+        let _lock = self.lock_seals()?;
+        let head = self.whole_head()?;
+        let old = self.signer(&head)?;
+        let new = SecretKey::create(&self.next_key_path())?;
+        let entry = self.commit(
+            &self.empty_draft()?,
+            &Record::Key { key: new.public() },
+            Some(&head),
+            &old,
+        )?;
+        self.signer(&entry)?;
+        Ok(entry)
+    }
+
+    /// Seals an entry that is a record alone.
+    pub(crate) fn append(&self, record: &Record) -> Result<Entry> {
+        let _lock = self.lock_seals()?;
+        let head = self.whole_head()?;
+        self.commit(&self.empty_draft()?, record, Some(&head), &self.signer(&head)?)
+    }
+
+    /// Seals the files in `draft`, and moves that folder into the chain.
+    pub(crate) fn append_folder(&self, draft: &Path, record: &Record) -> Result<Entry> {
+        let _lock = self.lock_seals()?;
+        let head = self.whole_head()?;
+        self.commit(draft, record, Some(&head), &self.signer(&head)?)
+    }
+
+    fn lock_seals(&self) -> Result<File> {
+        let path = self.private("seal.lock")?;
+        File::create(&path).and_then(|file| file.lock().map(|()| file)).at(&path)
+    }
+
+    fn empty_draft(&self) -> Result<PathBuf> {
+        let folder = self.private("draft")?;
+        files::remove(&folder)?;
+        fs::create_dir(&folder).at(&folder)?;
+        Ok(folder)
+    }
+
+    /// The last entry. Sealing on after entries were lost would sign a second history.
+    fn whole_head(&self) -> Result<Entry> {
+        let (path, length) = (self.root.join(LATEST_SEAL), self.len()?);
+        let published = files::read_document(&path).and_then(|bytes| Seal::read(&bytes, &path));
+        if let Some(lost) =
+            published.ok().map(|seal| seal.sequence).filter(|&sequence| sequence >= length)
+        {
+            return Err(Error::damaged(
+                &self.folder_of(lost),
+                "this entry was sealed and is gone; restore it first",
+            ));
+        }
+        self.entry(length.saturating_sub(1))
+    }
+
+    fn next_key_path(&self) -> PathBuf {
+        self.key_path.with_added_extension("next")
+    }
+
+    /// The key that must sign after `head`. A change of key that was sealed is finished here.
+    fn signer(&self, head: &Entry) -> Result<SecretKey> {
+        let fits = |key: &SecretKey| key.public() == head.next_key();
+        if let Some(key) = SecretKey::load(&self.next_key_path()).ok().filter(fits) {
+            return files::rename_synced(&self.next_key_path(), &self.key_path).map(|()| key);
+        }
+        let key = self.key_path.exists().then(|| SecretKey::load(&self.key_path)).transpose()?;
+        key.filter(fits).ok_or_else(|| {
+            Error::Refused(format!(
+                "this archive is signed with key {}, which is not in {}",
+                head.next_key(),
+                self.key_path.display()
+            ))
+        })
+    }
+
+    fn commit(
+        &self,
+        draft: &Path,
+        record: &Record,
+        head: Option<&Entry>,
+        key: &SecretKey,
+    ) -> Result<Entry> {
+        files::write_synced(&draft.join(RECORD), &files::stamped("record", record))?;
+        let names = names_in(draft)?.into_iter().filter(|name| name != SEAL);
+        let seal = Seal {
+            sequence: head.map_or(0, |head| head.sequence() + 1),
+            previous: head.map(|head| head.digest),
+            key: key.public(),
+            sealed_at: Timestamp::now(),
+            files: names.map(|name| FileDigest::of(draft, &name)).collect::<Result<_>>()?,
+        };
+        files::write_synced(&draft.join(SEAL), &seal.signed(key))?;
+        files::sync_folder(draft)?;
+        files::rename_synced(draft, &self.folder_of(seal.sequence))?;
+        let entry = self.entry(seal.sequence)?;
+        // The entry is sealed whatever happens now, and a copy that lags is mended by the next.
+        let _ = self.publish(&entry);
+        Ok(entry)
+    }
+
+    fn publish(&self, head: &Entry) -> Result<()> {
+        let (path, seal) =
+            (self.root.join(LATEST_SEAL), files::read_document(&head.folder.join(SEAL))?);
+        if files::read_document(&path).is_ok_and(|held| held == seal) {
+            Ok(())
+        } else {
+            files::replace(&path, &seal)
+        }
+    }
+}
+
+/// The names in a folder, sorted.
+pub(crate) fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let name =
+        |item: std::io::Result<fs::DirEntry>| Ok(item?.file_name().to_string_lossy().into_owned());
+    let mut names: Vec<String> =
+        fs::read_dir(folder).and_then(|items| items.map(name).collect()).at(folder)?;
+    names.sort();
+    Ok(names)
+}

@@ -1,0 +1,111 @@
+//! One sealed entry of the chain.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+
+use crate::frames::FrameReader;
+use crate::{Digest, Error, ListRef, Period, PublicKey, Record, Result, Seal, Tick, files};
+
+pub(crate) const SEAL: &str = "seal.json";
+pub(crate) const RECORD: &str = "record.json";
+pub(crate) const LIST: &str = "list.jsonl.zst";
+pub(crate) const CAPTURES: &str = "captures.warc.zst";
+pub(crate) const ROWS: &str = "rows.jsonl.zst";
+pub(crate) const STATE: &str = "state.json.zst";
+
+/// An entry whose seal has a good signature, and whose record is the one that was sealed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Its folder.
+    pub folder: PathBuf,
+    /// Its seal.
+    pub seal: Seal,
+    /// The digest of the seal's file, which is what to publish.
+    pub digest: Digest,
+    /// What it says.
+    pub record: Record,
+}
+
+impl Entry {
+    pub(crate) fn read(folder: &Path, sequence: u64) -> Result<Self> {
+        let (seal_path, record_path) = (folder.join(SEAL), folder.join(RECORD));
+        let bytes = files::read_document(&seal_path)?;
+        let seal = Seal::read(&bytes, &seal_path)?;
+        if seal.sequence != sequence {
+            let what =
+                format!("it was sealed as entry {}, and stands at {sequence}", seal.sequence);
+            return Err(Error::damaged(&seal_path, what));
+        }
+        let json = files::read_document(&record_path)?;
+        if seal.file(RECORD).is_none_or(|sealed| sealed.sha256 != Digest::of(&json)) {
+            return Err(Error::damaged(
+                &record_path,
+                "its bytes are not the ones that were sealed",
+            ));
+        }
+        let record = files::unstamped(&json, "record", &record_path)?;
+        Ok(Self { folder: folder.to_owned(), seal, digest: Digest::of(&bytes), record })
+    }
+
+    /// Its place in the chain.
+    pub fn sequence(&self) -> u64 {
+        self.seal.sequence
+    }
+
+    /// The tick, if it is one.
+    pub fn tick(&self) -> Option<&Tick> {
+        match &self.record {
+            Record::Tick(tick) => Some(tick),
+            _ => None,
+        }
+    }
+
+    /// The key that must sign the next entry.
+    pub fn next_key(&self) -> PublicKey {
+        match self.record {
+            Record::Key { key } => key,
+            _ => self.seal.key,
+        }
+    }
+
+    /// The list of its rows, with the entry that holds it, if it has rows.
+    pub fn list(&self) -> Option<ListRef> {
+        let list = match &self.record {
+            Record::Tick(tick) => tick.plan.list,
+            Record::Gap(gap) => gap.list,
+            _ => return None,
+        };
+        Some(ListRef { entry: list.entry.or(Some(self.sequence())), ..list })
+    }
+
+    /// When its first and last ticks began or were due, if it has rows.
+    pub fn span(&self) -> Option<(Timestamp, Timestamp)> {
+        match &self.record {
+            Record::Tick(tick) => Some((tick.plan.started_at, tick.plan.started_at)),
+            Record::Gap(gap) => Some((gap.first_due, gap.due(gap.ticks.saturating_sub(1)))),
+            _ => None,
+        }
+    }
+
+    /// Whether it has rows within a period.
+    pub fn has_rows_in(&self, period: Period) -> bool {
+        self.span().is_some_and(|(first, last)| period.overlaps(first, last))
+    }
+
+    /// What the collector remembered at the end of this tick.
+    pub fn state<T: DeserializeOwned>(&self) -> Result<T> {
+        let path = self.checked(STATE)?;
+        files::unstamped(&FrameReader::at(&path, 0)?.content, "state", &path)
+    }
+
+    /// The path of one of its files, once the file is seen to be the one that was sealed.
+    pub(crate) fn checked(&self, name: &str) -> Result<PathBuf> {
+        let unsealed =
+            || Error::damaged(&self.folder.join(SEAL), format!("it does not list {name}"));
+        self.seal.file(name).ok_or_else(unsealed)?.check(&self.folder)?;
+        Ok(self.folder.join(name))
+    }
+}

@@ -1,0 +1,141 @@
+//! Files of zstd frames. Each frame holds whole records and a checksum, so it can be read alone,
+//! and a file cut at any offset still gives all the frames before the cut.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use zstd::bulk::Compressor;
+
+use crate::error::At;
+use crate::{Error, Result};
+
+/// A frame is closed once it holds this much: enough to compress well, little to read for one row.
+pub(crate) const FRAME_BYTES: usize = 1024 * 1024;
+
+/// Far above any frame that we write. A damaged or hostile one must not take all memory.
+const MAX_FRAME_BYTES: u64 = 256 * 1024 * 1024;
+
+const LEVEL: i32 = 3;
+
+pub(crate) struct FrameWriter {
+    /// What the next frame will hold.
+    pub pending: Vec<u8>,
+    path: PathBuf,
+    file: File,
+    length: u64,
+    compressor: Compressor<'static>,
+}
+
+impl FrameWriter {
+    /// Opens a file to append after its first `keep` bytes, and drops whatever follows them.
+    pub fn open(path: &Path, keep: u64) -> Result<Self> {
+        let open = || {
+            let mut file =
+                OpenOptions::new().create(true).write(true).truncate(false).open(path)?;
+            file.set_len(keep)?;
+            file.seek(SeekFrom::End(0))?;
+            let mut compressor = Compressor::new(LEVEL)?;
+            compressor.include_checksum(true)?;
+            Ok(Self { pending: Vec::new(), path: path.to_owned(), file, length: keep, compressor })
+        };
+        open().at(path)
+    }
+
+    /// Writes what is pending as one frame, and gives the frame's offset.
+    pub fn end_frame(&mut self) -> Result<u64> {
+        let frame = self.compressor.compress(&self.pending).at(&self.path)?;
+        self.file.write_all(&frame).at(&self.path)?;
+        self.pending.clear();
+        self.length += frame.len() as u64;
+        Ok(self.length - frame.len() as u64)
+    }
+
+    pub fn end_frame_if_full(&mut self) -> Result<()> {
+        if self.pending.len() >= FRAME_BYTES { self.end_frame().map(drop) } else { Ok(()) }
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.file.sync_all().at(&self.path)
+    }
+}
+
+pub(crate) struct Frame {
+    pub offset: u64,
+    pub end: u64,
+    pub content: Vec<u8>,
+}
+
+pub(crate) struct FrameReader {
+    path: PathBuf,
+    reader: BufReader<File>,
+    offset: u64,
+    length: u64,
+}
+
+impl FrameReader {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).at(path)?;
+        let length = file.metadata().at(path)?.len();
+        Ok(Self {
+            path: path.to_owned(),
+            reader: BufReader::with_capacity(64 * 1024, file),
+            offset: 0,
+            length,
+        })
+    }
+
+    /// The frame that starts at `offset`.
+    pub fn at(path: &Path, offset: u64) -> Result<Frame> {
+        let mut reader = Self::open(path)?;
+        reader.offset = reader.reader.seek(SeekFrom::Start(offset)).at(path)?;
+        reader.read()
+    }
+
+    fn read(&mut self) -> Result<Frame> {
+        let (offset, mut content) =
+            (self.offset, Vec::with_capacity(FRAME_BYTES + FRAME_BYTES / 8));
+        let decoded = zstd::Decoder::with_buffer(&mut self.reader)
+            .and_then(|decoder| {
+                decoder.single_frame().take(MAX_FRAME_BYTES).read_to_end(&mut content)
+            })
+            .and_then(|read| {
+                if read as u64 == MAX_FRAME_BYTES {
+                    Err(io::Error::other("too large"))
+                } else {
+                    Ok(())
+                }
+            });
+        match decoded {
+            // The disk's own errors have a number, and are not to be taken for a torn frame.
+            Err(error) if error.raw_os_error().is_some() => Err(error).at(&self.path),
+            Err(error) => Err(Error::damaged(
+                &self.path,
+                format!("the frame at byte {offset} is broken: {error}"),
+            )),
+            Ok(()) => {
+                self.offset = self.reader.stream_position().at(&self.path)?;
+                Ok(Frame { offset, end: self.offset, content })
+            }
+        }
+    }
+}
+
+impl Iterator for FrameReader {
+    type Item = Result<Frame>;
+
+    fn next(&mut self) -> Option<Result<Frame>> {
+        let frame = (self.offset < self.length).then(|| self.read())?;
+        if frame.is_err() {
+            self.offset = self.length;
+        }
+        Some(frame)
+    }
+}
+
+/// The lines of a frame, without their line feeds.
+pub(crate) fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', content)
+        .map(move |end| &content[std::mem::replace(&mut start, end + 1)..end])
+}

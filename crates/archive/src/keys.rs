@@ -1,0 +1,112 @@
+//! The Ed25519 keys that sign seals.
+
+use std::fmt;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+use std::str::FromStr;
+
+use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
+use serde::{Deserialize, Serialize};
+
+use crate::error::At;
+use crate::{Error, Result, files};
+
+/// A public key. In text it is 64 hex digits.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct PublicKey([u8; 32]);
+
+impl PublicKey {
+    pub(crate) fn has_signed(self, message: &[u8], signature: &[u8; 64]) -> bool {
+        let check =
+            |key: VerifyingKey| key.verify_strict(message, &Signature::from_bytes(signature));
+        VerifyingKey::from_bytes(&self.0).and_then(check).is_ok()
+    }
+}
+
+impl FromStr for PublicKey {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        from_hex(text).map(Self).ok_or("a public key is 64 hex digits")
+    }
+}
+
+impl fmt::Display for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl TryFrom<String> for PublicKey {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<PublicKey> for String {
+    fn from(key: PublicKey) -> Self {
+        key.to_string()
+    }
+}
+
+pub(crate) fn from_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
+    let mut bytes = [0; N];
+    hex::decode_to_slice(text.trim(), &mut bytes).ok().map(|()| bytes)
+}
+
+/// A key that signs seals, and nothing else.
+pub(crate) struct SecretKey(SigningKey);
+
+#[derive(Serialize, Deserialize)]
+struct KeyFile {
+    secret: String,
+}
+
+impl SecretKey {
+    /// Makes a key, in a file that only its owner can read.
+    pub fn create(path: &Path) -> Result<Self> {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret)
+            .map_err(|error| io::Error::other(error.to_string()))
+            .at(path)?;
+        let draft = path.with_added_extension("draft");
+        path.parent().map_or(Ok(()), fs::create_dir_all).at(path)?;
+        files::remove(&draft)?;
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut file = options.write(true).create_new(true).open(&draft).at(&draft)?;
+        let text = files::stamped("key", &KeyFile { secret: hex::encode(secret) });
+        file.write_all(&text).and_then(|()| file.sync_all()).at(&draft)?;
+        files::rename_synced(&draft, path)?;
+        Ok(Self(SigningKey::from_bytes(&secret)))
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        let text = tollscope_evidence::text::decode_file(&files::read_document(path)?);
+        // The parser's own message could quote the secret.
+        let file = files::unstamped::<KeyFile>(text.as_bytes(), "key", path).ok();
+        let secret = file.and_then(|file| from_hex(&file.secret));
+        let unreadable =
+            || Error::Refused(format!("{} is not a tollscope signing key", path.display()));
+        secret.map(|secret| Self(SigningKey::from_bytes(&secret))).ok_or_else(unreadable)
+    }
+
+    pub fn public(&self) -> PublicKey {
+        PublicKey(self.0.verifying_key().to_bytes())
+    }
+
+    pub fn sign(&self, message: &[u8]) -> [u8; 64] {
+        self.0.sign(message).to_bytes()
+    }
+}

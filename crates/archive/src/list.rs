@@ -1,0 +1,185 @@
+//! A tick's targets, in the one order that rows refer to.
+
+use std::ops::Range;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+use tollscope_evidence::{EndpointId, Method, Target, Url, host_of};
+
+use crate::files::{self, Stamp};
+use crate::frames::{self, FrameReader, FrameWriter};
+use crate::{Digest, Error, ListRef, Result};
+
+/// Targets sorted by host and then by URL, each endpoint once. A host's targets are therefore
+/// one range, and so is what a budget cuts from them.
+#[derive(Debug, Clone, Default)]
+pub struct TargetList {
+    targets: Vec<(EndpointId, Target)>,
+    hosts: Vec<HostBlock>,
+}
+
+/// The targets of one host.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct HostBlock {
+    /// Their places in the list.
+    pub targets: Range<usize>,
+    /// The registrable domain as it was reckoned at the time. The suffix list changes.
+    pub domain: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line<U, S> {
+    endpoint_id: EndpointId,
+    url: U,
+    domain: S,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    listed_url: Option<U>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    method: Option<Method>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    example: Option<S>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mcp_tool: Option<S>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    live_from: Option<Timestamp>,
+}
+
+impl TargetList {
+    /// Of targets with one id, the first is kept.
+    pub fn new(targets: Vec<Target>, domain_of: impl Fn(&str) -> &str) -> Self {
+        let mut seen = std::collections::HashSet::with_capacity(targets.len());
+        let identified = targets.into_iter().map(|target| (target.id(), target));
+        let mut targets: Vec<_> = identified.filter(|(id, _)| seen.insert(*id)).collect();
+        targets.sort_unstable_by(|(a_id, a), (b_id, b)| {
+            (host_of(&a.url), a.url.as_str(), a_id).cmp(&(host_of(&b.url), b.url.as_str(), b_id))
+        });
+        let mut list = Self { targets, hosts: Vec::new() };
+        for index in 0..list.len() {
+            let domain = list.starts_a_host(index).then(|| domain_of(list.host(index)).to_owned());
+            list.extend_hosts(index, domain);
+        }
+        list
+    }
+
+    /// How many targets it has.
+    pub fn len(&self) -> usize {
+        self.targets.len()
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty()
+    }
+
+    /// The target at a place.
+    pub fn target(&self, index: usize) -> &Target {
+        &self.targets[index].1
+    }
+
+    /// The id of the target at a place.
+    pub fn id(&self, index: usize) -> EndpointId {
+        self.targets[index].0
+    }
+
+    /// The host of the target at a place.
+    pub fn host(&self, index: usize) -> &str {
+        host_of(&self.target(index).url)
+    }
+
+    /// The registrable domain of the target at a place.
+    pub fn domain(&self, index: usize) -> &str {
+        &self.hosts[self.hosts.partition_point(|block| block.targets.end <= index)].domain
+    }
+
+    /// Every target with its id, in order.
+    pub fn iter(&self) -> impl Iterator<Item = (EndpointId, &Target)> {
+        self.targets.iter().map(|(id, target)| (*id, target))
+    }
+
+    /// Each host's targets.
+    pub fn hosts(&self) -> &[HostBlock] {
+        &self.hosts
+    }
+
+    /// The places of one host's targets.
+    pub fn on_host(&self, host: &str) -> Range<usize> {
+        let found = self.hosts.binary_search_by(|block| self.host(block.targets.start).cmp(host));
+        found.map_or(0..0, |index| self.hosts[index].targets.clone())
+    }
+
+    fn starts_a_host(&self, index: usize) -> bool {
+        index == 0 || self.host(index - 1) != self.host(index)
+    }
+
+    fn extend_hosts(&mut self, index: usize, new_domain: Option<String>) {
+        match (new_domain, self.hosts.last_mut()) {
+            (Some(domain), _) => self.hosts.push(HostBlock { targets: index..index + 1, domain }),
+            (None, Some(block)) => block.targets.end = index + 1,
+            (None, None) => {}
+        }
+    }
+
+    /// Writes the list's file, and gives the digest of its lines.
+    pub(crate) fn write(&self, path: &Path) -> Result<Digest> {
+        let (mut writer, mut hasher) = (FrameWriter::open(path, 0)?, Sha256::new());
+        writer.pending = Stamp::line("list");
+        hasher.update(&writer.pending);
+        for block in &self.hosts {
+            for (id, target) in &self.targets[block.targets.clone()] {
+                let start = writer.pending.len();
+                files::push_json_line(
+                    &mut writer.pending,
+                    &Line {
+                        endpoint_id: *id,
+                        url: &target.url,
+                        domain: block.domain.as_str(),
+                        listed_url: target.listed_url.as_deref(),
+                        method: target.method,
+                        example: target.example.as_deref(),
+                        mcp_tool: target.mcp_tool.as_deref(),
+                        live_from: target.live_from,
+                    },
+                );
+                hasher.update(&writer.pending[start..]);
+                writer.end_frame_if_full()?;
+            }
+        }
+        writer.end_frame()?;
+        writer.sync()?;
+        Ok(Digest(hasher.finalize().into()))
+    }
+
+    /// Reads a list's file, which must be the one that `expected` names.
+    pub(crate) fn read(path: &Path, expected: ListRef) -> Result<Self> {
+        let (mut list, mut hasher) = (Self::default(), Sha256::new());
+        list.targets.reserve_exact(expected.targets.min(1 << 20));
+        for frame in FrameReader::open(path)? {
+            let frame = frame?;
+            hasher.update(&frame.content);
+            let mut lines = frames::lines(&frame.content);
+            if frame.offset == 0 {
+                Stamp::check(lines.next().unwrap_or_default(), "list", path)?;
+            }
+            for line in lines {
+                list.push(files::parse(line, path)?);
+            }
+        }
+        if Digest(hasher.finalize().into()) != expected.sha256 || list.len() != expected.targets {
+            return Err(Error::damaged(path, "it is not the list that the tick names"));
+        }
+        Ok(list)
+    }
+
+    fn push(&mut self, line: Line<Url, String>) {
+        let mut target = Target::new(line.url);
+        target.listed_url = line.listed_url.map(Box::new);
+        (target.method, target.example) = (line.method, line.example);
+        (target.mcp_tool, target.live_from) = (line.mcp_tool, line.live_from);
+        self.targets.push((line.endpoint_id, target));
+        let index = self.len() - 1;
+        self.extend_hosts(index, self.starts_a_host(index).then_some(line.domain));
+    }
+}

@@ -1,0 +1,224 @@
+//! What an entry of the chain says: `record.json`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use tollscope_evidence::{EndpointId, SkipReason};
+use tollscope_health::{Observation, Outcome, Rubric};
+
+use crate::tick::Check;
+use crate::{Digest, Period, PublicKey};
+
+/// One entry's content.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Record {
+    /// The key that signs from here on. The first entry is one of these.
+    Key {
+        /// The key.
+        key: PublicKey,
+    },
+    /// A tick.
+    Tick(Box<Tick>),
+    /// Ticks that were due and never ran.
+    Gap(Gap),
+    /// A disclosure about rows that are already sealed.
+    Correction(Correction),
+    /// Captures that were moved away.
+    Offload(Offload),
+}
+
+/// A tick's id: when it began, and its number. The number keeps it unique whatever the clock does.
+pub fn tick_id(started_at: Timestamp, number: u64) -> String {
+    format!("t{}-{number}", started_at.strftime("%Y%m%dT%H%M%SZ"))
+}
+
+/// Where a target list is kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ListRef {
+    /// The digest of its lines, before compression.
+    pub sha256: Digest,
+    /// How many targets it has.
+    pub targets: usize,
+    /// The entry that holds it, or `None` for the entry that says this.
+    pub entry: Option<u64>,
+}
+
+/// All that is fixed before a tick's first request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The start of the digest of the archive's first seal, which keeps record ids apart from
+    /// those of other archives.
+    pub archive: String,
+    /// The tick's id.
+    pub tick_id: String,
+    /// The tick's number, from 1. Missed ticks have numbers too.
+    pub number: u64,
+    /// Where it was taken from.
+    pub vantage: String,
+    /// When it began.
+    pub started_at: Timestamp,
+    /// The version that grades it.
+    pub rubric_version: Rubric,
+    /// Our reading of that version.
+    pub revision: u32,
+    /// Its targets.
+    pub list: ListRef,
+    /// The collector's settings. They explain the captures, and grading does not read them.
+    pub limits: serde_json::Value,
+}
+
+/// A sealed tick.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tick {
+    /// What was to be done.
+    pub plan: Plan,
+    /// Why it ended before every target had had its turn, if it did.
+    pub ended_early: Option<SkipReason>,
+    /// Its rows, counted.
+    pub tally: Tally,
+    pub(crate) checks: Vec<Check>,
+    pub(crate) frames: Vec<FramePlace>,
+}
+
+/// Where a frame of captures lies, and the frame of rows that comes from it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FramePlace {
+    pub captures_at: u64,
+    pub rows_at: u64,
+    /// The number of the first capture in it or after it.
+    pub first_capture: u64,
+}
+
+/// Rows, counted so that they add up: `outcomes` and `withheld` together are `rows`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// All rows.
+    pub rows: u64,
+    /// Published rows by outcome.
+    pub outcomes: BTreeMap<Outcome, u64>,
+    /// Rows that are no grade of the operator.
+    pub withheld: u64,
+    /// Published rows by rule.
+    pub rules: BTreeMap<String, u64>,
+    /// Rows that were not probed, by their first sub-code.
+    pub not_probed: BTreeMap<String, u64>,
+}
+
+impl Tally {
+    pub(crate) fn count(&mut self, observation: &Observation, rows: u64) {
+        let grade = &observation.grade;
+        self.rows += rows;
+        if !observation.published {
+            self.withheld += rows;
+            return;
+        }
+        *self.outcomes.entry(grade.outcome).or_default() += rows;
+        add(&mut self.rules, grade.rule.as_str(), rows);
+        if let Some(reason) =
+            grade.sub_codes.first().filter(|_| grade.outcome == Outcome::NotProbed)
+        {
+            add(&mut self.not_probed, reason.id(), rows);
+        }
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.rows += other.rows;
+        self.withheld += other.withheld;
+        other
+            .outcomes
+            .iter()
+            .for_each(|(&outcome, rows)| *self.outcomes.entry(outcome).or_default() += rows);
+        other.rules.iter().for_each(|(rule, &rows)| add(&mut self.rules, rule, rows));
+        other.not_probed.iter().for_each(|(reason, &rows)| add(&mut self.not_probed, reason, rows));
+    }
+}
+
+pub(crate) fn add(counts: &mut BTreeMap<String, u64>, key: &str, rows: u64) {
+    match counts.get_mut(key) {
+        Some(count) => *count += rows,
+        None => drop(counts.insert(key.to_owned(), rows)),
+    }
+}
+
+/// Ticks that were due while no collector ran. Each gives every target one R20 row.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Gap {
+    /// The vantage that missed them.
+    pub vantage: String,
+    /// When the first was due.
+    pub first_due: Timestamp,
+    /// The number of the first.
+    pub first_number: u64,
+    /// How far apart they were due, in milliseconds.
+    pub every_ms: u64,
+    /// How many there were.
+    pub ticks: u64,
+    /// The version of the tick before them.
+    pub rubric_version: Rubric,
+    /// The revision of the tick before them.
+    pub revision: u32,
+    /// The list of the tick before them.
+    pub list: ListRef,
+}
+
+impl Gap {
+    /// The most ticks in one gap: over a year of hourly ones. A longer pause ends a series, and
+    /// a clock that has jumped by decades must not promise billions of rows.
+    pub const MAX_TICKS: u64 = 10_000;
+
+    /// When the missed tick of this index was due.
+    pub fn due(&self, index: u64) -> Timestamp {
+        let offset = i64::try_from(self.every_ms.saturating_mul(index)).unwrap_or(i64::MAX);
+        self.first_due.checked_add(SignedDuration::from_millis(offset)).unwrap_or(Timestamp::MAX)
+    }
+
+    /// The id and the due time of each missed tick.
+    pub fn missed(&self) -> impl Iterator<Item = (String, Timestamp)> {
+        let one = |index| {
+            (tick_id(self.due(index), self.first_number.saturating_add(index)), self.due(index))
+        };
+        (0..self.ticks.min(Self::MAX_TICKS)).map(one)
+    }
+}
+
+/// What was wrong with some rows. The rows stay as they are, and every view of them shows this.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Correction {
+    /// The endpoints, or `None` for all.
+    pub endpoints: Option<BTreeSet<EndpointId>>,
+    /// The ticks. It never reaches a tick that is sealed after it.
+    pub period: Period,
+    /// What was wrong.
+    pub reason: String,
+}
+
+impl Correction {
+    /// A correction of these endpoints, or of all.
+    pub fn new(endpoints: Option<BTreeSet<EndpointId>>, period: Period, reason: String) -> Self {
+        Self { endpoints, period, reason }
+    }
+
+    /// Whether it is about this endpoint.
+    pub fn names(&self, endpoint: EndpointId) -> bool {
+        self.endpoints.as_ref().is_none_or(|named| named.contains(&endpoint))
+    }
+}
+
+/// Captures that were moved out of the archive. Their seals and rows stay.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Offload {
+    /// The entries whose captures went.
+    pub entries: BTreeSet<u64>,
+    /// Where a reader can ask for them.
+    pub note: Option<String>,
+}

@@ -1,0 +1,188 @@
+//! What another version of the rubric would make of the stored captures. Nothing is rewritten.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use tollscope_evidence::{EndpointId, Url};
+use tollscope_health::regrade::{moved_fields, unnamed_between};
+use tollscope_health::{Observation, Outcome, Rubric, RuleId};
+
+use crate::entry::CAPTURES;
+use crate::export::{CorrectionNote, Corrections};
+use crate::frames::FrameReader;
+use crate::offload::offloaded;
+use crate::record::{FramePlace, add};
+use crate::tick::{Deriver, read_events};
+use crate::{Archive, Entry, Error, Period, Result, TargetList, Tick};
+
+/// A row's grade under one version.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The version.
+    pub rubric_version: Rubric,
+    /// The outcome.
+    pub outcome: Outcome,
+    /// The rule.
+    pub rule: RuleId,
+    /// Whether it is a grade of the operator.
+    pub published: bool,
+}
+
+/// A row that would move.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Move {
+    /// The endpoint.
+    pub endpoint_id: EndpointId,
+    /// Its URL.
+    pub url: Url,
+    /// The tick.
+    pub tick_id: String,
+    /// The vantage.
+    pub vantage: String,
+    /// The grade under the row's own version.
+    pub from: Reading,
+    /// The grade under the other.
+    pub to: Reading,
+    /// The fields that move.
+    pub fields: Vec<&'static str>,
+    /// Those that no re-grade record names.
+    pub unnamed_fields: Vec<&'static str>,
+    /// The corrections that cover the row.
+    pub corrections: Vec<CorrectionNote>,
+}
+
+/// The movement in all.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Rows that were compared.
+    pub rows: u64,
+    /// Rows that would move.
+    pub moved: u64,
+    /// Of those, the rows that move only as a re-grade record says.
+    pub named: u64,
+    /// And the rest.
+    pub unnamed: u64,
+    /// Moved rows that a correction covers.
+    pub corrected: u64,
+    /// Rows that could not be compared, since their captures were moved away.
+    pub captures_absent: u64,
+    /// Moved rows by field.
+    pub fields: BTreeMap<String, u64>,
+    /// Moved rows by rule before and after, as in `R15 -> R14d`.
+    pub rules: BTreeMap<String, u64>,
+}
+
+impl Summary {
+    fn count(&mut self, moved: &Move) {
+        self.moved += 1;
+        *(if moved.unnamed_fields.is_empty() { &mut self.named } else { &mut self.unnamed }) += 1;
+        self.corrected += u64::from(!moved.corrections.is_empty());
+        moved.fields.iter().for_each(|field| add(&mut self.fields, field, 1));
+        add(&mut self.rules, &format!("{} -> {}", moved.from.rule, moved.to.rule), 1);
+    }
+}
+
+/// Grades the captures of a period under `rubric`, and shows each row that would move.
+pub fn regrade(
+    archive: &Archive,
+    rubric: Rubric,
+    period: Period,
+    mut show: impl FnMut(Move),
+) -> Result<Summary> {
+    let entries: Vec<Entry> = archive.entries()?.collect::<Result<_>>()?;
+    let (absent, corrections) = (offloaded(&entries), Corrections::of(&entries));
+    let mut summary = Summary::default();
+    for entry in entries.iter().filter(|entry| entry.has_rows_in(period)) {
+        let Some((tick, list)) = entry.tick().zip(entry.list()) else { continue };
+        if absent.contains(&entry.sequence()) && !entry.folder.join(CAPTURES).exists() {
+            summary.captures_absent += tick.tally.rows;
+            continue;
+        }
+        summary.rows += tick.tally.rows;
+        if tick.plan.rubric_version == rubric {
+            continue;
+        }
+        entry.checked(CAPTURES)?;
+        let comparison = Comparison {
+            entry,
+            tick,
+            list: &*archive.list(list)?,
+            corrections: &corrections,
+            rubric,
+        };
+        let frames: Vec<Vec<Move>> =
+            tick.frames.par_iter().map(|place| comparison.moves(place)).collect::<Result<_>>()?;
+        for moved in frames.into_iter().flatten() {
+            summary.count(&moved);
+            show(moved);
+        }
+    }
+    Ok(summary)
+}
+
+struct Comparison<'a> {
+    entry: &'a Entry,
+    tick: &'a Tick,
+    list: &'a TargetList,
+    corrections: &'a Corrections,
+    rubric: Rubric,
+}
+
+impl Comparison<'_> {
+    fn moves(&self, place: &FramePlace) -> Result<Vec<Move>> {
+        let (path, plan) = (self.entry.folder.join(CAPTURES), &self.tick.plan);
+        let deriver = Deriver { plan, list: self.list, checks: &self.tick.checks };
+        let mut moves = Vec::new();
+        for stored in
+            read_events(&FrameReader::at(&path, place.captures_at)?.content, self.list.len())
+        {
+            let stored = stored.map_err(|why| Error::damaged(&path, why))?;
+            let targets = stored.event.targets();
+            if targets.is_empty() {
+                continue;
+            }
+            let under = |rubric| {
+                deriver
+                    .rows(&stored.event, stored.first, rubric)
+                    .expect("it has targets")
+                    .observation
+            };
+            let (old, new) = (under(plan.rubric_version), under(self.rubric));
+            let fields = moved_fields(&old, &new);
+            if fields.is_empty() {
+                continue;
+            }
+            let unnamed_fields = unnamed_between(plan.rubric_version, self.rubric, under);
+            moves.extend(targets.into_iter().flatten().map(|target| Move {
+                endpoint_id: self.list.id(target),
+                url: self.list.target(target).url.clone(),
+                tick_id: plan.tick_id.clone(),
+                vantage: plan.vantage.clone(),
+                from: reading(&old),
+                to: reading(&new),
+                fields: fields.clone(),
+                unnamed_fields: unnamed_fields.clone(),
+                corrections: self.corrections.on(
+                    self.list.id(target),
+                    self.entry.sequence(),
+                    plan.started_at,
+                ),
+            }));
+        }
+        Ok(moves)
+    }
+}
+
+fn reading(observation: &Observation) -> Reading {
+    let grade = &observation.grade;
+    Reading {
+        rubric_version: grade.rubric_version,
+        outcome: grade.outcome,
+        rule: grade.rule,
+        published: observation.published,
+    }
+}

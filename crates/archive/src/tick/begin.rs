@@ -1,0 +1,211 @@
+//! Beginning a tick, taking up one that was left unsealed, and recording those that never ran.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tollscope_health::{Observation, REVISION, Rubric};
+
+use super::{Event, OpenTick};
+use crate::entry::LIST;
+use crate::error::At;
+use crate::{
+    Archive, CollectorLock, Entry, Error, Gap, ListRef, Plan, Record, Result, TargetList, files,
+    tick_id,
+};
+
+const FOLDER: &str = "open-tick";
+/// Beside the folder, so that it outlives the folder's move into the chain.
+const PLAN: &str = "open-tick.json";
+/// An empty file, which even a full disk can usually make.
+const WRITE_FAILED: &str = "open-tick.write-failed";
+
+const MAX_VANTAGE_BYTES: usize = 40;
+
+impl Archive {
+    /// Begins a tick. Any tick that was left open must have been resumed and sealed.
+    pub fn begin_tick(
+        &self,
+        _: &CollectorLock,
+        vantage: &str,
+        started_at: Timestamp,
+        rubric: Rubric,
+        list: Arc<TargetList>,
+        limits: serde_json::Value,
+    ) -> Result<OpenTick> {
+        Self::check_vantage(vantage)?;
+        let (folder, plan_path) = (self.private(FOLDER)?, self.private(PLAN)?);
+        if plan_path.exists() {
+            return Err(Error::Refused("an earlier tick is still open".to_owned()));
+        }
+        files::remove(&folder)?;
+        files::remove(&self.private(WRITE_FAILED)?)?;
+        fs::create_dir(&folder).at(&folder)?;
+
+        let sha256 = list.write(&folder.join(LIST))?;
+        let earlier =
+            self.last_where(|entry| entry.list().is_some_and(|held| held.sha256 == sha256))?;
+        // A copy that has been lost or damaged since is not one to lean on.
+        let is_sound = |held: &ListRef| {
+            held.entry.is_some_and(|at| self.entry(at).and_then(|e| e.checked(LIST)).is_ok())
+        };
+        let earlier = earlier.and_then(|entry| entry.list()).filter(is_sound);
+        if earlier.is_some() {
+            files::remove(&folder.join(LIST))?;
+        }
+        let number = self.next_tick_number()?;
+        let plan = Plan {
+            archive: self.entry(0)?.digest.to_string()[..16].to_owned(),
+            tick_id: tick_id(started_at, number),
+            number,
+            vantage: vantage.to_owned(),
+            started_at,
+            rubric_version: rubric,
+            revision: REVISION,
+            list: earlier.unwrap_or(ListRef { sha256, targets: list.len(), entry: None }),
+            limits,
+        };
+        files::sync_folder(&folder)?;
+        files::replace(&plan_path, &files::stamped("plan", &plan))?;
+        OpenTick::open(folder, plan, list, |_, _, _| {})
+    }
+
+    /// Checks that a name can be a vantage's. It goes into record ids.
+    pub fn check_vantage(name: &str) -> Result<()> {
+        let is_plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+        if is_plain && (1..=MAX_VANTAGE_BYTES).contains(&name.len()) {
+            return Ok(());
+        }
+        Err(Error::Refused(format!(
+            "a vantage's name is 1 to {MAX_VANTAGE_BYTES} letters, digits, - and _"
+        )))
+    }
+
+    /// The plan of a tick that was begun and not sealed, if there is one.
+    pub fn unsealed_plan(&self, _: &CollectorLock) -> Result<Option<Plan>> {
+        let path = self.private(PLAN)?;
+        // With no folder, the crash came after the seal.
+        if !self.private(FOLDER)?.exists() {
+            files::remove(&path)?;
+        }
+        path.exists()
+            .then(|| files::unstamped(&files::read_document(&path)?, "plan", &path))
+            .transpose()
+    }
+
+    /// Takes that tick up with every event that reached the disk whole, showing each to `replay`.
+    pub fn resume_tick(
+        &self,
+        _: &CollectorLock,
+        plan: Plan,
+        replay: impl FnMut(&OpenTick, &Event, Option<&Observation>),
+    ) -> Result<OpenTick> {
+        let folder = self.private(FOLDER)?;
+        let list = match plan.list.entry {
+            Some(_) => self.list(plan.list)?,
+            None => TargetList::read(&folder.join(LIST), plan.list)?.into(),
+        };
+        // Its rows are derived afresh, so by this version's reading.
+        OpenTick::open(folder, Plan { revision: REVISION, ..plan }, list, replay)
+    }
+
+    /// Whether an error is about the files of the open tick, and not about anything sealed.
+    pub fn is_of_open_tick(&self, error: &Error) -> bool {
+        let is_its = |path: &Path| {
+            [FOLDER, PLAN]
+                .iter()
+                .any(|name| self.private(name).is_ok_and(|own| path.starts_with(own)))
+        };
+        match error {
+            Error::Damaged { path, .. } => is_its(path),
+            Error::Io { path, cause } => {
+                cause.kind() == std::io::ErrorKind::NotFound && is_its(path)
+            }
+            _ => false,
+        }
+    }
+
+    /// Moves aside an unsealed tick that is too damaged to take up. Nothing of it is deleted.
+    pub fn set_aside_open_tick(&self, _: &CollectorLock) -> Result<std::path::PathBuf> {
+        let place =
+            self.private(&format!("unreadable-tick-{}", Timestamp::now().as_nanosecond()))?;
+        files::rename_synced(&self.private(FOLDER)?, &place)?;
+        files::rename_synced(&self.private(PLAN)?, &place.join(PLAN))?;
+        Ok(place)
+    }
+
+    /// Leaves word, if it can, that the open tick ended on a failed write and not a crash.
+    pub fn note_write_failure(&self, _: &CollectorLock) {
+        let _ = self.private(WRITE_FAILED).map(fs::File::create);
+    }
+
+    /// Whether that word was left.
+    pub fn write_failed(&self) -> bool {
+        self.private(WRITE_FAILED).is_ok_and(|path| path.exists())
+    }
+
+    /// Seals a gap if ticks were due, `every` apart, between this vantage's last and one at `now`.
+    pub fn record_missed_ticks(
+        &self,
+        _: &CollectorLock,
+        vantage: &str,
+        every: Duration,
+        now: Timestamp,
+    ) -> Result<Option<Entry>> {
+        let found = self.last_where(|entry| match &entry.record {
+            Record::Tick(tick) => tick.plan.vantage == vantage,
+            Record::Gap(gap) => gap.vantage == vantage,
+            _ => false,
+        })?;
+        let Some(((_, last_at), list)) =
+            found.as_ref().and_then(|last| last.span().zip(last.list()))
+        else {
+            return Ok(None);
+        };
+        let (rubric_version, revision) = match found.map(|last| last.record) {
+            Some(Record::Tick(tick)) => (tick.plan.rubric_version, tick.plan.revision),
+            Some(Record::Gap(gap)) if gap.ticks < Gap::MAX_TICKS => {
+                (gap.rubric_version, gap.revision)
+            }
+            _ => return Ok(None),
+        };
+        let every_ms = u64::try_from(every.as_millis()).unwrap_or(u64::MAX).max(1);
+        let since_ms = u64::try_from(now.duration_since(last_at).as_millis()).unwrap_or(0);
+        // A tick that is less than half a period late or early still counts as the one that was due.
+        let ticks = (since_ms.saturating_add(every_ms / 2) / every_ms)
+            .saturating_sub(1)
+            .min(Gap::MAX_TICKS);
+        let Some(first_due) = last_at.checked_add(every).ok().filter(|_| ticks > 0) else {
+            return Ok(None);
+        };
+        let (vantage, first_number) = (vantage.to_owned(), self.next_tick_number()?);
+        let gap = Gap {
+            vantage,
+            first_due,
+            first_number,
+            every_ms,
+            ticks,
+            rubric_version,
+            revision,
+            list,
+        };
+        self.append(&Record::Gap(gap)).map(Some)
+    }
+
+    pub(super) fn seal_tick(&self, folder: &Path, record: &Record) -> Result<Entry> {
+        let entry = self.append_folder(folder, record)?;
+        // A plan with no folder is cleared by the next run, so failing here loses nothing.
+        let _ = self.private(PLAN).and_then(|plan| files::remove(&plan));
+        Ok(entry)
+    }
+
+    fn next_tick_number(&self) -> Result<u64> {
+        Ok(match self.last_where(|entry| entry.span().is_some())?.map(|entry| entry.record) {
+            Some(Record::Tick(tick)) => tick.plan.number + 1,
+            Some(Record::Gap(gap)) => gap.first_number + gap.ticks,
+            _ => 1,
+        })
+    }
+}

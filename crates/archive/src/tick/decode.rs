@@ -1,0 +1,133 @@
+//! WARC records back into events.
+
+use std::ops::Range;
+
+use tollscope_evidence::http::Framer;
+use tollscope_evidence::{Capture, Failure, Probe, Reply, Request, Url};
+
+use super::event::{CaptureNote, Event, Kind, Note};
+use crate::warc::{WarcRecord, read_record};
+
+/// An event as it was read back.
+pub(crate) struct Stored<'a> {
+    /// Its requests have only their method and URL, which is all that grading reads.
+    pub event: Event,
+    /// The number of its first capture.
+    pub first: u64,
+    /// Its records, the metadata last.
+    pub records: Vec<WarcRecord<'a>>,
+}
+
+impl<'a> Stored<'a> {
+    /// The numbers of its own captures.
+    pub fn numbers(&self) -> Range<u64> {
+        self.first..self.first + self.event.captures().len() as u64
+    }
+
+    /// The stored bytes of one capture's `request` or `response`.
+    pub fn block(&self, number: u64, part: &str) -> Option<&'a [u8]> {
+        find_block(&self.records, number, part)
+    }
+}
+
+fn find_block<'a>(records: &[WarcRecord<'a>], number: u64, part: &str) -> Option<&'a [u8]> {
+    let is_it = |record: &&WarcRecord<'a>| {
+        let mut parts = record.id.trim_end_matches('>').rsplit(':');
+        parts.next() == Some(part)
+            && parts.next().and_then(|digits| digits.parse().ok()) == Some(number)
+    };
+    records.iter().find(is_it).map(|record| record.block)
+}
+
+/// The events of one frame, for a list of `list_len` targets. It ends at the first fault.
+pub(crate) fn read_events(
+    mut frame: &[u8],
+    list_len: usize,
+) -> impl Iterator<Item = Result<Stored<'_>, String>> {
+    std::iter::from_fn(move || {
+        let mut records = Vec::with_capacity(3);
+        let stored = loop {
+            match read_record(&mut frame) {
+                Some(record) if record.kind == "warcinfo" => {}
+                Some(record) if record.kind == "metadata" => {
+                    records.push(record);
+                    break to_event(records, record.block, list_len)
+                        .map_err(|why| format!("{}: {why}", record.id));
+                }
+                Some(record) => records.push(record),
+                None if frame.is_empty() && records.is_empty() => return None,
+                None => {
+                    break Err(
+                        "a WARC record is broken, or has no metadata record after it".to_owned()
+                    );
+                }
+            }
+        };
+        if stored.is_err() {
+            frame = &[];
+        }
+        Some(stored)
+    })
+}
+
+fn to_event<'a>(
+    records: Vec<WarcRecord<'a>>,
+    note: &[u8],
+    list_len: usize,
+) -> Result<Stored<'a>, String> {
+    let note: Note<Url> = serde_json::from_slice(note).map_err(|error| error.to_string())?;
+    let targets: Vec<Range<usize>> = note.targets.iter().map(|&[from, to]| from..to).collect();
+    if targets.iter().any(|range| range.is_empty() || range.end > list_len) {
+        return Err("it names targets that are not in the list".to_owned());
+    }
+    let [first, end] = note.numbers;
+    let own = if note.event == Kind::Skipped {
+        end.saturating_sub(first).min(64)
+    } else {
+        note.captures.len() as u64
+    };
+    if first.checked_add(own) != Some(end) {
+        return Err("its capture numbers do not add up".to_owned());
+    }
+    let captures = note
+        .captures
+        .into_iter()
+        .zip(first..end)
+        .map(|(note, number)| to_capture(note, find_block(&records, number, "response")));
+    let probe = Probe::new(captures.collect::<Result<_, _>>()?);
+    let event = match (note.event, probe, &targets[..], note.skip.zip(note.at)) {
+        (Kind::Check, Some(probe), [], None) => Event::Check(probe),
+        (Kind::Robots, Some(probe), _, None) => Event::Robots { probe, speaks_for: targets },
+        (Kind::Probed, Some(probe), [one], None) if one.len() == 1 => {
+            Event::Probed { target: one.start, probe }
+        }
+        (Kind::Skipped, None, [range], Some((skip, at))) => {
+            Event::Skipped { targets: range.clone(), skip, at, rests_on: first..end }
+        }
+        (kind, ..) => return Err(format!("it lacks what a {kind} event has")),
+    };
+    Ok(Stored { event, first, records })
+}
+
+fn to_capture(note: CaptureNote<Url>, received: Option<&[u8]>) -> Result<Capture, String> {
+    let received = received.unwrap_or_default().to_vec();
+    let reply = match (note.skip, note.failure) {
+        (Some(skip), _) => Reply::Skipped(skip),
+        (None, Some(failure)) => Reply::Failed(Failure { received, ..failure }),
+        (None, None) => {
+            let framer = Framer::new(note.method).keeping(note.step.max_body_bytes());
+            Reply::Answered(
+                framer.finish(received, note.cut).map_err(|_| "its response is missing")?,
+            )
+        }
+    };
+    Ok(Capture {
+        step: note.step,
+        hop: note.hop,
+        started_at: note.started_at,
+        request: Request::new(note.method, note.url),
+        route: note.route,
+        timings: note.timings,
+        reply,
+    })
+}

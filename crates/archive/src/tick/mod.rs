@@ -1,0 +1,14 @@
+//! The inside of a tick: its events, how they are stored, and how rows come from them.
+
+mod begin;
+mod decode;
+mod derive;
+mod encode;
+mod event;
+mod open;
+
+pub use event::Event;
+pub use open::{Cover, OpenTick};
+
+pub(crate) use decode::read_events;
+pub(crate) use derive::{Check, Deriver};

@@ -1,0 +1,288 @@
+//! A tick that is being written.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use tollscope_evidence::{Skip, SkipReason};
+use tollscope_health::Observation;
+
+use super::encode::Encoder;
+use super::{Check, Deriver, Event, read_events};
+use crate::entry::{CAPTURES, ROWS, STATE};
+use crate::files::{self, Stamp};
+use crate::frames::{FRAME_BYTES, FrameReader, FrameWriter};
+use crate::record::FramePlace;
+use crate::{Archive, Entry, Error, Plan, Record, Result, Tally, TargetList, Tick};
+
+/// How a target got its row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cover {
+    /// From captures.
+    Captured,
+    /// From a reason for not asking.
+    Skipped(SkipReason),
+}
+
+/// A tick under way. Dropping it leaves it to [`Archive::resume_tick`], as a crash would.
+pub struct OpenTick {
+    folder: PathBuf,
+    plan: Plan,
+    list: Arc<TargetList>,
+    encoder: Encoder,
+    captures: FrameWriter,
+    rows: FrameWriter,
+    frames: Vec<FramePlace>,
+    next_capture: u64,
+    frame_first_capture: u64,
+    checks: Vec<Check>,
+    cover: Vec<Option<Cover>>,
+    covered: usize,
+    tally: Tally,
+    /// Skips that may still grow into a longer range, by the place where each ends.
+    growing: BTreeMap<usize, Event>,
+    /// Whether the rows so far may differ from what the captures now give.
+    rows_are_stale: bool,
+}
+
+impl OpenTick {
+    /// Opens the tick in `folder` with the whole frames that are there, showing each event that
+    /// they hold to `replay`. A new tick has none.
+    pub(super) fn open(
+        folder: PathBuf,
+        plan: Plan,
+        list: Arc<TargetList>,
+        mut replay: impl FnMut(&Self, &Event, Option<&Observation>),
+    ) -> Result<Self> {
+        let path = folder.join(CAPTURES);
+        let whole = if path.exists() { whole_frames(&path)? } else { 0 };
+        let mut tick = Self {
+            encoder: Encoder::new(&plan),
+            captures: FrameWriter::open(&path, whole)?,
+            rows: FrameWriter::open(&folder.join(ROWS), 0)?,
+            frames: Vec::new(),
+            next_capture: 0,
+            frame_first_capture: 0,
+            checks: Vec::new(),
+            cover: vec![None; list.len()],
+            covered: 0,
+            tally: Tally::default(),
+            growing: BTreeMap::new(),
+            rows_are_stale: whole > 0,
+            folder,
+            plan,
+            list,
+        };
+        for frame in FrameReader::open(&path)? {
+            for stored in read_events(&frame?.content, tick.list.len()) {
+                let event = stored.map_err(|why| Error::damaged(&path, why))?.event;
+                tick.claim(&event)?;
+                let observation = tick.account(&event);
+                tick.rows.pending.clear();
+                replay(&tick, &event, observation.as_ref());
+            }
+        }
+        if whole == 0 {
+            tick.encoder.write_info(&mut tick.captures.pending, &tick.plan);
+            tick.rows.pending = Stamp::line("rows");
+            tick.flush()?;
+        }
+        Ok(tick)
+    }
+
+    /// What is to be done.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// Its targets.
+    pub fn list(&self) -> &Arc<TargetList> {
+        &self.list
+    }
+
+    /// How a target got its row, if it has one yet.
+    pub fn cover(&self, target: usize) -> Option<Cover> {
+        self.cover[target]
+    }
+
+    /// How many targets have their row.
+    pub fn covered(&self) -> usize {
+        self.covered
+    }
+
+    /// The number that the next capture will get.
+    pub fn next_capture(&self) -> u64 {
+        self.next_capture
+    }
+
+    /// Adds an event, and gives its observation as it stands if our own connection is sound.
+    ///
+    /// An event for a target that already has its row is refused.
+    pub fn record(&mut self, event: &Event) -> Result<Option<Observation>> {
+        self.claim(event)?;
+        self.write(event)
+    }
+
+    /// Records that one target was not asked. Neighbours with the same reason become one range.
+    pub fn skip(
+        &mut self,
+        target: usize,
+        skip: Skip,
+        at: Timestamp,
+        rests_on: Range<u64>,
+    ) -> Result<()> {
+        let mut event = Event::Skipped { targets: target..target + 1, skip, at, rests_on };
+        self.claim(&event)?;
+        if let Some(before) = self.growing.remove(&target) {
+            match (&before, &mut event) {
+                (
+                    Event::Skipped { targets: earlier, skip: a, at: first_at, rests_on: a_rests },
+                    Event::Skipped { targets, skip: b, at, rests_on: b_rests },
+                ) if a == b && a_rests == b_rests => {
+                    (targets.start, *at) = (earlier.start, *first_at)
+                }
+                _ => drop(self.write(&before)?),
+            }
+        }
+        self.growing.insert(target + 1, event);
+        Ok(())
+    }
+
+    /// Puts all that was recorded where a killed process would not lose it.
+    pub fn flush(&mut self) -> Result<()> {
+        for event in std::mem::take(&mut self.growing).into_values() {
+            self.write(&event)?;
+        }
+        if self.captures.pending.is_empty() { Ok(()) } else { self.end_frames() }
+    }
+
+    /// Seals the tick with what the collector remembers. Every target must have its row.
+    pub fn seal(
+        mut self,
+        archive: &Archive,
+        ended_early: Option<SkipReason>,
+        state: &impl Serialize,
+    ) -> Result<Entry> {
+        if self.covered < self.list.len() {
+            return Err(Error::Refused(format!(
+                "{} targets have no row",
+                self.list.len() - self.covered
+            )));
+        }
+        self.flush()?;
+        if self.rows_are_stale {
+            self.derive_rows_again()?;
+        }
+        let mut memory = FrameWriter::open(&self.folder.join(STATE), 0)?;
+        memory.pending = files::stamped("state", state);
+        memory.end_frame()?;
+        [&self.captures, &self.rows, &memory].into_iter().try_for_each(FrameWriter::sync)?;
+        // Windows cannot move a folder that has open files.
+        drop((self.captures, self.rows, memory));
+
+        archive.remember_list(self.plan.list.sha256, self.list);
+        let Self { plan, tally, checks, frames, .. } = self;
+        let tick = Tick { plan, ended_early, tally, checks, frames };
+        archive.seal_tick(&self.folder, &Record::Tick(Box::new(tick)))
+    }
+
+    /// Marks the event's targets as having their row. This is what keeps it to one row each.
+    fn claim(&mut self, event: &Event) -> Result<()> {
+        let cover = match event {
+            Event::Skipped { skip, .. } => Cover::Skipped(skip.reason),
+            _ => Cover::Captured,
+        };
+        for target in event.targets().into_iter().flatten() {
+            match self.cover.get_mut(target) {
+                Some(slot @ None) => *slot = Some(cover),
+                _ => {
+                    return Err(Error::Refused(format!(
+                        "target {target} has its row, or is not in the list"
+                    )));
+                }
+            }
+            self.covered += 1;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, event: &Event) -> Result<Option<Observation>> {
+        self.encoder.write_event(&mut self.captures.pending, event, self.next_capture);
+        let observation = self.account(event);
+        if self.captures.pending.len() >= FRAME_BYTES {
+            self.end_frames()?;
+        }
+        Ok(observation)
+    }
+
+    /// Numbers an event's captures and derives its rows.
+    ///
+    /// A failed check changes rows before and after it, so then they are all derived again at
+    /// the end. Until then they are derived as if there were no checks.
+    fn account(&mut self, event: &Event) -> Option<Observation> {
+        let first = self.next_capture;
+        self.next_capture += event.captures().len() as u64;
+        if let Event::Check(probe) = event {
+            let check = Check::of(probe, first);
+            self.rows_are_stale |= check.failed();
+            self.checks.push(check);
+        }
+        let checks = if self.rows_are_stale { &[] } else { &self.checks[..] };
+        let deriver = Deriver { plan: &self.plan, list: &self.list, checks };
+        let rows = deriver.rows(event, first, self.plan.rubric_version)?;
+        deriver.write(&rows, &mut self.rows.pending);
+        self.tally.count(&rows.observation, rows.len());
+        Some(rows.observation)
+    }
+
+    fn end_frames(&mut self) -> Result<()> {
+        let first_capture = std::mem::replace(&mut self.frame_first_capture, self.next_capture);
+        let (captures_at, rows_at) = (self.captures.end_frame()?, self.rows.end_frame()?);
+        self.frames.push(FramePlace { captures_at, rows_at, first_capture });
+        Ok(())
+    }
+
+    fn derive_rows_again(&mut self) -> Result<()> {
+        let path = self.folder.join(CAPTURES);
+        let deriver = Deriver { plan: &self.plan, list: &self.list, checks: &self.checks };
+        self.rows = FrameWriter::open(&self.folder.join(ROWS), 0)?;
+        self.rows.pending = Stamp::line("rows");
+        (self.tally, self.frames) = Default::default();
+        let mut next_capture = 0;
+        for frame in FrameReader::open(&path)? {
+            let (frame, first_capture) = (frame?, next_capture);
+            for stored in read_events(&frame.content, self.list.len()) {
+                let stored = stored.map_err(|why| Error::damaged(&path, why))?;
+                next_capture += stored.event.captures().len() as u64;
+                if let Some(rows) =
+                    deriver.rows(&stored.event, stored.first, self.plan.rubric_version)
+                {
+                    deriver.write(&rows, &mut self.rows.pending);
+                    self.tally.count(&rows.observation, rows.len());
+                }
+            }
+            self.frames.push(FramePlace {
+                captures_at: frame.offset,
+                rows_at: self.rows.end_frame()?,
+                first_capture,
+            });
+        }
+        Ok(())
+    }
+}
+
+/// How many bytes at the start of a file are whole frames with good checksums.
+fn whole_frames(path: &std::path::Path) -> Result<u64> {
+    let mut end = 0;
+    for frame in FrameReader::open(path)? {
+        match frame {
+            Ok(frame) => end = frame.end,
+            Err(Error::Damaged { .. }) => break,
+            Err(other) => return Err(other),
+        }
+    }
+    Ok(end)
+}

@@ -1,0 +1,78 @@
+//! The chain: each seal signed by the right key, in its place, and naming the one before.
+
+use rayon::prelude::*;
+
+use super::{Findings, Options};
+use crate::archive::LATEST_SEAL;
+use crate::entry::SEAL;
+use crate::{Archive, Digest, Entry, Error, Record, Seal, files};
+
+/// A stray folder with a huge number must not have us look for millions of entries.
+const MAX_MISSING_ENTRIES: usize = 1000;
+
+/// Gives the entries that could be read.
+pub(super) fn check(archive: &Archive, options: &Options, found: &mut Findings) -> Vec<Entry> {
+    // Read first: a collector may seal more meanwhile, and this copy never runs ahead.
+    let latest_path = archive.root().join(LATEST_SEAL);
+    let latest = files::read_document(&latest_path);
+    let latest = found
+        .note(latest.and_then(|bytes| Ok((Seal::read(&bytes, &latest_path)?, Digest::of(&bytes)))));
+
+    let length = found
+        .note(archive.len())
+        .unwrap_or(0)
+        .max(latest.as_ref().map_or(1, |(seal, _)| seal.sequence.saturating_add(1)));
+    let mut missing = 0;
+    let is_worth_reading = |&sequence: &u64| {
+        missing += usize::from(!archive.folder_of(sequence).exists());
+        missing <= MAX_MISSING_ENTRIES
+    };
+    let sequences: Vec<u64> = (0..length).take_while(is_worth_reading).collect();
+    let read: Vec<_> = sequences.into_par_iter().map(|sequence| archive.entry(sequence)).collect();
+    let entries: Vec<Entry> = read.into_iter().filter_map(|entry| found.note(entry)).collect();
+
+    let mut before: Option<&Entry> = None;
+    for entry in &entries {
+        if let Some(what) = broken_link(before, entry) {
+            found.fault(Error::damaged(&entry.folder.join(SEAL), what));
+        }
+        before = Some(entry);
+    }
+    if let Some((seal, digest)) = latest
+        && entries.iter().any(|entry| entry.sequence() == seal.sequence && entry.digest != digest)
+    {
+        found.fault(Error::damaged(
+            &latest_path,
+            format!("it is not the seal of entry {}", seal.sequence),
+        ));
+    }
+
+    let chain = archive.root().join("chain");
+    if let Some(key) =
+        options.public_key.filter(|key| !entries.iter().any(|entry| entry.seal.key == *key))
+    {
+        found.fault(Error::damaged(&chain, format!("no entry is signed by the key {key}")));
+    }
+    if let Some(seal) =
+        options.seal.filter(|seal| !entries.iter().any(|entry| entry.digest == *seal))
+    {
+        found.fault(Error::damaged(&chain, format!("the published seal {seal} is not in it")));
+    }
+    entries
+}
+
+fn broken_link(before: Option<&Entry>, entry: &Entry) -> Option<String> {
+    if entry.sequence() == 0 {
+        let declares_its_key = entry.record == Record::Key { key: entry.seal.key };
+        return (!declares_its_key || entry.seal.previous.is_some())
+            .then(|| "it is not a first entry".to_owned());
+    }
+    // If the entry before could not be read, that is already on the report.
+    let before = before.filter(|before| before.sequence() + 1 == entry.sequence())?;
+    if entry.seal.previous != Some(before.digest) {
+        return Some(format!("it does not follow from the seal of entry {}", before.sequence()));
+    }
+    (entry.seal.key != before.next_key()).then(|| {
+        format!("it is signed by {}, and the chain's key is {}", entry.seal.key, before.next_key())
+    })
+}

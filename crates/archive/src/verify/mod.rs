@@ -1,0 +1,208 @@
+//! Proves an archive: its chain, its signatures, its files, and every row against its captures.
+
+mod chain;
+mod replay;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::archive::names_in;
+use crate::entry::{CAPTURES, LIST, SEAL};
+use crate::offload::offloaded;
+use crate::{Archive, Digest, Entry, Error, Period, PublicKey, Record, Result, TargetList};
+
+/// Past this many, problems are counted and not listed.
+const MAX_LISTED_PROBLEMS: usize = 100;
+
+/// What to prove beyond the archive's own consistency.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Read only the ticks of this period. The chain and the signatures are checked in full.
+    pub period: Period,
+    /// A key that must have signed the chain.
+    pub public_key: Option<PublicKey>,
+    /// The digest of a seal, published earlier, that must be in the chain.
+    pub seal: Option<Digest>,
+}
+
+/// Something that is not as it was sealed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The file or folder, within the archive.
+    pub place: PathBuf,
+    /// What is wrong there.
+    pub what: String,
+}
+
+/// Rows, by what the replay made of them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RowCounts {
+    /// Derived again from their captures, byte for byte.
+    pub identical: u64,
+    /// Moved by a later revision, only as its re-grade record says.
+    pub regraded: u64,
+    /// Moved in any other way.
+    pub disagreeing: u64,
+    /// Sealed and intact, with captures that were moved away on the record.
+    pub captures_absent: u64,
+    /// Of ticks that never ran, so with no captures.
+    pub missed: u64,
+}
+
+impl std::ops::AddAssign for RowCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.identical += other.identical;
+        self.regraded += other.regraded;
+        self.disagreeing += other.disagreeing;
+        self.captures_absent += other.captures_absent;
+        self.missed += other.missed;
+    }
+}
+
+/// What was proved, and what was not.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Whether there was no problem.
+    pub ok: bool,
+    /// How many entries the chain has.
+    pub entries: u64,
+    /// How many ticks were read.
+    pub ticks: u64,
+    /// How many corrections the chain has.
+    pub corrections: u64,
+    /// The rows of the ticks that were read.
+    pub rows: RowCounts,
+    /// The keys that signed, in order.
+    pub keys: Vec<PublicKey>,
+    /// The digest of the last seal.
+    pub latest_seal: Option<Digest>,
+    /// How many problems there were.
+    pub problem_count: u64,
+    /// The first hundred of them.
+    pub problems: Vec<Problem>,
+}
+
+/// What checking one part of the archive found.
+#[derive(Default)]
+struct Findings {
+    rows: RowCounts,
+    errors: Vec<Error>,
+    unlisted: u64,
+}
+
+impl Findings {
+    fn fault(&mut self, error: Error) {
+        if self.errors.len() < MAX_LISTED_PROBLEMS {
+            self.errors.push(error)
+        } else {
+            self.unlisted += 1
+        }
+    }
+
+    /// The value, or `None` with the error noted.
+    fn note<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.fault(error)).ok()
+    }
+
+    fn merge(mut self, other: Self) -> Self {
+        self.rows += other.rows;
+        self.unlisted += other.unlisted;
+        other.errors.into_iter().for_each(|error| self.fault(error));
+        self
+    }
+}
+
+/// Verifies the entries that are sealed now, on every core. A collector may be running.
+pub fn verify(archive: &Archive, options: &Options) -> Report {
+    let mut found = Findings::default();
+    let entries = chain::check(archive, options, &mut found);
+    let absent = offloaded(&entries);
+    let whole = options.period == Period::default();
+    let chosen: Vec<&Entry> =
+        entries.iter().filter(|entry| whole || entry.has_rows_in(options.period)).collect();
+
+    // Entries that share a list go together, so that one list at a time is in memory.
+    for group in chosen.chunk_by(|a, b| a.list().map(|l| l.sha256) == b.list().map(|l| l.sha256)) {
+        let list = group[0].list().and_then(|list| {
+            // Within the whole archive, a damaged list is reported where it is sealed.
+            let loaded = archive.list(list);
+            let is_reported = whole
+                && list
+                    .entry
+                    .is_some_and(|at| archive.entry(at).and_then(|e| e.checked(LIST)).is_err());
+            if is_reported { loaded.ok() } else { found.note(loaded) }
+        });
+        let each = group
+            .par_iter()
+            .map(|entry| check_entry(entry, list.as_deref(), options.period, &absent));
+        found = found.merge(each.reduce(Findings::default, Findings::merge));
+    }
+
+    let mut keys: Vec<PublicKey> = entries.iter().map(|entry| entry.seal.key).collect();
+    keys.dedup();
+    Report {
+        ok: found.errors.is_empty(),
+        entries: entries.last().map_or(0, |last| last.sequence() + 1),
+        ticks: chosen.iter().filter(|entry| entry.tick().is_some()).count() as u64,
+        corrections: entries
+            .iter()
+            .filter(|entry| matches!(entry.record, Record::Correction(_)))
+            .count() as u64,
+        rows: found.rows,
+        keys,
+        latest_seal: entries.last().map(|last| last.digest),
+        problem_count: found.errors.len() as u64 + found.unlisted,
+        problems: found.errors.into_iter().map(|error| problem(archive, error)).collect(),
+    }
+}
+
+fn check_entry(
+    entry: &Entry,
+    list: Option<&TargetList>,
+    period: Period,
+    absent: &BTreeSet<u64>,
+) -> Findings {
+    let mut found = Findings::default();
+    let is_away = absent.contains(&entry.sequence()) && !entry.folder.join(CAPTURES).exists();
+    for file in entry.seal.files.iter().filter(|file| !(is_away && file.name == CAPTURES)) {
+        found.note(file.check(&entry.folder));
+    }
+    // File managers leave hidden files of their own wherever they look.
+    let is_stray =
+        |name: &String| name != SEAL && entry.seal.file(name).is_none() && !name.starts_with('.');
+    for name in found.note(names_in(&entry.folder)).into_iter().flatten().filter(is_stray) {
+        found.fault(Error::damaged(&entry.folder.join(name), "the seal does not list this file"));
+    }
+    match (&entry.record, list.filter(|_| found.errors.is_empty())) {
+        (Record::Tick(tick), Some(_)) if is_away => found.rows.captures_absent += tick.tally.rows,
+        (Record::Tick(tick), Some(list)) => return replay::check(entry, tick, list),
+        (Record::Gap(gap), Some(list)) => {
+            found.rows.missed +=
+                (gap.missed().filter(|(_, due)| period.holds(*due)).count() * list.len()) as u64;
+        }
+        _ => {}
+    }
+    found
+}
+
+fn problem(archive: &Archive, error: Error) -> Problem {
+    let (path, what) = match error {
+        Error::Io { path, cause } if cause.kind() == std::io::ErrorKind::NotFound => {
+            (path, "it is missing".to_owned())
+        }
+        Error::Io { path, cause } => (path, cause.to_string()),
+        Error::Damaged { path, what } => (path, what),
+        Error::Newer { path, version } => {
+            (path, format!("its format version, {version}, is newer than this tollscope"))
+        }
+        other => (archive.root().to_owned(), other.to_string()),
+    };
+    Problem { place: path.strip_prefix(archive.root()).map_or(path.clone(), PathBuf::from), what }
+}
