@@ -6,7 +6,7 @@ use tollscope_net::{Access, Client, KeepAlive};
 use url::Origin;
 
 use crate::References;
-use crate::probe::{self, Fetch, Policy};
+use crate::probe::{self, Fetch, Guess, Policy};
 
 /// Where a URL came from, which decides whether it may be private.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub enum Source {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Checked {
+    /// What was probed.
+    pub target: Target,
     /// Every request and what came of it.
     pub probe: Probe,
     /// The grade.
@@ -56,17 +58,17 @@ impl Checker {
             allow_private: self.policy.allow_private,
             typed: (source == Source::Typed).then(|| target.url.origin()),
         };
-        let mut probe = probe::run(&mut fetcher, target, self.policy).await;
-        probe.vantage = self.vantage(graded_capture(&probe, self.policy.rubric)).await;
-        Checked { observation: judge(&probe, self.policy.rubric), probe }
+        let probe = probe::run(&mut fetcher, target, self.policy, Guess::GetThenKnock).await;
+        let vantage = self.vantage(graded_capture(&probe, self.policy.rubric)).await;
+        let observation = judge(target, &probe, &vantage, self.policy.rubric);
+        Checked { target: target.clone(), probe, observation }
     }
 
     async fn vantage(&self, graded: &Capture) -> VantageCheck {
         if !matches!(graded.reply, Reply::Failed(_)) || !self.references.bear_on(graded) {
             return VantageCheck::NotNeeded;
         }
-        let captures = self.references.ask(&self.client).await;
-        if captures.is_empty() { VantageCheck::Disabled } else { VantageCheck::Asked(captures) }
+        VantageCheck::of(&self.references.ask(&self.client).await)
     }
 }
 

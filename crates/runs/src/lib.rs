@@ -1,6 +1,7 @@
 //! Decides which requests to make. It renders nothing and grades nothing itself.
 
 mod checker;
+pub mod collect;
 mod probe;
 mod references;
 mod sources;

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser, Subcommand};
 
-use crate::commands::{check, demo, explain, grade, targets};
+use crate::archive::SigningArgs;
+use crate::commands::{
+    append, check, collect, demo, explain, export, grade, history, regrade, targets, verify,
+};
 
 const AFTER_HELP: &str = "\
 Exit codes: 0 passed, 1 failed, 2 bad usage or input, 3 could not tell.
@@ -46,6 +49,22 @@ pub enum Command {
     Grade(grade::Args),
     /// Show what a list or a catalogue would be probed as
     Targets(Box<targets::Args>),
+    /// Probe whole lists politely, once or on a schedule, into a signed archive
+    Collect(Box<collect::Args>),
+    /// Show an endpoint's outcomes, prices and payees over time, or the bytes behind a row
+    History(Box<history::Args>),
+    /// Write an archive's rows as JSON lines, CSV or Parquet, or its captures as WARC
+    Export(export::Args),
+    /// Check an archive's signatures, and derive every row again from its captures
+    Verify(verify::Args),
+    /// Report which stored rows another version of the rubric would move
+    Regrade(regrade::Args),
+    /// Put on the record that some rows are wrong
+    Correct(append::CorrectArgs),
+    /// Move old captures out of an archive, on the record
+    Offload(append::OffloadArgs),
+    /// Replace an archive's signing key, on the record
+    RotateKey(SigningArgs),
     /// Explain a rule, a sub-code or an outcome
     Explain(explain::Args),
     /// Probe a sample population on loopback, with no network

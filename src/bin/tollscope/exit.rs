@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use tollscope::Outcome;
+use tollscope::{Outcome, archive};
 
 /// Ordered so that the maximum speaks for several results: a known failure outweighs a doubt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,6 +11,16 @@ pub enum Exit {
     CouldNotTell,
     Failed,
     BadInput,
+}
+
+impl Exit {
+    /// An archive that cannot be read or written has failed. Any other error is the input's.
+    pub fn of_error(error: &anyhow::Error) -> Self {
+        match error.downcast_ref() {
+            Some(archive::Error::Damaged { .. } | archive::Error::Io { .. }) => Self::Failed,
+            _ => Self::BadInput,
+        }
+    }
 }
 
 impl From<Outcome> for Exit {

@@ -1,5 +1,6 @@
 //! The `tollscope` command: arguments in, rendering out. Nothing is graded here.
 
+mod archive;
 mod args;
 mod commands;
 mod exit;
@@ -21,7 +22,7 @@ fn main() -> ExitCode {
         Ok(exit) => exit.into(),
         Err(error) => {
             output::report_error(&error);
-            Exit::BadInput.into()
+            Exit::of_error(&error).into()
         }
     }
 }
@@ -32,6 +33,14 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Check(args) => commands::check::run(&args, out),
         Command::Grade(args) => commands::grade::run(&args, out),
         Command::Targets(args) => commands::targets::run(&args, out),
+        Command::Collect(args) => commands::collect::run(&args, out),
+        Command::History(args) => commands::history::run(&args, out),
+        Command::Export(args) => commands::export::run(&args),
+        Command::Verify(args) => commands::verify::run(&args, out),
+        Command::Regrade(args) => commands::regrade::run(&args, out),
+        Command::Correct(args) => commands::append::correct(&args, out),
+        Command::Offload(args) => commands::append::offload(&args, out),
+        Command::RotateKey(args) => commands::append::rotate_key(&args, out),
         Command::Explain(args) => commands::explain::run(&args, out),
         Command::Demo(args) => commands::demo::run(&args, out),
     }

@@ -45,6 +45,10 @@ pub struct NetworkArgs {
     #[arg(long)]
     allow_unsafe_methods: bool,
 
+    /// Never send an empty {} to a route that has no example
+    #[arg(long)]
+    no_knock: bool,
+
     /// Test our own connection against this URL in place of the defaults; repeatable
     #[arg(long, value_name = "URL", value_parser = parse_url)]
     reference: Vec<Url>,
@@ -73,6 +77,7 @@ impl NetworkArgs {
         policy.rubric = rubric;
         policy.allow_private = self.allow_private;
         policy.allow_unsafe_methods = self.allow_unsafe_methods;
+        policy.no_knock = self.no_knock;
         policy
     }
 

@@ -20,19 +20,29 @@ const DEFAULT_FILE: &str = "tollscope.toml";
 const KEYS: &[&str] = &[
     "allow-private",
     "allow-unsafe-methods",
+    "archive",
+    "budget",
     "ca-file",
     "color",
+    "concurrency",
     "contact",
+    "domain-rate",
+    "every",
+    "host-rate",
+    "key-file",
+    "no-knock",
     "no-reference",
+    "opt-out",
     "proxy",
     "reference",
     "resolver",
     "rubric",
     "timeout",
+    "vantage",
 ];
 
 /// In a file, these are relative to the file.
-const PATH_KEYS: &[&str] = &["ca-file"];
+const PATH_KEYS: &[&str] = &["archive", "ca-file", "key-file", "opt-out"];
 
 struct Setting {
     values: Vec<String>,

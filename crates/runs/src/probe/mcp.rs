@@ -6,7 +6,7 @@
 use serde_json::json;
 use tollscope_evidence::json::{Json, Object};
 use tollscope_evidence::{Capture, Method, Request, Step, Url};
-use tollscope_health::Rubric;
+use tollscope_health::{Outcome, Rubric};
 
 use super::{Fetch, Run};
 
@@ -83,7 +83,8 @@ impl<F: Fetch> Run<'_, F> {
             self.send(Step::McpCall, 0, base.clone().with_json(call_body(tool, arguments, "")))
                 .await;
         }
-        if session.is_some() {
+        // After a block even this would be one request too many.
+        if session.is_some() && self.last_grade().outcome != Outcome::BlockedOrChallenged {
             base.method = Method::Delete;
             self.send(Step::McpClose, 0, base).await;
         }

@@ -8,7 +8,7 @@ pub use preview::{Preview, preview};
 pub use redirects::MAX_REDIRECTS;
 
 use tollscope_evidence::{
-    Capture, Method, Probe, Request, Skip, SkipReason, Step, Target, Timestamp, VantageCheck,
+    Capture, Method, Probe, Request, Skip, SkipReason, Step, Target, VantageCheck,
 };
 use tollscope_health::{Grade, Outcome, Rubric};
 
@@ -20,6 +20,8 @@ pub struct Policy {
     pub rubric: Rubric,
     /// Whether a target may be sent PUT, PATCH or DELETE.
     pub allow_unsafe_methods: bool,
+    /// Whether to leave a route with no example unprobed, in place of knocking.
+    pub no_knock: bool,
     /// Whether any URL may lead to a private address, not only one that the user typed.
     pub allow_private: bool,
 }
@@ -36,23 +38,46 @@ struct Run<'f, F> {
     captures: Vec<Capture>,
 }
 
-pub(crate) async fn run(fetcher: &mut impl Fetch, target: &Target, policy: Policy) -> Probe {
+/// What earlier probes taught about a URL with no stated method.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Guess {
+    /// Nothing: GET, and knock if that is refused.
+    GetThenKnock,
+    /// A knock found the wall, so start there.
+    KnockThenGet,
+    /// A knock found nothing lately, so spare the host another.
+    GetAlone,
+}
+
+pub(crate) async fn run(
+    fetcher: &mut impl Fetch,
+    target: &Target,
+    policy: Policy,
+    guess: Guess,
+) -> Probe {
     let mut run = Run { fetcher, rubric: policy.rubric, captures: Vec::new() };
     let (step, request) = first_request(target, policy.rubric);
     if let Some(skip) = refusal(target, policy) {
-        run.captures.push(Capture::skipped(step, request, skip, Timestamp::now()));
+        run.captures.push(Capture::skipped(step, request, skip, tollscope_net::now()));
     } else if let Some(tool) = &target.mcp_tool {
         run.call_tool(request, tool, arguments(target)).await;
+    } else if target.method_is_guessed() && !policy.no_knock {
+        run.guess_method(request, target, guess).await;
     } else {
-        let status = run.follow(step, request).await.reply.status();
-        if target.method_is_guessed()
-            && matches!(status, Some(404 | 405))
-            && run.last_is_inconclusive()
-        {
-            run.follow(Step::Knock, http_request(Method::Post, target).with_json("{}")).await;
-        }
+        run.follow(step, request).await;
     }
-    Probe::new(target.clone(), run.captures).expect("every branch makes a capture")
+    Probe::new(run.captures).expect("every branch makes a capture")
+}
+
+/// Fetches robots.txt through its redirects.
+pub(crate) async fn fetch_robots(
+    fetcher: &mut impl Fetch,
+    request: Request,
+    rubric: Rubric,
+) -> Probe {
+    let mut run = Run { fetcher, rubric, captures: Vec::new() };
+    run.follow(Step::Robots, request).await;
+    Probe::new(run.captures).expect("a request makes a capture")
 }
 
 fn first_request(target: &Target, rubric: Rubric) -> (Step, Request) {
@@ -82,19 +107,39 @@ fn arguments(target: &Target) -> &str {
 }
 
 /// Why we will not send this target's request at all.
-fn refusal(target: &Target, policy: Policy) -> Option<Skip> {
+pub(crate) fn refusal(target: &Target, policy: Policy) -> Option<Skip> {
     if let Some(placeholder) = target.placeholder() {
         return Some(Skip::new(
             SkipReason::UrlTemplate,
             format!("the path still has {placeholder}"),
         ));
     }
-    let method =
-        target.method.filter(|method| method.is_unsafe() && !policy.allow_unsafe_methods)?;
-    Some(Skip::new(SkipReason::UnsafeMethod, format!("{method} was not sent")))
+    let unsafe_method = target.method.filter(|method| method.is_unsafe());
+    if let Some(method) = unsafe_method.filter(|_| !policy.allow_unsafe_methods) {
+        return Some(Skip::new(SkipReason::UnsafeMethod, format!("{method} was not sent")));
+    }
+    // A PUT of `{}` to a route with no paywall would overwrite what is there.
+    let may_knock = !policy.no_knock && unsafe_method.is_none();
+    (target.lacks_example() && !may_knock)
+        .then(|| Skip::new(SkipReason::NoBody, "there is no example to send"))
 }
 
 impl<F: Fetch> Run<'_, F> {
+    async fn guess_method(&mut self, get: Request, target: &Target, guess: Guess) {
+        let knock = || http_request(Method::Post, target).with_json("{}");
+        if guess == Guess::KnockThenGet {
+            let status = self.follow(Step::Knock, knock()).await.reply.status();
+            if status == Some(402) || !self.last_is_inconclusive() {
+                return;
+            }
+        }
+        let is_refused =
+            matches!(self.follow(Step::Request, get).await.reply.status(), Some(404 | 405));
+        if guess == Guess::GetThenKnock && is_refused && self.last_is_inconclusive() {
+            self.follow(Step::Knock, knock()).await;
+        }
+    }
+
     async fn send(&mut self, step: Step, hop: u8, request: Request) -> &Capture {
         let capture = self.fetcher.fetch(step, request).await;
         self.captures.push(Capture { hop, ..capture });

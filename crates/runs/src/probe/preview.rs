@@ -1,6 +1,6 @@
 //! What a probe would do first, without doing it.
 
-use tollscope_evidence::{Method, Skip, Step, Target};
+use tollscope_evidence::{Method, Skip, Target};
 use tollscope_health::ProbeClass;
 
 use super::{Policy, first_request, refusal};
@@ -19,11 +19,14 @@ pub struct Preview {
 
 /// Looks at the first request that a probe of `target` would make.
 pub fn preview(target: &Target, policy: Policy) -> Preview {
-    let (step, request) = first_request(target, policy.rubric);
-    let is_knock = step == Step::Knock || (step == Step::McpCall && target.example.is_none());
+    let (_, request) = first_request(target, policy.rubric);
     Preview {
         method: request.method,
-        probe_class: if is_knock { ProbeClass::ChallengeOnly } else { ProbeClass::Executed },
+        probe_class: if target.lacks_example() {
+            ProbeClass::ChallengeOnly
+        } else {
+            ProbeClass::Executed
+        },
         not_probed: refusal(target, policy),
     }
 }

@@ -83,7 +83,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
 }
 
 pub(super) fn report(checked: &Checked, path: &curl::Path, width: usize) -> String {
-    let (observation, target) = (&checked.observation, checked.probe.target());
+    let (observation, target) = (&checked.observation, &checked.target);
     let subject = match &target.mcp_tool {
         Some(tool) => format!("tool {tool} at {}", target.url),
         None => format!("{} {}", observation.method.as_deref().unwrap_or_default(), target.url),
@@ -101,7 +101,7 @@ pub(super) fn report(checked: &Checked, path: &curl::Path, width: usize) -> Stri
 
 /// What happened on the way that the grade does not show, and that may be the seller's real problem.
 fn side_story(checked: &Checked) -> Option<String> {
-    let (graded, last) = (checked.graded(), checked.probe.captures().last()?);
+    let (graded, last) = (checked.graded(), checked.probe.last());
     if last.step == Step::Knock && graded.step != Step::Knock {
         let knock =
             grade(&last.reply, &VantageCheck::NotNeeded, checked.observation.grade.rubric_version);

@@ -1,10 +1,16 @@
 //! One module for each command: its flags, and what it does with them.
 
+pub mod append;
 pub mod check;
+pub mod collect;
 pub mod demo;
 pub mod explain;
+pub mod export;
 pub mod grade;
+pub mod history;
+pub mod regrade;
 pub mod targets;
+pub mod verify;
 
 use serde::Serialize;
 use tollscope::{Observation, Quote};

@@ -1,5 +1,7 @@
 //! Keeps a stranger's text from steering a terminal or a shell.
 
+use std::io::{self, Write};
+
 /// Control characters, and the invisible ones that reorder or hide text.
 fn is_hazard(c: char) -> bool {
     c.is_control()
@@ -29,6 +31,35 @@ pub fn json(line: String) -> String {
     replace_hazards(&line, |c| {
         c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
     })
+}
+
+/// Passes UTF-8 text on a line at a time, with its hazards escaped as in JSON.
+pub struct Lines<W> {
+    to: W,
+    line: Vec<u8>,
+}
+
+impl<W> Lines<W> {
+    pub fn new(to: W) -> Self {
+        Self { to, line: Vec::new() }
+    }
+}
+
+impl<W: Write> Write for Lines<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        for piece in bytes.split_inclusive(|&b| b == b'\n') {
+            self.line.extend_from_slice(piece);
+            if self.line.pop_if(|last| *last == b'\n').is_some() {
+                writeln!(self.to, "{}", json(String::from_utf8_lossy(&self.line).into_owned()))?;
+                self.line.clear();
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.to.flush()
+    }
 }
 
 /// One shell word that stands for exactly this text.
@@ -61,6 +92,13 @@ mod tests {
         let line = json(serde_json::to_string(HOSTILE).unwrap());
         assert!(!line.contains(is_hazard), "{line}");
         assert_eq!(serde_json::from_str::<String>(&line).unwrap(), HOSTILE);
+    }
+
+    #[test]
+    fn lines_are_escaped_however_their_bytes_arrive() {
+        let mut lines = Lines::new(Vec::new());
+        "a\u{9b}\né\n".bytes().for_each(|byte| lines.write_all(&[byte]).unwrap());
+        assert_eq!(String::from_utf8(lines.to).unwrap(), "a\\u009b\né\n");
     }
 
     #[test]

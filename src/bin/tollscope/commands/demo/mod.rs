@@ -75,7 +75,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
 
 fn row(checked: &Checked, width: usize) -> String {
     let grade = &checked.observation.grade;
-    let name = checked.probe.target().url.host_str().unwrap_or_default();
+    let name = checked.target.url.host_str().unwrap_or_default();
     let prices: Vec<String> = grade.quotes.iter().map(|quote| quote.price()).collect();
     let gist =
         if prices.is_empty() { grade.rule.rule().title.to_owned() } else { prices.join(", or ") };

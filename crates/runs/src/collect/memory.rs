@@ -1,0 +1,270 @@
+//! What a vantage remembers from tick to tick. It is sealed with each tick, and learnt from the
+//! tick's events alone, so recovery after a crash learns the same.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use tollscope_archive::{Cover, Event, OpenTick, TargetList};
+use tollscope_evidence::{
+    Capture, EndpointId, Probe, Skip, SkipReason, Step, VantageCheck, host_of,
+};
+use tollscope_health::{
+    Grade, Observation, Outcome, ProbeClass, grade, graded_capture, retry_after,
+};
+use tollscope_net::robots::Rules;
+
+use super::robots::{self, Fetched};
+use crate::probe::Guess;
+
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+const FIRST_BACKOFF: Duration = Duration::from_secs(30 * 60);
+const ROBOTS_COPY_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// After this long with no news, earlier blocks no longer lengthen the next back-off.
+const STRIKE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Memory {
+    /// When the last tick made its last request.
+    pub finished_at: Option<Timestamp>,
+    hosts: BTreeMap<String, Backoff>,
+    endpoints: BTreeMap<EndpointId, Backoff>,
+    /// For a URL with no stated method: when its knock last found nothing, or `None` if it
+    /// found the wall.
+    knocks: BTreeMap<EndpointId, Option<Timestamp>>,
+    robots: BTreeMap<String, RobotsCopy>,
+    /// The hosts that the last tick did not finish.
+    unfinished: BTreeMap<String, Resume>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Backoff {
+    since: Timestamp,
+    seconds: u32,
+    /// Blocks in a row.
+    strikes: u32,
+    rule: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct RobotsCopy {
+    at: Timestamp,
+    rules: Rules,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Resume {
+    /// The first target that was cut, by what the list is sorted on, since the list may change.
+    from: (String, EndpointId),
+    /// The last tick in which any of the host's targets was probed.
+    served: u64,
+}
+
+impl Backoff {
+    fn until(&self) -> Timestamp {
+        self.since
+            .checked_add(SignedDuration::from_secs(self.seconds.into()))
+            .unwrap_or(Timestamp::MAX)
+    }
+
+    /// A back-off that holds at a tick's start, or begins during it, holds for the whole tick.
+    fn skip(&self, tick_start: Timestamp) -> Option<Skip> {
+        let detail = || format!("left alone until {:.0}, after {}", self.until(), self.rule);
+        (self.until() >= tick_start).then(|| Skip::new(SkipReason::Backoff, detail()))
+    }
+
+    fn after(
+        earlier: Option<&Self>,
+        capture: &Capture,
+        grade: &Grade,
+        tick_start: Timestamp,
+    ) -> Self {
+        let strikes = earlier.map_or(0, |earlier| earlier.strikes).saturating_add(1);
+        let asked =
+            capture.reply.response().and_then(|r| retry_after(r.head(), capture.started_at));
+        let wait = asked.unwrap_or(FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(strikes - 1)));
+        let ended = capture.started_at.checked_add(Duration::from_micros(capture.timings.total_us));
+        Self {
+            since: ended.unwrap_or(tick_start).max(tick_start),
+            seconds: wait.min(DAY.unsigned_abs()).as_secs() as u32,
+            strikes,
+            rule: grade.rule.to_string(),
+        }
+    }
+}
+
+impl Memory {
+    /// Readies it for a tick that begins at `now`. A time in the future means that the clock has
+    /// jumped, and is taken as now, so that nothing is remembered for longer than it should be.
+    pub fn open(&mut self, now: Timestamp) {
+        let is_fresh = |at: &mut Timestamp, life: SignedDuration| {
+            *at = now.min(*at);
+            now.duration_since(*at) < life
+        };
+        self.hosts.retain(|_, backoff| is_fresh(&mut backoff.since, STRIKE_LIFE));
+        self.endpoints.retain(|_, backoff| is_fresh(&mut backoff.since, STRIKE_LIFE));
+        self.knocks.retain(|_, failed| failed.as_mut().is_none_or(|at| is_fresh(at, DAY)));
+        self.robots.retain(|_, copy| is_fresh(&mut copy.at, ROBOTS_COPY_LIFE));
+    }
+
+    pub fn host_backoff(&self, host: &str, tick_start: Timestamp) -> Option<Skip> {
+        self.hosts.get(host)?.skip(tick_start)
+    }
+
+    pub fn endpoint_backoff(&self, endpoint: EndpointId, tick_start: Timestamp) -> Option<Skip> {
+        self.endpoints.get(&endpoint)?.skip(tick_start)
+    }
+
+    pub fn guess(&self, endpoint: EndpointId) -> Guess {
+        match self.knocks.get(&endpoint) {
+            None => Guess::GetThenKnock,
+            Some(None) => Guess::KnockThenGet,
+            Some(Some(_)) => Guess::GetAlone,
+        }
+    }
+
+    pub fn robots_copy(&self, origin: &str) -> Option<&Rules> {
+        self.robots.get(origin).map(|copy| &copy.rules)
+    }
+
+    /// A host's targets in the order to probe them: from where the last tick stopped, and round.
+    pub fn order(
+        &self,
+        list: &TargetList,
+        block: Range<usize>,
+    ) -> impl Iterator<Item = usize> + use<> {
+        let is_due = |resume: &Resume| {
+            let (url, id) = &resume.from;
+            block.clone().find(|&at| (list.target(at).url.as_str(), list.id(at)) >= (url, *id))
+        };
+        let start =
+            self.unfinished.get(list.host(block.start)).and_then(is_due).unwrap_or(block.start);
+        (start..block.end).chain(block.start..start)
+    }
+
+    /// Lower goes first: hosts that were cut, and of those the ones that have waited longest.
+    pub fn priority(&self, host: &str) -> u64 {
+        self.unfinished.get(host).map_or(u64::MAX, |resume| resume.served)
+    }
+
+    /// Learns from an event, and says whether it began a back-off.
+    pub fn learn(
+        &mut self,
+        open: &OpenTick,
+        event: &Event,
+        observation: Option<&Observation>,
+    ) -> bool {
+        let (rubric, tick_start) = (open.plan().rubric_version, open.plan().started_at);
+        let grade_of = |capture: &Capture| grade(&capture.reply, &VantageCheck::NotNeeded, rubric);
+        match (event, observation) {
+            (Event::Probed { target, probe }, Some(observation)) => {
+                let id = open.list().id(*target);
+                if open.list().target(*target).method_is_guessed() {
+                    self.learn_method(id, probe, observation, tick_start);
+                }
+                // A block always ends a probe, but a knock's is not always what is graded.
+                let last = probe.last();
+                let is_graded = std::ptr::eq(last, graded_capture(probe, rubric));
+                let other = (!is_graded).then(|| grade_of(last));
+                self.learn_answer(
+                    id,
+                    last,
+                    other.as_ref().unwrap_or(&observation.grade),
+                    tick_start,
+                )
+            }
+            (Event::Robots { probe, .. }, _) => {
+                if let Fetched::Rules(rules) = robots::read(probe) {
+                    let origin = robots::origin_of(&probe.captures()[0].request.url);
+                    self.robots.insert(origin, RobotsCopy { at: tick_start, rules });
+                }
+                // A wall before robots.txt says nothing of the paid routes. A rate limit is the host's.
+                let is_limited = probe.last().reply.status() == Some(429);
+                if is_limited {
+                    self.back_off_host(probe.last(), &grade_of(probe.last()), tick_start);
+                }
+                is_limited
+            }
+            _ => false,
+        }
+    }
+
+    fn learn_method(
+        &mut self,
+        id: EndpointId,
+        probe: &Probe,
+        observation: &Observation,
+        tick_start: Timestamp,
+    ) {
+        let knock = probe.captures().iter().find(|capture| capture.step == Step::Knock);
+        if knock.is_some_and(|knock| knock.reply.was_sent()) {
+            let stands = observation.probe_class == ProbeClass::ChallengeOnly;
+            let was_remembered = probe.captures()[0].step == Step::Knock;
+            // A block or a failure says nothing against a method that has worked.
+            let found_the_wall = stands && (observation.published || was_remembered);
+            self.knocks.insert(id, (!found_the_wall).then_some(tick_start));
+        }
+    }
+
+    fn learn_answer(
+        &mut self,
+        id: EndpointId,
+        capture: &Capture,
+        grade: &Grade,
+        tick_start: Timestamp,
+    ) -> bool {
+        let host = host_of(&capture.request.url);
+        if grade.outcome != Outcome::BlockedOrChallenged {
+            // An answer that was already on its way when the host refused another resets nothing.
+            if capture.reply.response().is_some() && self.host_backoff(host, tick_start).is_none() {
+                self.hosts.remove(host);
+                self.endpoints.remove(&id);
+            }
+            return false;
+        }
+        if grade.rule == "R10" || grade.rule == "R11" {
+            let backoff = Backoff::after(self.endpoints.get(&id), capture, grade, tick_start);
+            self.endpoints.insert(id, backoff);
+        } else {
+            self.back_off_host(capture, grade, tick_start);
+        }
+        true
+    }
+
+    fn back_off_host(&mut self, capture: &Capture, grade: &Grade, tick_start: Timestamp) {
+        let host = host_of(&capture.request.url);
+        let backoff = Backoff::after(self.hosts.get(host), capture, grade, tick_start);
+        self.hosts.insert(host.to_owned(), backoff);
+    }
+
+    /// Notes where each host stopped, once every target has its row.
+    pub fn close(&mut self, open: &OpenTick, now: Timestamp) {
+        use SkipReason::{ArchiveWriteFailed, Backoff, BudgetExhausted, Interrupted};
+        let list = open.list();
+        let was_cut = |at: &usize| {
+            matches!(
+                open.cover(*at),
+                Some(Cover::Skipped(BudgetExhausted | Interrupted | ArchiveWriteFailed))
+            ) || (open.cover(*at) == Some(Cover::Skipped(Backoff))
+                && !self.endpoints.contains_key(&list.id(*at)))
+        };
+        let unfinished = list.hosts().iter().filter_map(|block| {
+            let (host, mut targets) = (list.host(block.targets.start), block.targets.clone());
+            let first_cut = self.order(list, targets.clone()).find(was_cut)?;
+            let served = match targets.any(|at| open.cover(at) == Some(Cover::Captured)) {
+                true => open.plan().number,
+                false => {
+                    self.unfinished.get(host).map_or(open.plan().number - 1, |resume| resume.served)
+                }
+            };
+            let from = (list.target(first_cut).url.to_string(), list.id(first_cut));
+            Some((host.to_owned(), Resume { from, served }))
+        });
+        self.unfinished = unfinished.collect();
+        let listed: HashSet<EndpointId> = list.iter().map(|(id, _)| id).collect();
+        self.knocks.retain(|id, _| listed.contains(id));
+        self.finished_at = Some(now);
+    }
+}

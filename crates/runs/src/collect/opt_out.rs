@@ -1,0 +1,111 @@
+//! The list of operators who have asked not to be probed.
+
+use std::collections::{HashMap, HashSet};
+
+use tollscope_evidence::{Url, host_of, normal_escapes, parse_url, text};
+
+/// Hosts, each with all the names below it, and paths on a host.
+#[derive(Debug, Clone, Default)]
+pub struct OptOut {
+    hosts: HashSet<String>,
+    paths: HashMap<String, Vec<String>>,
+}
+
+/// A line that is neither a host nor a URL. It is never passed over: that would probe someone
+/// who asked us not to.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {text:?} is neither a host nor a URL")]
+#[non_exhaustive]
+pub struct OptOutError {
+    /// The line, counted from 1.
+    pub line: usize,
+    /// How it starts.
+    pub text: String,
+}
+
+impl OptOut {
+    /// Reads hosts and URLs, separated by line ends, commas, semicolons or spaces. `#` starts a
+    /// comment, and the first line may be a title.
+    pub fn parse(list: &str) -> Result<Self, OptOutError> {
+        let mut opt_out = Self::default();
+        let mut is_first = true;
+        for (line, number) in list.lines().zip(1..) {
+            let content = line.split('#').next().unwrap_or_default();
+            let words = content.split(|c: char| c.is_whitespace() || ",;\"".contains(c));
+            let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+            let is_title = is_first && words.iter().all(|word| entry(word).is_none());
+            is_first &= words.is_empty();
+            for word in words.into_iter().filter(|_| !is_title) {
+                let url = entry(word)
+                    .ok_or_else(|| OptOutError { line: number, text: text::excerpt(word, 40) })?;
+                opt_out.add(&url);
+            }
+        }
+        Ok(opt_out)
+    }
+
+    fn add(&mut self, url: &Url) {
+        let host = host_of(url).to_owned();
+        match url.path().trim_end_matches('*') {
+            "/" => drop(self.hosts.insert(host)),
+            path => self.paths.entry(host).or_default().push(normal_escapes(path)),
+        }
+    }
+
+    /// How many entries it has.
+    pub fn len(&self) -> usize {
+        self.hosts.len() + self.paths.values().map(Vec::len).sum::<usize>()
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether a URL is covered, on any scheme and port.
+    pub fn covers(&self, url: &Url) -> bool {
+        let host = host_of(url);
+        let mut names = std::iter::successors(Some(host), |name| Some(name.split_once('.')?.1));
+        let is_below = |prefixes: &Vec<String>| {
+            let path = normal_escapes(url.path());
+            prefixes.iter().any(|prefix| path.starts_with(prefix))
+        };
+        names.any(|name| self.hosts.contains(name)) || self.paths.get(host).is_some_and(is_below)
+    }
+}
+
+fn entry(word: &str) -> Option<Url> {
+    let word = word.trim_start_matches("*.").trim_start_matches('.');
+    let url = parse_url(word).or_else(|_| parse_url(&format!("https://{word}"))).ok()?;
+    let host = host_of(&url);
+    let is_name = host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.[]:".contains(&b));
+    (is_name && (host.contains(['.', '[']) || host == "localhost")).then_some(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_covers_the_names_below_it_and_a_url_the_paths_below_it() {
+        let list = OptOut::parse(
+            "Who opted out\n\n*.Shop.test # by e-mail\r\n\"http://api.test:8/v1/\";bücher.test\n",
+        )
+        .unwrap();
+        let covers = |url: &str| list.covers(&url.parse().unwrap());
+        assert!(covers("https://shop.test./a") && covers("http://a.b.shop.test:9/"));
+        assert!(covers("https://api.test/%761/x") && covers("https://xn--bcher-kva.test/"));
+        assert!(
+            !covers("https://myshop.test/")
+                && !covers("https://api.test/v2")
+                && !covers("https://x.api.test/v1/")
+        );
+        assert_eq!(list.len(), 3);
+    }
+
+    #[test]
+    fn a_line_that_cannot_be_read_is_an_error() {
+        let error = OptOut::parse("shop.test\nand friends\n").unwrap_err();
+        assert_eq!(error.to_string(), "line 2: \"and\" is neither a host nor a URL");
+    }
+}

@@ -1,0 +1,223 @@
+//! A tick while it runs: what its hosts share, its reference checks, and how it ends.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::pin::pin;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use jiff::Timestamp;
+use tokio::sync::{Notify, OnceCell, Semaphore};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tollscope_archive::{Error, Event, OpenTick, Result, TargetList};
+use tollscope_evidence::{Probe, Skip, SkipReason};
+use tollscope_net::pace::{DomainPace, HostPace, registrable_domain};
+use tollscope_net::{Client, now};
+
+use super::memory::Memory;
+use super::robots::Verdict;
+use super::{Limits, Notice};
+
+/// A crash loses at most this much of a tick. Shorter frames would compress worse.
+const FLUSH_INTERVAL: Duration = Duration::from_secs(10);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
+
+/// How long requests in flight may take to finish once a tick must end.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Enough hosts to fill a domain's rate. More would only hold turns that other domains could use.
+const TURNS_FOR_A_PACED_DOMAIN: usize = 32;
+
+pub(super) struct Host {
+    pub pace: HostPace,
+    pub domain_turns: Rc<Semaphore>,
+}
+
+/// Everything runs on one thread, so cells are enough, and none is borrowed across an await.
+pub(super) struct Running<'t> {
+    pub client: &'t Client,
+    pub limits: &'t Limits,
+    pub list: &'t TargetList,
+    pub started_at: Timestamp,
+    pub memory: RefCell<Memory>,
+    pub turns: Semaphore,
+    /// Keeps the pause between the last request of one tick and the first of the next.
+    first_start: Instant,
+    open: RefCell<OpenTick>,
+    hosts: RefCell<HashMap<String, Rc<Host>>>,
+    domains: RefCell<HashMap<String, (Arc<DomainPace>, Rc<Semaphore>)>>,
+    robots: RefCell<HashMap<String, Rc<OnceCell<Verdict>>>>,
+    in_flight: Rc<()>,
+    is_stopping: Cell<bool>,
+    write_error: RefCell<Option<Error>>,
+    write_failed: Notify,
+}
+
+impl<'t> Running<'t> {
+    pub fn new(
+        client: &'t Client,
+        limits: &'t Limits,
+        list: &'t TargetList,
+        open: OpenTick,
+        memory: Memory,
+    ) -> Self {
+        let rested =
+            memory.finished_at.map(|at| now().duration_since(at).try_into().unwrap_or_default());
+        Self {
+            client,
+            limits,
+            list,
+            started_at: open.plan().started_at,
+            memory: memory.into(),
+            turns: Semaphore::new(limits.concurrency.clamp(1, Semaphore::MAX_PERMITS)),
+            first_start: Instant::now()
+                + limits.host_pause.saturating_sub(rested.unwrap_or(Duration::MAX)),
+            open: open.into(),
+            hosts: RefCell::default(),
+            domains: RefCell::default(),
+            robots: RefCell::default(),
+            in_flight: Rc::default(),
+            is_stopping: Cell::new(false),
+            write_error: RefCell::new(None),
+            write_failed: Notify::new(),
+        }
+    }
+
+    /// Probes until every target has its row or the tick must end, and then says why it had to.
+    pub async fn run(
+        self,
+        stop: impl Future<Output = ()>,
+        notify: &dyn Fn(Notice<'_>),
+    ) -> Result<(OpenTick, Memory, Option<SkipReason>)> {
+        let mut stop = pin!(stop.fuse());
+        let deadline = Instant::now() + self.limits.budget;
+        let ending = {
+            let mut work = pin!(self.work().fuse());
+            let ending = tokio::select! {
+                biased;
+                () = &mut stop => Some(SkipReason::Interrupted),
+                () = self.write_failed.notified() => Some(SkipReason::ArchiveWriteFailed),
+                () = sleep_until(deadline) => Some(SkipReason::BudgetExhausted),
+                () = self.keep_house(notify) => None,
+                () = &mut work => None,
+            };
+            self.is_stopping.set(true);
+            let landed = async {
+                while Rc::strong_count(&self.in_flight) > 1 {
+                    sleep(Duration::from_millis(10)).await;
+                }
+            };
+            tokio::select! { () = work, if ending.is_some() => {}, _ = timeout(GRACE, landed) => {} }
+            ending
+        };
+        match ending {
+            Some(SkipReason::Interrupted | SkipReason::ArchiveWriteFailed) => {
+                drop(timeout(GRACE, self.check_vantage()).await)
+            }
+            _ => tokio::select! { () = self.check_vantage() => {}, () = stop => {} },
+        }
+        notify(Notice::Progress(self.open.borrow().covered()));
+        match self.write_error.into_inner() {
+            Some(error) => Err(error),
+            None => Ok((self.open.into_inner(), self.memory.into_inner(), ending)),
+        }
+    }
+
+    async fn work(&self) {
+        self.check_vantage().await;
+        let keep_checking = async {
+            loop {
+                sleep(self.limits.reference_interval).await;
+                self.check_vantage().await;
+            }
+        };
+        tokio::select! { () = self.probe_all() => {}, () = keep_checking => {} }
+    }
+
+    async fn keep_house(&self, notify: &dyn Fn(Notice<'_>)) {
+        let mut flushed = Instant::now();
+        loop {
+            sleep(PROGRESS_INTERVAL).await;
+            notify(Notice::Progress(self.open.borrow().covered()));
+            if flushed.elapsed() >= FLUSH_INTERVAL {
+                flushed = Instant::now();
+                self.write(OpenTick::flush);
+            }
+        }
+    }
+
+    async fn check_vantage(&self) {
+        if let Some(probe) = Probe::new(self.limits.references.ask(self.client).await) {
+            self.record(&Event::Check(probe));
+        }
+    }
+
+    /// Archives an event, learns from it, and gives the numbers of its captures.
+    pub fn record(&self, event: &Event) -> Range<u64> {
+        let first = self.open.borrow().next_capture();
+        self.write(|open| {
+            let observation = open.record(event)?;
+            // A block must be on disk at once, or a crash would have us ask that host again.
+            let began_backoff = self.memory.borrow_mut().learn(open, event, observation.as_ref());
+            if began_backoff { open.flush() } else { Ok(()) }
+        });
+        first..first + event.captures().len() as u64
+    }
+
+    pub fn skip(&self, target: usize, skip: Skip, rests_on: Range<u64>) {
+        self.write(|open| open.skip(target, skip, now(), rests_on));
+    }
+
+    /// After one failed write the files may end in a torn frame, so nothing more is written.
+    fn write(&self, write: impl FnOnce(&mut OpenTick) -> Result<()>) {
+        if self.write_error.borrow().is_none()
+            && let Err(error) = write(&mut self.open.borrow_mut())
+        {
+            self.write_error.replace(Some(error));
+            self.is_stopping.set(true);
+            self.write_failed.notify_one();
+        }
+    }
+
+    pub fn has_row(&self, target: usize) -> bool {
+        self.open.borrow().cover(target).is_some()
+    }
+
+    /// Never returns once the tick is ending, so that no new request starts.
+    pub async fn stall_if_stopping(&self) {
+        if self.is_stopping.get() {
+            std::future::pending::<()>().await;
+        }
+    }
+
+    /// Held for the length of a request.
+    pub fn in_flight(&self) -> Rc<()> {
+        self.in_flight.clone()
+    }
+
+    pub fn robots_cell(&self, origin: String) -> Rc<OnceCell<Verdict>> {
+        self.robots.borrow_mut().entry(origin).or_default().clone()
+    }
+
+    pub fn host(&self, name: &str) -> Rc<Host> {
+        if let Some(host) = self.hosts.borrow().get(name) {
+            return host.clone();
+        }
+        let interval = self.limits.domain_interval;
+        let turns =
+            if interval.is_zero() { Semaphore::MAX_PERMITS } else { TURNS_FOR_A_PACED_DOMAIN };
+        let new_domain = || (Arc::new(DomainPace::new(interval)), Rc::new(Semaphore::new(turns)));
+        let mut domains = self.domains.borrow_mut();
+        let (domain, domain_turns) =
+            domains.entry(registrable_domain(name).to_owned()).or_insert_with(new_domain).clone();
+        let host = Rc::new(Host {
+            pace: HostPace::new(domain, self.limits.host_pause, self.first_start),
+            domain_turns,
+        });
+        self.hosts.borrow_mut().insert(name.to_owned(), host.clone());
+        host
+    }
+}

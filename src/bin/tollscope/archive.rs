@@ -1,0 +1,69 @@
+//! The flags of the commands that work on an archive.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tollscope::archive::{Archive, Period};
+use tollscope::evidence::Timestamp;
+
+use crate::values;
+
+#[derive(clap::Args)]
+pub struct ArchiveArgs {
+    /// The archive's folder (required)
+    // Optional to clap, so that a setting can supply it.
+    #[arg(long, value_name = "DIR")]
+    archive: Option<PathBuf>,
+}
+
+impl ArchiveArgs {
+    fn root(&self) -> Result<&Path> {
+        self.archive.as_deref().context("name the archive with --archive DIR")
+    }
+
+    pub fn open(&self) -> Result<Archive> {
+        Ok(Archive::open(self.root()?)?)
+    }
+}
+
+/// For the commands that seal.
+#[derive(clap::Args)]
+pub struct SigningArgs {
+    #[command(flatten)]
+    archive: ArchiveArgs,
+
+    /// The signing key, if it is kept outside the archive
+    #[arg(long, value_name = "FILE")]
+    key_file: Option<PathBuf>,
+}
+
+impl SigningArgs {
+    pub fn open(&self) -> Result<Archive> {
+        Ok(self.archive.open()?.with_key_file(self.key_file.as_deref()))
+    }
+
+    pub fn create(&self) -> Result<Archive> {
+        Ok(Archive::create(self.archive.root()?, self.key_file.as_deref())?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct PeriodArgs {
+    /// Only ticks from this day (UTC) or time on
+    #[arg(long, value_name = "WHEN", value_parser = values::start_of)]
+    from: Option<Timestamp>,
+
+    /// Only ticks through this day (UTC), or before this time
+    #[arg(long, value_name = "WHEN", value_parser = values::end_of)]
+    to: Option<Timestamp>,
+}
+
+impl PeriodArgs {
+    pub fn period(&self) -> Result<Period> {
+        ensure!(
+            self.from.zip(self.to).is_none_or(|(from, to)| from < to),
+            "--from is not before --to"
+        );
+        Ok(Period { from: self.from, to: self.to })
+    }
+}

@@ -1,0 +1,125 @@
+//! Standard error: a progress bar and plain lines on a terminal, and JSON lines anywhere else.
+
+use std::cell::Cell;
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde_json::{Value, json};
+use tollscope::archive::Record;
+use tollscope::runs::ListAccount;
+use tollscope::runs::collect::Notice;
+
+use crate::render::{escape, lists};
+
+const LOGGED_PROGRESS_INTERVAL: Duration = Duration::from_secs(60);
+
+pub struct Log {
+    is_terminal: bool,
+    bar: ProgressBar,
+    progress_logged: Cell<Instant>,
+}
+
+impl Log {
+    pub fn new() -> Self {
+        let style =
+            ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} in {elapsed}");
+        let bar = ProgressBar::hidden().with_style(style.expect("a valid template"));
+        Self {
+            is_terminal: std::io::stderr().is_terminal(),
+            bar,
+            progress_logged: Cell::new(Instant::now()),
+        }
+    }
+
+    pub fn notice(&self, notice: Notice<'_>) {
+        match notice {
+            Notice::Began(plan) => {
+                self.bar.reset();
+                self.bar.set_length(plan.list.targets as u64);
+                self.bar.set_message(plan.tick_id.clone());
+                if self.is_terminal {
+                    self.bar.set_draw_target(ProgressDrawTarget::stderr());
+                }
+                self.progress_logged.set(Instant::now());
+                self.for_machines(
+                    "tick-began",
+                    json!({"tick_id": plan.tick_id, "targets": plan.list.targets}),
+                );
+            }
+            Notice::Progress(done) => {
+                self.bar.set_position(done as u64);
+                if self.progress_logged.get().elapsed() >= LOGGED_PROGRESS_INTERVAL {
+                    self.progress_logged.set(Instant::now());
+                    self.for_machines(
+                        "progress",
+                        json!({"done": done, "targets": self.bar.length()}),
+                    );
+                }
+            }
+            Notice::Recovered(entry) => {
+                let id = entry.tick().map_or("", |tick| &tick.plan.tick_id);
+                self.warn(
+                    "tick-recovered",
+                    &format!("sealed {id}, which an earlier run left open"),
+                );
+            }
+            Notice::Missed(entry) => {
+                if let Record::Gap(gap) = &entry.record {
+                    self.warn(
+                        "ticks-missed",
+                        &format!("recorded {} missed ticks from {:.0}", gap.ticks, gap.first_due),
+                    );
+                }
+            }
+            Notice::SetAside(error, place) => {
+                self.error(
+                    "tick-set-aside",
+                    &format!("an open tick cannot be read ({error}); moved to {}", place.display()),
+                );
+            }
+            Notice::WriteFailed(error) => {
+                self.error("write-failed", &format!("the tick ends early: {error}"))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn list(&self, account: &ListAccount) {
+        let ListAccount { source, rows, kept, merged, set_aside, partial, .. } = account;
+        let counts = json!({"source": source, "rows": rows, "kept": kept, "merged": merged, "set_aside": set_aside, "partial": partial});
+        self.write("info", "list-loaded", Some(&lists::summary(account)), counts);
+    }
+
+    pub fn warn(&self, event: &str, message: &str) {
+        self.write("warning", event, Some(message), json!({}));
+    }
+
+    pub fn error(&self, event: &str, message: &str) {
+        self.write("error", event, Some(message), json!({}));
+    }
+
+    /// For what a terminal shows in another way.
+    pub fn for_machines(&self, event: &str, fields: Value) {
+        self.write("info", event, None, fields);
+    }
+
+    pub fn clear_progress(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    fn write(&self, level: &str, event: &str, message: Option<&str>, mut fields: Value) {
+        let line = match (self.is_terminal, message) {
+            (true, None) => return,
+            (true, Some(message)) if level == "info" => escape::terminal(message),
+            (true, Some(message)) => format!("{level}: {}", escape::terminal(message)),
+            (false, _) => {
+                (fields["time"], fields["level"]) = (json!(tollscope::net::now()), json!(level));
+                (fields["event"], fields["message"]) = (json!(event), json!(message));
+                escape::json(fields.to_string())
+            }
+        };
+        // A log that nobody reads any more must not stop the collector.
+        let _ = self.bar.suspend(|| writeln!(std::io::stderr(), "{line}"));
+    }
+}

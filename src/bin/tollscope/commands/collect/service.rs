@@ -1,0 +1,149 @@
+//! The loop around the collector: read the lists, tick, report, wait.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+use tollscope::Target;
+use tollscope::archive::Index;
+use tollscope::runs::collect::{Collector, Notice, OptOut};
+use tollscope::runs::{ListSource, load_lists};
+
+use super::log::Log;
+use crate::input;
+use crate::output::Output;
+use crate::render::tick;
+
+pub struct Service {
+    pub collector: Collector,
+    pub sources: Vec<ListSource>,
+    pub opt_out: Option<PathBuf>,
+    pub log: Log,
+}
+
+/// Whether a signal has asked us to stop.
+#[derive(Clone)]
+struct Stop(watch::Receiver<bool>);
+
+impl Stop {
+    fn on_signal() -> Result<Self> {
+        let (sender, receiver) = watch::channel(false);
+        #[cfg(unix)]
+        let signalled = {
+            use tokio::signal::unix::{SignalKind, signal};
+            let (mut term, mut interrupt) =
+                (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+            async move {
+                tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
+            }
+        };
+        #[cfg(not(unix))]
+        let signalled = async { drop(tokio::signal::ctrl_c().await) };
+        tokio::spawn(async move {
+            signalled.await;
+            sender.send_replace(true);
+        });
+        Ok(Self(receiver))
+    }
+
+    async fn asked(mut self) {
+        let _ = self.0.wait_for(|asked| *asked).await;
+    }
+}
+
+impl Service {
+    /// What is wrong at the start is an error. What goes wrong later is logged, and the next tick
+    /// is tried all the same.
+    pub async fn run(mut self, out: &mut Output) -> Result<()> {
+        let stop = Stop::on_signal()?;
+        let mut due = Instant::now();
+        self.tick(true, &stop, out).await?;
+        while let Some(every) = self.collector.limits.every {
+            due = Instant::now().max(due + every);
+            tokio::select! {
+                biased;
+                () = stop.clone().asked() => break,
+                () = sleep_until(due) => {}
+            }
+            if let Err(error) = self.tick(false, &stop, out).await {
+                self.log.error("tick-failed", &format!("{error:#}"));
+            }
+        }
+        Ok(())
+    }
+
+    async fn tick(&mut self, is_first: bool, stop: &Stop, out: &mut Output) -> Result<()> {
+        match self.read_opt_out() {
+            Ok(list) => self.collector.limits.opt_out = list,
+            Err(error) if is_first => return Err(error),
+            Err(error) => {
+                self.log.warn("opt-out-kept", &format!("{error:#}; keeping the last good list"))
+            }
+        }
+        let notify = |notice: Notice<'_>| self.log.notice(notice);
+        self.collector.recover(&notify)?;
+        let targets = tokio::select! {
+            targets = self.targets(is_first) => targets?,
+            () = stop.clone().asked() => return Ok(()),
+        };
+        let began = Instant::now();
+        let sealed =
+            self.collector.tick(targets, &self.sources, stop.clone().asked(), &notify).await;
+        self.log.clear_progress();
+        let entry = sealed.context(
+            "the tick could not be sealed; the next run will seal what reached the disk",
+        )?;
+        if let Err(error) = Index::update(self.collector.archive()) {
+            self.log.warn(
+                "index-behind",
+                &format!("the index was not updated, and will catch up: {error}"),
+            );
+        }
+        let summary =
+            tick::Summary::of(&entry, began.elapsed()).context("the entry is not a tick")?;
+        self.log.for_machines("tick-sealed", json!(summary));
+        if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }
+    }
+
+    fn read_opt_out(&self) -> Result<OptOut> {
+        let Some(path) = &self.opt_out else { return Ok(OptOut::default()) };
+        OptOut::parse(&input::read_text(path).context("--opt-out")?)
+            .with_context(|| input::name(path))
+    }
+
+    async fn targets(&self, is_first: bool) -> Result<Vec<Target>> {
+        let allow_private = self.collector.limits.policy.allow_private;
+        let mut loaded = load_lists(&self.sources, self.collector.client(), allow_private).await;
+        loaded.accounts.iter().for_each(|account| self.log.list(account));
+        // A bad file at the start is the user's mistake, to be fixed and not worked round.
+        if let Some(failure) =
+            loaded.failures.iter().find(|failure| is_first && !failure.source_is_remote)
+        {
+            bail!("{failure}");
+        }
+        let is_partial = loaded.accounts.iter().any(|account| account.partial.is_some());
+        if is_partial || !loaded.failures.is_empty() {
+            let fell_back = self.collector.fall_back(&mut loaded.targets, &self.sources)?;
+            if let Some(failure) = loaded.failures.first().filter(|_| !fell_back) {
+                bail!("{failure}");
+            }
+            loaded
+                .failures
+                .iter()
+                .for_each(|failure| self.log.warn("list-failed", &failure.to_string()));
+            if fell_back {
+                self.log.warn(
+                    "list-kept",
+                    "keeping the last tick's targets too, until every list loads in full",
+                );
+            }
+        }
+        ensure!(
+            !loaded.targets.is_empty(),
+            "the lists have no target; `tollscope targets` shows why"
+        );
+        Ok(loaded.targets)
+    }
+}

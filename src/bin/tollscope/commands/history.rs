@@ -1,0 +1,126 @@
+//! `tollscope history`: one endpoint over time.
+
+use anyhow::{Context, Result, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::json;
+use tollscope::archive::export::Filter;
+use tollscope::archive::history::{self, Exchange, FullRow, History, Subject};
+use tollscope::archive::{Archive, Period};
+
+use super::ObservationLine;
+use crate::archive::{ArchiveArgs, PeriodArgs};
+use crate::exit::Exit;
+use crate::output::Output;
+use crate::render::{self, observation};
+use crate::values;
+
+const EXAMPLES: &str = "\
+Examples:
+  tollscope history https://api.example.com/weather --archive tolls
+  tollscope history https://api.example.com/weather --archive tolls --rows --from 2026-09-01
+  tollscope history https://api.example.com/weather --archive tolls --raw t20260901T140000Z-37";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The endpoint's URL or id, or a host for all of its endpoints
+    #[arg(value_name = "URL", value_parser = values::subject)]
+    subject: Subject,
+
+    #[command(flatten)]
+    archive: ArchiveArgs,
+
+    #[command(flatten)]
+    period: PeriodArgs,
+
+    /// List every row, the withheld and unprobed ones too
+    #[arg(long)]
+    rows: bool,
+
+    /// Show the captures behind the row of this tick, or behind the latest reading
+    #[arg(long, value_name = "TICK", num_args = 0..=1, conflicts_with_all = ["rows", "from", "to"])]
+    raw: Option<Option<String>>,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let (archive, period) = (args.archive.open()?, args.period.period()?);
+    let histories = history::history(&archive, &args.subject)?;
+    ensure!(!histories.is_empty(), "the archive has no row for {}", args.subject);
+    if let Some(tick) = &args.raw {
+        histories.iter().try_for_each(|history| raw(&archive, history, tick.as_deref(), out))?;
+    } else if args.rows {
+        let rows = history::rows(&archive, &filter(&histories, period))?;
+        if out.is_json {
+            rows.iter().try_for_each(|row| out.json(row))?;
+        } else {
+            out.block(&rows.iter().map(render::history::row).collect::<String>())?;
+        }
+    } else {
+        for mut history in histories {
+            history.spans.retain(|span| period.overlaps(span.first.at, span.last.at));
+            history.changes.retain(|change| period.holds(change.tick.at));
+            if out.is_json {
+                out.json(&history)?;
+            } else {
+                out.block(&render::history::timeline(&history, tollscope::net::now(), out.width))?;
+            }
+        }
+    }
+    Ok(Exit::Passed)
+}
+
+fn filter(histories: &[History], period: Period) -> Filter {
+    let mut filter = Filter::default();
+    filter.period = period;
+    filter.endpoints = histories.iter().map(|history| history.endpoint_id).collect();
+    filter
+}
+
+fn raw(archive: &Archive, history: &History, tick: Option<&str>, out: &mut Output) -> Result<()> {
+    let latest = history.spans.last().map(|span| span.last.tick_id.as_str());
+    let tick = tick
+        .or(latest)
+        .context("there is no reading yet; --rows lists the ticks, and --raw TICK shows one")?;
+    let period = Period::of_tick(tick)
+        .with_context(|| format!("{tick:?} is no tick id; --rows lists them"))?;
+    let rows = history::rows(archive, &filter(std::slice::from_ref(history), period))?;
+    let row = rows.into_iter().find(|row| row.tick_id == tick && row.vantage == history.vantage);
+    let row = row.with_context(|| {
+        format!("{} has no row in {tick} from {}", history.endpoint_id, history.vantage)
+    })?;
+    let exchanges = history::exchanges(archive, &row)?;
+    if out.is_json {
+        let exchanges = exchanges.map(|all| all.iter().map(exchange_json).collect::<Vec<_>>());
+        let FullRow { endpoint_id, vantage, tick_id, captures, entry, corrections, .. } = &row;
+        let more = json!({
+            "endpoint_id": endpoint_id, "vantage": vantage, "tick_id": tick_id, "captures": captures,
+            "entry": entry, "corrections": corrections, "exchanges": exchanges,
+        });
+        return out.json(&ObservationLine::new(&row.observation, more));
+    }
+    let mut sheet = observation::sheet(
+        &row.observation,
+        &format!("{} in {tick}", history.url),
+        None,
+        out.width,
+    );
+    render::history::list_corrections(&mut sheet, &row.corrections);
+    if exchanges.is_none() {
+        sheet.wrapped("captures", "They were moved out of this archive, on the record.");
+    }
+    out.block(&sheet.finish())?;
+    exchanges
+        .iter()
+        .flatten()
+        .try_for_each(|exchange| out.block(&render::history::exchange(exchange)))
+}
+
+fn exchange_json(exchange: &Exchange) -> serde_json::Value {
+    let capture = &exchange.capture;
+    json!({
+        "number": exchange.number, "step": capture.step, "url": capture.request.url,
+        "started_at": capture.started_at, "route": capture.route, "timings": capture.timings,
+        "sent_base64": STANDARD.encode(&exchange.sent), "received_base64": STANDARD.encode(&exchange.received),
+    })
+}

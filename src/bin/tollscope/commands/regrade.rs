@@ -1,0 +1,112 @@
+//! `tollscope regrade`: what another version of the rubric would move.
+
+use anyhow::Result;
+use serde::Serialize;
+use tollscope::Rubric;
+use tollscope::archive::regrade::{Move, Summary, regrade};
+
+use crate::archive::{ArchiveArgs, PeriodArgs};
+use crate::exit::Exit;
+use crate::output::Output;
+use crate::render::sheet::Sheet;
+use crate::render::style::{BAD, GOOD, PLAIN};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Nothing is rewritten. Exit codes: 0 a re-grade record names all that moves, 1 it does not."
+)]
+pub struct Args {
+    #[command(flatten)]
+    archive: ArchiveArgs,
+
+    /// The version to compare the stored rows with, 2 to 7
+    #[arg(long, value_name = "N", default_value_t = Rubric::LATEST)]
+    rubric: Rubric,
+
+    #[command(flatten)]
+    period: PeriodArgs,
+
+    /// List at most this many of the rows that move [default: 10, or 10000 with --json]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    rubric_version: Rubric,
+    #[serde(flatten)]
+    summary: Summary,
+    moves: Vec<Move>,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let limit = args.limit.unwrap_or(if out.is_json { 10_000 } else { 10 });
+    // What no record names is listed first, so that the limit cannot hide it.
+    let (mut unnamed, mut named) = (Vec::new(), Vec::new());
+    let summary = regrade(&args.archive.open()?, args.rubric, args.period.period()?, |moved| {
+        let kept = if moved.unnamed_fields.is_empty() { &mut named } else { &mut unnamed };
+        kept.extend((kept.len() < limit).then_some(moved));
+    })?;
+    let moves = unnamed.into_iter().chain(named).take(limit).collect();
+    let report = Report { rubric_version: args.rubric, summary, moves };
+    if out.is_json { out.json(&report) } else { out.block(&sheet(&report, out.width)) }?;
+    Ok(if report.summary.unnamed == 0 { Exit::Passed } else { Exit::Failed })
+}
+
+fn sheet(Report { rubric_version, summary, moves }: &Report, width: usize) -> String {
+    let (style, verdict) = match summary {
+        Summary { moved: 0, .. } => (GOOD, "Unchanged"),
+        Summary { unnamed: 0, .. } => (GOOD, "Re-graded"),
+        _ => (BAD, "Disagreement"),
+    };
+    let subject = format!(
+        "{} of {} rows would move under rubric {rubric_version}",
+        summary.moved, summary.rows
+    );
+    let mut sheet = Sheet::new(style, verdict, &subject, width);
+    if summary.moved > 0 {
+        let Summary { named, unnamed, corrected, .. } = summary;
+        sheet.wrapped(
+            "records",
+            &format!("{named} move as a re-grade record says, and {unnamed} do not"),
+        );
+        sheet.wrapped("corrected", &format!("{corrected} are covered by a correction"));
+        for (label, counts) in [("rules", &summary.rules), ("fields", &summary.fields)] {
+            sheet.wrapped(
+                label,
+                &counts
+                    .iter()
+                    .map(|(what, rows)| format!("{what} ({rows})"))
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            );
+        }
+    }
+    for moved in moves {
+        let unnamed = moved.unnamed_fields.iter().map(|field| format!(" [{field} not named]"));
+        let marks: String = unnamed
+            .chain(moved.corrections.iter().map(|c| format!(" [correction {}]", c.entry)))
+            .collect();
+        sheet.cut(
+            "rows",
+            PLAIN,
+            &format!(
+                "{} {} -> {}{marks} {}",
+                moved.tick_id, moved.from.rule, moved.to.rule, moved.url
+            ),
+        );
+    }
+    if summary.moved > moves.len() as u64 {
+        sheet.wrapped(
+            "rows",
+            &format!("and {} more; --limit lists them", summary.moved - moves.len() as u64),
+        );
+    }
+    if summary.captures_absent > 0 {
+        sheet.wrapped(
+            "left out",
+            &format!("{} rows whose captures were moved away", summary.captures_absent),
+        );
+    }
+    sheet.finish()
+}

@@ -1,0 +1,87 @@
+//! `tollscope verify`: prove an archive.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tollscope::archive::verify::{Options, Report, verify};
+use tollscope::archive::{Digest, PublicKey};
+
+use crate::archive::{ArchiveArgs, PeriodArgs};
+use crate::exit::Exit;
+use crate::input;
+use crate::output::Output;
+use crate::render::sheet::Sheet;
+use crate::render::style::{BAD, GOOD};
+
+const SHOWN_PROBLEMS: usize = 20;
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit codes: 0 verified, 1 the archive is broken, 2 bad usage.")]
+pub struct Args {
+    #[command(flatten)]
+    archive: ArchiveArgs,
+
+    #[command(flatten)]
+    period: PeriodArgs,
+
+    /// Require that this key signed the chain
+    #[arg(long, value_name = "HEX")]
+    public_key: Option<PublicKey>,
+
+    /// Require that this seal, published earlier, is in the chain: its digest, or a copy of its file
+    #[arg(long, value_name = "HEX|FILE")]
+    seal: Option<String>,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let mut options = Options::default();
+    options.period = args.period.period()?;
+    options.public_key = args.public_key;
+    options.seal = args.seal.as_deref().map(seal_digest).transpose().context("--seal")?;
+    let report = verify(&args.archive.open()?, &options);
+    if out.is_json { out.json(&report) } else { out.block(&sheet(&report, &options, out.width)) }?;
+    Ok(if report.ok { Exit::Passed } else { Exit::Failed })
+}
+
+fn seal_digest(given: &str) -> Result<Digest> {
+    given.parse().or_else(|_| {
+        let path = Path::new(given);
+        Digest::of_seal_copy(&input::read_text(path)?)
+            .with_context(|| format!("{} is not a signed seal", input::name(path)))
+    })
+}
+
+fn sheet(report: &Report, options: &Options, width: usize) -> String {
+    let Report { entries, ticks, corrections, rows, problem_count, .. } = report;
+    let extent = format!("entries: {entries}, ticks read: {ticks}, corrections: {corrections}");
+    let mut sheet = if report.ok {
+        Sheet::new(GOOD, "Verified", &extent, width)
+    } else {
+        Sheet::new(BAD, "Broken", &extent, width)
+    };
+    for problem in report.problems.iter().take(SHOWN_PROBLEMS) {
+        sheet.wrapped("problem", &format!("{}: {}", problem.place.display(), problem.what));
+    }
+    if *problem_count > SHOWN_PROBLEMS as u64 {
+        sheet.wrapped("problem", &format!("and {} more", problem_count - SHOWN_PROBLEMS as u64));
+    }
+    sheet.wrapped(
+        "rows",
+        &format!("{} derived again from their captures, byte for byte", rows.identical),
+    );
+    let others = [
+        (rows.regraded, "re-graded, as a revision's record says"),
+        (rows.disagreeing, "disagree with their captures"),
+        (rows.captures_absent, "intact, with captures that were moved away on the record"),
+        (rows.missed, "of ticks that never ran"),
+    ];
+    for (count, words) in others.into_iter().filter(|(count, _)| *count > 0) {
+        sheet.wrapped("rows", &format!("{count} {words}"));
+    }
+    report.keys.iter().for_each(|key| sheet.whole("key", &key.to_string()));
+    report.latest_seal.iter().for_each(|seal| sheet.whole("last seal", &seal.to_string()));
+    if report.ok && options.seal.is_none() {
+        sheet.wrapped("note", "Whoever holds the key could have rewritten all of this. --seal, with a seal that was published earlier, rules that out up to that seal.");
+    }
+    sheet.finish()
+}

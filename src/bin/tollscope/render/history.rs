@@ -1,0 +1,140 @@
+//! An endpoint's history, its rows, and the bytes behind one.
+
+use tollscope::archive::export::CorrectionNote;
+use tollscope::archive::history::{Exchange, FullRow, History, Span};
+use tollscope::evidence::{Reply, Timestamp, text};
+use tollscope::{Observation, Quote};
+
+use super::escape;
+use super::sheet::Sheet;
+use super::style::{self, PLAIN, QUIET, STRONG, UNSURE, paint};
+
+pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
+    let method = history.method.iter().map(|method| format!("{method} "));
+    let tool = history.mcp_tool.iter().map(|tool| format!("tool {tool} at "));
+    let subject = format!("{}{}", method.chain(tool).collect::<String>(), history.url);
+    let mut sheet = match history.spans.last() {
+        Some(latest) => {
+            let outcome = latest.reading.outcome;
+            let mut sheet = Sheet::new(style::of(outcome), outcome.label(), &subject, width);
+            sheet.wrapped(
+                "as of",
+                &format!("{}, {}", latest.last.tick_id, age(latest.last.at, now)),
+            );
+            sheet
+        }
+        None => Sheet::new(UNSURE, "No reading", &subject, width),
+    };
+    sheet.wrapped("endpoint", &format!("{}, from {}", history.endpoint_id, history.vantage));
+    let History { readings, withheld, not_probed, .. } = history;
+    sheet
+        .wrapped("rows", &format!("{readings} read, {withheld} withheld, {not_probed} not probed"));
+    for span in &history.spans {
+        sheet.cut("readings", PLAIN, &span_line(span));
+        sheet.cut("readings", QUIET, &format!("  {}{}", gist(span), marks(&span.corrections)));
+    }
+    for change in &history.changes {
+        let (from, to) = (text::excerpt(&change.from, 200), text::excerpt(&change.to, 200));
+        sheet
+            .wrapped("changes", &format!("{:.0}  {}: {from} -> {to}", change.tick.at, change.kind));
+    }
+    for missed in &history.missed {
+        sheet.wrapped(
+            "missed",
+            &format!("{} ticks from {:.0}, when no collector ran", missed.ticks, missed.from),
+        );
+    }
+    list_corrections(&mut sheet, &history.corrections);
+    sheet.finish()
+}
+
+fn span_line(span: &Span) -> String {
+    let when = match span.readings {
+        1 => format!("{:.0}, once", span.first.at),
+        count => format!("{:.0} to {:.0}, {count} times", span.first.at, span.last.at),
+    };
+    format!("{when}: {}", span.reading.outcome.label())
+}
+
+fn gist(span: &Span) -> String {
+    let rule = span.reading.rule;
+    format!(
+        "{rule}: {}",
+        prices(&span.reading.quotes).unwrap_or_else(|| rule.rule().title.to_owned())
+    )
+}
+
+fn prices(quotes: &[Quote]) -> Option<String> {
+    quotes.iter().map(Quote::price).reduce(|all, next| format!("{all}, or {next}"))
+}
+
+fn marks(corrections: &[CorrectionNote]) -> String {
+    corrections.iter().map(|note| format!(" [correction {}]", note.entry)).collect()
+}
+
+pub fn list_corrections(sheet: &mut Sheet, corrections: &[CorrectionNote]) {
+    for note in corrections {
+        let from = note.period.from.map(|from| format!(" from {from:.0}")).unwrap_or_default();
+        let to = note.period.to.map(|to| format!(" before {to:.0}")).unwrap_or_default();
+        sheet.wrapped(
+            "corrected",
+            &format!("[correction {}] Ticks{from}{to}: {}", note.entry, note.reason),
+        );
+    }
+}
+
+fn age(then: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(then).as_mins() {
+        ..0 => "which is ahead of this machine's clock".to_owned(),
+        minutes @ 0..120 => format!("{minutes} min ago"),
+        minutes @ 120..2880 => format!("{} hours ago", minutes / 60),
+        minutes => format!("{} days ago", minutes / 1440),
+    }
+}
+
+pub fn row(row: &FullRow) -> String {
+    let Observation { grade, published, .. } = &row.observation;
+    let verdict = match published {
+        true => paint(style::of(grade.outcome), &format!("{:21}", grade.outcome.label())),
+        false => paint(UNSURE, &format!("{:21}", "Withheld")),
+    };
+    let codes = || grade.sub_codes.iter().map(|code| code.id()).collect::<Vec<_>>().join(" ");
+    let gist = escape::terminal(&text::excerpt(&prices(&grade.quotes).unwrap_or_else(codes), 80));
+    let place = escape::terminal(&format!("{}  {}  {}", row.tick_id, row.vantage, row.endpoint_id));
+    format!("{place}  {verdict}  {:4}  {gist}{}\n", grade.rule, marks(&row.corrections))
+}
+
+/// The head as it arrived and the body decoded, each line escaped and marked as curl marks them.
+pub fn exchange(exchange: &Exchange) -> String {
+    let capture = &exchange.capture;
+    let marked = |mark: &str, bytes: &[u8]| -> String {
+        text::decode(bytes, None)
+            .lines()
+            .map(|line| format!("{mark} {}\n", escape::terminal(line)))
+            .collect()
+    };
+    let title = format!(
+        "capture {}: {} {} at {}",
+        exchange.number, capture.step, capture.request.url, capture.started_at
+    );
+    let answer = match &capture.reply {
+        Reply::Answered(response) => {
+            let head = response.head();
+            let headers =
+                head.headers().iter().map(|header| format!("{}: {}\n", header.name, header.text()));
+            let whole = format!(
+                "{}\n{}\n{}",
+                head.status_line(),
+                headers.collect::<String>(),
+                response.text()
+            );
+            marked("<", whole.as_bytes())
+        }
+        Reply::Failed(failure) => {
+            marked("<", &exchange.received)
+                + &marked("!", format!("{}: {}", failure.cause, failure.detail).as_bytes())
+        }
+        Reply::Skipped(skip) => marked("!", format!("{}: {}", skip.reason, skip.detail).as_bytes()),
+    };
+    format!("{}\n{}{answer}", paint(STRONG, &escape::terminal(&title)), marked(">", &exchange.sent))
+}
