@@ -8,6 +8,7 @@ mod list_urls;
 mod manual;
 mod mcp;
 mod settings;
+#[path = "../support/mod.rs"]
 mod support;
 mod targets;
 mod transport;

@@ -98,7 +98,8 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 
 pub(crate) fn rename_synced(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).at(to)?;
-    to.parent().map_or(Ok(()), sync_folder)
+    // The parent of a bare file name is empty.
+    to.parent().map_or(Ok(()), |folder| sync_folder(&Path::new(".").join(folder)))
 }
 
 /// Makes a folder's list of names durable. Windows has no such call, and needs none.

@@ -15,6 +15,7 @@ pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 #[derive(Clone)]
 pub struct Identity {
     pem: String,
+    key_pem: String,
     pub(crate) config: Arc<ServerConfig>,
 }
 
@@ -65,10 +66,16 @@ impl Identity {
         &self.pem
     }
 
+    /// Its private key, for a server outside this process.
+    pub fn key_pem(&self) -> &str {
+        &self.key_pem
+    }
+
     /// Like most servers today, it has no post-quantum group.
     fn new(certificate: &rcgen::Certificate, key: &KeyPair) -> Self {
         let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
         let provider = CryptoProvider { kx_groups, ..aws_lc_rs::default_provider() };
+        let key_pem = key.serialize_pem();
         let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
         let config = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
@@ -76,7 +83,7 @@ impl Identity {
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], key)
             .expect("the key is the certificate's");
-        Self { pem: certificate.pem(), config: config.into() }
+        Self { pem: certificate.pem(), key_pem, config: config.into() }
     }
 }
 

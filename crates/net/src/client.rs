@@ -77,6 +77,11 @@ impl Client {
         }
     }
 
+    /// How long one request may take.
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
     /// Sends one request under our user agent. Every way that this can end is a capture.
     pub async fn send(
         &self,

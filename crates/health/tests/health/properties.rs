@@ -3,7 +3,9 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use tollscope_health::{Outcome, Place};
+use tollscope_evidence::{Capture, Probe, Request, Skip, SkipReason, Step, Target, Timestamp};
+use tollscope_health::regrade::unnamed_between;
+use tollscope_health::{Outcome, Place, judge};
 
 use super::*;
 
@@ -50,6 +52,21 @@ const BODY_PIECES: &[&str] = &[
     "\n",
 ];
 
+/// A header, or none for an x402 quote, and a body, or none for the mixture's.
+const CHALLENGES: &[(&str, &str)] = &[
+    ("", ""),
+    ("X-None: 1", ""),
+    ("WWW-Authenticate: Payment", ""),
+    ("WWW-Authenticate: Payment method=tempo, amount=5", ""),
+    ("WWW-Authenticate: Payment method=tempo, request=eyJhbW91bnQiOiI1In0", ""),
+    (
+        "X-None: 1",
+        r#"{"id":1,"error":{"data":{"x402Version":2,"accepts":[{"scheme":"a","network":"b","amount":"1","payTo":"c"}]}}}"#,
+    ),
+    ("X-None: 1", r#"{"jsonrpc":"2.0","error":{"message":"must accept a stream"}}"#),
+    ("X-None: 1", "error code 1016"),
+];
+
 #[derive(Debug, Clone)]
 struct Mixture {
     status: u16,
@@ -80,6 +97,25 @@ proptest! {
         let grade = under(version, &reply(m.status, &m.headers, &m.body));
         prop_assert!(!matches!(grade.outcome, Outcome::Unreachable | Outcome::NotProbed));
         prop_assert!(!grade.evidence.is_empty());
+    }
+
+    #[test]
+    fn a_regrade_record_names_all_that_moves_between_versions(m in mixtures(), extra in select(CHALLENGES)) {
+        let quote = x402_header();
+        let headers = [&m.headers[..], &[if extra.0.is_empty() { &quote } else { extra.0 }]].concat();
+        let body = if extra.1.is_empty() { &m.body[..] } else { extra.1.as_bytes() };
+        let answer = reply(m.status, &headers, body);
+        let target = Target::parse("https://a.test/").unwrap();
+        let capture = |step, reply: &Reply| {
+            let (request, skip) = (Request::new(Method::Get, target.url.clone()), Skip::new(SkipReason::OwnFault, ""));
+            Capture { reply: reply.clone(), ..Capture::skipped(step, request, skip, Timestamp::UNIX_EPOCH) }
+        };
+        let after_a_get = vec![capture(Step::Request, &reply(404, &[], "")), capture(Step::Knock, &answer)];
+        for captures in [vec![capture(Step::Request, &answer)], vec![capture(Step::Knock, &answer)], after_a_get] {
+            let probe = Probe::new(captures).unwrap();
+            let judged = |rubric| judge(&target, &probe, &VantageCheck::NotNeeded, rubric);
+            prop_assert_eq!(unnamed_between(Rubric::FIRST, Rubric::LATEST, judged), [""; 0]);
+        }
     }
 
     #[test]

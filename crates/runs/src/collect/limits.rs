@@ -50,7 +50,7 @@ impl Default for Limits {
 
 impl Limits {
     /// The settings as a tick's plan records them.
-    pub(super) fn on_record(&self, sources: Digest) -> Value {
+    pub(super) fn on_record(&self, sources: Digest, timeout: Duration) -> Value {
         let millis = |time: Duration| u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
         json!({
             "allow_private": self.policy.allow_private,
@@ -65,6 +65,7 @@ impl Limits {
             "reference_interval_ms": millis(self.reference_interval),
             "references": self.references.urls(),
             "sources": sources,
+            "timeout_ms": millis(timeout),
         })
     }
 }

@@ -126,21 +126,23 @@ impl Collector {
         }
         let memory = self.memory(&self.vantage, started_at)?;
         let list = Arc::new(TargetList::new(targets, registrable_domain));
-        let limits = self.limits.on_record(sources_digest(sources));
+        let limits = self.limits.on_record(sources_digest(sources), self.client.timeout());
         let rubric = self.limits.policy.rubric;
-        let open = self.archive.begin_tick(
-            &self.lock,
-            &self.vantage,
-            started_at,
-            rubric,
-            list.clone(),
-            limits,
-        )?;
-        notify(Notice::Began(open.plan()));
-
-        let ran =
-            Running::new(&self.client, &self.limits, &list, open, memory).run(stop, notify).await;
-        ran.and_then(|(open, memory, ending)| self.seal(open, memory, ending)).or_else(|error| {
+        let run_and_seal = async {
+            let open = self.archive.begin_tick(
+                &self.lock,
+                &self.vantage,
+                started_at,
+                rubric,
+                list.clone(),
+                limits,
+            )?;
+            notify(Notice::Began(open.plan()));
+            let running = Running::new(&self.client, &self.limits, &list, open, memory);
+            let (open, memory, ending) = running.run(stop, notify).await?;
+            self.seal(open, memory, ending)
+        };
+        run_and_seal.await.or_else(|error| {
             notify(Notice::WriteFailed(&error));
             self.archive.note_write_failure(&self.lock);
             self.seal_open_tick().ok().flatten().ok_or(error)

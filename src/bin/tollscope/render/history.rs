@@ -78,7 +78,7 @@ pub fn list_corrections(sheet: &mut Sheet, corrections: &[CorrectionNote]) {
         let to = note.period.to.map(|to| format!(" before {to:.0}")).unwrap_or_default();
         sheet.wrapped(
             "corrected",
-            &format!("[correction {}] Ticks{from}{to}: {}", note.entry, note.reason),
+            &format!("[correction {}] Earlier ticks{from}{to}: {}", note.entry, note.reason),
         );
     }
 }

@@ -1,0 +1,215 @@
+//! A whole tick, and `verify`, against curl fetching the same answers from nginx on loopback.
+//!
+//!     CURL=/path/to/curl cargo bench --bench collect [-- tick scale verify pacing]
+//!
+//! It needs nginx and GNU time. `POPULATION=DIR RESOLVER=IP:PORT` measures on servers that are
+//! already running, whose folder has `targets.txt`, `ca.pem`, `hosts.txt` and `access.log`.
+
+mod measure;
+mod population;
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use self::measure::{Usage, measure, median};
+use self::population::Population;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const PAIRS: usize = 5;
+/// The size of the archive that the rubric's publisher re-derived.
+const VERIFY_ROWS: usize = 114_155;
+
+fn main() -> Result<()> {
+    let chosen: Vec<String> =
+        std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let wants = |part: &str| chosen.is_empty() || chosen.iter().any(|arg| arg == part);
+    let scratch = tempfile::tempdir()?;
+    let population = Population::given_or_start(2000)?;
+    let bench = Bench { population: &population, scratch: scratch.path() };
+    let version = Command::new(curl_program()).arg("--version").output()?.stdout;
+    println!("peer: {}", String::from_utf8_lossy(&version).split(" (").next().unwrap_or_default());
+
+    let base =
+        if wants("tick") || wants("scale") { Some(bench.tick_against_curl()?) } else { None };
+    if wants("verify") {
+        bench.verify_against_curl()?;
+    }
+    if wants("pacing") {
+        bench.pacing()?;
+    }
+    if let Some(base) = base.filter(|_| wants("scale") && !population.is_given()) {
+        let large = Population::start(20_000)?;
+        let bench = Bench { population: &large, scratch: scratch.path() };
+        let ticks = (0..3).map(|_| bench.first_tick()).collect::<Result<Vec<_>>>()?;
+        let each = median(ticks.iter().map(|tick| tick.cpu)) / large.targets.len() as f64;
+        println!("\n{} targets, median of 3", large.targets.len());
+        println!("  CPU for each   {:.0} us, {:.2} of the smaller tick's", each * 1e6, each / base);
+        println!("  peak memory    {:.0} MiB", median(ticks.iter().map(|tick| tick.peak_mib)));
+    }
+    Ok(())
+}
+
+fn curl_program() -> String {
+    std::env::var("CURL").unwrap_or_else(|_| "curl".to_owned())
+}
+
+struct Bench<'a> {
+    population: &'a Population,
+    scratch: &'a Path,
+}
+
+impl Bench<'_> {
+    /// Gives the tick's CPU seconds for each target.
+    fn tick_against_curl(&self) -> Result<f64> {
+        let pairs = (0..PAIRS)
+            .map(|_| Ok((self.first_tick()?, self.curl()?)))
+            .collect::<Result<Vec<_>>>()?;
+        let of = |read: fn(&(Usage, Usage)) -> f64| median(pairs.iter().map(read));
+        let targets = self.population.targets.len() as f64;
+        println!("\n{targets} targets into a new archive, median of {PAIRS} alternating pairs");
+        println!(
+            "  CPU            {:.2} s, curl {:.2} s, ratio {:.2}",
+            of(|p| p.0.cpu),
+            of(|p| p.1.cpu),
+            of(|p| p.0.cpu / p.1.cpu)
+        );
+        println!("  wall time      {:.2} s, curl {:.2} s", of(|p| p.0.wall), of(|p| p.1.wall));
+        println!(
+            "  peak memory    {:.0} MiB, curl {:.0} MiB",
+            of(|p| p.0.peak_mib),
+            of(|p| p.1.peak_mib)
+        );
+        println!(
+            "  stored         {:.0} bytes a row",
+            folder_bytes(&self.scratch.join("archive/chain"))? as f64 / targets
+        );
+        Ok(of(|p| p.0.cpu) / targets)
+    }
+
+    fn verify_against_curl(&self) -> Result<()> {
+        let (targets, _) =
+            (&self.population.targets, fs::remove_dir_all(self.scratch.join("archive")));
+        for done in (0..VERIFY_ROWS).step_by(targets.len()) {
+            self.collect(&targets[..targets.len().min(VERIFY_ROWS - done)], &["--host-rate", "0"])?;
+        }
+        let mut verify = Command::new(env!("CARGO_BIN_EXE_tollscope"));
+        verify.args(["verify", "--json", "--archive", "archive"]).current_dir(self.scratch);
+        let pairs = (0..PAIRS)
+            .map(|_| Ok((measure(&verify)?, self.curl()?)))
+            .collect::<Result<Vec<_>>>()?;
+        assert!(pairs[0].0.stdout.contains(&format!("\"identical\":{VERIFY_ROWS},")));
+        let ratio = |(ours, curl): &(Usage, Usage)| {
+            ours.cpu / VERIFY_ROWS as f64 / (curl.cpu / targets.len() as f64)
+        };
+        println!("\nverify of {VERIFY_ROWS} rows, median of {PAIRS} alternating pairs");
+        println!(
+            "  CPU for a row  {:.1} us, {:.2} of curl's for a URL",
+            median(pairs.iter().map(|p| p.0.cpu)) * 1e6 / VERIFY_ROWS as f64,
+            median(pairs.iter().map(ratio))
+        );
+        println!("  cores in use   {:.2}", median(pairs.iter().map(|p| p.0.cpu / p.0.wall)));
+        Ok(())
+    }
+
+    /// Two ticks in a row at the default pace, judged by the server's own log.
+    fn pacing(&self) -> Result<()> {
+        let _ = fs::remove_dir_all(self.scratch.join("archive"));
+        let before = self.population.log()?.len();
+        let around_the_rate_limited_host = &self.population.targets[900..1050];
+        (0..2).try_for_each(|_| self.collect(around_the_rate_limited_host, &[]).map(drop))?;
+        let log = self.population.log()?.split_off(before);
+        let (mut last, mut limited) = (HashMap::new(), HashSet::new());
+        let (mut shortest, mut after_limit) = (f64::MAX, 0);
+        for request in &log {
+            shortest = last
+                .insert(&request.host, request.at)
+                .map_or(shortest, |earlier| shortest.min(request.at - earlier));
+            after_limit += usize::from(limited.contains(&request.host));
+            limited.extend((request.status == 429).then_some(&request.host));
+        }
+        println!(
+            "\ntwo paced ticks: {} requests to {} hosts, {} of which answered 429",
+            log.len(),
+            last.len(),
+            limited.len()
+        );
+        println!(
+            "  shortest gap for a host   {shortest:.3} s\n  requests after a 429      {after_limit}"
+        );
+        Ok(())
+    }
+
+    fn first_tick(&self) -> Result<Usage> {
+        let _ = fs::remove_dir_all(self.scratch.join("archive"));
+        let usage = self.collect(&self.population.targets, &["--host-rate", "0"])?;
+        let summary: serde_json::Value = serde_json::from_str(&usage.stdout)?;
+        let quoted = summary["outcomes"]["quoted"].as_u64().unwrap_or(0) as usize;
+        assert!(
+            quoted * 100 >= self.population.targets.len() * 68,
+            "the tick did not do its work: {summary}"
+        );
+        Ok(usage)
+    }
+
+    fn collect(&self, targets: &[String], flags: &[&str]) -> Result<Usage> {
+        fs::write(self.scratch.join("targets.txt"), targets.join("\n"))?;
+        let mut collect = Command::new(env!("CARGO_BIN_EXE_tollscope"));
+        collect
+            .args(["collect", "targets.txt", "--archive", "archive", "--json", "--allow-private"])
+            .args(flags);
+        collect.args([
+            "--resolver",
+            &self.population.resolver,
+            "--reference",
+            &self.population.targets[0],
+        ]);
+        measure(collect.arg("--ca-file").arg(self.population.ca_file()).current_dir(self.scratch))
+    }
+
+    /// curl at its best: HTTP/2, one connection a host, nothing kept, and no DNS to do.
+    fn curl(&self) -> Result<Usage> {
+        let urls: String = self
+            .population
+            .targets
+            .iter()
+            .map(|url| format!("url={url}\noutput=/dev/null\n"))
+            .collect();
+        fs::write(self.scratch.join("curl.cfg"), urls)?;
+        let mut curl = Command::new(curl_program());
+        curl.args([
+            "-s",
+            "--parallel",
+            "--parallel-max",
+            "100",
+            "--noproxy",
+            "*",
+            "-K",
+            "curl.cfg",
+        ]);
+        curl.args(["--connect-to", &format!("::{}:", self.population.address()?), "--cacert"])
+            .arg(self.population.ca_file());
+        let before = self.population.log()?.len();
+        let usage = measure(curl.current_dir(self.scratch))?;
+        let log = self.population.log()?.split_off(before);
+        let [hosts, connections] = [
+            |r: &population::Logged| r.host.clone(),
+            |r: &population::Logged| r.connection.clone(),
+        ]
+        .map(|key| log.iter().map(key).collect::<HashSet<_>>().len());
+        assert_eq!(
+            (log.len(), connections),
+            (self.population.targets.len(), hosts),
+            "curl's requests and connections"
+        );
+        Ok(usage)
+    }
+}
+
+fn folder_bytes(folder: &Path) -> Result<u64> {
+    let size =
+        |path: &Path| if path.is_dir() { folder_bytes(path) } else { Ok(path.metadata()?.len()) };
+    fs::read_dir(folder)?.map(|item| size(&item?.path())).sum()
+}

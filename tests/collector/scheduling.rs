@@ -1,0 +1,107 @@
+//! Pacing and fairness, as the server's own log shows them.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use tollscope_loopback::{Action, Page, Script};
+
+use crate::world::*;
+
+fn shortest_gap(world: &World, is_counted: impl Fn(&str) -> bool) -> Duration {
+    let times: Vec<_> =
+        world.server.requests().iter().filter(|r| is_counted(r.host())).map(|r| r.at).collect();
+    times.windows(2).map(|pair| pair[1] - pair[0]).min().unwrap()
+}
+
+fn routes(host: &str, count: usize) -> String {
+    (0..count).map(|number| format!("{host}/{number:03} ")).collect()
+}
+
+#[test]
+fn by_default_no_host_is_asked_twice_within_a_second_even_across_ticks_and_redirects() {
+    let world = World::new(|request| match request.host() {
+        "b.test" => Page::redirect(
+            307,
+            &format!("//{}/1", request.header("host").unwrap().replace("b.test", "a.test")),
+        ),
+        _ => paywall(),
+    });
+    world.list("a/1 b/1").collect(&[]);
+    assert_eq!(world.list("a/1").collect(&[])["outcomes"]["quoted"], 1);
+    assert_eq!(world.asked().iter().filter(|asked| asked.contains(" a/")).count(), 5);
+    assert!(shortest_gap(&world, |host| host == "a.test") >= Duration::from_secs(1));
+}
+
+#[test]
+fn the_hosts_of_one_domain_share_its_rate() {
+    let world = World::new(|_| paywall());
+    world.list("a.shop/1 b.shop/1 c.shop/1 d.shop/1").collect(&[
+        "--host-rate",
+        "0",
+        "--domain-rate",
+        "10",
+    ]);
+    let requests = world.server.requests();
+    assert_eq!(requests.len(), 8);
+    // Seven intervals, less what the first request's DNS lookup may have taken.
+    assert!(requests[7].at - requests[0].at >= Duration::from_millis(400));
+}
+
+#[test]
+fn crawl_delay_holds_even_with_pacing_off() {
+    let world = World::with_robots(|request| match request.path.as_str() {
+        "/robots.txt" => {
+            Page::status(200).body("text/plain", "User-agent: *\nCrawl-delay: 0.3").into()
+        }
+        _ => paywall().into(),
+    });
+    assert_eq!(world.list("a/1 a/2").tick(&[]), ["a/1 R14a", "a/2 R14a"]);
+    assert!(shortest_gap(&world, |_| true) >= Duration::from_millis(300));
+}
+
+#[test]
+fn a_silent_host_and_a_huge_one_delay_no_other() {
+    let world = World::new(|request| match request.host() {
+        "a-silent.test" => Script::from(Action::Hang),
+        _ => paywall().into(),
+    });
+    world.list(
+        &(routes("a-silent", 3) + &routes("b-huge", 900) + &routes("c", 3) + &routes("d", 3)),
+    );
+    let summary = world.collect(&["--host-rate", "20", "--budget", "3s", "--timeout", "5m"]);
+    assert_eq!(summary["ended_early"], "budget-exhausted");
+    let rows = world.briefs_of(&summary["tick_id"]);
+    assert!(rows[..3].iter().all(|row| row.ends_with("R20 budget-exhausted")), "{rows:?}");
+    assert!(rows[903..].iter().all(|row| row.ends_with("R14a")), "{rows:?}");
+    world.assert_sound(909);
+}
+
+#[test]
+fn with_one_turn_to_share_a_huge_host_gives_way() {
+    let world = World::new(|_| paywall());
+    world.list(&(routes("a-huge", 100) + "b/1")).tick(&["--concurrency", "1"]);
+    assert!(world.asked().iter().position(|asked| asked == "GET b/1").unwrap() < 40);
+}
+
+#[test]
+fn what_the_budget_cuts_goes_first_until_all_have_had_their_turn() {
+    // Each run answers three probes and stalls on the fourth.
+
+    let counter = std::sync::atomic::AtomicUsize::new(0);
+    let world =
+        World::new(move |_| match counter.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % 4 {
+            3 => Script::from(Action::Hang),
+            _ => paywall().into(),
+        });
+    world.list(&(routes("a", 5) + &routes("b", 2) + &routes("c", 1)));
+    let quoted_in_a_tick = || {
+        let rows = world.tick(&["--concurrency", "1", "--budget", "1500ms"]);
+        rows.iter()
+            .filter_map(|row| row.strip_suffix(" R14a").map(str::to_owned))
+            .collect::<BTreeSet<_>>()
+    };
+    assert_eq!(Vec::from_iter(quoted_in_a_tick()), ["a/000", "a/001", "a/002"]);
+    assert_eq!(Vec::from_iter(quoted_in_a_tick()), ["b/000", "b/001", "c/000"]);
+    assert_eq!(Vec::from_iter(quoted_in_a_tick()), ["a/000", "a/003", "a/004"]);
+    world.assert_sound(8);
+}
