@@ -168,7 +168,7 @@ impl Archive {
 
     /// Seals a correction.
     pub fn correct(&self, correction: Correction) -> Result<Entry> {
-        self.append(&Record::Correction(correction))
+        self.append(&Record::Correction(correction), &[])
     }
 
     /// Seals a record that names a new key, and signs with that key from then on.
@@ -187,11 +187,14 @@ impl Archive {
         Ok(entry)
     }
 
-    /// Seals an entry that is a record alone.
-    pub(crate) fn append(&self, record: &Record) -> Result<Entry> {
+    /// Seals a record, and the files that go with it.
+    pub(crate) fn append(&self, record: &Record, contents: &[(&str, &[u8])]) -> Result<Entry> {
         let _lock = self.lock_seals()?;
-        let head = self.whole_head()?;
-        self.commit(&self.empty_draft()?, record, Some(&head), &self.signer(&head)?)
+        let (head, draft) = (self.whole_head()?, self.empty_draft()?);
+        for (name, bytes) in contents {
+            files::write_synced(&draft.join(name), bytes)?;
+        }
+        self.commit(&draft, record, Some(&head), &self.signer(&head)?)
     }
 
     /// Seals the files in `draft`, and moves that folder into the chain.

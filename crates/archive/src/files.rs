@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::At;
 use crate::{Error, FORMAT_VERSION, Result};
 
-/// The largest seal, record or plan that we read, in bytes.
-const MAX_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
+/// The largest seal, record, plan or filed file that we read, in bytes.
+pub(crate) const MAX_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
 
 /// What every JSON file starts with.
 #[derive(Serialize, Deserialize)]

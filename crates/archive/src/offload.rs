@@ -40,7 +40,8 @@ impl Archive {
         if entries.is_empty() {
             return Ok(None);
         }
-        let sealed = self.append(&Record::Offload(Offload { entries: entries.clone(), note }))?;
+        let sealed =
+            self.append(&Record::Offload(Offload { entries: entries.clone(), note }), &[])?;
         entries
             .into_iter()
             .try_for_each(|moved| files::remove(&self.folder_of(moved).join(CAPTURES)))?;

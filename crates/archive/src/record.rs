@@ -8,7 +8,7 @@ use tollscope_evidence::{EndpointId, SkipReason};
 use tollscope_health::{Observation, Outcome, Rubric};
 
 use crate::tick::Check;
-use crate::{Digest, Period, PublicKey};
+use crate::{Digest, Filing, Period, PublicKey};
 
 /// One entry's content.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub enum Record {
     Correction(Correction),
     /// Captures that were moved away.
     Offload(Offload),
+    /// A census or an audit.
+    Filing(Filing),
 }
 
 /// A tick's id: when it began, and its number. The number keeps it unique whatever the clock does.

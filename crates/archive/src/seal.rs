@@ -141,9 +141,7 @@ impl Seal {
         if !signature.is_some_and(|signature| seal.key.has_signed(statement, &signature)) {
             return Err(Error::damaged(path, "its signature does not match"));
         }
-        let is_plain =
-            |name: &str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-.".contains(&b));
-        if let Some(file) = seal.files.iter().find(|file| !is_plain(&file.name)) {
+        if let Some(file) = seal.files.iter().find(|file| !is_plain_name(&file.name)) {
             return Err(Error::damaged(path, format!("{:?} is not a plain file name", file.name)));
         }
         Ok(seal)
@@ -156,4 +154,10 @@ impl Seal {
 
 fn signature_line(signature: &[u8; 64]) -> String {
     format!("{{\"signature\":\"{}\"}}\n", hex::encode(signature))
+}
+
+/// Whether a name stays inside its folder, on every system.
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-.".contains(&b))
 }

@@ -191,7 +191,7 @@ impl Archive {
             revision,
             list,
         };
-        self.append(&Record::Gap(gap)).map(Some)
+        self.append(&Record::Gap(gap), &[]).map(Some)
     }
 
     pub(super) fn seal_tick(&self, folder: &Path, record: &Record) -> Result<Entry> {

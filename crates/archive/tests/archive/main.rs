@@ -1,5 +1,6 @@
 //! The archive under damage and forgery, with ticks made of fixed captures.
 
+mod filing;
 mod forgery;
 mod recovery;
 mod tampering;
