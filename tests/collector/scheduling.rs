@@ -33,6 +33,15 @@ fn by_default_no_host_is_asked_twice_within_a_second_even_across_ticks_and_redir
 }
 
 #[test]
+fn a_reference_that_is_also_a_listed_host_keeps_that_hosts_pace() {
+    let world = World::new(|_| paywall());
+    let mut collector = world.list("a/1").collector(&["--reference", &world.url("a/up")]);
+    assert_eq!(Run::of(collector.env_remove("TOLLSCOPE_NO_REFERENCE")).code, 0);
+    assert_eq!(world.asked(), ["GET a/up", "GET a/robots.txt", "GET a/1", "GET a/up"]);
+    assert!(shortest_gap(&world, |host| host == "a.test") >= Duration::from_secs(1));
+}
+
+#[test]
 fn the_hosts_of_one_domain_share_its_rate() {
     let world = World::new(|_| paywall());
     world.list("a.shop/1 b.shop/1 c.shop/1 d.shop/1").collect(&[

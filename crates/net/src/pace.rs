@@ -60,6 +60,11 @@ impl HostPace {
             .fetch_max(u64::try_from(pause.as_micros()).unwrap_or(u64::MAX), Ordering::Relaxed);
     }
 
+    /// The pause that it keeps.
+    pub fn pause(&self) -> Duration {
+        Duration::from_micros(self.pause_us.load(Ordering::Relaxed))
+    }
+
     /// When the next request could start, or `None` while one is under way.
     pub fn ready_at(&self) -> Option<Instant> {
         self.last_end.try_lock().ok().map(|last_end| self.after(*last_end))
@@ -76,8 +81,7 @@ impl HostPace {
     }
 
     fn after(&self, last_end: Option<Instant>) -> Instant {
-        let pause = Duration::from_micros(self.pause_us.load(Ordering::Relaxed));
-        last_end.map_or(self.first_start, |end| end + pause)
+        last_end.map_or(self.first_start, |end| end + self.pause())
     }
 }
 

@@ -53,10 +53,14 @@ impl References {
 
     /// Asks them all at once, and stops at the first answer.
     pub(crate) async fn ask(&self, client: &Client) -> Vec<Capture> {
-        let ask_one = async |url: Url| {
-            let request = Request::new(Method::Get, url).with_header("Accept", "*/*");
-            client.send(Step::Reference, request, Access::Any, &mut KeepAlive::default()).await
-        };
+        self.ask_each(|url| ask_reference(client, url)).await
+    }
+
+    /// The same, for a caller that has a pace to keep.
+    pub(crate) async fn ask_each<F: Future<Output = Capture>>(
+        &self,
+        ask_one: impl Fn(Url) -> F,
+    ) -> Vec<Capture> {
         let mut asking: FuturesUnordered<_> = self.urls().into_iter().map(ask_one).collect();
         let mut captures = Vec::new();
         while let Some(capture) = asking.next().await {
@@ -68,6 +72,11 @@ impl References {
         }
         captures
     }
+}
+
+pub(crate) async fn ask_reference(client: &Client, url: Url) -> Capture {
+    let request = Request::new(Method::Get, url).with_header("Accept", "*/*");
+    client.send(Step::Reference, request, Access::Any, &mut KeepAlive::default()).await
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ const TURN_PROBES: usize = 32;
 const TURN_TIME: Duration = Duration::from_secs(5);
 
 /// A host that must rest longer than this gives up its turn and its connection meanwhile.
-const LONG_REST: Duration = Duration::from_secs(2);
+pub(super) const LONG_REST: Duration = Duration::from_secs(2);
 
 impl Running<'_> {
     pub(super) async fn probe_all(&self) {

@@ -13,13 +13,15 @@ use jiff::Timestamp;
 use tokio::sync::{Notify, OnceCell, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollscope_archive::{Error, Event, OpenTick, Result, TargetList};
-use tollscope_evidence::{Probe, Skip, SkipReason};
+use tollscope_evidence::{Probe, Skip, SkipReason, Url, host_of};
 use tollscope_net::pace::{DomainPace, HostPace, registrable_domain};
 use tollscope_net::{Client, now};
 
+use super::lanes::LONG_REST;
 use super::memory::Memory;
 use super::robots::Verdict;
 use super::{Limits, Notice};
+use crate::references::ask_reference;
 
 /// A crash loses at most this much of a tick. Shorter frames would compress worse.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(10);
@@ -150,7 +152,12 @@ impl<'t> Running<'t> {
     }
 
     async fn check_vantage(&self) {
-        if let Some(probe) = Probe::new(self.limits.references.ask(self.client).await) {
+        // A reference may be a listed host too. Its Crawl-delay must not hold up the check.
+        let ask = async |url: Url| match self.host(host_of(&url)) {
+            host if host.pace.pause() > LONG_REST => ask_reference(self.client, url).await,
+            host => host.pace.run(ask_reference(self.client, url)).await,
+        };
+        if let Some(probe) = Probe::new(self.limits.references.ask_each(&ask).await) {
             self.record(&Event::Check(probe));
         }
     }
