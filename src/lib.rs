@@ -38,6 +38,7 @@ pub use tollscope_health as health;
 pub use tollscope_lists as lists;
 pub use tollscope_net as net;
 pub use tollscope_payment as payment;
+pub use tollscope_readiness as readiness;
 pub use tollscope_runs as runs;
 
 pub use tollscope_evidence::Target;

@@ -18,6 +18,17 @@ const MAX_FRAME_BYTES: u64 = 256 * 1024 * 1024;
 
 const LEVEL: i32 = 3;
 
+fn compressor() -> io::Result<Compressor<'static>> {
+    let mut compressor = Compressor::new(LEVEL)?;
+    compressor.include_checksum(true)?;
+    Ok(compressor)
+}
+
+/// One frame, in memory.
+pub(crate) fn compressed(content: &[u8]) -> io::Result<Vec<u8>> {
+    compressor()?.compress(content)
+}
+
 pub(crate) struct FrameWriter {
     /// What the next frame will hold.
     pub pending: Vec<u8>,
@@ -35,8 +46,7 @@ impl FrameWriter {
                 OpenOptions::new().create(true).write(true).truncate(false).open(path)?;
             file.set_len(keep)?;
             file.seek(SeekFrom::End(0))?;
-            let mut compressor = Compressor::new(LEVEL)?;
-            compressor.include_checksum(true)?;
+            let compressor = compressor()?;
             Ok(Self { pending: Vec::new(), path: path.to_owned(), file, length: keep, compressor })
         };
         open().at(path)

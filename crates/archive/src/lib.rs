@@ -5,6 +5,7 @@
 //! Nothing here touches the network. `docs/archive-format.md` describes every file.
 
 mod archive;
+mod audit;
 mod entry;
 mod error;
 pub mod export;
@@ -26,6 +27,7 @@ pub mod verify;
 mod warc;
 
 pub use archive::{Archive, CollectorLock};
+pub use audit::FiledAudit;
 pub use entry::Entry;
 pub use error::{Error, Result};
 pub use filing::{Filing, Instrument};

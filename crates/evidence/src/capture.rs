@@ -29,6 +29,12 @@ named_enum! {
         Robots = "robots",
         /// A request for a target list, or a page of one.
         List = "list",
+        /// An audit's request for a page or an API's answer.
+        Page = "page",
+        /// An audit's request for a document that may be the terms.
+        Terms = "terms",
+        /// An audit's request for the record of a transaction.
+        Atr = "atr",
     }
 }
 
@@ -39,6 +45,10 @@ impl Step {
             // RFC 9309 asks a crawler to read at least 500 KiB.
             Self::Robots => 512 * 1024,
             Self::List => 64 * 1024 * 1024,
+            Self::Page => 4 * 1024 * 1024,
+            Self::Terms => 8 * 1024 * 1024,
+            // A buyer's gate reads no more.
+            Self::Atr => 1024 * 1024,
             _ => crate::http::MAX_BODY_BYTES,
         }
     }

@@ -11,7 +11,7 @@ const LENIENT: GeneralPurpose = GeneralPurpose::new(
 );
 
 /// The decoded text, or what is wrong with the encoding.
-pub(crate) fn decode(encoded: &str) -> Result<String, String> {
+pub fn decode(encoded: &str) -> Result<String, String> {
     let bytes = LENIENT.decode(encoded).or_else(|_| {
         let letters = encoded.bytes().filter(|b| !b.is_ascii_whitespace()).map(|b| match b {
             b'-' => b'+',

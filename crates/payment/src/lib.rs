@@ -18,6 +18,8 @@ mod x402;
 
 pub use assets::Asset;
 pub use attempt::{Attempt, Carrier, Fault};
+#[doc(hidden)]
+pub use base64_text::decode as decode_base64;
 pub use mpp::MppReading;
 pub use networks::Network;
 pub use quote::{Quote, Rail, distinct_quotes};

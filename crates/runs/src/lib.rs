@@ -1,9 +1,11 @@
 //! Decides which requests to make. It renders nothing and grades nothing itself.
 
+pub mod audit;
 mod checker;
 pub mod collect;
 mod probe;
 mod references;
+mod robots;
 mod sources;
 
 pub use checker::{Checked, Checker, Source};

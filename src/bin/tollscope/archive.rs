@@ -10,7 +10,7 @@ use crate::values;
 
 #[derive(clap::Args)]
 pub struct ArchiveArgs {
-    /// The archive's folder (required)
+    /// The archive's folder
     // Optional to clap, so that a setting can supply it.
     #[arg(long, value_name = "DIR")]
     archive: Option<PathBuf>,
@@ -40,6 +40,11 @@ pub struct SigningArgs {
 impl SigningArgs {
     pub fn open(&self) -> Result<Archive> {
         Ok(self.archive.open()?.with_key_file(self.key_file.as_deref()))
+    }
+
+    /// For a command that files its result only if it is given an archive.
+    pub fn create_if_named(&self) -> Result<Option<Archive>> {
+        self.archive.archive.as_ref().map(|_| self.create()).transpose()
     }
 
     pub fn create(&self) -> Result<Archive> {

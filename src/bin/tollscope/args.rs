@@ -6,7 +6,8 @@ use clap::{ColorChoice, Parser, Subcommand};
 
 use crate::archive::SigningArgs;
 use crate::commands::{
-    append, check, collect, demo, explain, export, grade, history, regrade, targets, verify,
+    append, audit, check, collect, demo, explain, export, grade, history, identity, regrade,
+    targets, verify,
 };
 
 const AFTER_HELP: &str = "\
@@ -47,6 +48,11 @@ pub enum Command {
     Check(Box<check::Args>),
     /// Grade saved responses (`curl -i` output or HAR), offline
     Grade(grade::Args),
+    /// Test whether an agent can read, agree to and prove a site's terms
+    Audit(Box<audit::Args>),
+    /// Make the key and the files by which an audit can say who it is
+    #[command(subcommand)]
+    Identity(identity::Command),
     /// Show what a list or a catalogue would be probed as
     Targets(Box<targets::Args>),
     /// Probe whole lists politely, once or on a schedule, into a signed archive

@@ -32,6 +32,8 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
     match cli.command {
         Command::Check(args) => commands::check::run(&args, out),
         Command::Grade(args) => commands::grade::run(&args, out),
+        Command::Audit(args) => commands::audit::run(&args, out),
+        Command::Identity(command) => commands::identity::run(&command, out),
         Command::Targets(args) => commands::targets::run(&args, out),
         Command::Collect(args) => commands::collect::run(&args, out),
         Command::History(args) => commands::history::run(&args, out),

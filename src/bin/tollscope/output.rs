@@ -1,11 +1,14 @@
 //! Standard output and standard error.
 
+use std::fs::File;
 use std::io::{ErrorKind, Stdout, Write};
+use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ColorChoice;
 use serde::Serialize;
+use tempfile::NamedTempFile;
 
 use crate::render::{escape, style};
 
@@ -39,6 +42,12 @@ impl Output {
         self.write(&format!("{gap}{text}"))
     }
 
+    /// Prints one row of a table that comes row by row.
+    pub fn line(&mut self, text: &str) -> Result<()> {
+        self.has_printed = true;
+        self.write(text)
+    }
+
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
         self.write(&(escape::json(serde_json::to_string(value)?) + "\n"))
     }
@@ -49,6 +58,36 @@ impl Output {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             result => result.context("cannot write to standard output"),
         }
+    }
+}
+
+/// A file to be written. One that is there stays as it is until the new one is whole.
+pub struct DraftFile {
+    path: PathBuf,
+    /// `None` for a device or a pipe, which cannot be replaced.
+    draft: Option<NamedTempFile>,
+}
+
+impl DraftFile {
+    pub fn beside(path: &Path) -> Result<Self> {
+        ensure!(!path.is_dir(), "{} is a folder", path.display());
+        let folder = Path::new(".").join(path.parent().unwrap_or(path));
+        let make = || tempfile::Builder::new().make_in(&folder, |name| File::create_new(name));
+        let draft = (!path.exists() || path.is_file()).then(make).transpose();
+        Ok(Self {
+            path: path.to_owned(),
+            draft: draft.with_context(|| format!("cannot write {}", path.display()))?,
+        })
+    }
+
+    pub fn finish(self, text: &str) -> Result<()> {
+        let written = match self.draft {
+            Some(mut draft) => draft
+                .write_all(text.as_bytes())
+                .and_then(|()| Ok(draft.persist(&self.path).map(drop)?)),
+            None => std::fs::write(&self.path, text),
+        };
+        written.with_context(|| format!("cannot write {}", self.path.display()))
     }
 }
 

@@ -18,6 +18,9 @@ const DEFAULT_FILE: &str = "tollscope.toml";
 
 /// The flags that can be settings.
 const KEYS: &[&str] = &[
+    "agent",
+    "agent-key",
+    "agent-profile",
     "allow-private",
     "allow-unsafe-methods",
     "archive",
@@ -30,6 +33,8 @@ const KEYS: &[&str] = &[
     "every",
     "host-rate",
     "key-file",
+    "model",
+    "model-url",
     "no-knock",
     "no-reference",
     "opt-out",
@@ -37,12 +42,15 @@ const KEYS: &[&str] = &[
     "reference",
     "resolver",
     "rubric",
+    "rubric-file",
+    "signature-form",
     "timeout",
     "vantage",
 ];
 
 /// In a file, these are relative to the file.
-const PATH_KEYS: &[&str] = &["archive", "ca-file", "key-file", "opt-out"];
+const PATH_KEYS: &[&str] =
+    &["agent-key", "archive", "ca-file", "key-file", "opt-out", "rubric-file"];
 
 struct Setting {
     values: Vec<String>,

@@ -105,6 +105,12 @@ pub fn name_server(text: &str) -> Result<SocketAddr, String> {
         .map_err(|_| "expected IP or IP:PORT, such as 127.0.0.1:53".into())
 }
 
+pub fn https_origin(text: &str) -> Result<Url, String> {
+    let url = parse_url(text).map_err(|error| error.to_string())?;
+    let is_origin = url.scheme() == "https" && url.path() == "/" && url.query().is_none();
+    is_origin.then_some(url).ok_or_else(|| "give an https origin with no path".to_owned())
+}
+
 /// A web page or a `mailto:` address.
 pub fn contact(text: &str) -> Result<Url, String> {
     match Url::parse(text) {

@@ -8,16 +8,18 @@ use super::event::{CaptureNote, Event, Kind, Note};
 use crate::warc::write_record;
 use crate::{FORMAT_VERSION, Plan, files};
 
-pub(super) struct Encoder {
+pub(crate) struct Encoder {
     /// The start of every record id of the tick.
     prefix: String,
 }
 
 impl Encoder {
     pub fn new(plan: &Plan) -> Self {
-        Self {
-            prefix: format!("<urn:tollscope:{}:{}:{}", plan.archive, plan.vantage, plan.tick_id),
-        }
+        Self::named(&format!("{}:{}:{}", plan.archive, plan.vantage, plan.tick_id))
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self { prefix: format!("<urn:tollscope:{name}") }
     }
 
     /// The record that opens the file.

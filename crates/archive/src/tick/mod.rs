@@ -12,3 +12,4 @@ pub use open::{Cover, OpenTick};
 
 pub(crate) use decode::read_events;
 pub(crate) use derive::{Check, Deriver};
+pub(crate) use encode::Encoder;

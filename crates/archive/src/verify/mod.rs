@@ -75,6 +75,8 @@ pub struct Report {
     pub entries: u64,
     /// How many ticks were read.
     pub ticks: u64,
+    /// How many audits were judged again from their evidence, with the same results.
+    pub audits: u64,
     /// How many corrections the chain has.
     pub corrections: u64,
     /// The rows of the ticks that were read.
@@ -93,6 +95,7 @@ pub struct Report {
 #[derive(Default)]
 struct Findings {
     rows: RowCounts,
+    audits: u64,
     errors: Vec<Error>,
     unlisted: u64,
 }
@@ -113,6 +116,7 @@ impl Findings {
 
     fn merge(mut self, other: Self) -> Self {
         self.rows += other.rows;
+        self.audits += other.audits;
         self.unlisted += other.unlisted;
         other.errors.into_iter().for_each(|error| self.fault(error));
         self
@@ -125,8 +129,12 @@ pub fn verify(archive: &Archive, options: &Options) -> Report {
     let entries = chain::check(archive, options, &mut found);
     let absent = offloaded(&entries);
     let whole = options.period == Period::default();
-    let chosen: Vec<&Entry> =
-        entries.iter().filter(|entry| whole || entry.has_rows_in(options.period)).collect();
+    let is_chosen = |entry: &&Entry| {
+        let is_filed_in =
+            entry.filing().is_some_and(|filing| options.period.holds(filing.started_at));
+        whole || is_filed_in || entry.has_rows_in(options.period)
+    };
+    let chosen: Vec<&Entry> = entries.iter().filter(is_chosen).collect();
 
     // Entries that share a list go together, so that one list at a time is in memory.
     for group in chosen.chunk_by(|a, b| a.list().map(|l| l.sha256) == b.list().map(|l| l.sha256)) {
@@ -156,6 +164,7 @@ pub fn verify(archive: &Archive, options: &Options) -> Report {
             .filter(|entry| matches!(entry.record, Record::Correction(_)))
             .count() as u64,
         rows: found.rows,
+        audits: found.audits,
         keys,
         latest_seal: entries.last().map(|last| last.digest),
         problem_count: found.errors.len() as u64 + found.unlisted,
@@ -186,6 +195,9 @@ fn check_entry(
         (Record::Gap(gap), Some(list)) => {
             found.rows.missed +=
                 (gap.missed().filter(|(_, due)| period.holds(*due)).count() * list.len()) as u64;
+        }
+        (Record::Filing(_), _) if found.errors.is_empty() => {
+            found.audits += u64::from(found.note(entry.replay_audit()) == Some(true));
         }
         _ => {}
     }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use tollscope_evidence::{Capture, Request, Skip, SkipReason, Step, Url, host_of};
 use tollscope_net::{Access, KeepAlive, now};
 
-use super::robots::origin_of;
 use super::tick::Running;
 use crate::probe::Fetch;
+use crate::robots::origin_of;
 
 /// One host's way to the network for the length of its turn.
 pub(super) struct Gate<'r, 't> {

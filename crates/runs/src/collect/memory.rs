@@ -16,8 +16,8 @@ use tollscope_health::{
 };
 use tollscope_net::robots::Rules;
 
-use super::robots::{self, Fetched};
 use crate::probe::Guess;
+use crate::robots::{self, Fetched};
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 const FIRST_BACKOFF: Duration = Duration::from_secs(30 * 60);

@@ -75,8 +75,19 @@ pub(crate) async fn fetch_robots(
     request: Request,
     rubric: Rubric,
 ) -> Probe {
+    fetch_following(fetcher, Step::Robots, request, rubric, MAX_REDIRECTS).await
+}
+
+/// Sends one request through at most this many redirects.
+pub(crate) async fn fetch_following(
+    fetcher: &mut impl Fetch,
+    step: Step,
+    request: Request,
+    rubric: Rubric,
+    redirects: u8,
+) -> Probe {
     let mut run = Run { fetcher, rubric, captures: Vec::new() };
-    run.follow(Step::Robots, request).await;
+    run.follow_at_most(redirects, step, request).await;
     Probe::new(run.captures).expect("a request makes a capture")
 }
 

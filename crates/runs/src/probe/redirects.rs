@@ -11,8 +11,17 @@ pub const MAX_REDIRECTS: u8 = 5;
 impl<F: Fetch> Run<'_, F> {
     /// Sends a request and those that its redirects ask for. Gives the last capture.
     pub(super) async fn follow(&mut self, step: Step, request: Request) -> &Capture {
+        self.follow_at_most(MAX_REDIRECTS, step, request).await
+    }
+
+    pub(super) async fn follow_at_most(
+        &mut self,
+        redirects: u8,
+        step: Step,
+        request: Request,
+    ) -> &Capture {
         self.send(step, 0, request).await;
-        for hop in 1..=MAX_REDIRECTS {
+        for hop in 1..=redirects {
             match next_hop(self.last()) {
                 Some(request) if !self.last_is_a_verdict() => self.send(step, hop, request).await,
                 _ => break,

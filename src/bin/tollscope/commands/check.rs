@@ -74,7 +74,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         exit = exit.max(checked.observation.grade.outcome.into());
         if out.is_json {
             let more = json!({"curl": curl::command(&checked, &path)});
-            out.json(&ObservationLine::new(&checked.observation, more))?;
+            out.json(
+                &ObservationLine::new(&checked.observation, more)
+                    .of_response(checked.graded().reply.response()),
+            )?;
         } else {
             out.block(&report(&checked, &path, out.width))?;
         }

@@ -55,10 +55,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             let observation = judge_saved(saved, args.probe_class, args.rubric);
             exit = exit.max(observation.grade.outcome.into());
             if out.is_json {
-                out.json(&ObservationLine::new(
-                    &observation,
-                    json!({"file": path.to_string_lossy()}),
-                ))?;
+                out.json(
+                    &ObservationLine::new(&observation, json!({"file": path.to_string_lossy()}))
+                        .of_response(saved.reply.response()),
+                )?;
             } else {
                 let sheet = observation::sheet(
                     &observation,

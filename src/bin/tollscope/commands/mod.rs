@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and what it does with them.
 
 pub mod append;
+pub mod audit;
 pub mod check;
 pub mod collect;
 pub mod demo;
@@ -8,11 +9,14 @@ pub mod explain;
 pub mod export;
 pub mod grade;
 pub mod history;
+pub mod identity;
 pub mod regrade;
 pub mod targets;
 pub mod verify;
 
 use serde::Serialize;
+use tollscope::evidence::Response;
+use tollscope::readiness::placement::{self, Binding, Offer};
 use tollscope::{Observation, Quote};
 
 /// An observation in JSON, with what is derived for the reader and never stored.
@@ -22,12 +26,28 @@ struct ObservationLine<'a, More> {
     observation: &'a Observation,
     prices: Vec<String>,
     #[serde(flatten)]
+    legal_context: Option<LegalContext>,
+    #[serde(flatten)]
     more: More,
 }
 
 impl<'a, More> ObservationLine<'a, More> {
     fn new(observation: &'a Observation, more: More) -> Self {
         let prices = observation.grade.quotes.iter().map(Quote::price).collect();
-        Self { observation, prices, more }
+        Self { observation, prices, legal_context: None, more }
     }
+
+    /// Adds what only the response itself can show.
+    fn of_response(self, response: Option<&Response>) -> Self {
+        let offer = response.and_then(|response| placement::read(response).into_iter().next());
+        let legal_context_code = offer.as_ref().and_then(Offer::code);
+        let legal_context = offer.and_then(|offer| offer.binding.ok());
+        Self { legal_context: Some(LegalContext { legal_context, legal_context_code }), ..self }
+    }
+}
+
+#[derive(Serialize)]
+struct LegalContext {
+    legal_context: Option<Binding>,
+    legal_context_code: Option<String>,
 }

@@ -78,6 +78,12 @@ fn sheet(report: &Report, options: &Options, width: usize) -> String {
     for (count, words) in others.into_iter().filter(|(count, _)| *count > 0) {
         sheet.wrapped("rows", &format!("{count} {words}"));
     }
+    if report.audits > 0 {
+        sheet.wrapped(
+            "audits",
+            &format!("{} judged again from their evidence, with the same results", report.audits),
+        );
+    }
     report.keys.iter().for_each(|key| sheet.whole("key", &key.to_string()));
     report.latest_seal.iter().for_each(|seal| sheet.whole("last seal", &seal.to_string()));
     if report.ok && options.seal.is_none() {

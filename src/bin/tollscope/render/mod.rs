@@ -1,8 +1,10 @@
 //! Results as text for a terminal.
 
+pub mod audit;
 pub mod curl;
 pub mod escape;
 pub mod history;
+pub mod html;
 pub mod lists;
 pub mod observation;
 pub mod rubric;

@@ -4,6 +4,7 @@ use tollscope::evidence::http::Flaw;
 use tollscope::evidence::{Cause, Response, SkipReason, Timings, text};
 use tollscope::health::{Detail, Evidence, Grade, Place, ProbeClass, SubCode};
 use tollscope::payment::{Carrier, MppReading, Rail, read_challenges};
+use tollscope::readiness::placement::{self, Fault, Offer};
 use tollscope::{Observation, Quote};
 
 use super::sheet::Sheet;
@@ -35,6 +36,10 @@ pub fn sheet(
     if let Some(response) = response.filter(|_| grade.has(Carrier::MppInJsonRpc)) {
         list_quotes(&mut sheet, "uncounted", &mpp_in_jsonrpc(response));
     }
+    if let Some(offer) = response.and_then(|response| placement::read(response).into_iter().next())
+    {
+        show_record(&mut sheet, &offer);
+    }
     if let Some(url) = &observation.final_url {
         sheet.cut("ended at", PLAIN, url.as_str());
     }
@@ -65,6 +70,24 @@ fn list_quotes(sheet: &mut Sheet, label: &'static str, quotes: &[Quote]) {
             PLAIN,
             &format!("and {} more; --json lists all", quotes.len() - MAX_QUOTES),
         );
+    }
+}
+
+/// Most challenges have no legal context, and that goes unsaid.
+fn show_record(sheet: &mut Sheet, offer: &Offer) {
+    match (&offer.binding, &offer.older) {
+        (Ok(binding), _) => {
+            sheet.whole("record", &format!("H {}", binding.h));
+            sheet.cut("record", PLAIN, &format!("L {}", binding.l));
+        }
+        (_, Some(older)) => sheet.wrapped(
+            "record",
+            &format!("H is in {}, an older placement that buyers do not read.", older.place),
+        ),
+        (Err(fault @ (Fault::Malformed | Fault::NotHttps | Fault::Conflict)), _) => {
+            sheet.wrapped("record", &format!("{}/{fault}: {}", offer.protocol, fault.meaning()));
+        }
+        _ => {}
     }
 }
 

@@ -41,6 +41,11 @@ impl Sheet {
         self.push(label, PLAIN, &escape::terminal(text));
     }
 
+    /// Lines that the caller has laid out and escaped.
+    pub fn drawn(&mut self, lines: &str) {
+        self.text += lines;
+    }
+
     pub fn finish(self) -> String {
         self.text
     }

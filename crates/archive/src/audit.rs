@@ -1,0 +1,137 @@
+//! An audit in the archive: its evidence, its rubric and its report, so that it can be judged again.
+
+use serde::{Deserialize, Serialize};
+use tollscope_readiness::{
+    Dossier, Fetch, Judgement, Particulars, REVISION, Report, Role, Rubric, judge,
+};
+
+use crate::entry::CAPTURES;
+use crate::error::At;
+use crate::frames::{self, FrameReader};
+use crate::tick::{Encoder, read_events};
+use crate::{Archive, Entry, Error, Event, Filing, Instrument, Result, files};
+
+const DOSSIER: &str = "dossier.json";
+const RUBRIC: &str = "rubric.json";
+const REPORT: &str = "report.json";
+
+/// A dossier without its captures. Those are events, whose target is a place among these fetches.
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    #[serde(flatten)]
+    particulars: Particulars,
+    fetches: Vec<Role>,
+}
+
+/// An audit as it was sealed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FiledAudit {
+    /// Its evidence. Its requests have only their method and URL.
+    pub dossier: Dossier,
+    /// What it was judged under.
+    pub rubric: Rubric,
+    /// What it found.
+    pub report: Report,
+}
+
+impl Archive {
+    /// Seals an audit. A collector may be running.
+    pub fn file_audit(&self, dossier: &Dossier, rubric: &Rubric, report: &Report) -> Result<Entry> {
+        let fetches = dossier.fetches.iter().map(|fetch| fetch.role.clone()).collect();
+        let contents = files::stamped(
+            "dossier",
+            &Contents { particulars: dossier.particulars.clone(), fetches },
+        );
+        let encoder =
+            Encoder::named(&format!("audit:{:.16}", crate::Digest::of(&contents).to_string()));
+        let (mut records, mut number) = (Vec::new(), 0);
+        for (target, fetch) in dossier.fetches.iter().enumerate() {
+            encoder.write_event(
+                &mut records,
+                &Event::Probed { target, probe: fetch.probe.clone() },
+                number,
+            );
+            number += fetch.probe.captures().len() as u64;
+        }
+        let filing = Filing::new(Instrument::Audit, report.origin.clone(), report.audited_at);
+        self.file(
+            filing,
+            &[
+                (CAPTURES, &frames::compressed(&records).at(self.root())?),
+                (DOSSIER, &contents),
+                (RUBRIC, rubric.to_json().as_bytes()),
+                (REPORT, &files::stamped("audit", report)),
+            ],
+        )
+    }
+
+    /// The judgements of every audit, newest first, each with its origin. An entry that cannot be
+    /// read has none, and the question is then asked again.
+    pub fn judgements(&self) -> Result<Vec<(String, Judgement)>> {
+        let judgement = |entry: Entry| {
+            let report = entry.audit_report().ok()??;
+            Some((report.origin, report.judgement?))
+        };
+        Ok(self.entries()?.rev().flatten().filter_map(judgement).collect())
+    }
+}
+
+impl Entry {
+    /// The report, if this is an audit.
+    pub fn audit_report(&self) -> Result<Option<Report>> {
+        let is_audit = self.filing().is_some_and(|filing| filing.instrument == Instrument::Audit);
+        is_audit
+            .then(|| files::unstamped(&self.filed(REPORT)?, "audit", &self.folder.join(REPORT)))
+            .transpose()
+    }
+
+    /// The whole audit, if this is one.
+    pub fn audit(&self) -> Result<Option<FiledAudit>> {
+        let Some(report) = self.audit_report()? else { return Ok(None) };
+        let rubric = Rubric::from_json(&String::from_utf8_lossy(&self.filed(RUBRIC)?))
+            .map_err(|error| Error::damaged(&self.folder.join(RUBRIC), error))?;
+        let Contents { particulars, fetches: roles } =
+            files::unstamped(&self.filed(DOSSIER)?, "dossier", &self.folder.join(DOSSIER))?;
+
+        let path = self.checked(CAPTURES)?;
+        let unmatched = || Error::damaged(&path, "its events are not the dossier's fetches");
+        let mut fetches = Vec::new();
+        for frame in FrameReader::open(&path)? {
+            for stored in read_events(&frame?.content, roles.len()) {
+                match stored.map_err(|why| Error::damaged(&path, why))?.event {
+                    Event::Probed { target, probe } if target == fetches.len() => {
+                        fetches.push(Fetch { role: roles[target].clone(), probe });
+                    }
+                    _ => return Err(unmatched()),
+                }
+            }
+        }
+        if fetches.len() != roles.len() {
+            return Err(unmatched());
+        }
+        Ok(Some(FiledAudit { dossier: Dossier { particulars, fetches }, rubric, report }))
+    }
+
+    /// Judges an audit again from its evidence. `false` if this is no audit.
+    pub(crate) fn replay_audit(&self) -> Result<bool> {
+        let Some(FiledAudit { dossier, rubric, report }) = self.audit()? else { return Ok(false) };
+        let damaged = |what: String| Err(Error::damaged(&self.folder.join(REPORT), what));
+        if report.rubric.revision > REVISION {
+            return damaged(format!(
+                "it is of revision {}, which needs a newer tollscope",
+                report.rubric.revision
+            ));
+        }
+        let (held, derived) = (report.grades(), judge(&dossier, &rubric).grades());
+        match held.iter().zip(&derived).find(|(held, derived)| held != derived) {
+            Some((held, derived)) => {
+                damaged(format!("it says {held}, and its evidence gives {derived}"))
+            }
+            None if held.len() != derived.len() => {
+                damaged("it has other criteria than its rubric".to_owned())
+            }
+            None => Ok(true),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! R6.3 and R6.4: a challenge bound to a record, and that record's hash on a ledger.
+
+use tollscope_evidence::http::Flaw;
+use tollscope_evidence::text;
+
+use super::context::is_coded;
+use super::{Case, Finding};
+use crate::dossier::Answer;
+use crate::ledger::{self, Replies};
+use crate::placement::{self, Binding, Offer, Protocol};
+use crate::{AtrHash, Dossier, Fetch, Purpose, Rubric, Verdict};
+
+const SUPPLIED: &str = "The challenge was supplied, so we did not see this site send it.";
+
+/// Every challenge that was supplied or met, each with the place of its fetch.
+pub fn offers_in(dossier: &Dossier) -> Vec<(usize, Offer)> {
+    let purposes = [Purpose::Supplied, Purpose::Payment, Purpose::Home];
+    let fetches = purposes.into_iter().flat_map(|purpose| dossier.all(purpose));
+    let offers = |(place, fetch): (usize, &Fetch)| {
+        let response = fetch.end().reply.response();
+        // A checkout exists only after a write, so one in answer to our GET is just data.
+        let is_challenge = |offer: &Offer| {
+            fetch.role.purpose == Purpose::Supplied
+                || matches!(offer.protocol, Protocol::X402 | Protocol::Mpp)
+                || fetch.end().reply.status() == Some(402)
+        };
+        let offers = response.map(placement::read).unwrap_or_default();
+        offers.into_iter().filter(is_challenge).map(|offer| (place, offer)).collect::<Vec<_>>()
+    };
+    fetches.flat_map(offers).collect()
+}
+
+/// Whether one fetch of L gave the record.
+pub fn atr_holds(dossier: &Dossier, fetch: &Fetch, h: AtrHash, rubric: &Rubric) -> bool {
+    record(&dossier.answer(fetch, rubric), h).0 == Verdict::Met
+}
+
+/// As strict as a buyer's gate, which would decline to pay otherwise.
+fn record(answer: &Answer<'_>, h: AtrHash) -> (Verdict, String) {
+    let fails = |why: &str| (Verdict::NotMet, why.to_owned());
+    let response = match answer {
+        Answer::Served(response) if response.status() == 200 => response,
+        Answer::Served(response) if response.redirect().is_some() => {
+            return fails("redirects, which a buyer does not follow");
+        }
+        Answer::Unknown(_) | Answer::Forbidden(_) => {
+            return (Verdict::NotTested, answer.in_words());
+        }
+        _ => return fails(&answer.in_words()),
+    };
+    match AtrHash::of(response.body()) {
+        _ if is_coded(response) => fails("came compressed, though it was asked for as it is"),
+        _ if response.flaws().contains(&Flaw::BodyTooLarge) => {
+            fails("is larger than a buyer's limit of 1 MiB")
+        }
+        _ if !response.body_is_whole() => (Verdict::NotTested, "did not arrive whole".to_owned()),
+        found if found == h => (Verdict::Met, "hashes to H".to_owned()),
+        found => fails(&format!("hashes to {found}")),
+    }
+}
+
+/// The fetches made for one H, which is their label.
+fn records(case: &Case<'_>, h: AtrHash, l: &str) -> Vec<(usize, (Verdict, String))> {
+    let url = tollscope_evidence::parse_url(l).ok();
+    let is_its = |(_, fetch): &(usize, &Fetch)| {
+        fetch.role.label == h.to_string() && Some(fetch.url()) == url.as_ref()
+    };
+    let fetches = case.dossier.all(Purpose::Atr).filter(is_its);
+    fetches.map(|(place, fetch)| (place, record(&case.answer(fetch), h))).collect()
+}
+
+pub(super) fn offered(case: &Case<'_>) -> Finding {
+    let finding = |(place, offer): &(usize, Offer)| {
+        let is_supplied = case.dossier.fetches[*place].role.purpose == Purpose::Supplied;
+        let (finding, note) = match &offer.binding {
+            Ok(binding) => (bound(case, offer, binding), format!("carries H {}", binding.h)),
+            Err(_) => (
+                unbound(case, offer),
+                format!("is refused as {}", offer.code().unwrap_or_default()),
+            ),
+        };
+        let cited = [(*place, note)].into_iter().chain(finding.cited.clone()).collect();
+        Finding { cited, ..finding }
+            .warning_of(offer.warnings.clone())
+            .warning_of(is_supplied.then(|| SUPPLIED.to_owned()))
+    };
+    let offers = offers_in(case.dossier);
+    // One that passes is enough. Short of that, one that tried says the most.
+    let rank = |(finding, offer): &(Finding, &Offer)| {
+        let was_fetched = finding.cited.len() > 1;
+        (
+            !finding.is_met(),
+            !was_fetched,
+            finding.is_not_met(),
+            offer.binding.is_err(),
+            offer.older.is_none(),
+        )
+    };
+    let best = offers.iter().map(|found| (finding(found), &found.1)).min_by_key(rank);
+    best.map(|(finding, _)| finding).unwrap_or_else(|| {
+        let tried = case
+            .dossier
+            .all(Purpose::Payment)
+            .map(|(place, fetch)| (place, case.answer(fetch).in_words()));
+        Finding::not_tested(
+            "We met no payment challenge. Name a paid route, or supply a saved one.",
+        )
+        .citing(tried)
+    })
+}
+
+fn bound(case: &Case<'_>, offer: &Offer, Binding { h, l }: &Binding) -> Finding {
+    let records = records(case, *h, l);
+    let first = |wanted: Verdict| records.iter().find(|(_, (verdict, _))| *verdict == wanted);
+    let (protocol, l) = (offer.protocol, text::excerpt(l, 200));
+    let said = |why: &str| format!("The {protocol} challenge carries H and L, but {l} {why}.");
+    let finding = match (first(Verdict::NotMet), first(Verdict::NotTested), records.len()) {
+        (Some((_, (_, why))), ..) => Finding::not_met(said(why)),
+        (_, Some((_, (_, why))), _) => Finding::not_tested(said(why)),
+        (.., 0) => Finding::not_tested(said("was not fetched")),
+        (.., count) => Finding::met(format!(
+            "The {protocol} challenge carries H and L, and each fetch of L hashes to H ({count} made)."
+        )),
+    };
+    finding.citing(records.into_iter().map(|(place, (_, note))| (place, note)))
+}
+
+fn unbound(case: &Case<'_>, offer: &Offer) -> Finding {
+    let why = offer.binding.as_ref().err().map(|fault| fault.meaning()).unwrap_or_default();
+    let reason = format!("The {} challenge carries no H and L. {why}", offer.protocol);
+    let Some(older) = &offer.older else { return Finding::not_met(reason) };
+    let records = records(case, older.h, older.l.as_deref().unwrap_or_default());
+    let checked =
+        records.first().map(|(_, (_, note))| format!(", and its link {note}")).unwrap_or_default();
+    let place = older.place;
+    Finding::not_met(format!("{reason} It has an older placement in {place}{checked}. Current buyers do not read it there."))
+        .citing(records.into_iter().map(|(place, (_, note))| (place, note)))
+}
+
+pub(super) fn settled(case: &Case<'_>) -> Finding {
+    let Some(transaction) = &case.dossier.particulars.transaction else {
+        return Finding::not_tested(
+            "We never pay, and were given no transaction of a payment that you made.",
+        );
+    };
+    let mut supplied = offers_in(case.dossier);
+    supplied.retain(|(place, _)| case.dossier.fetches[*place].role.purpose == Purpose::Supplied);
+    let (places, offers): (Vec<usize>, Vec<Offer>) = supplied.into_iter().unzip();
+    let calls: Vec<(usize, &Fetch)> = case.dossier.all(Purpose::Settle).collect();
+    let replies = calls.iter().map(|(_, call)| {
+        let body = case.dossier.document(call, case.rubric).map(|response| response.text());
+        (call.role.label.as_str(), body.ok_or_else(|| case.answer(call).in_words()))
+    });
+    let finding = match offers.iter().position(|offer| offer.binding.is_ok()) {
+        _ if offers.is_empty() => {
+            return Finding::not_tested("We were not given the challenge that was paid.");
+        }
+        None => Finding::not_met("The challenge that was paid carries no H.")
+            .citing([(places[0], "has no H".to_owned())]),
+        Some(at) => ledger::read(&offers, transaction, &Replies(replies.collect()))
+            .citing([(places[at], "is the challenge that was paid".to_owned())]),
+    };
+    let limit = "A ledger shows the hash, and not that the amount or the payee match the record.";
+    let warnings = [SUPPLIED, limit]
+        .map(str::to_owned)
+        .into_iter()
+        .filter(|_| finding.is_met())
+        .collect::<Vec<_>>();
+    let cited = calls.iter().map(|(place, call)| {
+        (*place, format!("{} {}", call.role.label, case.answer(call).in_words()))
+    });
+    finding.warning_of(warnings).citing(cited)
+}

@@ -1,0 +1,82 @@
+//! R1.3: an item with a title and a price.
+
+use tollscope_evidence::Response;
+
+use super::{Case, Finding};
+use crate::catalogue::platform_item;
+use crate::dossier::Answer;
+use crate::ucp::{Searched, search_services};
+use crate::{Fetch, Purpose, Verdict};
+
+pub(super) fn is_readable(case: &Case<'_>) -> Finding {
+    let purposes = [Purpose::Catalogue, Purpose::UcpProfile, Purpose::UcpSearch];
+    let fetches = purposes.into_iter().flat_map(|purpose| case.dossier.all(purpose));
+    let tried: Vec<_> = fetches.map(|(place, fetch)| (place, fetch, shown(case, fetch))).collect();
+    let first = |wanted: Verdict| tried.iter().find(|(.., (verdict, _))| *verdict == wanted);
+    let said = |fetch: &Fetch, note: &str| format!("{} {note}.", fetch.url().path());
+    if let Some((place, fetch, (_, note))) = first(Verdict::Met) {
+        return Finding::met(said(fetch, note)).citing([(*place, note.clone())]);
+    }
+    let finding = match first(Verdict::NotTested) {
+        Some((_, fetch, (_, note))) => Finding::not_tested(said(fetch, note)),
+        None => Finding::not_met(
+            "No catalogue endpoint or UCP search gave an item with a title and a price.",
+        ),
+    };
+    finding.citing(tried.into_iter().map(|(place, _, (_, note))| (place, note)))
+}
+
+/// What one fetch alone would make of the criterion.
+fn shown(case: &Case<'_>, fetch: &Fetch) -> (Verdict, String) {
+    let answer = case.answer(fetch);
+    let Some(response) = fetch.end().reply.response() else {
+        let is_refusal = matches!(answer, Answer::Forbidden(_));
+        return (if is_refusal { Verdict::NotMet } else { Verdict::NotTested }, answer.in_words());
+    };
+    let label = &fetch.role.label;
+    let found =
+        |title: String, how: &str| (Verdict::Met, format!("lists {title:?} with a price ({how})"));
+    match (fetch.role.purpose, &answer) {
+        (Purpose::Catalogue, Answer::Served(_))
+            if let Some(title) = platform_item(label, response) =>
+        {
+            found(title, label)
+        }
+        (Purpose::UcpProfile, Answer::Served(_)) if response.status() == 200 => {
+            profile(case, response)
+        }
+        (Purpose::UcpSearch, _) => match Searched::of(response) {
+            Searched::Item(title) => found(title, &format!("UCP over {label}")),
+            Searched::OurFault(fault) => {
+                (Verdict::NotTested, format!("could not use our agent profile: {fault}"))
+            }
+            Searched::Nothing => nothing(response, &answer),
+        },
+        _ => nothing(response, &answer),
+    }
+}
+
+fn profile(case: &Case<'_>, response: &Response) -> (Verdict, String) {
+    let was_searched = case.dossier.all(Purpose::UcpSearch).next().is_some();
+    match (search_services(response).is_empty(), was_searched) {
+        (true, _) => (Verdict::NotMet, "offers no catalogue search".to_owned()),
+        (false, true) => (Verdict::NotMet, "offers a catalogue search".to_owned()),
+        (false, false) => (
+            Verdict::NotTested,
+            "offers a catalogue search, and we were given no agent profile to ask with".to_owned(),
+        ),
+    }
+}
+
+fn nothing(response: &Response, answer: &Answer<'_>) -> (Verdict, String) {
+    let is_ok = matches!(answer, Answer::Served(_)) && matches!(response.status(), 200 | 206);
+    // A page that is cut short is still no catalogue. Only JSON could have become one.
+    let may_be_json = response.body().trim_ascii_start().first().is_none_or(|b| *b != b'<');
+    match response.flaws().last().filter(|_| !response.body_is_whole()) {
+        Some(flaw) if is_ok && may_be_json => {
+            (Verdict::NotTested, format!("was not read in full ({flaw})"))
+        }
+        _ if is_ok => (Verdict::NotMet, "has no item with a title and a price".to_owned()),
+        _ => (Verdict::NotMet, answer.in_words()),
+    }
+}

@@ -1,0 +1,181 @@
+//! Judges a dossier: one function for each criterion.
+
+mod agreement;
+mod catalogue;
+mod context;
+mod home;
+mod terms;
+
+pub use agreement::{atr_holds, offers_in};
+pub use context::{LEGAL_CONTEXT_PATH, accepted_context};
+
+use std::collections::BTreeSet;
+
+use tollscope_evidence::{Reply, SkipReason};
+
+use crate::dossier::Answer;
+use crate::page::Page;
+use crate::{
+    Criterion, CriterionResult, Dossier, Exhibit, Fetch, Ladder, Organization, Purpose, REVISION,
+    Report, Rubric, RubricRef, Verdict,
+};
+
+/// A result with its grounds, before the rubric's words are added.
+#[derive(Debug, Clone)]
+pub(crate) struct Finding {
+    verdict: Verdict,
+    pub reason: String,
+    /// Fetches by their place, each with what it showed.
+    cited: Vec<(usize, String)>,
+    warnings: Vec<String>,
+}
+
+impl Finding {
+    fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
+        Self { verdict, reason: reason.into(), cited: Vec::new(), warnings: Vec::new() }
+    }
+
+    pub fn met(reason: impl Into<String>) -> Self {
+        Self::new(Verdict::Met, reason)
+    }
+
+    pub fn not_met(reason: impl Into<String>) -> Self {
+        Self::new(Verdict::NotMet, reason)
+    }
+
+    pub fn not_tested(reason: impl Into<String>) -> Self {
+        Self::new(Verdict::NotTested, reason)
+    }
+
+    pub fn is_met(&self) -> bool {
+        self.verdict == Verdict::Met
+    }
+
+    pub fn is_not_met(&self) -> bool {
+        self.verdict == Verdict::NotMet
+    }
+
+    pub fn warning(self, warning: impl Into<String>) -> Self {
+        self.warning_of([warning.into()])
+    }
+
+    fn warning_of(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(warnings);
+        self
+    }
+
+    fn citing(mut self, cited: impl IntoIterator<Item = (usize, String)>) -> Self {
+        self.cited.extend(cited);
+        self
+    }
+
+    /// For a rung that needs this one: it fails with it, and is untested with it.
+    fn passed_on(&self, needed: &str) -> Self {
+        let reason = format!("It needs {needed}, which is {}.", self.verdict.label());
+        Self::new(self.verdict, reason)
+    }
+}
+
+struct Case<'a> {
+    dossier: &'a Dossier,
+    rubric: &'a Rubric,
+    home: Page,
+}
+
+impl<'a> Case<'a> {
+    fn answer(&self, fetch: &'a Fetch) -> Answer<'a> {
+        self.dossier.answer(fetch, self.rubric)
+    }
+
+    fn result(&self, criterion: &Criterion, finding: Finding) -> CriterionResult {
+        let mut evidence = Vec::new();
+        let mut cited_robots = BTreeSet::new();
+        for (place, note) in finding.cited {
+            evidence.push(self.exhibit(place, note));
+            let end = self.dossier.fetches[place].end();
+            let rests_on_robots = matches!(&end.reply, Reply::Skipped(skip)
+                if matches!(skip.reason, SkipReason::RobotsDisallowed | SkipReason::RobotsUnreadable));
+            cited_robots.extend(
+                self.dossier
+                    .robots_of(&end.request.url)
+                    .filter(|_| rests_on_robots)
+                    .map(|(at, _)| at),
+            );
+        }
+        for at in cited_robots {
+            evidence.push(self.exhibit(at, self.answer(&self.dossier.fetches[at]).in_words()));
+        }
+        CriterionResult {
+            id: criterion.id.clone(),
+            dimension: criterion.dimension.clone(),
+            rung: criterion.rung,
+            question: criterion.question.clone(),
+            result: finding.verdict,
+            reason: finding.reason,
+            evidence,
+            warnings: finding.warnings,
+            remedy: criterion.remedy.clone(),
+        }
+    }
+
+    fn exhibit(&self, place: usize, note: String) -> Exhibit {
+        let fetch = &self.dossier.fetches[place];
+        let hops = fetch.probe.captures().iter().filter(|capture| capture.hop > 0);
+        Exhibit {
+            fetch: place,
+            probe: fetch.role.purpose,
+            identity: fetch.role.identity,
+            url: fetch.url().clone(),
+            redirects: hops.map(|capture| capture.request.url.clone()).collect(),
+            status: fetch.end().reply.status(),
+            note,
+        }
+    }
+}
+
+/// Judges the evidence of an audit.
+pub fn judge(dossier: &Dossier, rubric: &Rubric) -> Report {
+    let case = Case { dossier, rubric, home: dossier.home_page(rubric) };
+    let organization = Organization::of(&case.home);
+    let (readable, versioned) = terms::readable_and_versioned(&case);
+    let published = context::published(&case);
+    let finding = |id: &str| match id {
+        "R1.2" => home::answers(&case),
+        "R1.3" => catalogue::is_readable(&case),
+        "R3.2" => home::admits(&case),
+        "R4.2" => readable.clone(),
+        "R4.3" => versioned.clone(),
+        "R5.2" => published.clone(),
+        "R5.3" if published.is_met() => context::pinned(&case),
+        "R5.3" => published.passed_on("R5.2"),
+        "R6.3" => agreement::offered(&case),
+        "R6.4" => agreement::settled(&case),
+        _ => home::identifies(&case, &organization),
+    };
+    let criteria: Vec<_> =
+        rubric.criteria().iter().map(|c| case.result(c, finding(&c.id))).collect();
+
+    let ours = dossier.fetches.iter().filter(|fetch| fetch.role.purpose != Purpose::Supplied);
+    let made = |fetch: &Fetch| {
+        fetch.probe.captures().iter().filter(|c| !matches!(c.reply, Reply::Skipped(_))).count()
+    };
+    let identities = ours.clone().filter(|fetch| made(fetch) > 0).map(|fetch| fetch.role.identity);
+    let particulars = &dossier.particulars;
+    Report {
+        origin: particulars.origin.origin().ascii_serialization(),
+        audited_at: particulars.started_at,
+        rubric: RubricRef {
+            id: rubric.id().to_owned(),
+            sha256: rubric.sha256(),
+            revision: REVISION,
+            parameters: rubric.parameters().clone(),
+        },
+        ladder: Ladder::of(&criteria, rubric),
+        criteria,
+        organization,
+        judgement: particulars.judgement.clone(),
+        identities: identities.collect::<BTreeSet<_>>().into_iter().collect(),
+        robots_ignored: particulars.robots_ignored,
+        requests: ours.map(made).sum(),
+    }
+}

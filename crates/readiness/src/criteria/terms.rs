@@ -1,0 +1,86 @@
+//! R4.2 and R4.3: readable terms that state their version.
+
+use super::{Case, Finding};
+use crate::judgement;
+use crate::terms::{Shortfall, Terms};
+use crate::{Fetch, Purpose};
+
+type Readable<'a> = (usize, &'a Fetch, Terms);
+
+pub(super) fn readable_and_versioned(case: &Case<'_>) -> (Finding, Finding) {
+    let (mut readable, mut short) = (Vec::new(), Vec::new());
+    for (place, fetch) in case.dossier.all(Purpose::Terms) {
+        match Terms::assess(case.dossier, fetch, &case.home, case.rubric) {
+            Ok(terms) => readable.push((place, fetch, terms)),
+            Err(shortfall) => short.push((place, fetch, shortfall)),
+        }
+    }
+    match readable.first() {
+        Some((place, fetch, terms)) => {
+            let reason =
+                format!("{} has {} words, and calls itself terms.", fetch.url(), terms.words);
+            let note = format!("is readable terms (found by {})", fetch.role.label);
+            (Finding::met(reason).citing([(*place, note)]), versioned(case, &readable))
+        }
+        None => {
+            let finding = unreadable(&short);
+            let versioned = finding.passed_on("R4.2");
+            (finding, versioned)
+        }
+    }
+}
+
+fn unreadable(short: &[(usize, &Fetch, Shortfall)]) -> Finding {
+    let said = |(_, fetch, Shortfall::Fails(why) | Shortfall::Unknown(why)): &(
+        usize,
+        &Fetch,
+        Shortfall,
+    )| { format!("{} {why}.", fetch.url()) };
+    let unknown = short.iter().find(|(.., shortfall)| matches!(shortfall, Shortfall::Unknown(_)));
+    let nearest =
+        short.iter().find(|(_, fetch, _)| !matches!(fetch.end().reply.status(), Some(404 | 410)));
+    let finding = match (unknown, nearest) {
+        (Some(unknown), _) => Finding::not_tested(said(unknown)),
+        (None, Some(nearest)) => {
+            Finding::not_met(format!("No readable terms were found. {}", said(nearest)))
+        }
+        (None, None) => Finding::not_met(format!(
+            "There are no terms at any of the {} places that we tried.",
+            short.len()
+        )),
+    };
+    finding.citing(
+        short.iter().map(|(place, _, Shortfall::Fails(why) | Shortfall::Unknown(why))| {
+            (*place, why.clone())
+        }),
+    )
+}
+
+/// The pattern may match any of the terms. A model is asked about the first.
+fn versioned(case: &Case<'_>, readable: &[Readable<'_>]) -> Finding {
+    let matched =
+        readable.iter().find_map(|(place, _, terms)| Some((*place, terms.version_line.as_ref()?)));
+    if let Some((place, line)) = matched {
+        return Finding::met(format!("The terms say {line:?}."))
+            .citing([(place, "matches the version pattern".to_owned())]);
+    }
+    let (place, _, terms) = &readable[0];
+    let particulars = &case.dossier.particulars;
+    let untested =
+        |why: &str| Finding::not_tested(format!("The version pattern does not match, and {why}."));
+    let finding = match (&particulars.judgement, &particulars.model_fault) {
+        (Some(judgement), _) => match (judgement.finding(terms), &judgement.model) {
+            (judgement::Finding::States(quote), model) => {
+                Finding::met(format!("The model {model} finds a version in {quote:?}."))
+            }
+            (judgement::Finding::DoesNot, model) if terms.is_whole => Finding::not_met(format!(
+                "Neither the version pattern nor the model {model} finds a version."
+            )),
+            (judgement::Finding::DoesNot, _) => untested("the end of the terms was not read"),
+            (judgement::Finding::Invalid(why), _) => untested(why),
+        },
+        (None, Some(fault)) => untested(&format!("the model could not be asked: {fault}")),
+        (None, None) => untested("we were given no model to ask"),
+    };
+    finding.citing([(*place, "does not match the version pattern".to_owned())])
+}

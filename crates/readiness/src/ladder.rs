@@ -1,0 +1,131 @@
+//! From the criteria's results to levels, headlines, gaps and the next step.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CriterionResult, Headline, Rubric, Verdict};
+
+const NO_HEADLINE: &str = "none";
+
+/// How far up a site is.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ladder {
+    /// The highest headline that is met, or `none`.
+    pub headline: String,
+    /// The highest that is met with every one below it, or `none`.
+    pub unbroken_headline: String,
+    /// Each headline, lowest first.
+    pub headlines: Vec<HeadlineResult>,
+    /// Each dimension's level.
+    pub dimensions: Vec<DimensionLevel>,
+    /// The ids of the headlines and rungs that are not met, below one that is.
+    pub gaps: Vec<String>,
+    /// What would raise the headline. At the top, what would close a gap or add a rung.
+    pub next_step: Option<NextStep>,
+}
+
+/// One headline's result.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HeadlineResult {
+    /// Its id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// The least level that it takes of each dimension.
+    pub requires: BTreeMap<String, u8>,
+    /// Not tested if all that it lacks is on rungs that were not tested.
+    pub result: Verdict,
+}
+
+/// One dimension's result.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DimensionLevel {
+    /// Its id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// Its highest rung that is met, or 0. `None` if the rubric scores none of its rungs.
+    pub level: Option<u8>,
+}
+
+/// The least that would take a site further.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NextStep {
+    /// The headline that it would reach, if any.
+    pub headline: Option<String>,
+    /// The criteria to meet.
+    pub criteria: Vec<String>,
+}
+
+impl Ladder {
+    pub(crate) fn of(criteria: &[CriterionResult], rubric: &Rubric) -> Self {
+        let scored = |dimension: &str| {
+            let dimension = dimension.to_owned();
+            criteria
+                .iter()
+                .filter(move |c| c.dimension == dimension && c.result != Verdict::NotDefined)
+        };
+        let level = |dimension: &str| {
+            scored(dimension).map(|c| if c.result == Verdict::Met { c.rung } else { 0 }).max()
+        };
+        // For each requirement that falls short, the lowest rung that would satisfy it.
+        let lacking = |headline: &Headline| -> Vec<Option<&CriterionResult>> {
+            let short = headline.requires.iter().filter(|(id, least)| level(id) < Some(**least));
+            short.map(|(id, least)| scored(id).find(|c| c.rung >= *least)).collect()
+        };
+        let result = |headline: &Headline| {
+            let is_untested = |rung: &Option<&CriterionResult>| {
+                rung.is_some_and(|c| c.result == Verdict::NotTested)
+            };
+            match lacking(headline) {
+                none if none.is_empty() => Verdict::Met,
+                rungs if rungs.iter().all(is_untested) => Verdict::NotTested,
+                _ => Verdict::NotMet,
+            }
+        };
+
+        let all = rubric.headlines();
+        let is_met = |headline: &&Headline| result(headline) == Verdict::Met;
+        let reached = all.iter().rposition(|headline| is_met(&headline)).map_or(0, |top| top + 1);
+        let id_of =
+            |headline: Option<&Headline>| headline.map_or(NO_HEADLINE, |h| &h.id).to_owned();
+        let skipped = all[..reached].iter().filter(|headline| !is_met(headline));
+        let unmet =
+            criteria.iter().filter(|c| matches!(c.result, Verdict::NotMet | Verdict::NotTested));
+        let low_rungs = unmet.clone().filter(|c| Some(c.rung) < level(&c.dimension));
+
+        let to_headline = all.get(reached).or(skipped.clone().next()).map(|next| NextStep {
+            headline: Some(next.id.clone()),
+            criteria: lacking(next).into_iter().flatten().map(|c| c.id.clone()).collect(),
+        });
+        let to_rung = unmet
+            .min_by_key(|c| c.result)
+            .map(|c| NextStep { headline: None, criteria: vec![c.id.clone()] });
+        Self {
+            headline: id_of(all[..reached].last()),
+            unbroken_headline: id_of(all.iter().take_while(is_met).last()),
+            headlines: (all.iter())
+                .map(|h| HeadlineResult {
+                    id: h.id.clone(),
+                    name: h.name.clone(),
+                    requires: h.requires.clone(),
+                    result: result(h),
+                })
+                .collect(),
+            dimensions: (rubric.dimensions().iter())
+                .map(|d| DimensionLevel {
+                    id: d.id.clone(),
+                    name: d.name.clone(),
+                    level: level(&d.id),
+                })
+                .collect(),
+            gaps: skipped.map(|h| h.id.clone()).chain(low_rungs.map(|c| c.id.clone())).collect(),
+            next_step: to_headline.or(to_rung),
+        }
+    }
+}

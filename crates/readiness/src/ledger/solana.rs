@@ -1,0 +1,74 @@
+//! Solana: H as an LCP string in a memo instruction.
+
+use tollscope_evidence::json::Json;
+
+use super::{Expected, Replies, string};
+use crate::catalogue::at;
+use crate::criteria::Finding;
+
+pub(super) const GENESIS: &str = "getGenesisHash";
+pub(super) const TRANSACTION: &str = "getTransaction";
+
+const MEMO_PROGRAMS: [&str; 2] =
+    ["MemoSq4gqABAXKb96qnH8TysNcWxMyWCqXgDLGmfcHr", "Memo4c2pN8afCj432Lb7RMVKi9PbQnnW7ewFFaV3oAH"];
+
+/// Base58 takes quadratic time, and no transaction is near this long.
+const MAX_DATA_CHARS: usize = 8192;
+const MAX_INSTRUCTIONS: usize = 256;
+
+pub(super) fn read(expected: &[Expected<'_>], replies: &Replies<'_>) -> Result<Finding, Finding> {
+    // A network's id is the start of its genesis hash.
+    let genesis = replies.result(GENESIS).ok().and_then(Json::string);
+    let is_here = |one: &&Expected<'_>| {
+        let reference = one.rail.network.trim_start_matches("solana:");
+        genesis.as_ref().is_none_or(|hash| hash.starts_with(reference))
+    };
+    let here: Vec<&Expected<'_>> = expected.iter().filter(is_here).collect();
+    if here.is_empty() {
+        return Err(Finding::not_tested(
+            "The node is on another Solana network than the challenge.",
+        ));
+    }
+    let result = replies.result(TRANSACTION)?;
+    let message = result.get("transaction").and_then(|transaction| transaction.get("message"));
+    let message =
+        match (result.get("meta").and_then(|meta| meta.get("err")).map(Json::source), message) {
+            (Some("null"), Some(message)) => message,
+            (Some(_), Some(_)) => {
+                return Err(Finding::not_met("The transaction failed, so it settled nothing."));
+            }
+            _ => {
+                return Err(Finding::not_tested(
+                    "The node's answer is not a transaction that we can read.",
+                ));
+            }
+        };
+    let finding = match &lcp_memos(message)[..] {
+        [memo] if here.iter().any(|one| *memo == format!("lcp:sha256:{}", one.h)) => {
+            Finding::met("H is the memo of a finalized Solana transaction.")
+        }
+        [] => return Err(Finding::not_met("The transaction has no memo that is an LCP string.")),
+        [_] => return Err(Finding::not_met("The transaction's memo is not H in lower case.")),
+        _ => {
+            return Err(Finding::not_met(
+                "The transaction has several LCP memos, and a pairing allows one.",
+            ));
+        }
+    };
+    let unnamed = "The node did not say which network it is on.";
+    Ok(if genesis.is_none() { finding.warning(unnamed) } else { finding })
+}
+
+/// Of top-level instructions only. Any program can write any log message.
+fn lcp_memos(message: Json<'_>) -> Vec<String> {
+    let keys = at(message, "accountKeys");
+    let memo = |instruction: Json<'_>| {
+        let index = usize::try_from(instruction.get("programIdIndex")?.integer()?).ok()?;
+        keys.get(index)?.string().filter(|program| MEMO_PROGRAMS.contains(&&**program))?;
+        let data = Some(string(instruction, "data")).filter(|data| data.len() <= MAX_DATA_CHARS)?;
+        String::from_utf8(bs58::decode(data).into_vec().ok()?)
+            .ok()
+            .filter(|text| text.starts_with("lcp:"))
+    };
+    at(message, "instructions").into_iter().take(MAX_INSTRUCTIONS).filter_map(memo).collect()
+}

@@ -1,0 +1,43 @@
+//! The readiness rubric: can an agent read, agree to and prove a seller's terms?
+//!
+//! An audit gathers a [`Dossier`] of captures, and [`judge`] turns it into a [`Report`] under a
+//! [`Rubric`]. There is no clock, socket or file here, so a stored dossier is judged as a live one is.
+
+mod catalogue;
+mod criteria;
+mod dossier;
+mod hash;
+pub mod identity;
+mod judgement;
+mod ladder;
+mod ledger;
+pub mod legal_context;
+mod link;
+mod organization;
+mod page;
+pub mod placement;
+mod report;
+mod rubric;
+mod terms;
+mod ucp;
+
+pub use criteria::judge;
+pub use dossier::{Dossier, Fetch, Identity, Particulars, Purpose, Role};
+pub use hash::{AtrHash, LcpString, MalformedLcpString};
+pub use judgement::Judgement;
+pub use ladder::{DimensionLevel, HeadlineResult, Ladder, NextStep};
+pub use organization::{Identifier, Organization, Presence};
+pub use report::{CriterionResult, Exhibit, Report, RubricRef, Verdict};
+pub use rubric::{Criterion, Dimension, Headline, Parameters, REVISION, Rubric, RubricError};
+
+/// What an audit's runner asks of the rubric to choose its next request. It is not a stable interface.
+#[doc(hidden)]
+pub mod plan {
+    pub use crate::catalogue::{catalogue_paths, has_item};
+    pub use crate::criteria::{LEGAL_CONTEXT_PATH, accepted_context, atr_holds, offers_in};
+    pub use crate::judgement::Question;
+    pub use crate::ledger::{ledger_calls, wants_newer_messages};
+    pub use crate::page::Page;
+    pub use crate::terms::{Terms, guessed_candidates, named_candidates};
+    pub use crate::ucp::{Searched, Transport, search_requests, search_services};
+}

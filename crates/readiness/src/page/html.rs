@@ -1,0 +1,183 @@
+//! HTML into its content and its links, in one pass and with no tree.
+
+use html5gum::{StartTag, State, Token, Tokenizer};
+
+use super::{Link, Page};
+
+/// Deeper elements are read as part of their ancestor, which bounds the work for each tag.
+const MAX_DEPTH: usize = 256;
+const MAX_LINKS: usize = 20_000;
+const MAX_LINK_TEXT_BYTES: usize = 200;
+
+const VOID: [&str; 13] = [
+    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track",
+    "wbr",
+];
+const INLINE: [&str; 20] = [
+    "a", "abbr", "b", "bdi", "cite", "code", "em", "font", "i", "label", "mark", "q", "small",
+    "span", "strong", "sub", "sup", "time", "u", "wbr",
+];
+/// Their end tags may be left out, so they would pile up. Nothing depends on being inside one.
+const NOT_TRACKED: [&str; 8] = ["p", "li", "dd", "dt", "option", "td", "th", "tr"];
+
+/// What an open element and its ancestors make of the text inside them.
+#[derive(Clone, Copy, Default)]
+struct Within {
+    unseen: bool,
+    main: bool,
+    section: bool,
+    nav: bool,
+    footer: bool,
+    banner: bool,
+    json_ld: bool,
+    title: Option<usize>,
+    link: Option<usize>,
+}
+
+#[derive(Default)]
+struct Reader {
+    page: Page,
+    open: Vec<(String, Within)>,
+    main_text: Option<String>,
+    /// The title, the first `h1`, and the first heading of the content.
+    titles: [Option<String>; 3],
+}
+
+pub(super) fn read(html: &str) -> Page {
+    let mut reader = Reader::default();
+    let mut tokenizer = Tokenizer::new(html);
+    while let Some(Ok(token)) = tokenizer.next() {
+        match token {
+            Token::StartTag(tag) => tokenizer.set_state(reader.start(&tag)),
+            Token::EndTag(tag) => reader.end(&String::from_utf8_lossy(&tag.name)),
+            Token::String(bytes) => reader.text(&String::from_utf8_lossy(&bytes)),
+            _ => {}
+        }
+    }
+    let Reader { page, main_text, titles, .. } = reader;
+    let titles = titles.into_iter().flatten().map(|title| title.trim().to_owned()).collect();
+    Page { titles, text: main_text.unwrap_or(page.text), ..page }
+}
+
+impl Reader {
+    fn within(&self) -> Within {
+        self.open.last().map(|(_, within)| *within).unwrap_or_default()
+    }
+
+    fn start(&mut self, tag: &StartTag<()>) -> State {
+        let name = String::from_utf8_lossy(&tag.name).into_owned();
+        let attribute = |key: &str| {
+            let value = tag.attributes.get(key.as_bytes())?;
+            Some(String::from_utf8_lossy(value).trim().to_owned())
+        };
+        let role = attribute("role").unwrap_or_default();
+        let is = |element: &str, landmark: &str| name == element || role == landmark;
+        self.end_line(&name);
+
+        let mut within = self.within();
+        let is_raw = matches!(&*name, "script" | "style" | "noscript" | "iframe");
+        within.banner |= role == "banner" || (name == "header" && !within.main && !within.section);
+        within.main |= is("main", "main") && !within.unseen;
+        within.section |= matches!(&*name, "article" | "section");
+        within.nav |= is("nav", "navigation");
+        within.footer |= is("footer", "contentinfo");
+        if within.main {
+            self.main_text.get_or_insert_default();
+        }
+        within.title = self.title_slot(&name, within).or(within.title);
+        within.unseen |= is_raw || matches!(&*name, "template" | "svg" | "title");
+        match (&*name, attribute("href")) {
+            ("html", _) => self.page.language = attribute("lang").unwrap_or_default(),
+            ("base", href) => self.page.base = self.page.base.take().or(href),
+            ("a" | "link", Some(href)) if self.page.links.len() < MAX_LINKS => {
+                within.link = Some(self.page.links.len());
+                let (rel, text) = (attribute("rel").unwrap_or_default(), String::new());
+                let (in_footer, in_nav) = (within.footer, within.nav);
+                self.page.links.push(Link { href, rel, text, in_footer, in_nav });
+            }
+            ("script", _) => {
+                within.json_ld = attribute("type")
+                    .is_some_and(|t| t.eq_ignore_ascii_case("application/ld+json"));
+                self.page.json_ld.extend(within.json_ld.then(String::new));
+            }
+            _ => {}
+        }
+
+        let state = match &*name {
+            "script" => State::ScriptData,
+            "title" if !tag.self_closing => State::RcData,
+            _ if is_raw => State::RawText,
+            _ => State::Data,
+        };
+        let is_empty = VOID.contains(&&*name) || (tag.self_closing && within.unseen && !is_raw);
+        // Raw text holds no tags, so it can always have one more level.
+        let has_room = self.open.len() < MAX_DEPTH || is_raw;
+        if !is_empty && !NOT_TRACKED.contains(&&*name) && has_room {
+            self.open.push((name, within));
+        }
+        state
+    }
+
+    /// A page's `h1` often stands in a header above its content, so it counts wherever it is.
+    fn title_slot(&mut self, name: &str, within: Within) -> Option<usize> {
+        let slot = match name {
+            _ if within.unseen || within.nav || within.footer => return None,
+            "title" => 0,
+            "h1" if self.titles[1].is_none() && within.banner => 1,
+            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" if !within.banner => 2,
+            _ => return None,
+        };
+        self.titles[slot].is_none().then(|| {
+            self.titles[slot] = Some(String::new());
+            slot
+        })
+    }
+
+    fn end(&mut self, name: &str) {
+        self.end_line(name);
+        if let Some(at) = self.open.iter().rposition(|(open, _)| open == name) {
+            self.open.truncate(at);
+        }
+    }
+
+    fn end_line(&mut self, name: &str) {
+        for text in self.main_text.iter_mut().chain([&mut self.page.text]) {
+            if !INLINE.contains(&name) && !text.is_empty() && !text.ends_with('\n') {
+                text.push('\n');
+            }
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        let within = self.within();
+        if let Some(block) = self.page.json_ld.last_mut().filter(|_| within.json_ld) {
+            block.push_str(text);
+        }
+        if let Some(slot) = within.title.filter(|slot| *slot == 0 || !within.unseen) {
+            push_collapsed(self.titles[slot].get_or_insert_default(), text);
+        }
+        if within.unseen {
+            return;
+        }
+        let link = within.link.map(|at| &mut self.page.links[at].text);
+        if let Some(label) = link.filter(|label| label.len() < MAX_LINK_TEXT_BYTES) {
+            push_collapsed(label, text);
+        }
+        if !(within.nav || within.footer || within.banner) {
+            push_collapsed(&mut self.page.text, text);
+            self.main_text
+                .iter_mut()
+                .filter(|_| within.main)
+                .for_each(|to| push_collapsed(to, text));
+        }
+    }
+}
+
+fn push_collapsed(to: &mut String, text: &str) {
+    for (index, word) in text.split(char::is_whitespace).enumerate() {
+        if index > 0 && !to.is_empty() && !to.ends_with([' ', '\n']) {
+            to.push(' ');
+        }
+        to.push_str(word);
+    }
+}

@@ -1,0 +1,80 @@
+//! The protocols that carry H and L in a JSON body: UCP, ACP, ACK, AP2 and cards.
+
+use tollscope_evidence::json::{Json, Object};
+
+use super::{
+    Binding, Fault, Offer, Protocol, Rail, info, is, lcp_hash, link, objects, older, text,
+    unpadded_base64url,
+};
+use crate::AtrHash;
+
+const MAX_LINKS: usize = 64;
+
+const ACP_STATUSES: [&str; 3] = ["not_ready_for_payment", "ready_for_payment", "in_progress"];
+
+pub(super) fn read(body: &Object<'_>) -> Option<Offer> {
+    let has = |key: &str| body.get(key).is_some();
+    let metadata = body.object("metadata").unwrap_or_default();
+    let links = objects(body, "links");
+    let is_acp = ACP_STATUSES.contains(&text(body, "status").as_str())
+        || ["legal_context", "legalContext"].iter().any(|key| metadata.get(key).is_some());
+    let mut offer = if has("paymentRequestToken") {
+        Offer::new(Protocol::Ack, ack(body))
+    } else if let Some(token) = body.string("checkout_jwt") {
+        let payload = jwt_payload(&token);
+        let payload = Json::parse(&payload).ok().and_then(Json::object).unwrap_or_default();
+        Offer::new(Protocol::Ap2, shown(&payload))
+    } else if (has("ucp") && has("id")) || links.iter().any(|l| is(l, "type", "legal_context")) {
+        Offer::new(Protocol::Ucp, ucp(body, &links)).or_older(|| older::ucp(body))
+    } else if is_acp && has("id") {
+        Offer::new(Protocol::Acp, acp(body, &metadata)).or_older(|| older::acp(&metadata))
+    } else if has("legalContext") {
+        Offer::new(Protocol::Card, shown(body))
+    } else {
+        return None;
+    };
+    let [network, asset, pay_to] = Default::default();
+    offer.rails.push(Rail { pairing: offer.protocol.to_string(), network, asset, pay_to });
+    Some(offer)
+}
+
+fn ucp(checkout: &Object<'_>, links: &[Object<'_>]) -> Result<Binding, Fault> {
+    if text(checkout, "id").is_empty() || links.len() > MAX_LINKS {
+        return Err(Fault::CheckoutMalformed);
+    }
+    let only = |kind: &str| {
+        let mut found = links.iter().filter(|entry| is(entry, "type", kind));
+        let first = found.next();
+        found.next().map_or(Ok(first), |_| Err(Fault::Conflict))
+    };
+    let entry = only("legal_context")?.ok_or(Fault::Absent)?;
+    let h = lcp_hash(entry, "title").ok_or(Fault::Malformed)?;
+    let l = link(entry.get("url"))?;
+    only("legal_context_agreement")?.map(|agreement| link(agreement.get("url"))).transpose()?;
+    Ok(Binding { h, l })
+}
+
+fn acp(session: &Object<'_>, metadata: &Object<'_>) -> Result<Binding, Fault> {
+    let h = AtrHash::parse(&text(session, "id")).ok_or(Fault::IdNotHash)?;
+    agreeing(h, info(Some(metadata.get("legal_context").ok_or(Fault::Absent)?))?)
+}
+
+fn ack(body: &Object<'_>) -> Result<Binding, Fault> {
+    let payload = jwt_payload(&text(body, "paymentRequestToken"));
+    let h = Json::parse(&payload).ok().and_then(|json| lcp_hash(&json.object()?, "id"));
+    agreeing(h.ok_or(Fault::IdNotLcp)?, shown(body)?)
+}
+
+/// These pairings have no code of their own for a link that is not https.
+fn shown(holder: &Object<'_>) -> Result<Binding, Fault> {
+    info(Some(holder.get("legalContext").ok_or(Fault::Absent)?)).map_err(|_| Fault::Malformed)
+}
+
+fn agreeing(h: AtrHash, binding: Binding) -> Result<Binding, Fault> {
+    if binding.h == h { Ok(binding) } else { Err(Fault::Conflict) }
+}
+
+/// The signature is the buyer's to check. Here only what was offered matters.
+fn jwt_payload(token: &str) -> String {
+    token.split('.').nth(1).and_then(unpadded_base64url).unwrap_or_default()
+}

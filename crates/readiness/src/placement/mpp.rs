@@ -1,0 +1,108 @@
+//! MPP: H and L in `opaque`, and H again as the challenge's `id`.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use tollscope_evidence::http::Head;
+use tollscope_evidence::json::{Json, Object};
+use tollscope_payment::auth::{self, AuthChallenge};
+use tollscope_payment::{Network, decode_base64};
+
+use super::{
+    Binding, Fault, Offer, Protocol, Rail, lcp_hash, link, not_repeated, objects, older, text,
+    unpadded_base64url,
+};
+use crate::AtrHash;
+
+const MAX_CHALLENGES: usize = 32;
+const TEMPO_CHAIN: i64 = 4217;
+
+pub(super) fn read(head: &Head) -> Option<Offer> {
+    let mut challenges = auth::challenges(head, "www-authenticate");
+    challenges.retain(AuthChallenge::is_payment);
+    challenges.first()?;
+    let mut offer = Offer::new(Protocol::Mpp, binding(&challenges));
+    for challenge in challenges.iter().take(MAX_CHALLENGES) {
+        let decoded = challenge.param("request").and_then(|text| decode_base64(text).ok());
+        let request = decoded.as_deref().and_then(|text| Json::parse(text).ok()?.object());
+        let request = request.unwrap_or_default();
+        offer.rails.push(rail(challenge, &request));
+        match offer.binding {
+            Ok(Binding { h, .. }) => offer.warnings.extend(missing_repeat(challenge, &request, h)),
+            Err(_) => offer.older = offer.older.or_else(|| older::mpp(&request)),
+        }
+    }
+    offer.warnings.dedup();
+    Some(offer)
+}
+
+/// A challenge with no usable H and L is passed over, and the others must agree.
+fn binding(challenges: &[AuthChallenge]) -> Result<Binding, Fault> {
+    if challenges.len() > MAX_CHALLENGES {
+        return Err(Fault::ChallengeMalformed);
+    }
+    let (mut found, mut fault) = (None, Fault::Absent);
+    for challenge in challenges {
+        let decoded = challenge.param("opaque").and_then(unpadded_base64url).unwrap_or_default();
+        let opaque = Json::parse(&decoded).ok().and_then(Json::object).unwrap_or_default();
+        let is_string_map = opaque.iter().all(|(_, value)| value.string().is_some());
+        let h = lcp_hash(&opaque, "legalContext");
+        let Some(h) = h.filter(|h| is_string_map && id_is(challenge, *h)) else { continue };
+        match link(opaque.get("legalContextUrl")).map(|l| Binding { h, l }) {
+            Err(this) => fault = fault.max(this),
+            Ok(this) if *found.get_or_insert(this.clone()) != this => return Err(Fault::Conflict),
+            Ok(_) => drop(
+                opaque.get("legalContextAgreementUrl").map(|url| link(Some(url))).transpose()?,
+            ),
+        }
+    }
+    found.ok_or(fault)
+}
+
+fn id_is(challenge: &AuthChallenge, h: AtrHash) -> bool {
+    let suffix = challenge.param("id").and_then(|id| id.strip_prefix(&URL_SAFE_NO_PAD.encode(h.0)));
+    match (challenge.param("method"), challenge.param("intent")) {
+        (Some("tempo"), Some("subscription")) => suffix == Some(""),
+        _ => (0..MAX_CHALLENGES).any(|position| suffix == Some(&format!(".{position}"))),
+    }
+}
+
+fn missing_repeat(challenge: &AuthChallenge, request: &Object<'_>, h: AtrHash) -> Option<String> {
+    let details = request.object("methodDetails").unwrap_or_default();
+    let has_memo = |split: &Object<'_>| AtrHash::parse(&text(split, "memo")) == Some(h);
+    let (place, repeats) = match (challenge.param("method")?, challenge.param("intent")?) {
+        ("solana" | "card" | "nearintents", "charge") => {
+            ("request.externalId", lcp_hash(request, "externalId") == Some(h))
+        }
+        ("stripe", "charge") => {
+            let metadata = details.object("metadata").unwrap_or_default();
+            (
+                "methodDetails.metadata.legal_context",
+                lcp_hash(&metadata, "legal_context") == Some(h),
+            )
+        }
+        ("tempo", "charge") => {
+            ("methodDetails.splits", objects(&details, "splits").iter().any(has_memo))
+        }
+        _ => return None,
+    };
+    (!repeats).then(|| not_repeated(place))
+}
+
+fn rail(challenge: &AuthChallenge, request: &Object<'_>) -> Rail {
+    let [intent, method] = ["intent", "method"].map(|name| challenge.param(name).unwrap_or("?"));
+    let details = request.object("methodDetails").unwrap_or_default();
+    let solana = |name: &str| Network::find(name).map(|known| known.caip2.to_owned());
+    let network = match (method, text(&details, "network").as_str()) {
+        ("solana", "" | "mainnet" | "mainnet-beta") => solana("solana"),
+        ("solana", "devnet") => solana("solana-devnet"),
+        _ => (details.get("chainId").and_then(Json::integer))
+            .or((method == "tempo").then_some(TEMPO_CHAIN))
+            .map(|chain| format!("eip155:{chain}")),
+    };
+    Rail {
+        pairing: format!("mpp/{intent}/{method}"),
+        network: network.unwrap_or_default(),
+        asset: text(request, "currency"),
+        pay_to: text(request, "recipient"),
+    }
+}

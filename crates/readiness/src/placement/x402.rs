@@ -1,0 +1,61 @@
+//! x402: `extensions.legalContext.info`.
+
+use tollscope_evidence::http::Head;
+use tollscope_evidence::json::{Json, Object};
+use tollscope_payment::decode_base64;
+
+use super::{
+    Binding, Fault, Offer, Protocol, Rail, info, lcp_hash, not_repeated, objects, older, text,
+};
+
+const MAX_OPTIONS: usize = 32;
+
+pub(super) fn read(head: &Head, body: &Object<'_>) -> Option<Offer> {
+    let decoded = head.first("payment-required").and_then(|h| decode_base64(&h.text()).ok());
+    let header = decoded.as_deref().and_then(|text| Json::parse(text).ok()?.object());
+    let challenge = header.iter().chain([body]).find(|c| c.get("x402Version").is_some())?;
+    let options = objects(challenge, "accepts");
+    let mut offer = Offer::new(Protocol::X402, binding(challenge));
+    offer.rails = options.iter().take(MAX_OPTIONS).map(rail).collect();
+    if let Ok(Binding { h, .. }) = offer.binding {
+        let lacks_memo = |option: &Object<'_>| {
+            text(option, "network").starts_with("solana:")
+                && option.object("extra").and_then(|extra| lcp_hash(&extra, "memo")) != Some(h)
+        };
+        if options.iter().any(lacks_memo) {
+            offer.warnings.push(not_repeated("The Solana option's extra.memo"));
+        }
+        if !offer.rails.iter().any(|rail| rail.network.contains(':') && !rail.pay_to.is_empty()) {
+            offer.warnings.push("The challenge has no option that a buyer could pay.".to_owned());
+        }
+    }
+    Some(offer.or_older(|| older::x402(head, &options)))
+}
+
+fn binding(challenge: &Object<'_>) -> Result<Binding, Fault> {
+    if challenge.get("x402Version").and_then(Json::integer) != Some(2) {
+        return Err(Fault::NotV2);
+    }
+    let options = challenge.get("accepts").and_then(Json::array);
+    options.filter(|all| all.len() <= MAX_OPTIONS).ok_or(Fault::OptionMalformed)?;
+    let extension = challenge.get("extensions").and_then(|all| all.get("legalContext"));
+    info(extension.ok_or(Fault::Absent)?.get("info"))
+}
+
+fn rail(option: &Object<'_>) -> Rail {
+    let (scheme, network) = (text(option, "scheme"), text(option, "network"));
+    let namespace = network.split(':').next().unwrap_or_default();
+    let stated = option.object("extra").and_then(|extra| extra.string("assetTransferMethod"));
+    let method = match (namespace, scheme.as_str(), stated) {
+        ("eip155", _, Some(method)) => format!("/{method}"),
+        ("eip155", "exact", None) => "/eip3009".to_owned(),
+        ("eip155", "upto", None) => "/permit2".to_owned(),
+        _ => String::new(),
+    };
+    Rail {
+        pairing: format!("x402/{scheme}/{namespace}{method}"),
+        asset: text(option, "asset"),
+        pay_to: text(option, "payTo"),
+        network,
+    }
+}

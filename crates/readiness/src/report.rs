@@ -1,0 +1,138 @@
+//! What an audit found.
+
+use serde::{Deserialize, Serialize};
+use tollscope_evidence::{Timestamp, Url, named_enum};
+
+use crate::{Identity, Judgement, Ladder, Organization, Parameters, Purpose};
+
+named_enum! {
+    /// What came of a criterion.
+    pub enum Verdict {
+        /// The evidence shows that it holds.
+        Met = "met",
+        /// The evidence shows that it does not.
+        NotMet = "not_met",
+        /// We could not tell, for a reason that is given. It counts neither way.
+        NotTested = "not_tested",
+        /// The rubric has no rule for it.
+        NotDefined = "not_defined",
+    }
+}
+
+impl Verdict {
+    /// The name that people read.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Met => "met",
+            Self::NotMet => "not met",
+            Self::NotTested => "not tested",
+            Self::NotDefined => "not defined",
+        }
+    }
+}
+
+/// The result of one audit. Much of its text is a site's own, so escape it before showing it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The site's scheme, host and port.
+    pub origin: String,
+    /// When the audit began.
+    pub audited_at: Timestamp,
+    /// What it was judged under.
+    pub rubric: RubricRef,
+    /// How far up the site is. In JSON its fields are the report's own.
+    #[serde(flatten)]
+    pub ladder: Ladder,
+    /// Each criterion, in the rubric's order.
+    pub criteria: Vec<CriterionResult>,
+    /// Who the home page says runs it. It is not scored.
+    pub organization: Organization,
+    /// What a model said of the terms, if one was asked.
+    pub judgement: Option<Judgement>,
+    /// The identities that requests were made as.
+    pub identities: Vec<Identity>,
+    /// Whether the site's owner had us pass over its robots.txt.
+    pub robots_ignored: bool,
+    /// How many requests were made, a model's aside.
+    pub requests: usize,
+}
+
+/// The rubric behind a report.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RubricRef {
+    /// Its name.
+    pub id: String,
+    /// The SHA-256 of our document of it, which is not that of its authors' document.
+    pub sha256: String,
+    /// Our reading of it.
+    pub revision: u32,
+    /// Its parameters.
+    pub parameters: Parameters,
+}
+
+/// One criterion's result.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CriterionResult {
+    /// Such as `R4.2`.
+    pub id: String,
+    /// Its dimension's id.
+    pub dimension: String,
+    /// Its rung.
+    pub rung: u8,
+    /// What it asks.
+    pub question: String,
+    /// What came of it.
+    pub result: Verdict,
+    /// Why.
+    pub reason: String,
+    /// The fetches that it rests on.
+    pub evidence: Vec<Exhibit>,
+    /// What is wrong, and does not change the result.
+    pub warnings: Vec<String>,
+    /// How a site meets it.
+    pub remedy: String,
+}
+
+/// One fetch, as evidence.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Exhibit {
+    /// Its place among the audit's fetches.
+    pub fetch: usize,
+    /// Why it was made.
+    pub probe: Purpose,
+    /// Who it was made as.
+    pub identity: Identity,
+    /// What was asked for.
+    pub url: Url,
+    /// Where each redirect led.
+    pub redirects: Vec<Url>,
+    /// The last status, if there was a response.
+    pub status: Option<u16>,
+    /// What it showed.
+    pub note: String,
+}
+
+impl Report {
+    /// One criterion's result.
+    pub fn criterion(&self, id: &str) -> Option<&CriterionResult> {
+        self.criteria.iter().find(|criterion| criterion.id == id)
+    }
+
+    /// Its grades without its words, one a line. A replay must give the same.
+    pub fn grades(&self) -> Vec<String> {
+        let Ladder { headline, unbroken_headline, dimensions, .. } = &self.ladder;
+        let mut grades = vec![
+            format!("origin {}", self.origin),
+            format!("rubric {}", self.rubric.sha256),
+            format!("headline {headline}, unbroken {unbroken_headline}"),
+        ];
+        grades
+            .extend(dimensions.iter().filter_map(|d| Some(format!("{} level {}", d.id, d.level?))));
+        grades.extend(self.criteria.iter().map(|c| format!("{} {}", c.id, c.result)));
+        grades
+    }
+}

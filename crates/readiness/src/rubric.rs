@@ -1,0 +1,257 @@
+//! The rubric as data.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::hash::sha256_hex;
+
+/// The number of our own reading of the rubric: what its probes send and how answers are read.
+pub const REVISION: u32 = 1;
+
+const TEST_0: &str = include_str!("../rubric/test-0.json");
+
+/// The numbers and patterns that the criteria leave open.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Parameters {
+    /// The fewest words that terms can have.
+    pub terms_min_words: usize,
+    /// How many of a document's first words are its opening.
+    pub opening_words: usize,
+    /// How many documents are tried as the terms.
+    pub max_terms_candidates: usize,
+    /// How many of the first words are searched for a version.
+    pub version_head_words: usize,
+    /// How many of the last words are.
+    pub version_tail_words: usize,
+    /// A line that matches states a version.
+    pub version_pattern: String,
+    /// Unless it or the line before matches this, as another document's version would.
+    pub version_veto: String,
+    /// How often L is fetched.
+    pub atr_fetches: usize,
+    /// The version of the health rubric that tells a refusal.
+    pub refusal_rubric: tollscope_health::Rubric,
+}
+
+/// A word for how far up the ladder a site is.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Headline {
+    /// Its id, in lower case.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// The least level that it takes of each dimension.
+    pub requires: BTreeMap<String, u8>,
+}
+
+/// One ladder of rungs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Dimension {
+    /// Such as `R4`.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// What it asks.
+    pub question: String,
+}
+
+/// One test of a site.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Criterion {
+    /// Such as `R4.2`.
+    pub id: String,
+    /// Its dimension's id.
+    pub dimension: String,
+    /// Its rung.
+    pub rung: u8,
+    /// What it asks.
+    pub question: String,
+    /// When it is met.
+    pub passes_when: String,
+    /// What it rests on.
+    pub evidence: String,
+    /// The probes that gather that.
+    pub probes: Vec<String>,
+    /// Who they ask as.
+    pub identities: Vec<String>,
+    /// The standards behind it.
+    pub standards: Vec<String>,
+    /// Whether a model may decide it.
+    pub is_judgement: bool,
+    /// How to meet it.
+    pub remedy: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    format: String,
+    version: u32,
+    id: String,
+    parameters: Parameters,
+    headlines: Vec<Headline>,
+    dimensions: Vec<Dimension>,
+    criteria: Vec<Criterion>,
+}
+
+/// A readiness rubric that has been checked.
+#[derive(Debug, Clone)]
+pub struct Rubric {
+    document: Document,
+    pub(crate) version_pattern: Regex,
+    pub(crate) version_veto: Regex,
+}
+
+/// What is wrong with a rubric's file, and where.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct RubricError(String);
+
+fn ensure(holds: bool, what: impl FnOnce() -> String) -> Result<(), RubricError> {
+    if holds { Ok(()) } else { Err(RubricError(what())) }
+}
+
+impl Rubric {
+    /// Our encoding of `test-0`.
+    pub fn test_0() -> &'static Self {
+        static RUBRIC: LazyLock<Rubric> =
+            LazyLock::new(|| Rubric::from_json("{}").expect("the built-in rubric is valid"));
+        &RUBRIC
+    }
+
+    /// Reads a rubric. A member or a parameter that it leaves out is that of `test-0`.
+    pub fn from_json(json: &str) -> Result<Self, RubricError> {
+        let failed = |error: serde_json::Error| RubricError(error.to_string());
+        let mut merged: Value = serde_json::from_str(TEST_0).map_err(failed)?;
+        let built_in = Document::deserialize(&merged).map_err(failed)?;
+        for (name, value) in serde_json::from_str::<Map<String, Value>>(json).map_err(failed)? {
+            // Each member is checked as it goes in, so that an error can name it.
+            let changes = match value {
+                Value::Object(parameters) if name == "parameters" => {
+                    let placed = |(key, value): (String, Value)| match key.as_str() {
+                        "termsMinWords" => (Some("terms_min_words".to_owned()), value),
+                        _ => (Some(key), value),
+                    };
+                    parameters.into_iter().map(placed).collect()
+                }
+                whole => vec![(None, whole)],
+            };
+            for (key, value) in changes {
+                *key.iter().fold(&mut merged[&name], |outer, key| &mut outer[key]) = value;
+                let place = key.map_or(name.clone(), |key| format!("{name}.{key}"));
+                Document::deserialize(&merged).map_err(|e| RubricError(format!("{place}: {e}")))?;
+            }
+        }
+        let document = Document::deserialize(&merged).map_err(failed)?;
+        document.check(&built_in)?;
+        let compile = |name: &str, pattern: &str| {
+            Regex::new(pattern).map_err(|error| RubricError(format!("parameters.{name}: {error}")))
+        };
+        Ok(Self {
+            version_pattern: compile("version_pattern", &document.parameters.version_pattern)?,
+            version_veto: compile("version_veto", &document.parameters.version_veto)?,
+            document,
+        })
+    }
+
+    /// The whole rubric in its one spelling.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(&self.document).expect("it has string keys") + "\n"
+    }
+
+    /// The SHA-256 of [`Self::to_json`], in hex.
+    pub fn sha256(&self) -> String {
+        sha256_hex(&self.to_json())
+    }
+
+    /// Its name.
+    pub fn id(&self) -> &str {
+        &self.document.id
+    }
+
+    /// Its parameters.
+    pub fn parameters(&self) -> &Parameters {
+        &self.document.parameters
+    }
+
+    /// Its headlines, lowest first.
+    pub fn headlines(&self) -> &[Headline] {
+        &self.document.headlines
+    }
+
+    /// Its dimensions.
+    pub fn dimensions(&self) -> &[Dimension] {
+        &self.document.dimensions
+    }
+
+    /// Its criteria.
+    pub fn criteria(&self) -> &[Criterion] {
+        &self.document.criteria
+    }
+}
+
+impl Document {
+    fn check(&self, built_in: &Self) -> Result<(), RubricError> {
+        ensure((&self.format, self.version) == (&built_in.format, built_in.version), || {
+            format!(
+                "this tollscope reads format {:?}, version {}",
+                built_in.format, built_in.version
+            )
+        })?;
+        let shape = |document: &Self| {
+            let rungs =
+                document.criteria.iter().map(|c| format!("{} {} {}", c.id, c.dimension, c.rung));
+            rungs.chain(document.dimensions.iter().map(|d| d.id.clone())).collect::<Vec<_>>()
+        };
+        ensure(shape(self) == shape(built_in), || {
+            "criteria and dimensions can be reworded, and not added, removed or moved".to_owned()
+        })?;
+        let p = &self.parameters;
+        let ranges: [(&str, usize, RangeInclusive<usize>); 6] = [
+            ("terms_min_words", p.terms_min_words, 1..=100_000),
+            ("opening_words", p.opening_words, 0..=10_000),
+            ("max_terms_candidates", p.max_terms_candidates, 1..=20),
+            ("version_head_words", p.version_head_words, 0..=2000),
+            ("version_tail_words", p.version_tail_words, 0..=2000),
+            ("atr_fetches", p.atr_fetches, 1..=10),
+        ];
+        for (name, value, range) in ranges {
+            ensure(range.contains(&value), || {
+                format!(
+                    "parameters.{name}: {value} is not from {} to {}",
+                    range.start(),
+                    range.end()
+                )
+            })?;
+        }
+        ensure((1..=16).contains(&self.headlines.len()), || "headlines: give 1 to 16".to_owned())?;
+        let mut ids = HashSet::from(["none"]);
+        for (index, Headline { id, requires, .. }) in self.headlines.iter().enumerate() {
+            let is_plain = id.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+            ensure(is_plain && !id.is_empty() && ids.insert(id), || {
+                format!("headlines[{index}].id: {id:?} is taken, or is not a word in lower case")
+            })?;
+            ensure(!requires.is_empty(), || format!("headlines[{index}].requires is empty"))?;
+            for (dimension, level) in requires {
+                let reaches = |c: &Criterion| c.dimension == *dimension && c.rung >= *level;
+                ensure(*level > 0 && self.criteria.iter().any(reaches), || {
+                    format!("headlines[{index}].requires: {dimension} has no level {level}")
+                })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! H and L in each protocol.
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use serde_json::{Value, json};
+use tollscope_evidence::Response;
+use tollscope_readiness::{AtrHash, placement};
+
+use crate::response;
+
+const L: &str = "https://a.test/r";
+
+fn h() -> AtrHash {
+    AtrHash::of(b"record")
+}
+
+fn info() -> Value {
+    json!({"type": "sha256", "value": h(), "legalContextUrl": L})
+}
+
+fn lcp() -> String {
+    format!("lcp:sha256:{}", h())
+}
+
+fn url64(value: &Value) -> String {
+    URL_SAFE_NO_PAD.encode(value.to_string())
+}
+
+/// The protocol if it carries our H and L, and otherwise the code and any older place.
+fn read(response: &Response) -> String {
+    let offer = placement::read(response).remove(0);
+    match (&offer.binding, &offer.older) {
+        (Ok(binding), _) if (binding.h, &*binding.l) == (h(), L) => offer.protocol.to_string(),
+        (_, Some(older)) if (older.h, older.l.as_deref()) == (h(), Some(L)) => {
+            older.place.to_owned()
+        }
+        _ => offer.code().unwrap(),
+    }
+}
+
+fn body(json: Value) -> String {
+    read(&response(200, &[], json.to_string()))
+}
+
+#[test]
+fn x402_carries_them_in_its_extension() {
+    let challenge = |info: Value| json!({"x402Version": 2, "accepts": [], "extensions": {"legalContext": {"info": info}}});
+    let with = |key: &str, value: &str| {
+        let mut info = info();
+        info[key] = json!(value);
+        read(&response(
+            402,
+            &[("Payment-Required", &STANDARD.encode(challenge(info).to_string()))],
+            "{}",
+        ))
+    };
+    assert_eq!(with("legal_context_url", L), "x402");
+    assert_eq!(with("legal_context_url", "https://b.test/"), "x402/legal-context-malformed");
+    assert_eq!(with("type", "ipfs"), "x402/legal-context-malformed");
+    assert_eq!(with("legalContextAgreementUrl", "http://a.test/"), "x402/link-not-https");
+    assert_eq!(
+        with("legalContextUrl", &format!("{L}{}", "a".repeat(2040))),
+        "x402/legal-context-malformed"
+    );
+    assert_eq!(
+        body(json!({"jsonrpc": "2.0", "result": {"structuredContent": challenge(info())}})),
+        "x402"
+    );
+    let older =
+        json!({"x402Version": 1, "accepts": [{"extra": {"atrHash": h(), "legalContextUrl": L}}]});
+    assert_eq!(body(older), "accepts[].extra.atrHash");
+}
+
+#[test]
+fn an_mpp_challenge_counts_only_if_its_id_is_the_hash() {
+    let id = URL_SAFE_NO_PAD.encode(hex::decode(&h().to_string()[2..]).unwrap());
+    let one = |suffix: &str, intent: &str, link: &str| {
+        let opaque = url64(&json!({"legalContext": lcp(), "legalContextUrl": link}));
+        format!(r#"Payment id="{id}{suffix}", method=tempo, intent={intent}, opaque="{opaque}""#)
+    };
+    let all = |challenges: &[String]| {
+        read(&response(402, &[("WWW-Authenticate", &challenges.join(", "))], ""))
+    };
+    assert_eq!(all(&[one(".32", "charge", "https://b.test/"), one(".31", "charge", L)]), "mpp");
+    assert_eq!(all(&[one("", "subscription", L)]), "mpp");
+    assert_eq!(all(&[one("", "charge", L), one(".0", "subscription", L)]), "mpp/no-legal-context");
+    assert_eq!(
+        all(&[one(".0", "charge", L), one(".1", "charge", "https://b.test/")]),
+        "mpp/legal-context-conflict"
+    );
+    assert_eq!(
+        all(&[one(".0", "charge", "ftp://a.test/"), one(".1", "charge", "")]),
+        "mpp/link-not-https"
+    );
+}
+
+#[test]
+fn checkouts_carry_them_in_their_body() {
+    let jwt = |payload: Value| format!("e30.{}.AA", url64(&payload));
+    let link = json!({"type": "legal_context", "title": lcp(), "url": L});
+    let policy = json!({"type": "com.integraledger.policy.legal_context", "url": L, "com.integraledger.legal_context": lcp()});
+    let other = AtrHash::of(b"other");
+    for (json, expected) in [
+        (json!({"id": "c", "links": [link]}), "ucp"),
+        (json!({"id": "c", "links": [link, link]}), "ucp/legal-context-conflict"),
+        (json!({"ucp": {}, "id": "c", "policies": [policy]}), "policies[]"),
+        (json!({"id": h(), "metadata": {"legal_context": info()}}), "acp"),
+        (json!({"id": other, "metadata": {"legal_context": info()}}), "acp/legal-context-conflict"),
+        (
+            json!({"id": "s", "metadata": {"legal_context": lcp(), "legal_context_url": L}}),
+            "metadata.legal_context, as a string",
+        ),
+        (json!({"paymentRequestToken": jwt(json!({"id": lcp()})), "legalContext": info()}), "ack"),
+        (
+            json!({"paymentRequestToken": jwt(json!({"id": "7"})), "legalContext": info()}),
+            "ack/id-not-lcp",
+        ),
+        (json!({"checkout_jwt": jwt(json!({"legalContext": info()}))}), "ap2"),
+        (json!({"legalContext": info()}), "card"),
+    ] {
+        assert_eq!(body(json), expected);
+    }
+    assert!(
+        placement::read(&response(200, &[], r#"{"id":1,"status":"ok","links":[]}"#)).is_empty()
+    );
+}

@@ -1,0 +1,154 @@
+//! The readiness audit: which requests to make of a site, within stated limits.
+
+mod agreement;
+mod catalogue;
+mod model;
+mod site;
+mod visit;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tollscope_evidence::saved::Saved;
+use tollscope_evidence::{Target, Url};
+use tollscope_net::Client;
+use tollscope_net::pace::HostPace;
+use tollscope_readiness::identity::{AgentKey, SignatureForm};
+use tollscope_readiness::{Dossier, Judgement, Report, Rubric, judge};
+
+pub use self::model::{Model, ModelError};
+use self::visit::Visit;
+use crate::{Policy, References, Source};
+
+/// The most requests in one audit, redirects and robots.txt included. The test of our own
+/// connection and the one question to a model come on top.
+pub const MAX_REQUESTS: usize = 80;
+
+/// Who signs requests.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Signer {
+    /// The key.
+    pub key: AgentKey,
+    /// The origin that hosts its directory.
+    pub agent: Url,
+    /// How to write that origin in a request.
+    pub form: SignatureForm,
+}
+
+impl Signer {
+    /// A signer in the form that today's verifiers take.
+    pub fn new(key: AgentKey, agent: Url) -> Self {
+        Self { key, agent, form: SignatureForm::String }
+    }
+}
+
+/// A payment that the user made, to be read back from its ledger.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Settlement {
+    /// Its transaction's id.
+    pub transaction: String,
+    /// A JSON-RPC node of that ledger. It may be private. Only its origin is kept, since the rest
+    /// often holds a key.
+    pub rpc: Url,
+}
+
+impl Settlement {
+    /// A settlement.
+    pub fn new(transaction: String, rpc: Url) -> Self {
+        Self { transaction, rpc }
+    }
+}
+
+/// One site, and what the user knows of it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Site {
+    /// Any URL on it. The audit is of the origin.
+    pub url: Url,
+    /// Where that URL and `paid` came from.
+    pub source: Source,
+    /// Paid routes to take a challenge from.
+    pub paid: Vec<Target>,
+    /// Challenges or checkouts that the user holds.
+    pub challenges: Vec<Saved>,
+    /// A payment of one of `challenges`.
+    pub settlement: Option<Settlement>,
+    /// Judgements of earlier audits. One that answers the same question is replayed.
+    pub judgements: Vec<Judgement>,
+    /// Whether to pass over this origin's robots.txt, which is for its owner alone to decide.
+    pub ignore_robots: bool,
+}
+
+impl Site {
+    /// A site of which only a URL is known. One with a path is tried as a paid route too.
+    pub fn new(url: Url, source: Source) -> Self {
+        let paid = (url.path() != "/").then(|| Target::new(url.clone())).into_iter().collect();
+        let (challenges, settlement, judgements, ignore_robots) = Default::default();
+        Self { url, source, paid, challenges, settlement, judgements, ignore_robots }
+    }
+}
+
+/// A report, with the evidence that it rests on.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Audited {
+    /// The evidence.
+    pub dossier: Dossier,
+    /// What the rubric makes of it.
+    pub report: Report,
+}
+
+/// Audits sites. It obeys robots.txt, never pays and never writes.
+pub struct Auditor {
+    /// What to judge under.
+    pub rubric: Rubric,
+    /// The identity `signed`.
+    pub signer: Option<Signer>,
+    /// The identity `ucp`: where our UCP agent profile is hosted.
+    pub agent_profile: Option<Url>,
+    /// Who to ask about a version that the pattern does not find.
+    pub model: Option<Model>,
+    /// The pause between requests to a host. `None` is a second, or none for a private address.
+    pub host_pause: Option<Duration>,
+    client: Client,
+    policy: Policy,
+    references: References,
+    /// Audits that run side by side can meet on one host.
+    paces: Mutex<HashMap<String, Arc<HostPace>>>,
+}
+
+impl Auditor {
+    /// An anonymous auditor under `test-0`, with no model.
+    pub fn new(client: Client, policy: Policy, references: References) -> Self {
+        let (signer, agent_profile, model, host_pause, paces) = Default::default();
+        let rubric = Rubric::test_0().clone();
+        Self { rubric, signer, agent_profile, model, host_pause, client, policy, references, paces }
+    }
+
+    /// Audits one site. Whatever goes wrong is a reason in the report, and not an error.
+    pub async fn audit(&self, site: &Site) -> Audited {
+        let mut visit = Visit::new(self, site);
+        // What decides a headline goes first, so that a limit cuts the rest.
+        visit.home().await;
+        let page = visit.dossier.home_page(&self.rubric);
+        visit.legal_context_and_listings().await;
+        let terms = visit.terms(&page).await;
+        visit.challenges().await;
+        visit.records().await;
+        visit.settlement().await;
+        visit.catalogue(&page).await;
+        if let Some(terms) = terms {
+            visit.judge_version(&terms).await;
+        }
+        Audited { report: judge(&visit.dossier, &self.rubric), dossier: visit.dossier }
+    }
+}
+
+impl Default for Auditor {
+    fn default() -> Self {
+        Self::new(Client::new(Default::default()), Policy::default(), References::Default)
+    }
+}

@@ -1,0 +1,93 @@
+//! The flags that say how to audit, and the auditor that they build.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tollscope::evidence::{Url, parse_url};
+use tollscope::net::Client;
+use tollscope::readiness::Rubric;
+use tollscope::readiness::identity::{PROFILE_PATH, SignatureForm};
+use tollscope::runs::audit::{Auditor, Model, Signer};
+
+use crate::commands::identity::read_key;
+use crate::network::NetworkArgs;
+use crate::{input, values};
+
+/// Never a flag or a setting in a file, where it would be seen.
+const KEY_VARIABLE: &str = "TOLLSCOPE_MODEL_KEY";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Rubric, identities and model")]
+pub struct AuditorArgs {
+    /// Change the rubric's parameters or headlines with this JSON file
+    #[arg(long, value_name = "FILE")]
+    rubric_file: Option<PathBuf>,
+
+    /// Also ask for the home page as a signed agent, with this key
+    #[arg(long, value_name = "FILE")]
+    agent_key: Option<PathBuf>,
+
+    /// The origin that serves the files of `tollscope identity files`
+    #[arg(long, value_name = "URL", value_parser = values::https_origin)]
+    agent: Option<Url>,
+
+    /// How to write Signature-Agent: string, or the draft's newer dictionary
+    #[arg(long, value_name = "FORM", default_value_t = SignatureForm::String)]
+    signature_form: SignatureForm,
+
+    /// Search UCP catalogues under this agent profile [default: that of --agent]
+    #[arg(long, value_name = "URL", value_parser = parse_url)]
+    agent_profile: Option<Url>,
+
+    /// An OpenAI-compatible API to ask about versions; its key is read from TOLLSCOPE_MODEL_KEY
+    // Text, so that clap's message for a bad value cannot repeat a password.
+    #[arg(long, value_name = "URL")]
+    model_url: Option<String>,
+
+    /// The model to ask there
+    #[arg(long, value_name = "NAME", value_parser = values::statement)]
+    model: Option<String>,
+
+    /// Requests a second to one host [default: 1, and no limit for a private address]
+    #[arg(long, value_name = "N", value_parser = values::rate)]
+    host_rate: Option<f64>,
+}
+
+impl AuditorArgs {
+    pub fn rubric(&self) -> Result<Rubric> {
+        let Some(path) = &self.rubric_file else { return Ok(Rubric::test_0().clone()) };
+        Rubric::from_json(&input::read_text(path).context("--rubric-file")?)
+            .with_context(|| input::name(path))
+    }
+
+    pub fn build(&self, network: &NetworkArgs) -> Result<Auditor> {
+        let (options, rubric) = (network.options()?, self.rubric()?);
+        let policy = network.policy(rubric.parameters().refusal_rubric);
+        let mut auditor = Auditor::new(Client::new(options.clone()), policy, network.references());
+        auditor.rubric = rubric;
+        auditor.host_pause =
+            self.host_rate.map(|rate| Duration::try_from_secs_f64(1.0 / rate).unwrap_or_default());
+        auditor.agent_profile =
+            self.agent_profile.clone().or_else(|| self.agent.as_ref()?.join(PROFILE_PATH).ok());
+        if let Some(path) = &self.agent_key {
+            let agent = self
+                .agent
+                .clone()
+                .context("--agent-key needs --agent, the origin that serves its directory")?;
+            let mut signer = Signer::new(read_key(path)?, agent);
+            signer.form = self.signature_form;
+            auditor.signer = Some(signer);
+        }
+        auditor.model = match (&self.model_url, &self.model) {
+            (Some(url), Some(name)) => {
+                let (url, key) =
+                    (parse_url(url).context("--model-url")?, std::env::var(KEY_VARIABLE).ok());
+                Some(Model::new(&url, name, key.as_deref(), options).context("--model-url")?)
+            }
+            (None, None) => None,
+            _ => bail!("--model-url and --model go together"),
+        };
+        Ok(auditor)
+    }
+}

@@ -1,0 +1,139 @@
+//! Platform catalogues, and UCP over both transports.
+
+use serde_json::{Value, json};
+
+use crate::shop::*;
+
+const AGENT: [&str; 2] = ["--agent", "https://agent.test"];
+
+#[test]
+fn each_platforms_catalogue_gives_an_item() {
+    let offer = json!({"sellers": [{"commertialOffer": {"Price": 3.5}}]});
+    let price = json!({"minimum_price": {"final_price": {"value": 0}}});
+    for (named, path, page) in [
+        ("", "/products.json", ok(json!([{"name": "Lamp", "price": 4}]))),
+        (
+            "",
+            "/wp-json/wc/store/v1/products",
+            text(json!([{"name": "Lamp", "prices": {"price": "950"}}]).to_string()),
+        ),
+        (
+            "",
+            "/?rest_route=/wc/store/v1/products",
+            ok(json!([{"name": "Lamp", "prices": {"price": "950"}}])),
+        ),
+        (
+            "Squarespace",
+            "/store?format=json",
+            ok(json!({"items": [{"title": "Lamp", "variants": [{"priceMoney": {"value": "1"}}]}]})),
+        ),
+        (
+            "vtexassets",
+            "/api/catalog_system/pub/products/search",
+            Page::status(206).json(json!([{"productName": "Lamp", "items": [offer]}])),
+        ),
+        (
+            "Magento_Theme",
+            "/graphql",
+            ok(json!({"data": {"products": {"items": [{"name": "Lamp", "price_range": price}]}}})),
+        ),
+    ] {
+        assert_is(
+            Shop::bare().set("/", html(named)).set(path, page).judged("R1.3", &[]),
+            "met",
+            "\"Lamp\"",
+        );
+    }
+}
+
+#[test]
+fn an_item_needs_a_real_title_and_a_real_price() {
+    let items = [
+        (" ", json!("1")),
+        ("A", json!(-1)),
+        ("B", json!("NaN")),
+        ("C", json!("call us")),
+        ("D", Value::Null),
+    ];
+    let products =
+        items.map(|(title, price)| json!({"title": title, "variants": [{"price": price}]}));
+    assert_is(
+        Shop::bare().set("/products.json", ok(json!({"products": products}))).judged("R1.3", &[]),
+        "not_met",
+        "",
+    );
+}
+
+fn offering(transport: &str) -> Shop {
+    let shop = Shop::bare();
+    let service =
+        json!({"version": "2026-04-08", "transport": transport, "endpoint": shop.url("/ucp/")});
+    shop.set("/.well-known/ucp", ok(json!({"ucp": {
+        "services": {"dev.ucp.shopping": [service]}, "capabilities": {"dev.ucp.shopping.catalog.search": [{}]},
+    }})));
+    shop
+}
+
+fn products() -> Value {
+    json!({"products": [{"title": "Lamp", "price_range": {"min": {"amount": 950, "currency": "EUR"}}}]})
+}
+
+#[test]
+fn a_rest_search_names_our_profile_and_falls_back_to_a_word_of_the_title() {
+    let shop = offering("rest");
+    shop.answer("/ucp/catalog/search", |r| {
+        if r.body.contains("\"query\":\"Lantern\"") { ok(products()) } else { Page::status(400) }
+    });
+    assert_is(shop.judged("R1.3", &[]), "not_tested", "no agent profile");
+    assert_is(shop.judged("R1.3", &AGENT), "met", "UCP over rest");
+    let searches = shop.asked("/ucp/catalog/search");
+    assert_eq!(
+        searches[1].header("ucp-agent"),
+        Some("profile=\"https://agent.test/.well-known/ucp\"")
+    );
+    assert_ne!(searches[0].header("request-id"), searches[1].header("request-id"));
+
+    shop.set("/ucp/catalog/search", Page::status(424).json(json!({"code": "profile_unreachable"})));
+    assert_is(shop.judged("R1.3", &AGENT), "not_tested", "profile_unreachable");
+    assert_is(
+        shop.set("/ucp/catalog/search", ok(json!({"products": []}))).judged("R1.3", &AGENT),
+        "not_met",
+        "",
+    );
+}
+
+#[test]
+fn an_mcp_search_opens_a_session_if_it_must_and_reads_a_text_part() {
+    let shop = offering("mcp");
+    shop.answer("/ucp/", |request| {
+        let call: Value = serde_json::from_str(&request.body).unwrap_or_default();
+        let result = match (call["method"].as_str(), request.header("mcp-session-id")) {
+            (Some("initialize"), _) => json!({"protocolVersion": "2025-11-25"}),
+            (_, None) => return Page::status(400),
+            _ if call["params"]["arguments"]["meta"]["ucp-agent"]["profile"].is_null() => {
+                return Page::status(202);
+            }
+            _ => json!({"content": [{"type": "text", "text": products().to_string()}]}),
+        };
+        let event =
+            format!("data: {}\n\n", json!({"jsonrpc": "2.0", "id": call["id"], "result": result}));
+        Page::status(200).header("Mcp-Session-Id", "s").body("text/event-stream", event)
+    });
+    assert_is(shop.judged("R1.3", &AGENT), "met", "UCP over mcp");
+}
+
+#[test]
+fn the_first_version_of_a_profile_is_read_and_a_redirect_to_one_is_not_followed() {
+    let shop = Shop::bare();
+    let profile = ok(json!({"ucp": {
+        "services": {"dev.ucp.shopping": {"rest": {"endpoint": shop.url("/v1")}}},
+        "capabilities": [{"name": "dev.ucp.shopping.catalog.search"}],
+    }}));
+    shop.set("/v1/catalog/search", ok(products())).set("/profile", profile.clone());
+    assert_is(shop.set("/.well-known/ucp", profile).judged("R1.3", &AGENT), "met", "");
+    assert_is(
+        shop.set("/.well-known/ucp", Page::redirect(302, "/profile")).judged("R1.3", &AGENT),
+        "not_met",
+        "",
+    );
+}

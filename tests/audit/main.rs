@@ -1,0 +1,13 @@
+//! `audit` against sites that are served over TLS on loopback.
+
+mod agreement;
+mod catalogue;
+mod ladder;
+mod ledger;
+mod limits;
+mod model;
+mod shop;
+#[allow(dead_code, reason = "shared with the other suites")]
+#[path = "../support/mod.rs"]
+mod support;
+mod terms;
