@@ -88,6 +88,23 @@ fn history_shows_real_changes_and_no_nonce_or_unprobed_row_among_them() {
 }
 
 #[test]
+fn history_sees_money_rerouted_to_a_known_payee_and_no_change_in_a_leading_zero() {
+    let asked = AtomicUsize::new(0);
+    let world = World::new(move |_| {
+        let (amount, payee) = [("1000", "0xaa"), ("01000", "0xaa"), ("1000", "0xbb")]
+            [asked.fetch_add(1, Ordering::Relaxed)];
+        let offer = |network, payee| json!({"scheme": "exact", "network": network, "amount": amount, "payTo": payee});
+        Page::status(402).json(
+            json!({"x402Version": 2, "accepts": [offer("main:1", payee), offer("test:1", "0xbb")]}),
+        )
+    });
+    (0..3).for_each(|_| drop(world.list("a/x").tick(&[])));
+    let history = world.run(&["history", "a.test", "--json"]).only();
+    assert_eq!(fields(&history["changes"], &["kind"]), ["payee"]);
+    assert!(history["changes"][0]["from"].as_str().unwrap().contains("0xaa for"));
+}
+
+#[test]
 fn the_step_from_version_5_to_6_is_disclosed_and_rewrites_nothing() {
     let x402 = STANDARD.encode(challenge("10000").to_string());
     let world = World::new(move |request| match request.path.as_str() {

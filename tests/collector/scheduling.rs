@@ -114,3 +114,45 @@ fn what_the_budget_cuts_goes_first_until_all_have_had_their_turn() {
     assert_eq!(Vec::from_iter(quoted_in_a_tick()), ["a/000", "a/003", "a/004"]);
     world.assert_sound(8);
 }
+
+/// Hosts named `slow` ask for this many seconds between requests.
+fn with_crawl_delay(seconds: u32) -> World {
+    World::with_robots(move |request| {
+        let to_slow =
+            format!("//{}/1", request.header("host").unwrap().replace("a.test", "slow.test"));
+        match (request.host().starts_with("slow"), request.path.as_str()) {
+            (true, "/robots.txt") => Page::status(200)
+                .body("text/plain", format!("User-agent: *\nCrawl-delay: {seconds}")),
+            (false, "/robots.txt") => Page::status(404),
+            (false, "/away") => Page::redirect(302, &to_slow),
+            _ => paywall(),
+        }
+        .into()
+    })
+}
+
+#[test]
+fn a_host_that_rests_gives_up_its_turn_and_its_rest_outlasts_the_tick() {
+    let world = with_crawl_delay(3);
+    world.list("slow/1 z/1").tick(&["--concurrency", "1"]);
+    assert_eq!(world.asked(), ["GET slow/robots.txt", "GET z/robots.txt", "GET z/1", "GET slow/1"]);
+    world.tick(&["--budget", "4s"]);
+    assert_eq!(world.asked().last().unwrap(), "GET slow/robots.txt");
+    assert!(shortest_gap(&world, |host| host == "slow.test") >= Duration::from_secs(3));
+}
+
+#[test]
+fn a_rest_that_is_longer_than_the_tick_holds_up_neither_the_tick_nor_a_host_that_redirects_to_it() {
+    let world = with_crawl_delay(3600);
+    for _ in 0..2 {
+        assert_eq!(
+            world.list("a/away a/here slow/1").tick(&[]),
+            [
+                "a/away R20 budget-exhausted redirected",
+                "a/here R14a",
+                "slow/1 R20 budget-exhausted"
+            ]
+        );
+    }
+    assert_eq!(world.asked().iter().filter(|asked| asked.contains("slow/")).count(), 1);
+}

@@ -147,3 +147,59 @@ fn bad_settings_are_refused_before_any_request() {
     world.run(&["verify", "--archive", "nowhere"]).assert_refused("there is no such folder");
     assert_eq!(world.asked(), [""; 0]);
 }
+
+#[test]
+fn a_failure_that_no_check_followed_is_not_the_endpoints() {
+    let world = World::new(|request| {
+        if request.path == "/up" { paywall().into() } else { Script::from(Action::Hang) }
+    });
+    let mut collector = world.list("gone/x z/x").collector(&[
+        "--host-rate",
+        "0",
+        "--timeout",
+        "5m",
+        "--reference",
+        &world.url("r/up"),
+    ]);
+    let running = Background::start(collector.env_remove("TOLLSCOPE_NO_REFERENCE"));
+    let captures = world.path("archive/private/open-tick/captures.warc.zst");
+    let size = || captures.metadata().map_or(0, |file| file.len());
+    wait_until("the tick is under way", || world.asked().contains(&"GET z/x".to_owned()));
+    let header = size();
+    wait_until("the failure is on disk", || size() > header);
+    drop(running);
+    world.list("a/:id b/:id").tick(&[]);
+    assert!(
+        has_row(&world, "gone/x R20 vantage-fault via-robots"),
+        "{:?}",
+        world.rows().iter().map(brief).collect::<Vec<_>>()
+    );
+    world.assert_sound(2);
+}
+
+#[test]
+fn a_list_is_not_fetched_from_a_host_that_is_being_left_alone() {
+    let world = World::new(|request| match request.path.as_str() {
+        "/list" => Page::status(200)
+            .body("text/plain", format!("http://{}/x", request.header("host").unwrap())),
+        _ => Page::status(429),
+    });
+    for _ in 0..2 {
+        assert_eq!(world.run(&["collect", &world.url("a/list")]).code, 0);
+    }
+    assert_eq!(world.asked(), ["GET a/list", "GET a/robots.txt", "GET a/x"]);
+    let requests = world.server.requests();
+    assert!(requests[1].at - requests[0].at >= std::time::Duration::from_millis(990));
+}
+
+#[test]
+fn a_damaged_state_is_named_and_collecting_goes_on_and_no_export_replaces_the_key() {
+    let world = World::new(|_| paywall());
+    world.list("a/x").tick(&[]);
+    world
+        .run(&["export", "--out", "archive/private/signing-key.json"])
+        .assert_refused("the archive's own files");
+    std::fs::remove_file(world.path("archive/chain/00000001/state.json.zst")).unwrap();
+    let next = Run::of(&mut world.collector(&UNPACED));
+    assert!(next.code == 0 && next.stderr.contains("state-lost"), "{}", next.stderr);
+}

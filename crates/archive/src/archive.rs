@@ -52,6 +52,9 @@ impl Archive {
     /// that key if it is not there.
     pub fn create(root: &Path, key_file: Option<&Path>) -> Result<Self> {
         let archive = Self::at(root).with_key_file(key_file);
+        if root.is_file() {
+            return Err(Error::NotAnArchive { path: root.to_owned(), why: "it is a file" });
+        }
         fs::create_dir_all(root).at(root)?;
         let is_ours = |name: &String| {
             [CHAIN, PRIVATE, "lost+found"].contains(&name.as_str()) || name.starts_with('.')

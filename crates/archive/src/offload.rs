@@ -52,7 +52,8 @@ impl Archive {
 /// The entries whose captures may be away.
 pub(crate) fn offloaded<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> BTreeSet<u64> {
     let moved = |entry: &'a Entry| match &entry.record {
-        Record::Offload(offload) => Some(&offload.entries),
+        // A record cannot excuse captures that did not exist yet.
+        Record::Offload(offload) => Some(offload.entries.range(..entry.sequence())),
         _ => None,
     };
     entries.into_iter().filter_map(moved).flatten().copied().collect()

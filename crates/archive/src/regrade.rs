@@ -135,7 +135,7 @@ struct Comparison<'a> {
 impl Comparison<'_> {
     fn moves(&self, place: &FramePlace) -> Result<Vec<Move>> {
         let (path, plan) = (self.entry.folder.join(CAPTURES), &self.tick.plan);
-        let deriver = Deriver { plan, list: self.list, checks: &self.tick.checks };
+        let deriver = Deriver { plan, list: self.list, checks: &self.tick.checks, is_open: false };
         let mut moves = Vec::new();
         for stored in
             read_events(&FrameReader::at(&path, place.captures_at)?.content, self.list.len())

@@ -177,7 +177,7 @@ pub enum VantageCheck {
     Disabled,
     /// A reference endpoint answered.
     Passed,
-    /// A check beside the probe failed, and others of its tick passed.
+    /// A check beside the probe failed or is missing, and others of its tick passed.
     Unsteady,
     /// No reference endpoint answered. Each is listed with its failure.
     Failed(Vec<String>),

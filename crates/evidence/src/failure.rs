@@ -127,7 +127,8 @@ named_enum! {
         SchedulerGap = "scheduler-gap",
         /// Our archive did not take a write, so the tick ended early.
         ArchiveWriteFailed = "archive-write-failed",
-        /// The request failed, but so did the check of our own connection just before or after.
+        /// The request failed, and the check of our own connection just before or after it failed
+        /// too, or was never made.
         VantageFault = "vantage-fault",
         /// Our proxy could not be reached, or turned us away.
         ProxyFault = "proxy-fault",

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
+use tollscope::archive::Archive;
 use tollscope::archive::history::Subject;
 use tollscope::evidence::{Timestamp, Url, host_of, parse_url};
 
@@ -96,6 +97,10 @@ pub fn statement(text: &str) -> Result<String, String> {
     let fits = (1..=MAX_STATEMENT_CHARS).contains(&text.trim().chars().count());
     fits.then(|| text.trim().to_owned())
         .ok_or_else(|| format!("expected 1 to {MAX_STATEMENT_CHARS} characters"))
+}
+
+pub fn vantage(text: &str) -> Result<String, String> {
+    Archive::check_vantage(text).map(|()| text.to_owned()).map_err(|error| error.to_string())
 }
 
 pub fn name_server(text: &str) -> Result<SocketAddr, String> {

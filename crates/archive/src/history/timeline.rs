@@ -134,12 +134,8 @@ pub(super) fn changes(spans: &[Span]) -> Vec<Change> {
                 in_words(now, |q| Some(q.price())),
             );
         }
-        if has_new_payee(before, now) {
-            note(
-                ChangeKind::Payee,
-                in_words(before, |q| q.pay_to.clone()),
-                in_words(now, |q| q.pay_to.clone()),
-            );
+        if let Some(words) = payee_change(before, now) {
+            note(ChangeKind::Payee, in_words(before, words), in_words(now, words));
         }
     }
     changes
@@ -148,18 +144,33 @@ pub(super) fn changes(spans: &[Span]) -> Vec<Change> {
 fn prices(reading: &Reading) -> BTreeSet<[Option<String>; 5]> {
     let without_payee = |quote: &Quote| {
         let [scheme, network, asset, amount, _] = quote.terms();
+        let amount = amount.map(|digits| digits.trim_start_matches('0').to_owned());
         [scheme, network, asset, amount, quote.per.clone()]
     };
     reading.quotes.iter().map(without_payee).collect()
 }
 
-/// Whether anyone is paid who was not before. Dropping an offer pays nobody new.
-fn has_new_payee(before: &Reading, now: &Reading) -> bool {
+/// How to put a payee in words, if anyone is paid who was not, or in a way that paid another.
+/// Dropping an offer pays nobody new.
+fn payee_change(before: &Reading, now: &Reading) -> Option<fn(&Quote) -> Option<String>> {
     let payees = |reading: &Reading| {
-        let payee = |quote: &Quote| quote.terms().into_iter().next_back().flatten();
-        reading.quotes.iter().filter_map(payee).collect::<BTreeSet<_>>()
+        let way_and_payee =
+            |[scheme, network, asset, _, payee]: [_; 5]| Some(([scheme, network, asset], payee?));
+        reading
+            .quotes
+            .iter()
+            .map(Quote::terms)
+            .filter_map(way_and_payee)
+            .collect::<BTreeSet<(_, String)>>()
     };
-    !payees(now).is_subset(&payees(before))
+    let (before, now) = (payees(before), payees(now));
+    let (ways, known): (BTreeSet<_>, BTreeSet<_>) =
+        before.iter().map(|(way, payee)| (way, payee)).unzip();
+    if now.iter().any(|(_, payee)| !known.contains(payee)) {
+        return Some(|quote| quote.pay_to.clone());
+    }
+    let is_rerouted = now.difference(&before).any(|(way, _)| ways.contains(way));
+    is_rerouted.then_some(|quote| Some(format!("{} for {}", quote.pay_to.as_ref()?, quote.price())))
 }
 
 fn in_words(reading: &Reading, part: impl Fn(&Quote) -> Option<String>) -> String {

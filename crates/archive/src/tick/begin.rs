@@ -45,8 +45,8 @@ impl Archive {
         fs::create_dir(&folder).at(&folder)?;
 
         let sha256 = list.write(&folder.join(LIST))?;
-        let earlier =
-            self.last_where(|entry| entry.list().is_some_and(|held| held.sha256 == sha256))?;
+        let has_it = |entry: &Entry| entry.list().is_some_and(|held| held.sha256 == sha256);
+        let earlier = self.entries()?.rev().flatten().find(has_it);
         // A copy that has been lost or damaged since is not one to lean on.
         let is_sound = |held: &ListRef| {
             held.entry.is_some_and(|at| self.entry(at).and_then(|e| e.checked(LIST)).is_ok())

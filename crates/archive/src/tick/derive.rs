@@ -41,6 +41,8 @@ pub(crate) struct Deriver<'a> {
     pub plan: &'a Plan,
     pub list: &'a TargetList,
     pub checks: &'a [Check],
+    /// Whether the tick is still running, so that a check is yet to come after the last capture.
+    pub is_open: bool,
 }
 
 impl Deriver<'_> {
@@ -88,6 +90,10 @@ impl Deriver<'_> {
             before.last(),
         ) {
             (Some(failed), _) => (VantageCheck::Unsteady, Some(failed)),
+            // The tick was cut off before it could show that our connection had held.
+            (None, Some(last)) if after.is_empty() && !self.is_open => {
+                (VantageCheck::Unsteady, Some(last))
+            }
             (None, Some(passed)) => (VantageCheck::Passed, Some(passed)),
             (None, None) => (VantageCheck::Disabled, None),
         }

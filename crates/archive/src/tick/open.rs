@@ -173,7 +173,9 @@ impl OpenTick {
             )));
         }
         self.flush()?;
-        if self.rows_are_stale {
+        let lacks_last_check =
+            self.checks.last().is_some_and(|last| last.numbers[1] < self.next_capture);
+        if self.rows_are_stale || lacks_last_check {
             self.derive_rows_again()?;
         }
         let mut memory = FrameWriter::open(&self.folder.join(STATE), 0)?;
@@ -231,7 +233,7 @@ impl OpenTick {
             self.checks.push(check);
         }
         let checks = if self.rows_are_stale { &[] } else { &self.checks[..] };
-        let deriver = Deriver { plan: &self.plan, list: &self.list, checks };
+        let deriver = Deriver { plan: &self.plan, list: &self.list, checks, is_open: true };
         let rows = deriver.rows(event, first, self.plan.rubric_version)?;
         deriver.write(&rows, &mut self.rows.pending);
         self.tally.count(&rows.observation, rows.len());
@@ -247,7 +249,8 @@ impl OpenTick {
 
     fn derive_rows_again(&mut self) -> Result<()> {
         let path = self.folder.join(CAPTURES);
-        let deriver = Deriver { plan: &self.plan, list: &self.list, checks: &self.checks };
+        let deriver =
+            Deriver { plan: &self.plan, list: &self.list, checks: &self.checks, is_open: false };
         self.rows = FrameWriter::open(&self.folder.join(ROWS), 0)?;
         self.rows.pending = Stamp::line("rows");
         (self.tally, self.frames) = Default::default();

@@ -89,7 +89,7 @@ fn replay_frame(
     if index == 0 {
         Stamp::check(stored_lines.next().unwrap_or_default(), "rows", &rows_path)?;
     }
-    let deriver = Deriver { plan: &tick.plan, list, checks: &tick.checks };
+    let deriver = Deriver { plan: &tick.plan, list, checks: &tick.checks, is_open: false };
     let (mut derived, mut next_capture) = (Vec::new(), place.first_capture);
     for stored in read_events(&captures.content, list.len()) {
         let stored = stored.map_err(|why| Error::damaged(&captures_path, why))?;

@@ -2,25 +2,51 @@
 //! back-off, robots.txt, pace and address guard.
 
 use std::ops::Range;
+use std::time::Duration;
 
+use tokio::time::{Instant, sleep_until};
 use tollscope_evidence::{Capture, Request, Skip, SkipReason, Step, Url, host_of};
 use tollscope_net::{Access, KeepAlive, now};
 
-use super::tick::Running;
+use super::lanes::{Turn, too_slow};
+use super::tick::{Host, Running};
 use crate::probe::Fetch;
 use crate::robots::origin_of;
+
+/// A redirect waits no longer than this on the host that it leads to.
+const MAX_WAIT_ON_ANOTHER: Duration = Duration::from_secs(30);
 
 /// One host's way to the network for the length of its turn.
 pub(super) struct Gate<'r, 't> {
     tick: &'r Running<'t>,
+    host: &'r Host,
+    turn: Turn<'r>,
     idle: KeepAlive,
     /// The robots.txt captures behind the last refusal, if that is what refused.
     pub rests_on: Range<u64>,
 }
 
 impl<'r, 't> Gate<'r, 't> {
-    pub fn new(tick: &'r Running<'t>) -> Self {
-        Self { tick, idle: KeepAlive::default(), rests_on: 0..0 }
+    pub fn new(tick: &'r Running<'t>, host: &'r Host, turn: Turn<'r>) -> Self {
+        Self { tick, host, turn, idle: KeepAlive::default(), rests_on: 0..0 }
+    }
+
+    /// Sits out a long pause without a turn or a connection, or says why it is too long.
+    async fn rest(&mut self, step: Step, next: &Host) -> Option<Skip> {
+        let ready_at = next.long_rest()?;
+        let is_another_hosts = !std::ptr::eq(next, self.host);
+        if ready_at >= self.tick.deadline
+            || (is_another_hosts && ready_at > Instant::now() + MAX_WAIT_ON_ANOTHER)
+        {
+            return Some(too_slow());
+        }
+        // Others may be waiting on this robots.txt with the only turns that there are.
+        if step != Step::Robots {
+            (self.turn, self.idle) = Default::default();
+            sleep_until(ready_at).await;
+            self.turn = self.tick.turn(self.host).await;
+        }
+        None
     }
 
     async fn robots_refusal(&mut self, url: &Url) -> Option<Skip> {
@@ -38,6 +64,9 @@ impl<'r, 't> Gate<'r, 't> {
         let access =
             if tick.limits.policy.allow_private { Access::Any } else { Access::PublicOnly };
         let host = tick.host(host_of(&request.url));
+        if let Some(skip) = self.rest(step, &host).await {
+            return Capture::skipped(step, request, skip, now());
+        }
         let send = async {
             tick.stall_if_stopping().await;
             // The host may have refused another request while this one waited.

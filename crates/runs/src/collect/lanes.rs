@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep_until};
 use tollscope_archive::Event;
 use tollscope_evidence::{Reply, Skip, SkipReason};
@@ -23,6 +24,9 @@ const TURN_TIME: Duration = Duration::from_secs(5);
 
 /// A host that must rest longer than this gives up its turn and its connection meanwhile.
 pub(super) const LONG_REST: Duration = Duration::from_secs(2);
+
+/// The right to ask: one of the domain's turns, and one of the tick's.
+pub(super) type Turn<'r> = [Option<SemaphorePermit<'r>>; 2];
 
 impl Running<'_> {
     pub(super) async fn probe_all(&self) {
@@ -64,23 +68,36 @@ impl Running<'_> {
     async fn work_through(&self, host: &Host, order: impl Iterator<Item = usize>) {
         let mut queue = order.filter(|&target| !self.has_row(target)).peekable();
         while queue.peek().is_some() {
-            if let Some(ready_at) = long_rest(host) {
-                sleep_until(ready_at).await;
+            match host.long_rest() {
+                Some(ready_at) if ready_at >= self.deadline => {
+                    return queue.for_each(|target| self.skip(target, too_slow(), 0..0));
+                }
+                Some(ready_at) => sleep_until(ready_at).await,
+                None => {}
             }
-            let _turn = (host.domain_turns.acquire().await, self.turns.acquire().await);
+            let turn = self.turn(host).await;
             // Boxed, so that the hosts that are waiting do not each hold a probe's worth of state.
-            Box::pin(self.take_turn(host, &mut queue)).await;
+            Box::pin(self.take_turn(host, turn, &mut queue)).await;
         }
     }
 
-    async fn take_turn(&self, host: &Host, queue: &mut Peekable<impl Iterator<Item = usize>>) {
-        let (mut gate, began) = (Gate::new(self), Instant::now());
+    pub(super) async fn turn<'r>(&'r self, host: &'r Host) -> Turn<'r> {
+        [host.domain_turns.acquire().await.ok(), self.turns.acquire().await.ok()]
+    }
+
+    async fn take_turn(
+        &self,
+        host: &Host,
+        turn: Turn<'_>,
+        queue: &mut Peekable<impl Iterator<Item = usize>>,
+    ) {
+        let (mut gate, began) = (Gate::new(self, host, turn), Instant::now());
         for (target, probes) in queue.zip(1..) {
             self.probe_one(&mut gate, target).await;
             let may_be_waited_for =
                 self.turns.available_permits() == 0 || host.domain_turns.available_permits() == 0;
             let is_over = probes >= TURN_PROBES || began.elapsed() >= TURN_TIME;
-            if may_be_waited_for && (is_over || long_rest(host).is_some()) {
+            if may_be_waited_for && is_over {
                 return;
             }
             // Targets that are refused need no waiting, and a run of them must not hold the thread.
@@ -102,6 +119,13 @@ impl Running<'_> {
     }
 }
 
-fn long_rest(host: &Host) -> Option<Instant> {
-    host.pace.ready_at().filter(|ready_at| *ready_at > Instant::now() + LONG_REST)
+impl Host {
+    /// When its next request can start, if that is a long way off.
+    pub(super) fn long_rest(&self) -> Option<Instant> {
+        self.pace.ready_at().filter(|ready_at| *ready_at > Instant::now() + LONG_REST)
+    }
+}
+
+pub(super) fn too_slow() -> Skip {
+    Skip::new(SkipReason::BudgetExhausted, "the host's pause is longer than this tick can wait")
 }

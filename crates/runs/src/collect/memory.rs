@@ -15,12 +15,14 @@ use tollscope_health::{
     Grade, Observation, Outcome, ProbeClass, grade, graded_capture, retry_after,
 };
 use tollscope_net::robots::Rules;
+use url::Position;
 
 use crate::probe::Guess;
 use crate::robots::{self, Fetched};
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 const FIRST_BACKOFF: Duration = Duration::from_secs(30 * 60);
+const LONG_CRAWL_DELAY: Duration = Duration::from_secs(60);
 const ROBOTS_COPY_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// After this long with no news, earlier blocks no longer lengthen the next back-off.
 const STRIKE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -35,6 +37,9 @@ pub(super) struct Memory {
     /// found the wall.
     knocks: BTreeMap<EndpointId, Option<Timestamp>>,
     robots: BTreeMap<String, RobotsCopy>,
+    /// For a host with a Crawl-delay: when its last request ended, and that delay in milliseconds.
+    #[serde(default)]
+    resting: BTreeMap<String, (Timestamp, i64)>,
     /// The hosts that the last tick did not finish.
     unfinished: BTreeMap<String, Resume>,
 }
@@ -107,6 +112,8 @@ impl Memory {
         self.endpoints.retain(|_, backoff| is_fresh(&mut backoff.since, STRIKE_LIFE));
         self.knocks.retain(|_, failed| failed.as_mut().is_none_or(|at| is_fresh(at, DAY)));
         self.robots.retain(|_, copy| is_fresh(&mut copy.at, ROBOTS_COPY_LIFE));
+        self.resting
+            .retain(|_, (ended, delay)| is_fresh(ended, SignedDuration::from_millis(*delay)));
     }
 
     pub fn host_backoff(&self, host: &str, tick_start: Timestamp) -> Option<Skip> {
@@ -127,6 +134,38 @@ impl Memory {
 
     pub fn robots_copy(&self, origin: &str) -> Option<&Rules> {
         self.robots.get(origin).map(|copy| &copy.rules)
+    }
+
+    /// Whether to go by the copy. Asking again would spend one of the few requests that a long
+    /// Crawl-delay allows, and RFC 9309 lets a copy stand for a day.
+    pub fn spares_robots(&self, origin: &str, now: Timestamp) -> bool {
+        self.robots.get(origin).is_some_and(|copy| {
+            copy.rules.crawl_delay() > Some(LONG_CRAWL_DELAY) && now.duration_since(copy.at) < DAY
+        })
+    }
+
+    /// How much of its Crawl-delay a host still has to run.
+    pub fn rest_left(&self, host: &str, now: Timestamp) -> Duration {
+        let left = |&(ended, delay): &(Timestamp, i64)| {
+            let delay = SignedDuration::from_millis(delay);
+            delay.saturating_sub(now.duration_since(ended)).min(delay).try_into().ok()
+        };
+        self.resting.get(host).and_then(left).unwrap_or_default()
+    }
+
+    fn learn_rest(&mut self, capture: &Capture) {
+        let url = &capture.request.url;
+        let delay =
+            self.robots.get(&url[..Position::BeforePath]).and_then(|copy| copy.rules.crawl_delay());
+        if let Some(delay) = delay.filter(|_| capture.reply.was_sent()) {
+            let ended = capture
+                .started_at
+                .checked_add(Duration::from_micros(capture.timings.total_us + 1000));
+            self.resting.insert(
+                host_of(url).to_owned(),
+                (ended.unwrap_or(capture.started_at), delay.as_millis() as i64),
+            );
+        }
     }
 
     /// A host's targets in the order to probe them: from where the last tick stopped, and round.
@@ -158,7 +197,7 @@ impl Memory {
     ) -> bool {
         let (rubric, tick_start) = (open.plan().rubric_version, open.plan().started_at);
         let grade_of = |capture: &Capture| grade(&capture.reply, &VantageCheck::NotNeeded, rubric);
-        match (event, observation) {
+        let began_backoff = match (event, observation) {
             (Event::Probed { target, probe }, Some(observation)) => {
                 let id = open.list().id(*target);
                 if open.list().target(*target).method_is_guessed() {
@@ -188,7 +227,9 @@ impl Memory {
                 is_limited
             }
             _ => false,
-        }
+        };
+        event.captures().iter().for_each(|capture| self.learn_rest(capture));
+        began_backoff
     }
 
     fn learn_method(

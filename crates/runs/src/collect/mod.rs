@@ -15,7 +15,7 @@ use std::sync::Arc;
 use tollscope_archive::{
     Archive, CollectorLock, Digest, Entry, Error, OpenTick, Plan, Result, TargetList,
 };
-use tollscope_evidence::{Skip, SkipReason, Target};
+use tollscope_evidence::{Skip, SkipReason, Target, host_of};
 use tollscope_net::pace::registrable_domain;
 use tollscope_net::{Client, now};
 
@@ -39,6 +39,8 @@ pub enum Notice<'a> {
     Began(&'a Plan),
     /// This many targets of the tick have their row.
     Progress(usize),
+    /// What the last tick remembered cannot be read, so an earlier tick's memory is used.
+    StateLost(&'a Error),
     /// The archive did not take a write, so the tick ends early.
     WriteFailed(&'a Error),
 }
@@ -74,6 +76,18 @@ impl Collector {
     /// Its client.
     pub fn client(&self) -> &Client {
         &self.client
+    }
+
+    /// Why a list must not be fetched now: its host has opted out, or is being left alone.
+    pub fn refusal(&self, source: &ListSource) -> Result<Option<Skip>> {
+        let Some(url) = source.url() else { return Ok(None) };
+        let opted_out = self
+            .limits
+            .opt_out
+            .covers(&url)
+            .then(|| Skip::new(SkipReason::OptedOut, "on the opt-out list"));
+        Ok(opted_out
+            .or(self.memory(&self.vantage, now(), &|_| {})?.host_backoff(host_of(&url), now())))
     }
 
     /// Adds the last tick's targets to `targets`, if that tick read the same sources, and says
@@ -124,7 +138,12 @@ impl Collector {
         if let Some(entry) = missed.transpose()?.flatten() {
             notify(Notice::Missed(&entry));
         }
-        let memory = self.memory(&self.vantage, started_at)?;
+        let mut memory =
+            self.memory(&self.vantage, started_at, &|error| notify(Notice::StateLost(error)))?;
+        // A list's host may be probed too, and has only just been asked.
+        if sources.iter().any(ListSource::is_remote) {
+            memory.finished_at = Some(started_at);
+        }
         let list = Arc::new(TargetList::new(targets, registrable_domain));
         let limits = self.limits.on_record(sources_digest(sources), self.client.timeout());
         let rubric = self.limits.policy.rubric;
@@ -171,7 +190,7 @@ impl Collector {
 
     fn seal_open_tick(&self) -> Result<Option<Entry>> {
         let Some(plan) = self.archive.unsealed_plan(&self.lock)? else { return Ok(None) };
-        let mut memory = self.memory(&plan.vantage, plan.started_at)?;
+        let mut memory = self.memory(&plan.vantage, plan.started_at, &|_| {})?;
         let open = self.archive.resume_tick(&self.lock, plan, |open, event, observation| {
             memory.learn(open, event, observation);
         })?;
@@ -208,9 +227,16 @@ impl Collector {
         open.seal(&self.archive, ending, &memory)
     }
 
-    fn memory(&self, vantage: &str, now: jiff::Timestamp) -> Result<Memory> {
+    fn memory(
+        &self,
+        vantage: &str,
+        now: jiff::Timestamp,
+        on_loss: &dyn Fn(&Error),
+    ) -> Result<Memory> {
+        let is_ours = |entry: &Entry| entry.tick().is_some_and(|tick| tick.plan.vantage == vantage);
+        let mut ticks = self.archive.entries()?.rev().flatten().filter(is_ours);
         let mut memory: Memory =
-            self.last_tick(vantage)?.map(|entry| entry.state()).transpose()?.unwrap_or_default();
+            ticks.find_map(|tick| tick.state().inspect_err(on_loss).ok()).unwrap_or_default();
         memory.open(now);
         Ok(memory)
     }

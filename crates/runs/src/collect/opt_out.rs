@@ -31,9 +31,13 @@ impl OptOut {
         let mut is_first = true;
         for (line, number) in list.lines().zip(1..) {
             let content = line.split('#').next().unwrap_or_default();
-            let words = content.split(|c: char| c.is_whitespace() || ",;\"".contains(c));
+            let words = content.split(|c: char| c.is_whitespace() || ",;\"'`<>".contains(c));
             let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
-            let is_title = is_first && words.iter().all(|word| entry(word).is_none());
+            let is_prose = |word: &&str| {
+                *word != "localhost"
+                    && !word.trim_end_matches(['.', ':']).contains(['.', '/', ':', '@'])
+            };
+            let is_title = is_first && words.iter().all(is_prose);
             is_first &= words.is_empty();
             for word in words.into_iter().filter(|_| !is_title) {
                 let url = entry(word)
@@ -46,9 +50,14 @@ impl OptOut {
 
     fn add(&mut self, url: &Url) {
         let host = host_of(url).to_owned();
-        match url.path().trim_end_matches('*') {
+        // A template or a wildcard covers all that starts as it does.
+        let path = normal_escapes(url.path());
+        let open_at = ["*", "/:", "/%7B", "/["]
+            .iter()
+            .filter_map(|mark| Some(path.find(mark)? + usize::from(mark.len() > 1)));
+        match &path[..open_at.min().unwrap_or(path.len())] {
             "/" => drop(self.hosts.insert(host)),
-            path => self.paths.entry(host).or_default().push(normal_escapes(path)),
+            path => self.paths.entry(host).or_default().push(path.to_owned()),
         }
     }
 
@@ -79,7 +88,9 @@ fn entry(word: &str) -> Option<Url> {
     let url = parse_url(word).or_else(|_| parse_url(&format!("https://{word}"))).ok()?;
     let host = host_of(&url);
     let is_name = host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.[]:".contains(&b));
-    (is_name && (host.contains(['.', '[']) || host == "localhost")).then_some(url)
+    let is_network =
+        url.domain().is_none() && !word.contains("://") && url.path()[1..].parse::<u8>().is_ok();
+    (is_name && !is_network && (host.contains(['.', '[']) || host == "localhost")).then_some(url)
 }
 
 #[cfg(test)]
@@ -104,7 +115,26 @@ mod tests {
     }
 
     #[test]
+    fn a_template_or_a_wildcard_covers_what_it_would_be_filled_to() {
+        for line in
+            ["https://a.test/users/:id/x", "<a.test/users/{id}>", "'a.test/*/'", "a.test/us*s"]
+        {
+            assert!(
+                OptOut::parse(line).unwrap().covers(&"https://a.test/users/42/x".parse().unwrap()),
+                "{line}"
+            );
+        }
+    }
+
+    #[test]
     fn a_line_that_cannot_be_read_is_an_error() {
+        for first in ["ops@a.test", "htp://a.test", "https//a.test", "10.0.0.*", "10.0.0.0/24"] {
+            assert_eq!(
+                OptOut::parse(&format!("# opt-outs\n{first}")).unwrap_err().line,
+                2,
+                "{first}"
+            );
+        }
         let error = OptOut::parse("shop.test\nand friends\n").unwrap_err();
         assert_eq!(error.to_string(), "line 2: \"and\" is neither a host nor a URL");
     }

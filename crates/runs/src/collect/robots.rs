@@ -32,6 +32,11 @@ impl Running<'_> {
     pub(super) async fn fetch_robots(&self, gate: &mut Gate<'_, '_>, of: &Url) -> Verdict {
         let origin = origin_of(of);
         let copy = self.memory.borrow().robots_copy(&origin).cloned();
+        if let Some(rules) =
+            copy.clone().filter(|_| self.memory.borrow().spares_robots(&origin, self.started_at))
+        {
+            return self.verdict(of, Ok(rules), 0..0);
+        }
         let mut may_retry = copy.is_none();
         loop {
             let probe =
@@ -51,11 +56,15 @@ impl Running<'_> {
                 (Fetched::Unreachable | Fetched::Unreadable(_), Some(copy)) => Ok(copy),
                 (fetched, _) => fetched.into_rules(),
             };
-            if let Some(delay) = rules.as_ref().ok().and_then(Rules::crawl_delay) {
-                self.host(host_of(of)).pace.slow_to(delay);
-            }
-            return Verdict { rules, rests_on };
+            return self.verdict(of, rules, rests_on);
         }
+    }
+
+    fn verdict(&self, of: &Url, rules: Result<Rules, Skip>, rests_on: Range<u64>) -> Verdict {
+        if let Some(delay) = rules.as_ref().ok().and_then(Rules::crawl_delay) {
+            self.host(host_of(of)).pace.slow_to(delay);
+        }
+        Verdict { rules, rests_on }
     }
 
     /// The targets on a URL's origin that have no row yet.

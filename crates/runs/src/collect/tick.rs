@@ -44,6 +44,7 @@ pub(super) struct Running<'t> {
     pub limits: &'t Limits,
     pub list: &'t TargetList,
     pub started_at: Timestamp,
+    pub deadline: Instant,
     pub memory: RefCell<Memory>,
     pub turns: Semaphore,
     /// Keeps the pause between the last request of one tick and the first of the next.
@@ -73,6 +74,7 @@ impl<'t> Running<'t> {
             limits,
             list,
             started_at: open.plan().started_at,
+            deadline: Instant::now() + limits.budget,
             memory: memory.into(),
             turns: Semaphore::new(limits.concurrency.clamp(1, Semaphore::MAX_PERMITS)),
             first_start: Instant::now()
@@ -95,14 +97,13 @@ impl<'t> Running<'t> {
         notify: &dyn Fn(Notice<'_>),
     ) -> Result<(OpenTick, Memory, Option<SkipReason>)> {
         let mut stop = pin!(stop.fuse());
-        let deadline = Instant::now() + self.limits.budget;
         let ending = {
             let mut work = pin!(self.work().fuse());
             let ending = tokio::select! {
                 biased;
                 () = &mut stop => Some(SkipReason::Interrupted),
                 () = self.write_failed.notified() => Some(SkipReason::ArchiveWriteFailed),
-                () = sleep_until(deadline) => Some(SkipReason::BudgetExhausted),
+                () = sleep_until(self.deadline) => Some(SkipReason::BudgetExhausted),
                 () = self.keep_house(notify) => None,
                 () = &mut work => None,
             };
@@ -154,7 +155,9 @@ impl<'t> Running<'t> {
     async fn check_vantage(&self) {
         // A reference may be a listed host too. Its Crawl-delay must not hold up the check.
         let ask = async |url: Url| match self.host(host_of(&url)) {
-            host if host.pace.pause() > LONG_REST => ask_reference(self.client, url).await,
+            host if host.pace.pause() > LONG_REST || host.long_rest().is_some() => {
+                ask_reference(self.client, url).await
+            }
             host => host.pace.run(ask_reference(self.client, url)).await,
         };
         if let Some(probe) = Probe::new(self.limits.references.ask_each(&ask).await) {
@@ -220,8 +223,10 @@ impl<'t> Running<'t> {
         let mut domains = self.domains.borrow_mut();
         let (domain, domain_turns) =
             domains.entry(registrable_domain(name).to_owned()).or_insert_with(new_domain).clone();
+        let first_start =
+            self.first_start.max(Instant::now() + self.memory.borrow().rest_left(name, now()));
         let host = Rc::new(Host {
-            pace: HostPace::new(domain, self.limits.host_pause, self.first_start),
+            pace: HostPace::new(domain, self.limits.host_pause, first_start),
             domain_turns,
         });
         self.hosts.borrow_mut().insert(name.to_owned(), host.clone());

@@ -62,10 +62,12 @@ pub async fn load_lists(
     for source in sources {
         let name = source.to_string();
         let loaded = match source.location() {
-            Location::Stdin => load_local(io::stdin(), &name, &mut set),
+            Location::Stdin => {
+                read_stdin().await.and_then(|text| load_local(&text, &name, &mut set))
+            }
             Location::File(path) => File::open(path)
                 .map_err(Cause::from)
-                .and_then(|file| load_local(file, &name, &mut set)),
+                .and_then(|file| load_local(&read_text(file)?, &name, &mut set)),
             Location::Remote { url, is_typed } => {
                 let downloader =
                     Downloader::new(client, is_typed.then(|| url.origin()), allow_private);
@@ -82,9 +84,16 @@ pub async fn load_lists(
     LoadedLists { targets: set.into_vec(), accounts, failures }
 }
 
-fn load_local(input: impl Read, name: &str, set: &mut TargetSet) -> Result<ListAccount, Cause> {
+/// On a thread of its own, so that a pipe that stays open does not keep a signal from being heard.
+async fn read_stdin() -> Result<String, Cause> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || drop(sender.send(read_text(io::stdin()))));
+    receiver.await.map_err(io::Error::other)?
+}
+
+fn load_local(text: &str, name: &str, set: &mut TargetSet) -> Result<ListAccount, Cause> {
     let mut reader = set.reader();
-    reader.read(&read_text(input)?, None, None)?;
+    reader.read(text, None, None)?;
     Ok(reader.finish(name)?)
 }
 

@@ -42,6 +42,14 @@ impl ListSource {
         *self == Self::Stdin
     }
 
+    /// Where it is fetched from, if it is remote.
+    pub(crate) fn url(&self) -> Option<Url> {
+        match self.location() {
+            Location::Remote { url, .. } => Some(url),
+            _ => None,
+        }
+    }
+
     pub(super) fn location(&self) -> Location<'_> {
         let public = |url: &str| Location::Remote {
             url: url.parse().expect("a valid constant"),

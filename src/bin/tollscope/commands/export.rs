@@ -51,7 +51,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     };
     if exported.absent_ticks > 0 {
         eprintln!(
-            "warning: left out {} ticks whose captures were moved away",
+            "warning: ticks left out, as their captures were moved away: {}",
             exported.absent_ticks
         );
     }
@@ -87,10 +87,14 @@ fn to_file(archive: &Archive, filter: &Filter, format: Format, path: &Path) -> R
     }
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    ensure!(
-        !folder.canonicalize()?.starts_with(archive.root().join("chain").canonicalize()?),
-        "it is among the sealed files"
+    let (place, root) = (
+        folder.canonicalize()?.join(path.file_name().unwrap_or_default()),
+        archive.root().canonicalize()?,
     );
+    let is_its_own = ["chain", "private", "latest-seal.json"]
+        .iter()
+        .any(|name| place.starts_with(root.join(name)));
+    ensure!(!is_its_own, "it is among the archive's own files");
     let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
     let exported = export(archive, filter, format, BufWriter::new(draft.as_file()))?;
     draft.persist(path)?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use tollscope::archive::verify::{Options, Report, verify};
-use tollscope::archive::{Digest, PublicKey};
+use tollscope::archive::{Digest, Period, PublicKey};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
 use crate::exit::Exit;
@@ -40,6 +40,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     options.seal = args.seal.as_deref().map(seal_digest).transpose().context("--seal")?;
     let report = verify(&args.archive.open()?, &options);
     if out.is_json { out.json(&report) } else { out.block(&sheet(&report, &options, out.width)) }?;
+    if report.ticks + report.audits + report.rows.missed == 0 && options.period != Period::default()
+    {
+        eprintln!("warning: the archive has nothing in that period, so only its chain was checked");
+    }
     Ok(if report.ok { Exit::Passed } else { Exit::Failed })
 }
 

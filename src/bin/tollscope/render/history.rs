@@ -41,7 +41,7 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
     for missed in &history.missed {
         sheet.wrapped(
             "missed",
-            &format!("{} ticks from {:.0}, when no collector ran", missed.ticks, missed.from),
+            &format!("from {:.0}, when no collector ran (ticks: {})", missed.from, missed.ticks),
         );
     }
     list_corrections(&mut sheet, &history.corrections);

@@ -68,7 +68,10 @@ impl Log {
                 if let Record::Gap(gap) = &entry.record {
                     self.warn(
                         "ticks-missed",
-                        &format!("recorded {} missed ticks from {:.0}", gap.ticks, gap.first_due),
+                        &format!(
+                            "recorded as missed from {:.0} (ticks: {})",
+                            gap.first_due, gap.ticks
+                        ),
                     );
                 }
             }
@@ -77,6 +80,9 @@ impl Log {
                     "tick-set-aside",
                     &format!("an open tick cannot be read ({error}); moved to {}", place.display()),
                 );
+            }
+            Notice::StateLost(error) => {
+                self.warn("state-lost", &format!("{error}; going on from an earlier tick's state"));
             }
             Notice::WriteFailed(error) => {
                 self.error("write-failed", &format!("the tick ends early: {error}"))

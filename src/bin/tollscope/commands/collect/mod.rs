@@ -6,7 +6,7 @@ mod service;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tollscope::Rubric;
 use tollscope::net::Client;
 use tollscope::runs::ListSource;
@@ -69,7 +69,7 @@ pub struct Args {
     opt_out: Option<PathBuf>,
 
     /// The name of the place that probes from
-    #[arg(long, value_name = "NAME", default_value = "local")]
+    #[arg(long, value_name = "NAME", default_value = "local", value_parser = values::vantage)]
     vantage: String,
 
     /// The version of the rubric, 2 to 7
@@ -87,6 +87,12 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         !rereads_stdin,
         "--every reads its lists again for each tick, so none can be standard input"
     );
+    // Found before an archive and its key are made.
+    for source in &sources {
+        if let ListSource::File(path) = source {
+            path.metadata().with_context(|| format!("{source}: cannot read it"))?;
+        }
+    }
     let (client, limits) = (Client::new(args.network.options()?), limits(args)?);
     let collector = Collector::new(args.archive.create()?, client, &args.vantage, limits)?;
     let service = Service { collector, sources, opt_out: args.opt_out.clone(), log: Log::new() };

@@ -93,7 +93,7 @@ impl Service {
             self.collector.tick(targets, &self.sources, stop.clone().asked(), &notify).await;
         self.log.clear_progress();
         let entry = sealed.context(
-            "the tick could not be sealed; the next run will seal what reached the disk",
+            "no tick was sealed; if one had begun, the next run will seal what reached the disk",
         )?;
         if let Err(error) = Index::update(self.collector.archive()) {
             self.log.warn(
@@ -115,7 +115,14 @@ impl Service {
 
     async fn targets(&self, is_first: bool) -> Result<Vec<Target>> {
         let allow_private = self.collector.limits.policy.allow_private;
-        let mut loaded = load_lists(&self.sources, self.collector.client(), allow_private).await;
+        let (mut wanted, mut problems) = (Vec::new(), Vec::new());
+        for source in &self.sources {
+            match self.collector.refusal(source)? {
+                Some(skip) => problems.push(format!("{source}: its host is {}", skip.detail)),
+                None => wanted.push(source.clone()),
+            }
+        }
+        let mut loaded = load_lists(&wanted, self.collector.client(), allow_private).await;
         loaded.accounts.iter().for_each(|account| self.log.list(account));
         // A bad file at the start is the user's mistake, to be fixed and not worked round.
         if let Some(failure) =
@@ -124,15 +131,13 @@ impl Service {
             bail!("{failure}");
         }
         let is_partial = loaded.accounts.iter().any(|account| account.partial.is_some());
-        if is_partial || !loaded.failures.is_empty() {
+        problems.extend(loaded.failures.iter().map(ToString::to_string));
+        if is_partial || !problems.is_empty() {
             let fell_back = self.collector.fall_back(&mut loaded.targets, &self.sources)?;
-            if let Some(failure) = loaded.failures.first().filter(|_| !fell_back) {
-                bail!("{failure}");
+            if let Some(problem) = problems.first().filter(|_| !fell_back) {
+                bail!("{problem}");
             }
-            loaded
-                .failures
-                .iter()
-                .for_each(|failure| self.log.warn("list-failed", &failure.to_string()));
+            problems.iter().for_each(|problem| self.log.warn("list-failed", problem));
             if fell_back {
                 self.log.warn(
                     "list-kept",
