@@ -5,10 +5,14 @@
 declare -A PACKAGES=(
   [cc]=build-essential
   [curl]=curl
+  [faketime]=faketime
   [git]=git
   [node]=nodejs
   [npm]=npm
+  [openssl]=openssl
+  [python3]=python3
   [shellcheck]=shellcheck
+  [unshare]=util-linux
 )
 
 as_root() {
@@ -20,6 +24,7 @@ install_tools() {
   for program in "${!PACKAGES[@]}"; do
     command -v "$program" >/dev/null || missing+=("${PACKAGES[$program]}")
   done
+  python3 -c "import ensurepip" 2>/dev/null || missing+=(python3-venv)
   if [ ${#missing[@]} -gt 0 ]; then
     as_root apt-get update --quiet
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet "${missing[@]}"

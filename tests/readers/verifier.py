@@ -119,7 +119,9 @@ def read_entry(folder: Path, number: int) -> Entry:
 def read_chain(chain: Path) -> list[Entry]:
     """Steps 1 to 3."""
     with at(chain):
-        names = sorted(path.name for path in chain.iterdir() if re.fullmatch(r"[0-9]{8}", path.name))
+        names = sorted(
+            path.name for path in chain.iterdir() if re.fullmatch(r"[0-9]{8}", path.name)
+        )
         require(names, "has no entries")
         for number, name in enumerate(names):
             require(name == f"{number:08}", f"expected {number:08}, found {name}")

@@ -27,3 +27,16 @@ export function replay(seller, { observation }) {
     return { stdout };
   });
 }
+
+/** Runs a command that prints one line of JSON, and gives that. */
+export async function json(...args) {
+  const { stdout, stderr } = await run(process.env.TOLLSCOPE_BIN, [...args, "--json"]);
+  assert.match(stdout, /^\{.*\}\n$/, stderr);
+  return JSON.parse(stdout);
+}
+
+/** Audits a site, and gives its headline and its criteria by id. */
+export async function audit(site, ...flags) {
+  const report = await json("audit", site.origin, "--ca-file", site.cert, "--no-reference", ...flags);
+  return { headline: report.headline, ...Object.fromEntries(report.criteria.map((one) => [one.id, one])) };
+}
