@@ -35,6 +35,10 @@ named_enum! {
         Terms = "terms",
         /// An audit's request for the record of a transaction.
         Atr = "atr",
+        /// A request of the discovery resolver: a manifest, its control or a facilitator's kinds.
+        Discovery = "discovery",
+        /// A request of the discovery census: a manifest or its control.
+        Census = "census",
     }
 }
 
@@ -49,6 +53,9 @@ impl Step {
             Self::Terms => 8 * 1024 * 1024,
             // A buyer's gate reads no more.
             Self::Atr => 1024 * 1024,
+            // Both have a cap on the document itself, and chunk framing must not count against it.
+            Self::Discovery => 512 * 1024,
+            Self::Census => 9 * 1024 * 1024,
             _ => crate::http::MAX_BODY_BYTES,
         }
     }

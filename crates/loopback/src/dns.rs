@@ -4,6 +4,7 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use hickory_proto::op::{Message, OpCode, ResponseCode};
+use hickory_proto::rr::rdata::TXT;
 use hickory_proto::rr::{RData, Record};
 
 use crate::background::Background;
@@ -15,6 +16,8 @@ pub enum DnsAnswer {
     Addresses(Vec<IpAddr>),
     /// This address for an A query, and no reply at all to any other.
     OnlyIpv4(Ipv4Addr),
+    /// These TXT records, and no address.
+    Txt(Vec<String>),
     /// NXDOMAIN.
     NoSuchName,
     /// SERVFAIL.
@@ -68,8 +71,14 @@ fn reply(packet: &[u8], zone: &impl Fn(&str) -> DnsAnswer) -> Option<Vec<u8>> {
     let query = request.queries.first()?;
     let name = query.name().to_ascii().to_ascii_lowercase();
     let is_wanted = |data: &RData| data.record_type() == query.query_type();
-    let (code, addresses) = match zone(name.trim_end_matches('.')) {
-        DnsAnswer::Addresses(addresses) => (ResponseCode::NoError, addresses),
+    let (code, data) = match zone(name.trim_end_matches('.')) {
+        DnsAnswer::Addresses(addresses) => {
+            (ResponseCode::NoError, addresses.into_iter().map(RData::from).collect())
+        }
+        DnsAnswer::Txt(records) => {
+            let split = |text: &String| TXT::try_new(text.as_bytes().chunks(255)).ok();
+            (ResponseCode::NoError, records.iter().filter_map(split).map(RData::TXT).collect())
+        }
         DnsAnswer::OnlyIpv4(v4) if is_wanted(&v4.into()) => {
             (ResponseCode::NoError, vec![v4.into()])
         }
@@ -82,7 +91,7 @@ fn reply(packet: &[u8], zone: &impl Fn(&str) -> DnsAnswer) -> Option<Vec<u8>> {
     message.metadata.authoritative = true;
     message.metadata.recursion_available = true;
     message.add_query(query.clone());
-    let records = addresses.into_iter().map(RData::from).filter(is_wanted);
+    let records = data.into_iter().filter(is_wanted);
     message.add_answers(records.map(|data| Record::from_rdata(query.name().clone(), 0, data)));
     message.to_vec().ok()
 }

@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::Instant;
-use tollscope_evidence::{Capture, Cause, Phase, Reply, Request, Response, Route, Step, Timings};
+use tollscope_evidence::{
+    Capture, Cause, Failure, Phase, Reply, Request, Response, Route, Step, Timings,
+};
 use url::Url;
 
 use crate::connection::{self, Connection, KeepAlive, Stream};
 use crate::dns::Dns;
 use crate::exchange::Exchange;
 use crate::tls::Tls;
+use crate::txt::Txt;
 use crate::{Access, ExtraRoots, Halt, Proxy, micros_since, tcp};
 
 /// How long one request may take unless [`Options::timeout`] says otherwise.
@@ -51,6 +54,7 @@ pub struct Client {
     user_agent: String,
     proxy: Option<Proxy>,
     dns: Dns,
+    txt: Txt,
     tls: Tls,
 }
 
@@ -73,6 +77,7 @@ impl Client {
                 .map_or(product.to_owned(), |url| format!("{product} (+{url})")),
             proxy: options.proxy,
             dns: Dns::new(options.resolver),
+            txt: Txt::new(options.resolver),
             tls: Tls::new(options.extra_roots),
         }
     }
@@ -103,6 +108,13 @@ impl Client {
         timings.total_us = micros_since(started);
         let reply = result.map_or_else(Reply::from, Reply::Answered);
         Capture { step, hop: 0, started_at, request, route, timings, reply }
+    }
+
+    /// The TXT records at a name, sorted, each with its strings joined.
+    ///
+    /// NXDOMAIN and an answer with no TXT record give none. Whatever is not an answer is a failure.
+    pub async fn txt(&self, name: &str) -> Result<Vec<String>, Failure> {
+        self.txt.records(name, Instant::now() + self.timeout).await
     }
 
     async fn deliver(

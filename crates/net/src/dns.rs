@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use futures_util::future::{Either, select};
 use hickory_resolver::TokioResolver;
-use hickory_resolver::config::{NameServerConfig, ResolveHosts, ResolverConfig};
+use hickory_resolver::config::{NameServerConfig, ResolveHosts, ResolverConfig, ResolverOpts};
 use hickory_resolver::net::runtime::TokioRuntimeProvider;
 use hickory_resolver::net::{DnsError, NetError};
 use hickory_resolver::proto::op::ResponseCode;
 use hickory_resolver::proto::rr::{Name, RecordType};
+use hickory_resolver::system_conf::read_system_conf;
 use tokio::time::{Instant, timeout, timeout_at};
 use tollscope_evidence::{Cause, Failure, Phase, Skip, SkipReason};
 
@@ -72,22 +73,29 @@ impl Dns {
 }
 
 fn build(server: Option<SocketAddr>) -> Result<TokioResolver, NetError> {
-    let mut builder = match server {
-        None => TokioResolver::builder_tokio()?,
+    let (config, options) = settings(server)?;
+    let mut builder = TokioResolver::builder_with_config(config, TokioRuntimeProvider::new());
+    *builder.options_mut() = options;
+    builder.build()
+}
+
+pub(crate) fn settings(
+    server: Option<SocketAddr>,
+) -> Result<(ResolverConfig, ResolverOpts), NetError> {
+    let (config, mut options) = match server {
+        None => read_system_conf()?,
         Some(server) => {
             let mut only = NameServerConfig::udp_and_tcp(server.ip());
             only.connections.iter_mut().for_each(|connection| connection.port = server.port());
-            let config = ResolverConfig::from_name_servers(vec![only]);
-            let mut builder =
-                TokioResolver::builder_with_config(config, TokioRuntimeProvider::new());
-            builder.options_mut().use_hosts_file = ResolveHosts::Never;
-            builder
+            let mut options = ResolverOpts::default();
+            options.use_hosts_file = ResolveHosts::Never;
+            (ResolverConfig::from_name_servers(vec![only]), options)
         }
     };
-    builder.options_mut().timeout = QUERY_TIMEOUT;
+    options.timeout = QUERY_TIMEOUT;
     // A collector has hundreds of lookups in flight, and past this they would fail as "busy".
-    builder.options_mut().max_active_requests = 8192;
-    builder.build()
+    options.max_active_requests = 8192;
+    Ok((config, options))
 }
 
 /// The error is `None` when the name exists and has no address.
@@ -121,7 +129,7 @@ async fn one_family(resolver: &TokioResolver, name: &Name, kind: RecordType) -> 
     }
 }
 
-fn describe(error: Option<&NetError>) -> (Cause, String) {
+pub(crate) fn describe(error: Option<&NetError>) -> (Cause, String) {
     let code =
         |wanted| matches!(error, Some(NetError::Dns(DnsError::ResponseCode(c))) if *c == wanted);
     match error {

@@ -15,6 +15,7 @@ mod proxy;
 pub mod robots;
 mod tcp;
 mod tls;
+mod txt;
 
 pub use client::{Client, DEFAULT_TIMEOUT, Options, now};
 pub use connection::KeepAlive;
