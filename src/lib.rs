@@ -33,6 +33,7 @@
 //! Depend on it with `default-features = false` to leave out the command line.
 
 pub use tollscope_archive as archive;
+pub use tollscope_discovery as discovery;
 pub use tollscope_evidence as evidence;
 pub use tollscope_health as health;
 pub use tollscope_lists as lists;
@@ -44,4 +45,4 @@ pub use tollscope_runs as runs;
 pub use tollscope_evidence::Target;
 pub use tollscope_health::{Observation, Outcome, Rubric};
 pub use tollscope_payment::Quote;
-pub use tollscope_runs::{Checked, Checker, Source};
+pub use tollscope_runs::{Checked, Checker, Discovered, Discoverer, Source};

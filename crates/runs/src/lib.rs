@@ -1,14 +1,17 @@
 //! Decides which requests to make. It renders nothing and grades nothing itself.
 
 pub mod audit;
+pub mod census;
 mod checker;
 pub mod collect;
+mod discover;
 mod probe;
 mod references;
 mod robots;
 mod sources;
 
 pub use checker::{Checked, Checker, Source};
+pub use discover::{Discovered, Discoverer};
 pub use probe::{MAX_REDIRECTS, Policy, Preview, preview};
 pub use references::References;
 pub use sources::{ListAccount, ListSource, LoadError, LoadedLists, load_lists};

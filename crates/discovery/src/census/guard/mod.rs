@@ -1,0 +1,107 @@
+//! The guard: nothing is published as a bare number, or differs from what its rows say.
+
+mod checks;
+mod self_test;
+
+use std::fmt;
+
+use serde::Serialize;
+use tollscope_evidence::json::Object;
+use tollscope_evidence::named_enum;
+
+pub use self::self_test::{Trial, self_test};
+use super::file::{self, CENSUS, COMPARISON, WALK};
+use super::series::Series;
+use super::{Census, Unreadable};
+
+/// An edit can break every row; this many defects make the point.
+const MAX_DEFECTS: usize = 50;
+
+named_enum! {
+    /// A reason not to publish a file. These names are reconstructed.
+    #[non_exhaustive]
+    pub enum DefectId {
+        /// The `published` block is missing or empty.
+        NoPublishedBlock = "no-published-block",
+        /// A count is a number, and not a bound.
+        BareNumber = "bare-number",
+        /// A bound lacks `observed`, `indeterminate`, `lo`, `hi` or `basis`, or half of a pair of
+        /// columns has no number.
+        IncompleteBound = "incomplete-bound",
+        /// A bound's ends do not follow from its counts, or its slack is not the number of
+        /// ungraded rows.
+        SlackEdited = "slack-edited",
+        /// The frame has no digest, so no other draw can be shown to cover the same hosts.
+        NoFrameDigest = "no-frame-digest",
+        /// The frame's digest or size is not that of its sorted host list.
+        DigestMismatch = "digest-mismatch",
+        /// A column of numbers, whatever its name, is not half of a `_lo` and `_hi` pair.
+        BareColumn = "bare-column",
+        /// An interval's floor is above its ceiling.
+        InvertedInterval = "inverted-interval",
+        /// A change claims a direction or a size that its two intervals do not give, or spans
+        /// two frames.
+        UnsupportedDirection = "unsupported-direction",
+        /// A published count is not what the rows add up to.
+        CountEdited = "count-edited",
+        /// The rows are not one for each host of the frame, or a verdict does not follow from
+        /// its row's readings.
+        RowEdited = "row-edited",
+        /// The known-positive was not seen, so the reader was never shown to work.
+        NoKnownPositive = "no-known-positive",
+        /// Everything adds up, but the content is not what its digest was taken of.
+        ContentEdited = "content-edited",
+    }
+}
+
+/// One defect of a file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Defect {
+    /// Its name.
+    pub id: DefectId,
+    /// The member, row or column.
+    pub at: String,
+    /// The particulars. They may quote the file, and are not escaped.
+    pub detail: String,
+}
+
+impl Defect {
+    pub(super) fn new(id: DefectId, at: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { id, at: at.into(), detail: detail.into() }
+    }
+}
+
+impl fmt::Display for Defect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}: {}", self.id, self.at, self.detail)
+    }
+}
+
+/// The defects of a census, a comparison, a walk or a series, which are told apart by content.
+pub fn check(text: &str) -> Result<Vec<Defect>, Unreadable> {
+    let mut defects = if text.trim_start().starts_with(['{', '[']) {
+        match file::open(text, &[CENSUS, COMPARISON, WALK])? {
+            (members, COMPARISON) => checks::comparison(text, &members)?,
+            (members, WALK) => checks::walk(text, &members)?,
+            (members, _) => match census(text, &members) {
+                Err(Unreadable::Defective(defects)) => defects,
+                other => other.map(|_| Vec::new())?,
+            },
+        }
+    } else {
+        Series::read(text)?.defects()
+    };
+    defects.truncate(MAX_DEFECTS);
+    Ok(defects)
+}
+
+pub(super) fn census(text: &str, members: &Object<'_>) -> Result<Census, Unreadable> {
+    let refuse = |defects: Vec<Defect>| match defects.is_empty() {
+        true => Ok(()),
+        false => Err(Unreadable::Defective(defects)),
+    };
+    refuse([checks::published(members), checks::frame_digest(members)].concat())?;
+    let census: Census = file::typed(text)?;
+    refuse(checks::recount(&census)).map(|()| census)
+}

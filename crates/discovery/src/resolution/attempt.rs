@@ -1,0 +1,268 @@
+//! Resolving one name: its TXT record, then the manifest, with a control for each.
+
+use serde::Serialize;
+use tollscope_evidence::http::Flaw;
+use tollscope_evidence::{Capture, Cause, Reply, Response, SkipReason, Url, named_enum, parse_url};
+
+use super::{Live, Problem, Verdict};
+use crate::manifest::{self, Contents, Facilitator, Lint};
+use crate::read::json_text;
+use crate::txt::{self, Diagnosis};
+use crate::{
+    Control, DnsVerdict, Hop, Host, Lookup, MANIFEST_PATH, MAX_MANIFEST_BYTES, Read, Shape, Site,
+    next_hop,
+};
+
+named_enum! {
+    /// How a manifest's URL was found.
+    pub enum Via {
+        /// A conformant TXT record points to it.
+        DnsTxt = "dns-txt",
+        /// It is the well-known path.
+        WellKnown = "well-known",
+    }
+}
+
+/// A name's TXT records, diagnosed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Txt {
+    /// What a census would make of the name.
+    pub verdict: DnsVerdict,
+    /// Each record.
+    pub records: Vec<Diagnosis>,
+    /// The wildcard control, which is asked only beside a record.
+    pub control: Option<Control>,
+    /// The sub-code of the query or control that got no answer.
+    pub cause: Option<String>,
+}
+
+/// The last capture of each read for one name.
+#[derive(Debug, Clone, Copy)]
+pub struct Fetched<'c> {
+    /// The manifest.
+    pub doc: &'c Capture,
+    /// The catch-all control on the same origin.
+    pub ctrl: &'c Capture,
+}
+
+/// What came of resolving one name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The name.
+    pub name: Host,
+    /// The verdict on this name alone.
+    pub verdict: Verdict,
+    /// What stood in the way.
+    pub problem: Option<Problem>,
+    /// The verdict's reason, in words.
+    pub why: String,
+    /// Its records. An address or a single label has none to ask for.
+    pub txt: Option<Txt>,
+    /// How the manifest's URL was chosen.
+    pub via: Via,
+    /// That URL, unless the records were refused.
+    pub url: Option<Url>,
+    /// Where redirects led from it.
+    pub final_url: Option<Url>,
+    /// The read of the manifest.
+    pub doc: Option<Read>,
+    /// The read of the catch-all control.
+    pub ctrl: Option<Read>,
+    /// The document's diagnosis, if it is JSON.
+    pub manifest: Option<Lint>,
+    /// The check of its facilitator.
+    pub live_check: Live,
+}
+
+pub(super) type Setback = (Problem, String);
+
+impl Attempt {
+    /// Reads the TXT answer. Fetch [`Self::url`] next, if there is one.
+    pub fn begin(site: &Site, lookup: Option<&Lookup>) -> Self {
+        let name = &site.host;
+        let records = lookup.map(Lookup::conformant).unwrap_or_default();
+        let url = match &records[..] {
+            [] => Ok(site.url(MANIFEST_PATH)),
+            [only] => (only.pointer_within(name).and_then(|url| parse_url(url.as_str()).ok()))
+                .ok_or(Problem::PointerRefused),
+            _ => Err(Problem::SeveralRecords),
+        };
+        let diagnose = |record: &String| txt::diagnose(record, Some(name));
+        let mut attempt = Self {
+            name: name.clone(),
+            verdict: Verdict::Unreachable,
+            problem: None,
+            why: String::new(),
+            txt: lookup.map(|lookup| Txt {
+                verdict: lookup.verdict(),
+                records: lookup.records.iter().map(diagnose).collect(),
+                control: lookup.control,
+                cause: lookup.cause.clone(),
+            }),
+            via: if records.is_empty() { Via::WellKnown } else { Via::DnsTxt },
+            url: url.clone().ok(),
+            final_url: None,
+            doc: None,
+            ctrl: None,
+            manifest: None,
+            live_check: Live::default(),
+        };
+        if let Err(problem) = url {
+            attempt.settle(Err((problem, problem.meaning().to_owned())));
+        }
+        attempt
+    }
+
+    /// Judges the manifest. Fetch [`Self::supported_url`] next, if there is one.
+    pub fn read(&mut self, Fetched { doc, ctrl }: Fetched<'_>) {
+        let read = Read::of(doc);
+        let served = doc.reply.response().filter(|_| read.shape.is_served());
+        self.manifest = served.and_then(|r| manifest::lint(&json_text(r), Some(&self.name)).ok());
+        self.final_url = Some(doc.request.url.clone());
+        let outcome = self.judge(doc, &read);
+        (self.doc, self.ctrl) = (Some(read), Some(Read::of(ctrl)));
+        self.settle(outcome);
+        if self.ends_walk() && self.facilitator().is_some_and(|f| f.supported_url.is_none()) {
+            self.live_check = Live::refused("its URL is not a safe, in-domain HTTPS URL");
+        }
+    }
+
+    /// Where the facilitator of a manifest that was accepted lists what it supports.
+    pub fn supported_url(&self) -> Option<&Url> {
+        self.facilitator().filter(|_| self.ends_walk())?.supported_url.as_ref()
+    }
+
+    /// Judges the answer from [`Self::supported_url`].
+    pub fn check_live(&mut self, capture: &Capture) {
+        let stated = self.facilitator().map(|f| f.kinds.clone()).unwrap_or_default();
+        let (live, fatal) = Live::of(capture, &stated);
+        self.live_check = live;
+        if let Some(setback) = fatal {
+            self.settle(Err(setback));
+        }
+    }
+
+    /// Whether a client would accept this name's manifest, and so look no further.
+    pub fn ends_walk(&self) -> bool {
+        let fits = self.doc.as_ref().is_some_and(|doc| doc.bytes <= MAX_MANIFEST_BYTES as u64);
+        fits && self.manifest.as_ref().is_some_and(Lint::is_usable)
+    }
+
+    pub(super) fn names(&self, host: &Host) -> bool {
+        self.contents().is_some_and(|contents| contents.names(host))
+    }
+
+    /// Whether, as an ancestor, it might yet speak for `host`.
+    pub(super) fn leaves_open(&self, host: &Host) -> bool {
+        let is_doubt = matches!(self.verdict, Verdict::Uninformative | Verdict::Unreachable);
+        let is_read = self.doc.as_ref().is_none_or(|doc| doc.shape != Shape::Unreachable);
+        let cause = self.doc.as_ref().and_then(|doc| doc.cause.as_deref());
+        // Many an apex has no web server at all, which DNS states as a fact.
+        let has_no_address = [Cause::DnsNxdomain, Cause::DnsNoAddress].map(|c| Some(c.as_str()));
+        match self.ends_walk() {
+            true => is_doubt && self.names(host),
+            false => {
+                is_doubt && (self.txt_is_unknown() || !(is_read || has_no_address.contains(&cause)))
+            }
+        }
+    }
+
+    pub(crate) fn contents(&self) -> Option<&Contents> {
+        self.manifest.as_ref()?.contents.as_ref()
+    }
+
+    fn facilitator(&self) -> Option<&Facilitator> {
+        self.contents()?.facilitator.as_ref()
+    }
+
+    fn txt_is_unknown(&self) -> bool {
+        self.txt.as_ref().is_some_and(|txt| txt.cause.is_some() && txt.records.is_empty())
+    }
+
+    /// What a client makes of the document, before the controls have their say.
+    fn judge(&self, capture: &Capture, read: &Read) -> Result<(), Setback> {
+        let url = &capture.request.url;
+        let setback = |problem, what: &str| Err((problem, format!("{url} {what}.")));
+        if let (Hop::Refused(why), None) = (next_hop(capture, &self.name), read.blocked_by) {
+            return setback(Problem::RedirectRefused, &format!("is refused: {why}"));
+        }
+        if matches!(read.status, 404 | 410) && read.blocked_by.is_none() {
+            return setback(Problem::NotServed, &format!("answers {}", read.status));
+        }
+        whole_answer(capture, read)?;
+        match &self.manifest {
+            None => setback(Problem::NotJson, "answers with something that is not JSON"),
+            Some(lint) if !lint.valid => {
+                let fields: Vec<&str> = lint.violations.iter().map(|v| v.field).collect();
+                setback(Problem::Violations, &format!("is not valid: see {}", fields.join(", ")))
+            }
+            Some(lint) if !lint.is_usable() => {
+                let what = format!("has a facilitator.baseUrl outside {}", self.name);
+                setback(Problem::FacilitatorOffDomain, &what)
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    fn settle(&mut self, outcome: Result<(), Setback>) {
+        let txt = self.txt.as_ref();
+        let is_pointed_at = self.via == Via::DnsTxt;
+        let doubt = match &outcome {
+            _ if is_pointed_at && txt.is_some_and(|txt| txt.control == Some(Control::Fired)) => {
+                Some(Problem::Wildcard)
+            }
+            // A record is the operator's own claim, which a catch-all does not take back.
+            _ if !is_pointed_at && self.ctrl.as_ref().is_some_and(Read::fires) => {
+                Some(Problem::CatchAll)
+            }
+            Err((Problem::NotServed, _)) if self.txt_is_unknown() => Some(Problem::DnsUnknown),
+            _ => None,
+        };
+        let outcome = doubt.map_or(outcome, |doubt| Err((doubt, doubt.meaning().to_owned())));
+        let found = match is_pointed_at {
+            true => "Its TXT record points to a valid manifest.",
+            false => "It serves a valid manifest at the well-known path.",
+        };
+        (self.verdict, self.problem, self.why) = match outcome {
+            Ok(()) => (Verdict::Discoverable, None, found.to_owned()),
+            Err((problem, why)) => (problem.verdict(), Some(problem), why),
+        };
+    }
+}
+
+/// The response, if it is a whole 2xx within the resolver's cap.
+pub(super) fn whole_answer<'c>(capture: &'c Capture, read: &Read) -> Result<&'c Response, Setback> {
+    let setback =
+        |problem, what: String| Err((problem, format!("{} {what}.", capture.request.url)));
+    let response = match &capture.reply {
+        Reply::Answered(response) => response,
+        Reply::Failed(failure) => {
+            let what = format!("gave no answer ({}: {})", failure.cause, failure.detail);
+            return setback(Problem::NoAnswer, what);
+        }
+        Reply::Skipped(skip) => {
+            let problem = match skip.reason {
+                SkipReason::PrivateAddress => Problem::PrivateDestination,
+                SkipReason::Backoff => Problem::Blocked,
+                _ => Problem::OurConnection,
+            };
+            return setback(problem, format!("was not fetched ({}: {})", skip.reason, skip.detail));
+        }
+    };
+    let stated = response.head().content_length().unwrap_or(0);
+    let is_too_large = stated.max(response.body().len()) > MAX_MANIFEST_BYTES
+        || response.flaws().contains(&Flaw::BodyTooLarge);
+    match (read.blocked_by, &read.cause) {
+        (Some(rule), _) => {
+            setback(Problem::Blocked, format!("turned us away ({rule}: {})", rule.rule().title))
+        }
+        _ if !read.fires() => setback(Problem::NoAnswer, format!("answers {}", read.status)),
+        _ if is_too_large => {
+            setback(Problem::TooLarge, format!("is over the cap of {MAX_MANIFEST_BYTES} bytes"))
+        }
+        (None, Some(flaw)) => setback(Problem::NoAnswer, format!("was not read in full ({flaw})")),
+        (None, None) => Ok(response),
+    }
+}

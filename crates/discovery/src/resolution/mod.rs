@@ -1,0 +1,115 @@
+//! Resolving one host: the verdict at each name of its walk, and on the host.
+
+mod attempt;
+mod live;
+mod problem;
+
+use serde::Serialize;
+use tollscope_evidence::{Timestamp, Url, named_enum};
+
+pub use self::attempt::{Attempt, Fetched, Txt, Via};
+pub use self::live::{Live, LiveCheck};
+pub use self::problem::Problem;
+use crate::{Host, REVISION, Site};
+
+named_enum! {
+    /// Whether a host can be found without a registry.
+    pub enum Verdict {
+        /// Its own name leads to a valid manifest.
+        Discoverable = "discoverable",
+        /// An ancestor's valid manifest names it. Only clients that walk to ancestors find it.
+        Inherited = "inherited",
+        /// It publishes a record or a document that a resolver refuses.
+        Invalid = "invalid",
+        /// It publishes nothing that a resolver reads.
+        NoRecord = "no-record",
+        /// A control fired: the host answers invented names or paths too, so what it publishes
+        /// on purpose cannot be established.
+        Uninformative = "uninformative",
+        /// A lookup or a request that could have changed the verdict did not settle.
+        Unreachable = "unreachable",
+    }
+}
+
+/// Everything that was learnt of a host. Its text is a stranger's, so escape it before showing it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The host.
+    pub host: Host,
+    /// Its HTTPS port.
+    pub port: u16,
+    /// When it was asked.
+    pub observed_at: Timestamp,
+    /// Our reading of the rubric.
+    pub revision: u32,
+    /// The verdict.
+    pub verdict: Verdict,
+    /// What stood in the way.
+    pub problem: Option<Problem>,
+    /// The verdict's reason, in words.
+    pub why: String,
+    /// The name whose manifest speaks for the host.
+    pub owner: Option<Host>,
+    /// How that manifest was found.
+    pub via: Option<Via>,
+    /// Where it was read, after any redirects.
+    pub manifest_url: Option<Url>,
+    /// Each name that was tried, the host's own first.
+    pub names: Vec<Attempt>,
+}
+
+impl Report {
+    /// Judges a host from the attempt at its own name and those at its ancestors, nearest first.
+    pub fn new(site: &Site, own: Attempt, ancestors: Vec<Attempt>, observed_at: Timestamp) -> Self {
+        let (verdict, problem, why, found) = decide(&site.host, &own, &ancestors);
+        Self {
+            host: site.host.clone(),
+            port: site.port,
+            observed_at,
+            revision: REVISION,
+            verdict,
+            problem,
+            why,
+            owner: found.map(|attempt| attempt.name.clone()),
+            via: found.map(|attempt| attempt.via),
+            manifest_url: found.and_then(|attempt| attempt.final_url.clone()),
+            names: [own].into_iter().chain(ancestors).collect(),
+        }
+    }
+
+    /// Takes back what a failed request seemed to say, because our own connection had failed.
+    pub fn blame_our_connection(&mut self) {
+        self.problem = Some(Problem::OurConnection);
+        self.why = Problem::OurConnection.meaning().to_owned();
+    }
+}
+
+type Decision<'a> = (Verdict, Option<Problem>, String, Option<&'a Attempt>);
+
+fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decision<'a> {
+    let as_it_stands = |at: &Attempt, why: String| (at.verdict, at.problem, why, None);
+    if own.verdict == Verdict::Discoverable {
+        return (own.verdict, None, own.why.clone(), Some(own));
+    }
+    let stop = ancestors.iter().find(|at| at.ends_walk());
+    if let Some(at) = stop.filter(|at| at.names(host) && at.verdict == Verdict::Discoverable) {
+        let why = format!("The manifest of {} is valid and names {host}.", at.name);
+        return (Verdict::Inherited, None, why, Some(at));
+    }
+    if own.verdict != Verdict::NoRecord {
+        return as_it_stands(own, own.why.clone());
+    }
+    if let Some(at) = ancestors.iter().find(|at| at.leaves_open(host)) {
+        let why = format!("{host} publishes nothing itself, and its ancestor may. {}", at.why);
+        return as_it_stands(at, why);
+    }
+    match stop {
+        Some(at) if at.names(host) => as_it_stands(at, at.why.clone()),
+        Some(at) => {
+            let why = format!("{} has a valid manifest, which does not name {host}.", at.name);
+            (Verdict::NoRecord, Some(Problem::NotNamed), why, None)
+        }
+        None => as_it_stands(own, own.why.clone()),
+    }
+}

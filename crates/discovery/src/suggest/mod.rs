@@ -1,0 +1,197 @@
+//! A TXT record and a manifest that validate, made from what a host already serves.
+
+mod facilitator;
+mod members;
+mod resources;
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::json;
+use tollscope_evidence::Url;
+use tollscope_evidence::json::Json;
+use tollscope_payment::{Quote, Rail};
+
+use self::members::Members;
+use crate::Site;
+use crate::manifest::{self, Kind, Resource, rules};
+use crate::txt::{self, Record};
+
+/// The current version of x402, for a host that shows none.
+const ASSUMED_VERSION: i64 = 2;
+
+/// What was found on a host.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Served {
+    /// The host.
+    pub site: Site,
+    /// Where the manifest is to be served.
+    pub manifest_url: Url,
+    /// A JSON document that it serves as a manifest, and where.
+    pub document: Option<(Url, String)>,
+    /// Paid routes from somewhere else, and what that was.
+    pub routes: Option<(String, Vec<Resource>)>,
+    /// The offers of one of its 402 challenges, and where.
+    pub challenge: Option<(Url, Vec<Quote>)>,
+    /// Its facilitator's answer at the `supported` endpoint.
+    pub supported: Option<String>,
+}
+
+/// What to publish.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Suggestion {
+    /// The record's name. An address or a single label can have none.
+    pub txt_name: Option<String>,
+    /// The record.
+    pub txt_record: String,
+    /// Both, as a line of a zone file.
+    pub zone_line: Option<String>,
+    /// Where to serve the manifest.
+    pub manifest_url: Url,
+    /// The manifest's text.
+    pub manifest: String,
+    /// The document whose other members were kept as they are.
+    pub based_on: Option<Url>,
+    /// Everything that the host did not state itself.
+    pub inferred: Vec<Inference>,
+}
+
+/// A value that we chose.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Inference {
+    /// The manifest's field, or the record's key after `txt.`.
+    pub field: String,
+    /// What it rests on.
+    pub basis: String,
+    /// Whether nothing that the host serves bears it out.
+    pub assumed: bool,
+}
+
+#[derive(Default)]
+struct Notes(Vec<Inference>);
+
+impl Notes {
+    fn infer(&mut self, field: &str, basis: impl Into<String>) {
+        self.0.push(Inference { field: field.to_owned(), basis: basis.into(), assumed: false });
+    }
+
+    fn assume(&mut self, field: &str, basis: impl Into<String>) {
+        self.0.push(Inference { field: field.to_owned(), basis: basis.into(), assumed: true });
+    }
+}
+
+impl Served {
+    /// A host on which nothing has been found yet.
+    pub fn new(site: Site, manifest_url: Url) -> Self {
+        Self { site, manifest_url, document: None, routes: None, challenge: None, supported: None }
+    }
+
+    /// The in-domain paid routes that are known so far, in whatever shape the document has them.
+    pub fn resources(&self) -> Vec<Resource> {
+        let listed = self.root().map(|root| resources::listed(root, &self.site).1);
+        let elsewhere = || self.routes.iter().flat_map(|(_, routes)| routes.clone()).collect();
+        listed.filter(|listed| !listed.is_empty()).unwrap_or_else(elsewhere)
+    }
+
+    /// Where to ask for [`Self::supported`], if the document's facilitator lists no kinds.
+    pub fn supported_url(&self) -> Option<Url> {
+        facilitator::supported_url(&self.root()?.get("facilitator")?.object()?, &self.site)
+    }
+
+    fn root(&self) -> Option<Json<'_>> {
+        Json::parse(&self.document.as_ref()?.1).ok()
+    }
+
+    fn offers(&self) -> impl Iterator<Item = &Quote> {
+        let quotes = self.challenge.iter().flat_map(|(_, quotes)| quotes);
+        quotes.filter(|quote| quote.rail == Rail::X402)
+    }
+}
+
+/// Keeps every member that the host wrote, and changes only what a resolver would refuse or miss.
+pub fn suggest(served: &Served) -> Suggestion {
+    let stated = served.root().and_then(Json::object).unwrap_or_default();
+    let (mut members, mut notes) = (Members::of(&stated), Notes::default());
+    if !stated.get("x402Version").is_some_and(rules::is_integer) {
+        members.put_first("x402Version", version(served, &mut notes).to_string());
+    }
+    let sells = resources::repair(served, &mut members, &mut notes);
+    let stated_kind = stated.string("kind").and_then(|kind| Kind::loosely(&kind));
+    let settles = facilitator::repair(served, &stated, stated_kind, &mut members, &mut notes);
+    let kind = match stated_kind {
+        Some(kind) if (kind != Kind::ResourceServer) == settles => Some(kind),
+        _ => Kind::of_roles(settles, sells || served.offers().next().is_some()),
+    };
+    if kind.is_none() {
+        notes.assume("kind", "nothing shows what the host is, and most are resource servers");
+    } else if kind != Kind::stated_in(&stated) {
+        let roles = [(settles, "has a facilitator block"), (!settles || sells, "has paid routes")];
+        let roles: Vec<&str> = roles.iter().filter(|(is, _)| *is).map(|(_, role)| *role).collect();
+        let basis = if kind == stated_kind {
+            "respelt".into()
+        } else {
+            format!("it {}", roles.join(" and "))
+        };
+        notes.infer("kind", basis);
+    }
+    let kind = kind.unwrap_or(Kind::ResourceServer);
+    members.put_after_version("kind", json!(kind).to_string());
+    let manifest = members.to_text();
+
+    let txt_record = record(served, kind, &manifest, &mut notes).to_string();
+    let host = &served.site.host;
+    let has_names = host.walk().next().is_some();
+    Suggestion {
+        txt_name: has_names.then(|| host.record_name()),
+        zone_line: has_names.then(|| txt::zone_line(host, &txt_record)),
+        txt_record,
+        manifest_url: served.manifest_url.clone(),
+        manifest,
+        based_on: served.document.as_ref().map(|(url, _)| url.clone()),
+        inferred: notes.0,
+    }
+}
+
+fn version(served: &Served, notes: &mut Notes) -> i64 {
+    let quoted = served.offers().find_map(|quote| quote.x402_version);
+    if let Some((version, (url, _))) = quoted.zip(served.challenge.as_ref()) {
+        notes.infer("x402Version", format!("the 402 challenge at {url}"));
+        return version;
+    }
+    let as_text = served.root().and_then(|root| root.get("x402Version")?.string()?.parse().ok());
+    match as_text {
+        Some(_) => notes.infer("x402Version", "it was a string"),
+        None => notes.assume("x402Version", "no 402 challenge was seen; use the number in yours"),
+    }
+    as_text.unwrap_or(ASSUMED_VERSION)
+}
+
+fn record(served: &Served, kind: Kind, manifest: &str, notes: &mut Notes) -> Record {
+    let block = Json::parse(manifest).ok().and_then(|root| root.get("facilitator")?.object());
+    let kinds =
+        block.filter(|_| kind != Kind::ResourceServer).map(|b| manifest::items(&b, "kinds"));
+    let kinds = manifest::payment_kinds(&kinds.unwrap_or_default());
+    let settled = kinds.iter().map(|kind| (Some(&kind.network), Some(&kind.scheme)));
+    let offered = served.offers().map(|quote| (quote.network.as_ref(), quote.scheme.as_ref()));
+    let (networks, schemes): (Vec<_>, Vec<_>) = settled.chain(offered).unzip();
+    let [net, scheme] = [networks, schemes].map(|all| {
+        // They are only filters, and a server's text must not add a part to the record.
+        let is_token = |text: &&String| {
+            (1..=64).contains(&text.len())
+                && text.bytes().all(|b| b.is_ascii_alphanumeric() || b":-_.".contains(&b))
+        };
+        let tokens: BTreeSet<&String> = all.into_iter().flatten().filter(is_token).collect();
+        if tokens.len() > 16 { Vec::new() } else { tokens.into_iter().cloned().collect() }
+    });
+    if !net.is_empty() || !scheme.is_empty() {
+        let basis = match &served.challenge {
+            Some((url, _)) => format!("the offers at {url}; add any that other routes make"),
+            None => "the facilitator's kinds".to_owned(),
+        };
+        notes.infer("txt.net, txt.scheme", basis);
+    }
+    Record::pointing_at(&served.manifest_url, Some(kind), net, scheme)
+}

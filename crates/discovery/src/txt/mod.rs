@@ -1,0 +1,149 @@
+//! The `_x402` TXT record: a strict gate, and a generous diagnosis of what it turns away.
+
+mod faults;
+mod parts;
+mod repair;
+
+use std::fmt;
+
+use serde::Serialize;
+use tollscope_evidence::{Url, named_enum};
+
+pub use self::faults::{Fault, FaultId};
+use self::parts::Parts;
+use crate::Host;
+use crate::manifest::Kind;
+
+/// The only version that the gate accepts.
+const VERSION: &str = "x402-1";
+
+/// The most that one resource record can hold, in bytes.
+pub const MAX_RECORD_BYTES: usize = 65_535;
+
+named_enum! {
+    /// What a TXT record is.
+    pub enum Verdict {
+        /// The record follows the grammar, and a resolver accepts it.
+        Conformant = "conformant",
+        /// The record claims `v=x402-1` and breaks that version's grammar.
+        Malformed = "malformed",
+        /// The record is plainly meant for x402 discovery, in a spelling that resolvers skip.
+        NearMiss = "near-miss",
+        /// The record is about something else, such as SPF, or is of another version.
+        Foreign = "foreign",
+    }
+}
+
+/// What a conformant record says. Its `Display` writes the record.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Record {
+    /// The manifest's URL, as written.
+    pub wk: String,
+    /// What the host is.
+    pub k: Option<Kind>,
+    /// The networks, as a filter for crawlers.
+    pub net: Vec<String>,
+    /// The schemes, likewise.
+    pub scheme: Vec<String>,
+}
+
+impl Record {
+    /// The gate: the record, if it is conformant.
+    pub fn parse(text: &str) -> Option<Self> {
+        let parts = Parts::strict(text);
+        (parts.claims_version() && faults::of_claim(&parts).is_empty()).then(|| Self {
+            wk: parts.value("wk").unwrap_or_default().to_owned(),
+            k: parts.value("k").and_then(Kind::exactly),
+            net: parts.list("net"),
+            scheme: parts.list("scheme"),
+        })
+    }
+
+    /// Where it points, if that is within the name that holds it.
+    pub fn pointer_within(&self, owner: &Host) -> Option<Url> {
+        Url::parse(&self.wk).ok().filter(|url| owner.contains(url))
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v={VERSION}; wk={}", self.wk)?;
+        self.k.iter().try_for_each(|kind| write!(f, "; k={kind}"))?;
+        let lists = [("net", &self.net), ("scheme", &self.scheme)];
+        let mut stated = lists.iter().filter(|(_, items)| !items.is_empty());
+        stated.try_for_each(|(key, items)| write!(f, "; {key}={}", items.join(",")))
+    }
+}
+
+/// One record, diagnosed. Its text is a stranger's, so escape it before showing it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// The record.
+    pub record: String,
+    /// What it is. Where it points plays no part in this.
+    pub verdict: Verdict,
+    /// Every token at fault.
+    pub faults: Vec<Fault>,
+    /// What it says, if it is conformant.
+    pub parsed: Option<Record>,
+    /// The manifest URL that was found in it, in whatever spelling.
+    pub manifest_url: Option<String>,
+    /// Whether that URL is within the owner name, if both are known.
+    pub in_domain: Option<bool>,
+    /// A record to publish in its place. It is conformant, and in-domain if the owner is known.
+    pub corrected: Option<String>,
+}
+
+impl Diagnosis {
+    /// Whether a resolver would follow it.
+    pub fn is_usable(&self) -> bool {
+        self.verdict == Verdict::Conformant && self.in_domain != Some(false)
+    }
+}
+
+/// Diagnoses a record. `owner` is the name below `_x402`, which the in-domain rule needs.
+pub fn diagnose(record: &str, owner: Option<&Host>) -> Diagnosis {
+    let parsed = Record::parse(record);
+    let (verdict, mut faults) = match parsed {
+        Some(_) => (Verdict::Conformant, Vec::new()),
+        None => faults::of_refused(record),
+    };
+    let unquoted = parts::unquoted(record).filter(|_| verdict == Verdict::NearMiss);
+    let meant = Parts::lenient(unquoted.as_deref().unwrap_or(record));
+    let manifest_url = match &parsed {
+        Some(parsed) => Some(parsed.wk.clone()),
+        None => repair::pointer(&meant).filter(|_| verdict != Verdict::Foreign).map(str::to_owned),
+    };
+    let in_domain =
+        owner.zip(manifest_url.as_ref()).and_then(|(owner, url)| match Url::parse(url) {
+            Ok(url) => Some(owner.contains(&url)),
+            Err(_) => parsed.is_some().then_some(false),
+        });
+    if let (Some(false), Some(owner), Some(url)) = (in_domain, owner, &manifest_url) {
+        faults.push(faults::off_domain(record, url, owner));
+    }
+    let corrected = (!faults.is_empty()).then(|| repair::corrected(&meant, owner)).flatten();
+    Diagnosis {
+        record: record.to_owned(),
+        verdict,
+        faults,
+        parsed,
+        manifest_url,
+        in_domain,
+        corrected,
+    }
+}
+
+/// A record as a line of a zone file, in strings of at most 255 bytes.
+pub fn zone_line(owner: &Host, record: &str) -> String {
+    let spell = |&byte: &u8| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03}"),
+    };
+    let quote = |bytes: &[u8]| format!("\"{}\"", bytes.iter().map(spell).collect::<String>());
+    let strings: Vec<String> = record.as_bytes().chunks(255).map(quote).collect();
+    format!("{}. 3600 IN TXT {}", owner.record_name(), strings.join(" "))
+}

@@ -1,0 +1,27 @@
+//! Broken gates, each a mistake that somebody makes.
+
+use tollscope_discovery::{ManifestVerdict as Verdict, Read, Shape};
+
+/// A verdict, and the document's shape if the document was recorded.
+pub(super) type Graded = (Verdict, Option<Shape>);
+
+/// What it does wrong, and the gate over the control and the document.
+pub(super) type Mutant = (&'static str, fn(&Read, &Read) -> Graded);
+
+fn blind_if(fires: bool, doc: &Read) -> Graded {
+    (if fires { Verdict::Blinded } else { doc.shape.into() }, Some(doc.shape))
+}
+
+#[rustfmt::skip]
+pub(super) const MUTANTS: [Mutant; 10] = [
+    ("fires on a 2xx only if the body is JSON (the original's own bug)", |ctrl, doc| blind_if(ctrl.shape.is_served(), doc)),
+    ("never fires", |_, doc| blind_if(false, doc)),
+    ("always fires", |_, doc| blind_if(true, doc)),
+    ("fires on 200 alone", |ctrl, doc| blind_if(ctrl.status == 200, doc)),
+    ("fires on a 2xx only if there is a body", |ctrl, doc| blind_if(ctrl.fires() && ctrl.bytes > 0, doc)),
+    ("fires on a 3xx too", |ctrl, doc| blind_if((200..400).contains(&ctrl.status), doc)),
+    ("fires on anything but a 404", |ctrl, doc| blind_if(ctrl.status != 404, doc)),
+    ("fires on a 2xx only if the media types match", |ctrl, doc| blind_if(ctrl.fires() && ctrl.media_type == doc.media_type, doc)),
+    ("lets a valid document overrule the control", |ctrl, doc| blind_if(ctrl.fires() && doc.shape != Shape::Valid, doc)),
+    ("records no document once the control fires", |ctrl, doc| if ctrl.fires() { (Verdict::Blinded, None) } else { blind_if(false, doc) }),
+];

@@ -1,0 +1,164 @@
+//! The census: which lookups and requests a draw takes, and the battery that tries its control.
+
+pub mod battery;
+mod frame;
+mod host_list;
+mod sweep;
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use tollscope_discovery::census::walk::Walk;
+use tollscope_discovery::census::{Census, Frame, KnownPositive, Leg, Row, SuffixList};
+use tollscope_discovery::{DnsVerdict, Host, MANIFEST_PATH, Read, Site, txt};
+use tollscope_evidence::Step;
+use tollscope_net::pace::registrable_domain;
+use tollscope_net::{Client, now};
+
+pub use self::frame::{FrameError, LoadedFrame, load_frame};
+use self::sweep::Sweep;
+use crate::collect::{Limits, OptOut};
+use crate::discover::reads;
+use crate::probe::Fetch;
+
+/// The apex of the draft's author, which the original census also asks first.
+pub const DEFAULT_KNOWN_POSITIVE: &str = "flareclaw.app";
+
+/// How a draw is made.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The one leg to run, if not both.
+    pub only: Option<Leg>,
+    /// The HTTPS port of every host.
+    pub port: u16,
+    /// The list that groups hosts into domains, in place of the built-in one.
+    pub suffix_list: Option<SuffixList>,
+    /// Whether a host may have a private address.
+    pub allow_private: bool,
+    /// The pause between the end of one request to a host and the start of the next.
+    pub host_pause: Duration,
+    /// The least time between the starts of two requests to one registrable domain.
+    pub domain_interval: Duration,
+    /// How many hosts are asked at once.
+    pub concurrency: usize,
+    /// Who has asked not to be probed. They get no request, and stay ungraded on the manifest leg.
+    pub opt_out: OptOut,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let Limits { host_pause, domain_interval, concurrency, opt_out, .. } = Limits::default();
+        let (only, port, suffix_list, allow_private) = (None, 443, None, false);
+        Self {
+            only,
+            port,
+            suffix_list,
+            allow_private,
+            host_pause,
+            domain_interval,
+            concurrency,
+            opt_out,
+        }
+    }
+}
+
+/// No known-positive was seen. A sweep that cannot see what is there is no result at all.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("no known-positive returned a record ({})", .0.join("; "))]
+pub struct NotSeen(Vec<String>);
+
+/// Takes censuses. It never pays, and reads no robots.txt.
+pub struct Surveyor {
+    client: Client,
+    settings: Settings,
+}
+
+impl Surveyor {
+    /// A surveyor that sends through `client`.
+    pub fn new(client: Client, settings: Settings) -> Self {
+        Self { client, settings }
+    }
+
+    /// Its client.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Asks names that are known to publish, until one shows an x402 record of its own. For the
+    /// manifest leg alone, a document will do too.
+    pub async fn known_positive(&self, names: &[Host]) -> Result<KnownPositive, NotSeen> {
+        let mut misses = Vec::new();
+        for name in names {
+            let lookup = reads::look_up(&self.client, name).await;
+            let verdict = lookup.verdict();
+            let is_graded = !matches!(verdict, DnsVerdict::Blinded | DnsVerdict::Unreachable);
+            let is_ours =
+                |record: &&String| txt::diagnose(record, None).verdict != txt::Verdict::Foreign;
+            if let Some(record) = lookup.records.iter().find(is_ours).filter(|_| is_graded) {
+                return Ok(KnownPositive::seen(name.clone(), Leg::Dns, record.clone()));
+            }
+            misses.push(format!(
+                "{}: {}",
+                name.record_name(),
+                lookup.cause.unwrap_or(verdict.to_string())
+            ));
+            if self.settings.only == Some(Leg::Manifest) {
+                let row = Sweep::new(self).row(name).await;
+                let Some(doc) = row.doc.clone() else { continue };
+                match doc.sha256.filter(|_| doc.shape.is_served() && !row.is_false_blind()) {
+                    Some(digest) => {
+                        return Ok(KnownPositive::seen(name.clone(), Leg::Manifest, digest));
+                    }
+                    None => misses
+                        .extend(row.manifest.map(|verdict| format!("its manifest: {verdict}"))),
+                }
+            }
+        }
+        Err(NotSeen(misses))
+    }
+
+    /// Sweeps a frame. `progress` is told how many hosts are done.
+    pub async fn draw(
+        &self,
+        frame: Frame,
+        seen: KnownPositive,
+        progress: impl Fn(usize),
+    ) -> Census {
+        let (observed_at, sweep) = (now(), Sweep::new(self));
+        let mut rows = Vec::with_capacity(frame.hosts);
+        // Boxed, so that a finished host's state is freed at once.
+        let hosts =
+            sweep::in_turns(&frame.host_list).into_iter().map(|host| Box::pin(sweep.row(host)));
+        let mut running = stream::iter(hosts).buffer_unordered(self.settings.concurrency.max(1));
+        while let Some(row) = running.next().await {
+            rows.push(row);
+            progress(rows.len());
+        }
+        drop(running);
+        let pin = self.settings.suffix_list.as_ref().map(|list| list.pin().clone());
+        Census::new(frame, rows, seen, (self.settings.port, pin), observed_at)
+    }
+
+    /// Asks each suffix of a walk for a record.
+    pub async fn ask_suffixes(&self, walk: &mut Walk, seen: KnownPositive) {
+        let observed_at = now();
+        let lookups =
+            walk.suffixes.iter().map(|suffix| reads::look_up(&self.client, &suffix.suffix));
+        let lookups = stream::iter(lookups).buffered(16).collect().await;
+        walk.observe(lookups, seen, observed_at);
+    }
+
+    fn domain_of<'h>(&self, host: &'h Host) -> &'h str {
+        let pinned = self.settings.suffix_list.as_ref().map(|list| list.registrable_domain(host));
+        pinned.unwrap_or_else(|| registrable_domain(host.as_str()))
+    }
+}
+
+/// The manifest leg for one host: the document and its control, whatever either says.
+async fn manifest_leg(fetcher: &mut impl Fetch, site: &Site, row: Row) -> Row {
+    let url = site.url(MANIFEST_PATH);
+    let doc = Read::of(&reads::get(fetcher, Step::Census, url.clone(), &site.host).await);
+    let ctrl = Read::of(&reads::get_control(fetcher, Step::Census, (&url, &doc), &site.host).await);
+    row.with_manifest(doc, ctrl)
+}

@@ -1,0 +1,56 @@
+//! The reads that the resolver and the census share, so that they cannot drift apart.
+
+use tollscope_discovery::{CONTROL_PATH, Hop, Host, Lookup, Read, next_hop};
+use tollscope_evidence::{Capture, Method, Request, Skip, SkipReason, Step, Url};
+use tollscope_net::{Client, now};
+
+use crate::probe::Fetch;
+
+/// The TXT records under a name, and the wildcard control if there are any.
+pub(crate) async fn look_up(client: &Client, name: &Host) -> Lookup {
+    let lookup = Lookup::new(name.clone(), client.txt(&name.record_name()).await);
+    if lookup.records.is_empty() {
+        return lookup;
+    }
+    lookup.controlled(client.txt(&name.control_name()).await)
+}
+
+pub(crate) fn request(url: Url) -> Request {
+    Request::new(Method::Get, url)
+        .with_header("Accept", "application/json")
+        .with_header("Accept-Encoding", "gzip, br, zstd")
+}
+
+/// Gets a URL through the redirects that stay within `domain`, and gives the last capture.
+pub(crate) async fn get(fetcher: &mut impl Fetch, step: Step, url: Url, domain: &Host) -> Capture {
+    let mut capture = fetcher.fetch(step, request(url)).await;
+    while let Hop::Follow(next) = next_hop(&capture, domain) {
+        // A redirect to a challenge is the answer, and going on would walk into it.
+        if Read::of(&capture).blocked_by.is_some() {
+            break;
+        }
+        capture = Capture { hop: capture.hop + 1, ..fetcher.fetch(step, request(next)).await };
+    }
+    capture
+}
+
+/// Gets the catch-all control on the origin of a document that has just been read.
+///
+/// The document goes first because a host that blocks us is asked nothing more, and a wall that
+/// guards only unknown paths would otherwise hide it.
+pub(crate) async fn get_control(
+    fetcher: &mut impl Fetch,
+    step: Step,
+    (url, doc): (&Url, &Read),
+    domain: &Host,
+) -> Capture {
+    let url = url.join(CONTROL_PATH).expect("an absolute path");
+    match doc.bars_host() {
+        true => Capture::skipped(step, request(url), turned_away(), now()),
+        false => get(fetcher, step, url, domain).await,
+    }
+}
+
+pub(crate) fn turned_away() -> Skip {
+    Skip::new(SkipReason::Backoff, "the host has just turned us away")
+}
