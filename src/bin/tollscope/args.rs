@@ -6,8 +6,8 @@ use clap::{ColorChoice, Parser, Subcommand};
 
 use crate::archive::SigningArgs;
 use crate::commands::{
-    append, audit, check, collect, demo, explain, export, grade, history, identity, regrade,
-    targets, verify,
+    append, audit, census, check, collect, demo, discover, explain, export, grade, history,
+    identity, lint, regrade, targets, verify,
 };
 
 const AFTER_HELP: &str = "\
@@ -71,6 +71,14 @@ pub enum Command {
     Offload(append::OffloadArgs),
     /// Replace an archive's signing key, on the record
     RotateKey(SigningArgs),
+    /// Diagnose a discovery record or document, offline
+    #[command(subcommand)]
+    Lint(lint::Command),
+    /// Resolve a host's x402 TXT record and manifest, with controls
+    Discover(Box<discover::Args>),
+    /// Count the hosts that can be found without a registry, as intervals
+    #[command(subcommand)]
+    Census(census::Command),
     /// Explain a rule, a sub-code or an outcome
     Explain(explain::Args),
     /// Probe a sample population on loopback, with no network

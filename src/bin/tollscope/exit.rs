@@ -14,6 +14,10 @@ pub enum Exit {
 }
 
 impl Exit {
+    pub fn of_test(has_passed: bool) -> Self {
+        if has_passed { Self::Passed } else { Self::Failed }
+    }
+
     /// An archive that cannot be read or written has failed. Any other error is the input's.
     pub fn of_error(error: &anyhow::Error) -> Self {
         match error.downcast_ref() {

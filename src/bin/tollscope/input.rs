@@ -28,7 +28,12 @@ pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
 
 /// The text of a small file, in whichever encoding it was saved.
 pub fn read_text(path: &Path) -> Result<String> {
-    read_bytes(path, MAX_TEXT_BYTES).map(|bytes| text::decode_file(&bytes))
+    read_text_within(path, MAX_TEXT_BYTES)
+}
+
+/// The same with another limit.
+pub fn read_text_within(path: &Path, limit: usize) -> Result<String> {
+    read_bytes(path, limit).map(|bytes| text::decode_file(&bytes))
 }
 
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {

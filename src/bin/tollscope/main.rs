@@ -7,6 +7,7 @@ mod exit;
 mod input;
 mod network;
 mod output;
+mod pace;
 mod render;
 mod settings;
 mod values;
@@ -43,6 +44,9 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Correct(args) => commands::append::correct(&args, out),
         Command::Offload(args) => commands::append::offload(&args, out),
         Command::RotateKey(args) => commands::append::rotate_key(&args, out),
+        Command::Lint(command) => commands::lint::run(&command, out),
+        Command::Discover(args) => commands::discover::run(&args, out),
+        Command::Census(command) => commands::census::run(&command, out),
         Command::Explain(args) => commands::explain::run(&args, out),
         Command::Demo(args) => commands::demo::run(&args, out),
     }

@@ -91,6 +91,16 @@ impl DraftFile {
     }
 }
 
+/// Replaces a file in one step, so that a crash leaves the old one or the new.
+pub fn save(path: &Path, text: &str) -> Result<()> {
+    DraftFile::beside(path)?.finish(text)
+}
+
+/// The same for a JSON document, indented.
+pub fn save_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    save(path, &escape::json_lines(&serde_json::to_string_pretty(value)?))
+}
+
 pub fn report_error(error: &anyhow::Error) {
     let message = escape::terminal(&format!("{error:#}"));
     anstream::eprintln!("{} {message}", style::paint(style::BAD, "error:"));

@@ -33,12 +33,14 @@ const KEYS: &[&str] = &[
     "every",
     "host-rate",
     "key-file",
+    "known-positive",
     "model",
     "model-url",
     "no-knock",
     "no-reference",
     "opt-out",
     "proxy",
+    "psl",
     "reference",
     "resolver",
     "rubric",
@@ -50,7 +52,7 @@ const KEYS: &[&str] = &[
 
 /// In a file, these are relative to the file.
 const PATH_KEYS: &[&str] =
-    &["agent-key", "archive", "ca-file", "key-file", "opt-out", "rubric-file"];
+    &["agent-key", "archive", "ca-file", "key-file", "opt-out", "psl", "rubric-file"];
 
 struct Setting {
     values: Vec<String>,
@@ -100,7 +102,7 @@ fn from_variables() -> Layer {
         let place = format!("TOLLSCOPE_{}", key.to_uppercase().replace('-', "_"));
         let value = variable(&place)?;
         let values = match key {
-            "reference" => value.split_whitespace().map(str::to_owned).collect(),
+            "reference" | "known-positive" => value.split_whitespace().map(str::to_owned).collect(),
             _ => vec![value],
         };
         Some((key, Setting { values, place }))

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::{Span, SpanRelativeTo};
 use tollscope::archive::Archive;
 use tollscope::archive::history::Subject;
+use tollscope::discovery::{Host, HostError, Site};
 use tollscope::evidence::{Timestamp, Url, host_of, parse_url};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(600);
@@ -79,6 +80,12 @@ pub fn host(text: &str) -> Result<String, String> {
     let url = parse_url(text).or_else(|_| parse_url(&format!("https://{text}")));
     url.map(|url| host_of(&url).to_owned())
         .map_err(|_| "expected a host, such as api.example.com".to_owned())
+}
+
+/// The name that holds a discovery record, with or without `_x402.` before it.
+pub fn domain(text: &str) -> Result<Host, HostError> {
+    let name = text.trim().to_lowercase();
+    name.strip_prefix("_x402.").unwrap_or(&name).parse().map(|site: Site| site.host)
 }
 
 /// An endpoint's id, a URL or a host.

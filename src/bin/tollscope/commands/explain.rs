@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use serde::Serialize;
+use tollscope::discovery::glossary;
 use tollscope::health::{Confidence, ProbeClass, Rule, SubCode};
 use tollscope::{Outcome, Rubric};
 
@@ -13,8 +14,8 @@ use crate::render::style::{STRONG, paint};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A rule (R14a), sub-code (dns-nxdomain), outcome, probe class or version (v6). With none,
-    /// lists them all
+    /// A rule (R14a), sub-code (dns-nxdomain), outcome, probe class, version (v6) or term of
+    /// discovery (near-miss). With none, lists them all
     id: Option<String>,
 
     /// Print the whole rubric as Markdown
@@ -61,6 +62,7 @@ fn terms() -> Vec<Term> {
             .map(|v| Term::new("rubric version", format!("v{v}"), &v.differences().join(" "))),
     );
     all.extend(SubCode::all().map(|code| Term::new("sub-code", code, code.meaning())));
+    all.extend(glossary().iter().map(|term| Term::new(term.kind, &term.id, &term.meaning)));
     all
 }
 

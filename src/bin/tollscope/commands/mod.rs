@@ -2,14 +2,17 @@
 
 pub mod append;
 pub mod audit;
+pub mod census;
 pub mod check;
 pub mod collect;
 pub mod demo;
+pub mod discover;
 pub mod explain;
 pub mod export;
 pub mod grade;
 pub mod history;
 pub mod identity;
+pub mod lint;
 pub mod regrade;
 pub mod targets;
 pub mod verify;

@@ -33,6 +33,11 @@ pub fn json(line: String) -> String {
     })
 }
 
+/// The same for JSON of several lines.
+pub fn json_lines(text: &str) -> String {
+    text.lines().map(|line| json(line.to_owned()) + "\n").collect()
+}
+
 /// Passes UTF-8 text on a line at a time, with its hazards escaped as in JSON.
 pub struct Lines<W> {
     to: W,

@@ -1,10 +1,14 @@
 //! Results as text for a terminal.
 
 pub mod audit;
+pub mod census;
 pub mod curl;
+pub mod discovery;
 pub mod escape;
 pub mod history;
 pub mod html;
+pub mod instruments;
+pub mod lint;
 pub mod lists;
 pub mod observation;
 pub mod rubric;

@@ -4,7 +4,7 @@ use anstyle::Style;
 use textwrap::core::display_width;
 
 use super::escape;
-use super::style::{PLAIN, QUIET, paint};
+use super::style::{BAD, PLAIN, QUIET, paint};
 
 const LABEL_WIDTH: usize = 10;
 const INDENT: usize = 2;
@@ -44,6 +44,24 @@ impl Sheet {
     /// Lines that the caller has laid out and escaped.
     pub fn drawn(&mut self, lines: &str) {
         self.text += lines;
+    }
+
+    /// A piece of a document, given as its text before, at and after a place, with that marked.
+    pub fn marked(&mut self, label: &'static str, [before, at, after]: [&str; 3]) {
+        let [before, at, after] = [before, at, after].map(escape::terminal);
+        let reversed = |text: &str| text.chars().rev().collect::<String>();
+        let spare = self.room.saturating_sub(display_width(&at) + display_width(&after));
+        let before = reversed(&fit(&reversed(&before), spare.max(self.room / 3)));
+        let left = display_width(&before);
+        let rest = fit(&format!("{at}{after}"), self.room - left);
+        self.push(label, PLAIN, &format!("{before}{rest}"));
+        let marks = "^".repeat(display_width(&at).min(display_width(&rest)).max(1));
+        self.push(label, BAD, &format!("{:left$}{marks}", ""));
+    }
+
+    /// Makes the next row show its label, even if the last had the same.
+    pub fn next_item(&mut self) {
+        self.last_label = "";
     }
 
     pub fn finish(self) -> String {

@@ -35,13 +35,7 @@ impl Log {
     pub fn notice(&self, notice: Notice<'_>) {
         match notice {
             Notice::Began(plan) => {
-                self.bar.reset();
-                self.bar.set_length(plan.list.targets as u64);
-                self.bar.set_message(plan.tick_id.clone());
-                if self.is_terminal {
-                    self.bar.set_draw_target(ProgressDrawTarget::stderr());
-                }
-                self.progress_logged.set(Instant::now());
+                self.begin(&plan.tick_id, plan.list.targets);
                 self.for_machines(
                     "tick-began",
                     json!({"tick_id": plan.tick_id, "targets": plan.list.targets}),
@@ -89,6 +83,17 @@ impl Log {
             }
             _ => {}
         }
+    }
+
+    /// Starts the progress bar.
+    pub fn begin(&self, name: &str, length: usize) {
+        self.bar.reset();
+        self.bar.set_length(length as u64);
+        self.bar.set_message(name.to_owned());
+        if self.is_terminal {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.progress_logged.set(Instant::now());
     }
 
     pub fn list(&self, account: &ListAccount) {

@@ -1,6 +1,6 @@
 //! `tollscope collect`: one tick, or one for each period.
 
-mod log;
+pub mod log;
 mod service;
 
 use std::path::PathBuf;
@@ -19,13 +19,8 @@ use crate::archive::SigningArgs;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
+use crate::pace::PaceArgs;
 use crate::values;
-
-const DEFAULT_DOMAIN_RATE: f64 = 20.0;
-
-/// A host that is being asked can hold this many sockets: two for DNS, or one for each family.
-const SOCKETS_FOR_A_HOST: u64 = 3;
-const SPARE_FILES: u64 = 64;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,17 +47,8 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = values::budget)]
     budget: Option<Duration>,
 
-    /// Requests a second to one host. 0 turns pacing off, for servers of your own
-    #[arg(long, value_name = "N", default_value = "1", value_parser = values::rate)]
-    host_rate: f64,
-
-    /// Requests a second to one registrable domain [default: 20, or --host-rate if that is more]
-    #[arg(long, value_name = "N", value_parser = values::rate)]
-    domain_rate: Option<f64>,
-
-    /// How many hosts to ask at once
-    #[arg(long, value_name = "N", default_value = "256", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    concurrency: u16,
+    #[command(flatten)]
+    pace: PaceArgs,
 
     /// Hosts and URLs never to probe, one a line; read again for each tick
     #[arg(long, value_name = "FILE")]
@@ -110,17 +96,7 @@ fn limits(args: &Args) -> Result<Limits> {
         args.every.is_none_or(|every| limits.budget <= every),
         "--budget is longer than --every"
     );
-
-    let interval =
-        |rate: f64| if rate == 0.0 { Duration::ZERO } else { Duration::from_secs_f64(1.0 / rate) };
-    let usual_domain_rate =
-        if args.host_rate == 0.0 { 0.0 } else { args.host_rate.max(DEFAULT_DOMAIN_RATE) };
-    limits.host_pause = interval(args.host_rate);
-    limits.domain_interval = interval(args.domain_rate.unwrap_or(usual_domain_rate));
-
-    // Fewer hosts at once are better than rows lost to a lack of sockets.
-    let wanted = u64::from(args.concurrency) * SOCKETS_FOR_A_HOST + SPARE_FILES;
-    let granted = rlimit::increase_nofile_limit(wanted).unwrap_or(wanted).min(wanted);
-    limits.concurrency = (granted.saturating_sub(SPARE_FILES) / SOCKETS_FOR_A_HOST).max(1) as usize;
+    (limits.host_pause, limits.domain_interval) = args.pace.intervals();
+    limits.concurrency = args.pace.concurrency();
     Ok(limits)
 }

@@ -8,12 +8,12 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use tollscope::Target;
 use tollscope::archive::Index;
-use tollscope::runs::collect::{Collector, Notice, OptOut};
+use tollscope::runs::collect::{Collector, Notice};
 use tollscope::runs::{ListSource, load_lists};
 
 use super::log::Log;
-use crate::input;
 use crate::output::Output;
+use crate::pace::read_opt_out;
 use crate::render::tick;
 
 pub struct Service {
@@ -75,7 +75,7 @@ impl Service {
     }
 
     async fn tick(&mut self, is_first: bool, stop: &Stop, out: &mut Output) -> Result<()> {
-        match self.read_opt_out() {
+        match read_opt_out(self.opt_out.as_deref()) {
             Ok(list) => self.collector.limits.opt_out = list,
             Err(error) if is_first => return Err(error),
             Err(error) => {
@@ -105,12 +105,6 @@ impl Service {
             tick::Summary::of(&entry, began.elapsed()).context("the entry is not a tick")?;
         self.log.for_machines("tick-sealed", json!(summary));
         if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }
-    }
-
-    fn read_opt_out(&self) -> Result<OptOut> {
-        let Some(path) = &self.opt_out else { return Ok(OptOut::default()) };
-        OptOut::parse(&input::read_text(path).context("--opt-out")?)
-            .with_context(|| input::name(path))
     }
 
     async fn targets(&self, is_first: bool) -> Result<Vec<Target>> {

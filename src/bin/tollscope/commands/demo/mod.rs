@@ -1,5 +1,6 @@
 //! `tollscope demo`: the real prober over a sample population on loopback.
 
+mod discovery;
 mod population;
 mod sellers;
 
@@ -36,7 +37,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     options.resolver = Some(population.resolver());
     options.extra_roots = ExtraRoots::from_pem(&population.authority_pem)?;
     let references = References::Given(vec![population.reference()]);
-    let checker = Checker::new(Client::new(options), Policy::default(), references);
+    let checker = Checker::new(Client::new(options.clone()), Policy::default(), references);
     let runtime = network::runtime()?;
     let probe = |target| runtime.block_on(checker.check(target, Source::Typed));
     let results: Vec<Checked> = population.targets.iter().map(probe).collect();
@@ -58,6 +59,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         out.block(&results.iter().map(|checked| row(checked, out.width)).collect::<String>())?;
         out.block("`tollscope check` reports on each like this:\n")?;
         out.block(&check::report(&results[0], &path, out.width))?;
+        runtime.block_on(discovery::show(&population, options, out))?;
     }
     if !args.keep {
         return Ok(Exit::Passed);
@@ -69,6 +71,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     );
     eprintln!("\nThe sample stays up until Ctrl-C. In another terminal, try:");
     eprintln!("  tollscope check {} {flags}", population.targets[1].url);
+    eprintln!("  tollscope discover {} --suggest {flags}", population.authority_of("search"));
     runtime.block_on(tokio::signal::ctrl_c())?;
     Ok(Exit::Passed)
 }

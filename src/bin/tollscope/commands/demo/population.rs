@@ -7,10 +7,10 @@ use tollscope::Target;
 use tollscope::evidence::{Method, Url};
 use tollscope_loopback::{Authority, DnsAnswer, DnsServer, Server};
 
-use super::sellers;
+use super::{discovery, sellers};
 
 /// `.test` is reserved, so none of these names can be anybody's.
-const ZONE: &str = "sample.test";
+pub const ZONE: &str = "sample.test";
 
 pub struct Population {
     pub targets: Vec<Target>,
@@ -24,10 +24,14 @@ impl Population {
     pub fn start() -> io::Result<Self> {
         let authority = Authority::generate();
         let names = format!("*.{ZONE}");
-        let web = Server::https(&authority.issue(&[&names]), sellers::answer)?;
+        let web = Server::https(&authority.issue(&[&names]), |request| {
+            discovery::answer(request).unwrap_or_else(|| sellers::answer(request))
+        })?;
         let lapsed = Server::https(&authority.issue_expired(&[&names]), sellers::answer)?;
-        let dns = DnsServer::start(|name| match name.strip_suffix(ZONE) {
-            Some("gone.") => DnsAnswer::NoSuchName,
+        let port = web.address().port();
+        let dns = DnsServer::start(move |name| match name.strip_suffix(ZONE) {
+            Some("gone." | "") => DnsAnswer::NoSuchName,
+            Some(below) if below.starts_with('_') => discovery::records(below, port),
             Some(_) => DnsAnswer::loopback(),
             None => DnsAnswer::Refused,
         })?;
@@ -58,6 +62,15 @@ impl Population {
 
     pub fn resolver(&self) -> SocketAddr {
         self.dns.address()
+    }
+
+    pub fn port(&self) -> u16 {
+        self.web.address().port()
+    }
+
+    /// A seller's host and port.
+    pub fn authority_of(&self, name: &str) -> String {
+        format!("{name}.{ZONE}:{}", self.port())
     }
 
     /// Stands in for the public reference endpoints.

@@ -1,0 +1,59 @@
+//! What `census run` and `census walk` share: the lists, the known-positive and the suffix list.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tollscope::Rubric;
+use tollscope::discovery::Host;
+use tollscope::discovery::census::{KnownPositive, SuffixList};
+use tollscope::runs::census::{DEFAULT_KNOWN_POSITIVE, LoadedFrame, Surveyor, load_frame};
+
+use crate::commands::collect::log::Log;
+use crate::commands::targets;
+use crate::network::NetworkArgs;
+use crate::{input, output, values};
+
+#[derive(clap::Args)]
+pub struct FrameArgs {
+    /// Target lists, catalogues (bazaar, mpp), files of hosts, or an earlier draw; - is standard input
+    #[arg(value_name = "LIST", required = true)]
+    pub lists: Vec<String>,
+
+    /// A name that is known to publish a record. If none shows one, nothing is written; repeatable
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_KNOWN_POSITIVE, value_parser = values::domain)]
+    known_positive: Vec<Host>,
+}
+
+impl FrameArgs {
+    pub async fn load(
+        &self,
+        surveyor: &Surveyor,
+        network: &NetworkArgs,
+        log: &Log,
+    ) -> Result<LoadedFrame> {
+        let allow_private = network.policy(Rubric::LATEST).allow_private;
+        let loaded =
+            load_frame(&targets::sources(&self.lists)?, surveyor.client(), allow_private).await?;
+        for account in &loaded.accounts {
+            log.list(account);
+            for row in account.set_aside_rows.iter().take(5) {
+                log.warn("row-set-aside", &format!("{}: {row}", account.source));
+            }
+        }
+        Ok(loaded)
+    }
+
+    /// `None` once the reason has been reported.
+    pub async fn known_positive(&self, surveyor: &Surveyor) -> Option<KnownPositive> {
+        let report = |error| {
+            let words = "the reader was not shown to work, so nothing was written";
+            output::report_error(&anyhow::Error::new(error).context(words));
+        };
+        surveyor.known_positive(&self.known_positive).await.map_err(report).ok()
+    }
+}
+
+pub fn read_suffix_list(path: &Path) -> Result<SuffixList> {
+    let bytes = input::read_bytes(path, SuffixList::MAX_BYTES).context("--psl")?;
+    SuffixList::parse(&bytes).with_context(|| input::name(path))
+}

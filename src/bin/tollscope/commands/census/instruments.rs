@@ -1,0 +1,132 @@
+//! The census commands that need no network: `compare`, `score`, `report`, `battery`, `vectors`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::json;
+use tollscope::discovery::census::{compare, markdown, score};
+use tollscope::discovery::vectors;
+use tollscope::runs::census::battery;
+
+use super::read_census;
+use crate::exit::Exit;
+use crate::input;
+use crate::output::{self, Output};
+use crate::render::{census, instruments};
+
+#[derive(clap::Args)]
+pub struct CompareArgs {
+    /// The artifact of the earlier draw
+    earlier: PathBuf,
+
+    /// The artifact of the later one
+    later: PathBuf,
+}
+
+pub fn compare(args: &CompareArgs, out: &mut Output) -> Result<Exit> {
+    let found = compare::compare(&read_census(&args.earlier)?, &read_census(&args.later)?);
+    if found.from.observed_at > found.to.observed_at {
+        eprintln!("warning: the first draw is the later one, so each change runs back in time");
+    }
+    if out.is_json { out.json(&found) } else { out.block(&census::comparison(&found, out.width)) }?;
+    Ok(Exit::Passed)
+}
+
+#[derive(clap::Args)]
+pub struct ScoreArgs {
+    /// The artifact of a draw
+    #[arg(required_unless_present = "self_test")]
+    artifact: Option<PathBuf>,
+
+    /// Save the scores here
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+
+    /// Show only the self-test, which always runs first
+    #[arg(long, alias = "selftest", conflicts_with_all = ["artifact", "out"])]
+    self_test: bool,
+}
+
+pub fn score(args: &ScoreArgs, out: &mut Output) -> Result<Exit> {
+    let answers = match score::self_test() {
+        Ok(answers) => answers,
+        Err(error) => return Ok(fail(&error.into())),
+    };
+    let Some(path) = &args.artifact else {
+        match out.is_json {
+            true => out.json(&json!({"passed": true, "self_test": answers}))?,
+            false => out.block(&instruments::known_answers(&answers, out.width))?,
+        }
+        return Ok(Exit::Passed);
+    };
+    let scores = score::score(&read_census(path)?).with_context(|| input::name(path))?;
+    if out.is_json {
+        out.json(&scores)
+    } else {
+        out.block(&instruments::scores(&scores, out.width))
+    }?;
+    args.out.iter().try_for_each(|path| output::save_json(path, &scores))?;
+    Ok(Exit::Passed)
+}
+
+#[derive(clap::Args)]
+pub struct ReportArgs {
+    /// The artifact of a draw
+    artifact: PathBuf,
+
+    /// Add what changed since this earlier draw
+    #[arg(long, value_name = "ARTIFACT")]
+    since: Option<PathBuf>,
+}
+
+pub fn report(args: &ReportArgs, out: &mut Output) -> Result<Exit> {
+    let earlier = args.since.as_deref().map(read_census).transpose()?;
+    let page = markdown(&read_census(&args.artifact)?, earlier.as_ref());
+    if out.is_json { out.json(&json!({"markdown": page})) } else { out.block(&page) }?;
+    Ok(Exit::Passed)
+}
+
+#[derive(clap::Args)]
+pub struct BatteryArgs {
+    /// Show every case, and the mutants that it kills
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+pub fn battery(args: &BatteryArgs, out: &mut Output) -> Result<Exit> {
+    let found = battery::run();
+    match out.is_json {
+        true => out.json(&found)?,
+        false => out.block(&instruments::battery(&found, args.verbose, out.width))?,
+    }
+    Ok(Exit::of_test(found.passed))
+}
+
+#[derive(clap::Args)]
+pub struct VectorsArgs {
+    /// Print nothing, and fail unless this file is what the generator writes
+    #[arg(long, value_name = "FILE")]
+    check: Option<PathBuf>,
+}
+
+pub fn vectors(args: &VectorsArgs, out: &mut Output) -> Result<Exit> {
+    let generated = vectors::generate();
+    let text = serde_json::to_string_pretty(&generated)? + "\n";
+    let Some(path) = &args.check else {
+        if out.is_json { out.json(&generated) } else { out.block(&text) }?;
+        return Ok(Exit::Passed);
+    };
+    // Git may have changed the line ends, and that is no drift.
+    let held = input::read_text(path)?;
+    if held.trim_end().lines().eq(text.lines()) {
+        return Ok(Exit::Passed);
+    }
+    let line = held.lines().zip(text.lines()).take_while(|(a, b)| a == b).count() + 1;
+    let name = input::name(path);
+    Ok(fail(&anyhow!("{name}, line {line}: it is not what `tollscope census vectors` writes")))
+}
+
+fn fail(error: &anyhow::Error) -> Exit {
+    output::report_error(error);
+    Exit::Failed
+}

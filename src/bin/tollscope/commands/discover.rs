@@ -1,0 +1,92 @@
+//! `tollscope discover`: resolve and diagnose one host.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+use tollscope::discovery::Site;
+use tollscope::discovery::resolution::{Report, Verdict};
+use tollscope::discovery::suggest::Suggestion;
+use tollscope::net::Client;
+use tollscope::{Discoverer, Rubric, Source};
+
+use crate::exit::Exit;
+use crate::network::{self, NetworkArgs};
+use crate::output::{self, Output};
+use crate::render::{discovery, escape};
+
+const EXAMPLES: &str = "\
+Examples:
+  tollscope discover api.example.com
+  tollscope discover api.example.com --suggest --out x402.json
+
+Exit codes: 0 it can be found, 1 it cannot, 2 bad usage, 3 could not tell.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A host, HOST:PORT, or an https URL on it
+    // Text, so that clap's message for a bad value cannot repeat a password.
+    host: String,
+
+    /// The HTTPS port [default: the host's own, or 443]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    port: Option<u16>,
+
+    /// Write a TXT record and a manifest that validate, from what the host already serves
+    #[arg(long)]
+    suggest: bool,
+
+    /// Save the suggested manifest here
+    #[arg(long, value_name = "FILE", requires = "suggest")]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    network: NetworkArgs,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    suggestion: Option<&'a Suggestion>,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let mut site: Site = args.host.parse()?;
+    site.port = args.port.unwrap_or(site.port);
+    let (client, policy) =
+        (Client::new(args.network.options()?), args.network.policy(Rubric::LATEST));
+    let discoverer = Discoverer::new(client, policy, args.network.references());
+    let runtime = network::runtime()?;
+    let found = runtime.block_on(discoverer.discover(&site, Source::Typed));
+    let suggest = || runtime.block_on(discoverer.suggest(&found, Source::Typed));
+    let suggestion = args.suggest.then(suggest).flatten();
+
+    if out.is_json {
+        out.json(&Line { report: &found.report, suggestion: suggestion.as_ref() })?;
+    } else {
+        discovery::report(&found.report, out.width)
+            .iter()
+            .try_for_each(|block| out.block(block))?;
+    }
+    match &suggestion {
+        Some(suggestion) if !out.is_json => {
+            out.block(&discovery::suggestion(suggestion, out.width))?
+        }
+        None if args.suggest => {
+            eprintln!(
+                "No suggestion: the host's manifest could not be read, and may be a good one."
+            );
+        }
+        _ => {}
+    }
+    if let Some((path, suggestion)) = args.out.as_ref().zip(suggestion) {
+        output::save(path, &escape::json_lines(&suggestion.manifest))?;
+    }
+    Ok(match found.report.verdict {
+        Verdict::Discoverable | Verdict::Inherited => Exit::Passed,
+        Verdict::Invalid | Verdict::NoRecord => Exit::Failed,
+        Verdict::Uninformative | Verdict::Unreachable => Exit::CouldNotTell,
+    })
+}

@@ -1,0 +1,39 @@
+//! `tollscope lint manifest`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use tollscope::discovery::{Host, MAX_GRADED_BYTES, manifest};
+
+use crate::exit::Exit;
+use crate::output::Output;
+use crate::render::lint;
+use crate::{input, values};
+
+const EXAMPLES: &str = "\
+Examples:
+  tollscope lint manifest public/.well-known/x402 --domain example.com
+
+Exit codes: 0 valid, 1 not valid or refused under --domain, 2 not JSON or unreadable.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The manifest; - is standard input
+    file: PathBuf,
+
+    /// The name that will serve it, to see what a resolver would keep and drop
+    #[arg(long, value_name = "NAME", value_parser = values::domain)]
+    domain: Option<Host>,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let (text, name) =
+        (input::read_text_within(&args.file, MAX_GRADED_BYTES)?, input::name(&args.file));
+    let found = manifest::lint(&text, args.domain.as_ref()).with_context(|| name.clone())?;
+    match out.is_json {
+        true => out.json(&found)?,
+        false => out.block(&lint::manifest(&found, &name, out.width))?,
+    }
+    Ok(Exit::of_test(found.is_usable()))
+}

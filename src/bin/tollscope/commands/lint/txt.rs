@@ -1,0 +1,47 @@
+//! `tollscope lint txt`.
+
+use anyhow::{Result, ensure};
+use tollscope::discovery::Host;
+use tollscope::discovery::txt::{MAX_RECORD_BYTES, diagnose};
+
+use crate::exit::Exit;
+use crate::output::Output;
+use crate::render::lint;
+use crate::{input, values};
+
+const EXAMPLES: &str = "\
+Examples:
+  tollscope lint txt 'v=x4021;url=https://example.com/.well-known/x402' --domain example.com
+
+Exit codes: 0 a resolver would follow it, 1 it would not, 2 bad usage.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The record's text, with its strings joined and no quotes; - reads standard input
+    record: String,
+
+    /// The name that holds the record, to test that it points in-domain
+    #[arg(long, value_name = "NAME", value_parser = values::domain)]
+    domain: Option<Host>,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let piped = (args.record == "-").then(|| input::read_text("-".as_ref())).transpose()?;
+    let piped = piped.as_deref().map(|text| text.trim_matches(['\r', '\n']));
+    ensure!(
+        piped.is_none_or(|text| !text.contains('\n')),
+        "standard input has several lines; give one record at a time"
+    );
+    let record = piped.unwrap_or(&args.record);
+    ensure!(
+        record.len() <= MAX_RECORD_BYTES,
+        "the record is longer than DNS's limit of {MAX_RECORD_BYTES} bytes"
+    );
+    let diagnosis = diagnose(record, args.domain.as_ref());
+    match out.is_json {
+        true => out.json(&diagnosis)?,
+        false => out.block(&lint::txt(&diagnosis, args.domain.as_ref(), out.width))?,
+    }
+    Ok(Exit::of_test(diagnosis.is_usable()))
+}

@@ -1,0 +1,147 @@
+//! The report of `discover`, and its suggestion.
+
+use tollscope::discovery::manifest::PaymentKind;
+use tollscope::discovery::resolution::{Attempt, Live, LiveCheck, Report, Txt, Verdict};
+use tollscope::discovery::suggest::Suggestion;
+use tollscope::discovery::{Control, Read, Shape};
+
+use super::sheet::Sheet;
+use super::style::{BAD, GOOD, PLAIN, STRONG, UNSURE};
+use super::{escape, lint};
+
+/// The host, and then a block for each ancestor that was tried.
+pub fn report(report: &Report, width: usize) -> Vec<String> {
+    let (style, verdict) = match report.verdict {
+        Verdict::Discoverable => (GOOD, "Discoverable"),
+        Verdict::Inherited => (GOOD, "Inherited"),
+        Verdict::Invalid => (BAD, "Invalid"),
+        Verdict::NoRecord => (BAD, "No record"),
+        Verdict::Uninformative => (UNSURE, "Uninformative"),
+        Verdict::Unreachable => (UNSURE, "Could not tell"),
+    };
+    let block = |(attempt, is_own): (&Attempt, bool)| {
+        let (mut sheet, why, problem) = match is_own {
+            true => (
+                Sheet::new(style, verdict, report.host.as_str(), width),
+                &report.why,
+                report.problem,
+            ),
+            false => (
+                Sheet::new(STRONG, "Ancestor", attempt.name.as_str(), width),
+                &attempt.why,
+                attempt.problem,
+            ),
+        };
+        sheet.wrapped("why", &problem.map_or(why.clone(), |problem| format!("{why} [{problem}]")));
+        details(&mut sheet, attempt, is_own);
+        sheet.finish()
+    };
+    report.names.iter().zip([true].into_iter().chain([false; 2])).map(block).collect()
+}
+
+fn details(sheet: &mut Sheet, attempt: &Attempt, is_own: bool) {
+    // An ancestor with nothing needs no more than its reason.
+    let has_records = attempt.txt.as_ref().is_some_and(|txt| !txt.records.is_empty());
+    if !is_own && !has_records && attempt.manifest.is_none() {
+        return;
+    }
+    attempt.txt.iter().for_each(|txt| records(sheet, txt, &attempt.name.record_name()));
+    if let (Some(url), Some(doc), Some(ctrl)) = (&attempt.url, &attempt.doc, &attempt.ctrl) {
+        sheet.whole("manifest", &format!("{url} ({})", attempt.via));
+        doc.redirected_to
+            .iter()
+            .for_each(|url| sheet.cut("manifest", PLAIN, &format!("redirects to {url}")));
+        let is_graded = attempt.verdict != Verdict::Uninformative;
+        let shape = if is_graded {
+            doc.shape.to_string()
+        } else {
+            format!("{}, recorded and not graded", doc.shape)
+        };
+        sheet.cut("manifest", PLAIN, &format!("{}: {shape}", answer(doc)));
+        let meaning = match ctrl {
+            _ if ctrl.fires() => "so the host answers anything",
+            _ if ctrl.failed() || ctrl.blocked_by.is_some() => "so a catch-all is not ruled out",
+            _ => "as it should",
+        };
+        if doc.shape != Shape::Unreachable {
+            sheet
+                .wrapped("control", &format!("An invented path gets {}, {meaning}.", answer(ctrl)));
+        }
+        attempt
+            .manifest
+            .iter()
+            .filter(|_| is_graded)
+            .for_each(|found| lint::violations(sheet, found));
+    }
+    live(sheet, &attempt.live_check);
+}
+
+fn records(sheet: &mut Sheet, txt: &Txt, name: &str) {
+    let state = match (txt.control, &txt.cause) {
+        (None, Some(cause)) => format!("unknown ({cause})"),
+        (None, None) => "no record".to_owned(),
+        (Some(Control::Silent), _) => {
+            "an invented name beside it gets nothing, as it should".to_owned()
+        }
+        (Some(Control::Fired), _) => {
+            "an invented name gets a record too, so the zone has a wildcard".to_owned()
+        }
+        (Some(Control::Unknown), _) => {
+            "its control got no answer, so a wildcard is not ruled out".to_owned()
+        }
+    };
+    sheet.wrapped("txt", &format!("{name}: {state}"));
+    for record in txt.records.iter().take(8) {
+        sheet.next_item();
+        sheet.cut("record", PLAIN, &format!("{}: {}", record.verdict, record.record));
+        if txt.control != Some(Control::Fired) {
+            lint::faults(sheet, record);
+        }
+    }
+}
+
+fn answer(read: &Read) -> String {
+    match (read.status, read.media_type.as_str()) {
+        (0, _) => format!("no answer ({})", read.cause.as_deref().unwrap_or_default()),
+        (status, _) if !read.fires() => status.to_string(),
+        (status, "") => format!("{status} with {} bytes", read.bytes),
+        (status, media_type) => format!("{status} with {} bytes of {media_type}", read.bytes),
+    }
+}
+
+fn live(sheet: &mut Sheet, live: &Live) {
+    let kind = |kind: &PaymentKind| {
+        let version = kind.x402_version.map(|v| format!(", x402 v{v}")).unwrap_or_default();
+        format!("{} on {}{version}", kind.scheme, kind.network)
+    };
+    let agrees = live.only_in_manifest.is_empty() && live.only_live.is_empty();
+    match (live.result, &live.detail) {
+        (LiveCheck::Skipped, _) => {}
+        (result, Some(detail)) => sheet.wrapped("live", &format!("{result}: {detail}")),
+        (_, None) if agrees => {
+            sheet.wrapped("live", "The facilitator supports what the manifest says.")
+        }
+        (_, None) => {
+            sheet.wrapped("live", "The facilitator's own list differs, and is what counts.")
+        }
+    }
+    lint::some_of(
+        sheet,
+        "live",
+        live.only_in_manifest.iter().map(|k| format!("only in the manifest: {}", kind(k))),
+    );
+    lint::some_of(sheet, "live", live.only_live.iter().map(|k| format!("only live: {}", kind(k))));
+}
+
+pub fn suggestion(suggestion: &Suggestion, width: usize) -> String {
+    let mut sheet = Sheet::new(STRONG, "Suggestion", "read it before you publish it", width);
+    suggestion.based_on.iter().for_each(|url| sheet.whole("based on", url.as_str()));
+    for inference in &suggestion.inferred {
+        sheet.next_item();
+        let label = if inference.assumed { "assumed" } else { "inferred" };
+        sheet.wrapped(label, &format!("{}: {}", inference.field, inference.basis));
+    }
+    suggestion.zone_line.iter().for_each(|line| sheet.whole("zone", line));
+    sheet.whole("serve", &format!("this, as application/json, at {}", suggestion.manifest_url));
+    format!("{}\n{}", sheet.finish(), escape::json_lines(&suggestion.manifest))
+}

@@ -1,0 +1,116 @@
+//! The diagnosis of a TXT record or a manifest.
+
+use tollscope::discovery::manifest::{Contents, Lint};
+use tollscope::discovery::txt::{self, Diagnosis, Verdict};
+use tollscope::discovery::{Host, Shape};
+
+use super::sheet::{Sheet, fit};
+use super::style::{BAD, GOOD, PLAIN};
+
+/// How many entries of one kind are shown. The JSON has them all.
+const SHOWN: usize = 5;
+
+pub fn txt(diagnosis: &Diagnosis, owner: Option<&Host>, width: usize) -> String {
+    let verdict = match diagnosis.verdict {
+        Verdict::Conformant if !diagnosis.is_usable() => "Conformant, off-domain",
+        Verdict::Conformant => "Conformant",
+        Verdict::Malformed => "Malformed",
+        Verdict::NearMiss => "Near-miss",
+        Verdict::Foreign => "Foreign",
+    };
+    let style = if diagnosis.is_usable() { GOOD } else { BAD };
+    let mut sheet =
+        Sheet::new(style, verdict, &fit(&diagnosis.record, width - verdict.len() - 2), width);
+    if diagnosis.in_domain != Some(false) || diagnosis.verdict != Verdict::Conformant {
+        sheet.wrapped("means", diagnosis.verdict.meaning());
+    }
+    faults(&mut sheet, diagnosis);
+    match (owner, &diagnosis.corrected) {
+        (Some(owner), Some(corrected)) => sheet.whole("zone", &txt::zone_line(owner, corrected)),
+        (None, _) if diagnosis.verdict != Verdict::Foreign => {
+            sheet.wrapped("note", "Add --domain to test that it points within its own name.");
+        }
+        _ => {}
+    }
+    sheet.finish()
+}
+
+/// Each token at fault, and then the corrected record.
+pub fn faults(sheet: &mut Sheet, diagnosis: &Diagnosis) {
+    for fault in &diagnosis.faults {
+        let (before, rest) = diagnosis.record.split_at(fault.offset);
+        sheet.next_item();
+        sheet.marked("fault", [before, &fault.token, &rest[fault.token.len()..]]);
+        sheet.wrapped("fault", &format!("{} [{}]", fault.message, fault.id));
+    }
+    if let Some(corrected) = &diagnosis.corrected {
+        sheet.whole("publish", corrected);
+    }
+}
+
+pub fn manifest(lint: &Lint, name: &str, width: usize) -> String {
+    let (style, verdict) = match lint.class {
+        Shape::Valid if lint.is_usable() => (GOOD, "Valid"),
+        Shape::Valid => (BAD, "Valid, and refused"),
+        Shape::OneEditAway => (BAD, "Not valid under the extension"),
+        _ => (BAD, "Not valid"),
+    };
+    let mut sheet = Sheet::new(style, verdict, name, width);
+    violations(&mut sheet, lint);
+    sheet.finish()
+}
+
+/// Each violation at its line, and then what a resolver would take.
+pub fn violations(sheet: &mut Sheet, lint: &Lint) {
+    for violation in &lint.violations {
+        let (label, place) = (violation.source.as_str(), &violation.place);
+        sheet.next_item();
+        sheet.wrapped(
+            label,
+            &format!("Line {}, column {}: {}", place.line, place.column, violation.message),
+        );
+        sheet.marked(label, place.excerpt.each_ref().map(String::as_str));
+        violation.fix.iter().for_each(|fix| sheet.wrapped(label, fix));
+    }
+    if let Some(shape) = lint.known_shape {
+        sheet.wrapped("shape", &format!("{} [{shape}]", shape.meaning()));
+    }
+    lint.contents.iter().for_each(|found| contents(sheet, found));
+    lint.advice.iter().for_each(|advice| sheet.wrapped("advice", advice));
+}
+
+fn contents(sheet: &mut Sheet, contents: &Contents) {
+    let resource = |r: &tollscope::discovery::manifest::Resource| {
+        r.method.as_ref().map_or(r.url.to_string(), |method| format!("{method} {}", r.url))
+    };
+    contents.kind.iter().for_each(|kind| sheet.whole("kind", kind.as_str()));
+    some_of(sheet, "sells", contents.resources.iter().map(resource));
+    if let Some(facilitator) = &contents.facilitator {
+        let note =
+            if facilitator.in_domain { "" } else { "off-domain, so a resolver refuses it: " };
+        sheet.cut("settles", PLAIN, &format!("{note}{}", facilitator.base_url));
+    }
+    some_of(sheet, "uses", contents.uses_facilitator.iter().cloned());
+    some_of(sheet, "peers", contents.peers.iter().map(Host::to_string));
+    some_of(
+        sheet,
+        "verifier",
+        contents.attestation_verifier.iter().map(|url| format!("{url} (not asked)")),
+    );
+    let dropped = contents.dropped.iter();
+    some_of(
+        sheet,
+        "dropped",
+        dropped.map(|d| format!("from {}, as {}: {}", d.field, d.why, d.value)),
+    );
+}
+
+pub fn some_of(
+    sheet: &mut Sheet,
+    label: &'static str,
+    rows: impl ExactSizeIterator<Item = String>,
+) {
+    let hidden = rows.len().saturating_sub(SHOWN);
+    let more = (hidden > 0).then(|| format!("and {hidden} more, which --json shows"));
+    rows.take(SHOWN).chain(more).for_each(|row| sheet.cut(label, PLAIN, &row));
+}
