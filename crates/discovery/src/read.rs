@@ -87,8 +87,8 @@ impl Read {
         (200..300).contains(&self.status)
     }
 
-    /// Whether, as a control, it could not be evaluated.
-    pub fn failed(&self) -> bool {
+    /// Whether, as a control, it got no answer or a 5xx.
+    pub(crate) fn failed(&self) -> bool {
         self.status == 0 || self.status >= 500
     }
 

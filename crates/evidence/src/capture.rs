@@ -37,8 +37,9 @@ named_enum! {
         Atr = "atr",
         /// A request of the discovery resolver: a manifest, its control or a facilitator's kinds.
         Discovery = "discovery",
-        /// A request of the discovery census: a manifest or its control.
-        Census = "census",
+        /// A discovery document or its control, read past the resolver's cap: for a census or a
+        /// suggestion.
+        Survey = "survey",
     }
 }
 
@@ -55,7 +56,7 @@ impl Step {
             Self::Atr => 1024 * 1024,
             // Both have a cap on the document itself, and chunk framing must not count against it.
             Self::Discovery => 512 * 1024,
-            Self::Census => 9 * 1024 * 1024,
+            Self::Survey => 9 * 1024 * 1024,
             _ => crate::http::MAX_BODY_BYTES,
         }
     }

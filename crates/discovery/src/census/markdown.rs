@@ -44,8 +44,8 @@ fn counts(census: &Census) -> String {
          The frame is {} in {}, from {} of {}.\n\n\
          Every count is an interval. Its floor is what was observed, and its ceiling adds all that \
          could not be graded.\n\n{}\n\
-         A domain counts when any of its hosts does. The largest has {}; {} of the domains have \
-         one host.\n",
+         A domain counts when any of its hosts does. The largest has {}, and the \
+         single-host domains number {}.\n",
         census.observed_at.strftime("%Y-%m-%d %H:%M UTC"),
         some(frame.hosts, "host"),
         some(sizes.len(), "registrable domain"),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Control, DnsVerdict, Host, Lookup, ManifestVerdict, Read};
+use crate::{Control, DnsVerdict, Host, Lookup, ManifestVerdict, Read, Shape};
 
 /// What both legs saw of a host. The fields of a leg that was not run are empty.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,7 +83,8 @@ impl Row {
 
     /// Whether it counts as serving a document though its control could not be evaluated.
     pub fn is_uncontrolled(&self) -> bool {
-        self.ctrl.as_ref().is_some_and(Read::failed) && self.has_document()
+        let is_unsettled = |ctrl: &Read| !ctrl.fires() && ctrl.shape == Shape::Unreachable;
+        self.ctrl.as_ref().is_some_and(is_unsettled) && self.has_document()
     }
 
     pub(super) fn has_document(&self) -> bool {

@@ -158,18 +158,20 @@ impl Attempt {
     pub(super) fn leaves_open(&self, host: &Host) -> bool {
         let is_doubt = matches!(self.verdict, Verdict::Uninformative | Verdict::Unreachable);
         let is_read = self.doc.as_ref().is_none_or(|doc| doc.shape != Shape::Unreachable);
-        let cause = self.doc.as_ref().and_then(|doc| doc.cause.as_deref());
-        // Many an apex has no web server at all, which DNS states as a fact.
-        let has_no_address = [Cause::DnsNxdomain, Cause::DnsNoAddress].map(|c| Some(c.as_str()));
         match self.ends_walk() {
             true => is_doubt && self.names(host),
-            false => {
-                is_doubt && (self.txt_is_unknown() || !(is_read || has_no_address.contains(&cause)))
-            }
+            false => is_doubt && (self.txt_is_unknown() || !(is_read || self.has_no_address())),
         }
     }
 
-    pub(crate) fn contents(&self) -> Option<&Contents> {
+    /// Whether DNS says that the name has no web server, as many an apex has none.
+    pub fn has_no_address(&self) -> bool {
+        let cause = self.doc.as_ref().and_then(|doc| doc.cause.as_ref()?.parse().ok());
+        self.via == Via::WellKnown
+            && matches!(cause, Some(Cause::DnsNxdomain | Cause::DnsNoAddress))
+    }
+
+    fn contents(&self) -> Option<&Contents> {
         self.manifest.as_ref()?.contents.as_ref()
     }
 

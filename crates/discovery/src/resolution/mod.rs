@@ -101,7 +101,10 @@ fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decisi
         return as_it_stands(own, own.why.clone());
     }
     if let Some(at) = ancestors.iter().find(|at| at.leaves_open(host)) {
-        let why = format!("{host} publishes nothing itself, and its ancestor may. {}", at.why);
+        let why = format!(
+            "{host} publishes nothing itself. Its ancestor {} may, and could not be settled.",
+            at.name
+        );
         return as_it_stands(at, why);
     }
     match stop {

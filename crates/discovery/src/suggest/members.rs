@@ -36,6 +36,10 @@ impl Members {
         self.put_at(self.position("x402Version").map_or(0, |at| at + 1), key, value);
     }
 
+    pub fn retain(&mut self, keeps: impl Fn(&str, &str) -> bool) {
+        self.0.retain(|(key, value)| keeps(key, value));
+    }
+
     pub fn to_compact(&self) -> String {
         let members: Vec<String> =
             self.0.iter().map(|(k, v)| format!("{}:{v}", json!(k))).collect();
@@ -46,7 +50,7 @@ impl Members {
     pub fn to_text(&self) -> String {
         let compact = self.to_compact();
         let indented = relaid(&compact, true) + "\n";
-        if indented.len() <= MAX_MANIFEST_BYTES { indented } else { relaid(&compact, false) }
+        if indented.len() <= MAX_MANIFEST_BYTES { indented } else { relaid(&compact, false) + "\n" }
     }
 
     fn put_at(&mut self, index: usize, key: &str, value: String) {

@@ -13,9 +13,9 @@ use tollscope_evidence::json::Json;
 use tollscope_payment::{Quote, Rail};
 
 use self::members::Members;
-use crate::Site;
 use crate::manifest::{self, Kind, Resource, rules};
 use crate::txt::{self, Record};
+use crate::{MAX_MANIFEST_BYTES, Site};
 
 /// The current version of x402, for a host that shows none.
 const ASSUMED_VERSION: i64 = 2;
@@ -28,6 +28,8 @@ pub struct Served {
     pub site: Site,
     /// Where the manifest is to be served.
     pub manifest_url: Url,
+    /// The record that it publishes, or meant to.
+    pub record: Option<Record>,
     /// A JSON document that it serves as a manifest, and where.
     pub document: Option<(Url, String)>,
     /// Paid routes from somewhere else, and what that was.
@@ -86,7 +88,15 @@ impl Notes {
 impl Served {
     /// A host on which nothing has been found yet.
     pub fn new(site: Site, manifest_url: Url) -> Self {
-        Self { site, manifest_url, document: None, routes: None, challenge: None, supported: None }
+        Self {
+            site,
+            manifest_url,
+            record: None,
+            document: None,
+            routes: None,
+            challenge: None,
+            supported: None,
+        }
     }
 
     /// The in-domain paid routes that are known so far, in whatever shape the document has them.
@@ -139,7 +149,10 @@ pub fn suggest(served: &Served) -> Suggestion {
     }
     let kind = kind.unwrap_or(Kind::ResourceServer);
     members.put_after_version("kind", json!(kind).to_string());
-    let manifest = members.to_text();
+    let mut manifest = members.to_text();
+    if manifest.len() > MAX_MANIFEST_BYTES {
+        manifest = slimmed(served, members, &mut notes);
+    }
 
     let txt_record = record(served, kind, &manifest, &mut notes).to_string();
     let host = &served.site.host;
@@ -153,6 +166,32 @@ pub fn suggest(served: &Served) -> Suggestion {
         based_on: served.document.as_ref().map(|(url, _)| url.clone()),
         inferred: notes.0,
     }
+}
+
+/// What a resolver reads and no more, with as many resources as fit its cap.
+fn slimmed(served: &Served, mut members: Members, notes: &mut Notes) -> String {
+    const NEEDED: [&str; 3] = ["x402Version", "kind", "facilitator"];
+    const SMALL: [&str; 7] =
+        ["name", "description", "updated", "docs", "contact", "peers", "attestation"];
+    members.retain(|key, value| {
+        NEEDED.contains(&key) || (SMALL.contains(&key) && value.len() <= 4096)
+    });
+    members.put("resources", "[]".to_owned());
+    let mut room = MAX_MANIFEST_BYTES.checked_sub(members.to_compact().len() + 1);
+    let all: Vec<String> = served.resources().iter().map(Resource::to_json).collect();
+    let fits = |entry: &&String| {
+        room = room.and_then(|room| room.checked_sub(entry.len() + 1));
+        room.is_some()
+    };
+    let kept: Vec<String> = all.iter().take_while(fits).cloned().collect();
+    let basis = format!(
+        "the document is over a resolver's cap, so this keeps only what one reads, and {} of {} resources",
+        kept.len(),
+        all.len()
+    );
+    notes.infer("(root)", basis);
+    members.put("resources", resources::array(kept.into_iter()));
+    members.to_text()
 }
 
 fn version(served: &Served, notes: &mut Notes) -> i64 {
@@ -170,6 +209,15 @@ fn version(served: &Served, notes: &mut Notes) -> i64 {
 }
 
 fn record(served: &Served, kind: Kind, manifest: &str, notes: &mut Notes) -> Record {
+    if let Some(own) = served.record.as_ref().filter(|r| !r.net.is_empty() || !r.scheme.is_empty())
+    {
+        return Record::pointing_at(
+            &served.manifest_url,
+            Some(kind),
+            own.net.clone(),
+            own.scheme.clone(),
+        );
+    }
     let block = Json::parse(manifest).ok().and_then(|root| root.get("facilitator")?.object());
     let kinds =
         block.filter(|_| kind != Kind::ResourceServer).map(|b| manifest::items(&b, "kinds"));

@@ -16,7 +16,7 @@ impl Resource {
         Self { url, method: method.map(|method| method.to_string()) }
     }
 
-    fn to_json(&self) -> String {
+    pub(super) fn to_json(&self) -> String {
         let method = self.method.as_ref().map(|method| format!(r#","method":{}"#, json!(method)));
         format!(r#"{{"url":{}{}}}"#, json!(self.url), method.unwrap_or_default())
     }

@@ -158,7 +158,7 @@ impl Surveyor {
 /// The manifest leg for one host: the document and its control, whatever either says.
 async fn manifest_leg(fetcher: &mut impl Fetch, site: &Site, row: Row) -> Row {
     let url = site.url(MANIFEST_PATH);
-    let doc = Read::of(&reads::get(fetcher, Step::Census, url.clone(), &site.host).await);
-    let ctrl = Read::of(&reads::get_control(fetcher, Step::Census, (&url, &doc), &site.host).await);
+    let doc = Read::of(&reads::get(fetcher, Step::Survey, url.clone(), &site.host).await);
+    let ctrl = Read::of(&reads::get_control(fetcher, Step::Survey, (&url, &doc), &site.host).await);
     row.with_manifest(doc, ctrl)
 }

@@ -10,7 +10,7 @@ use std::time::Instant;
 use tollscope_discovery::resolution::{Attempt, Fetched, Problem, Report};
 use tollscope_discovery::suggest::{Suggestion, suggest};
 use tollscope_discovery::{Read, Site};
-use tollscope_evidence::{Capture, Reply, Request, Step, VantageCheck};
+use tollscope_evidence::{Capture, Reply, Request, Step, VantageCheck, host_of};
 use tollscope_net::{Access, Client, KeepAlive, now};
 use url::Origin;
 
@@ -93,6 +93,7 @@ impl Discoverer {
             typed: (source == Source::Typed).then(|| site.url("/").origin()),
             idle: KeepAlive::default(),
             captures: Vec::new(),
+            barred: Vec::new(),
         }
     }
 
@@ -125,9 +126,17 @@ struct Visit<'d> {
     typed: Option<Origin>,
     idle: KeepAlive,
     captures: Vec<Capture>,
+    /// The hosts that have turned us away, and are asked nothing more.
+    barred: Vec<String>,
 }
 
 impl Visit<'_> {
+    fn keep(&mut self, capture: Capture) {
+        let bars = Read::of(&capture).bars_host();
+        self.barred.extend(bars.then(|| host_of(&capture.request.url).to_owned()));
+        self.captures.push(capture);
+    }
+
     async fn resolve(&mut self, site: &Site, asks_dns: bool) -> Attempt {
         let name = &site.host;
         let lookup = if asks_dns { Some(reads::look_up(self.client, name).await) } else { None };
@@ -145,16 +154,13 @@ impl Visit<'_> {
 
 impl Fetch for Visit<'_> {
     async fn fetch(&mut self, step: Step, request: Request) -> Capture {
-        let has_barred_us = |earlier: &Capture| {
-            earlier.request.url.host() == request.url.host() && Read::of(earlier).bars_host()
-        };
         let may_be_private = self.policy.allow_private || self.typed == Some(request.url.origin());
         let access = if may_be_private { Access::Any } else { Access::PublicOnly };
-        let capture = match self.captures.iter().any(has_barred_us) {
+        let capture = match self.barred.iter().any(|host| host == host_of(&request.url)) {
             true => Capture::skipped(step, request, reads::turned_away(), now()),
             false => self.client.send(step, request, access, &mut self.idle).await,
         };
-        self.captures.push(capture.clone());
+        self.keep(capture.clone());
         capture
     }
 }

@@ -1,10 +1,13 @@
 //! Looks for what a host already serves, to make a suggestion from.
 
+use std::collections::HashSet;
+
 use tollscope_discovery::manifest::Resource;
-use tollscope_discovery::resolution::Attempt;
+use tollscope_discovery::resolution::{Attempt, Problem};
 use tollscope_discovery::suggest::Served;
+use tollscope_discovery::txt::Record;
 use tollscope_discovery::{MANIFEST_PATH, Read, Shape, Site};
-use tollscope_evidence::{Step, Target, Url, VantageCheck, parse_url};
+use tollscope_evidence::{Capture, Step, Target, VantageCheck, parse_url};
 use tollscope_health::judge;
 use tollscope_lists::TargetSet;
 
@@ -21,10 +24,13 @@ const MAX_PROBES: usize = 3;
 impl Visit<'_> {
     pub(super) async fn survey(&mut self, site: &Site, found: &Discovered) -> Option<Served> {
         let own = found.report.names.first()?;
-        self.captures = found.captures.clone();
+        found.captures.iter().for_each(|capture| self.keep(capture.clone()));
         let followed = own.url.clone().filter(|_| own.manifest.is_some());
         let mut served = Served::new(site.clone(), followed.unwrap_or(site.url(MANIFEST_PATH)));
-        served.document = self.find_document(site, own).await?;
+        let records = own.txt.iter().flat_map(|txt| &txt.records);
+        served.record =
+            records.filter_map(|r| Record::parse(r.corrected.as_ref().unwrap_or(&r.record))).next();
+        self.find_document(&mut served, own).await?;
         if let Some(url) = served.supported_url() {
             let answer = self.fetch(Step::Discovery, reads::request(url)).await.reply;
             served.supported = answer.response().map(|response| response.text().into_owned());
@@ -50,38 +56,48 @@ impl Visit<'_> {
         Some(served)
     }
 
-    /// The outer `None` means that a place where it may be could not be read.
-    async fn find_document(&mut self, site: &Site, own: &Attempt) -> Option<Option<(Url, String)>> {
-        let records = own.txt.iter().flat_map(|txt| &txt.records);
-        let meant = records.filter_map(|record| parse_url(record.manifest_url.as_ref()?).ok());
-        let meant = meant.filter(|url| url.scheme() == "https" && site.host.contains(url)).take(1);
+    /// `None` if the place where a resolver looks could not be read.
+    async fn find_document(&mut self, served: &mut Served, own: &Attempt) -> Option<()> {
+        let site = served.site.clone();
+        let meant = served.record.as_ref().and_then(|record| record.pointer_within(&site.host));
+        let meant = meant.and_then(|url| parse_url(url.as_str()).ok());
         let usual = [MANIFEST_PATH, OTHER_MANIFEST_PATH].map(|path| site.url(path));
-        let catch_all = own.ctrl.as_ref().filter(|ctrl| ctrl.fires()).map(|ctrl| &ctrl.sha256);
-        let mut places: Vec<Url> = own.url.iter().cloned().chain(meant).chain(usual).collect();
-        places.dedup();
-        for url in places {
-            let is_known = own.url.as_ref() == Some(&url);
-            let held = self
-                .captures
-                .iter()
-                .find(|c| is_known && Some(&c.request.url) == own.final_url.as_ref());
-            let capture = match held {
-                Some(capture) => capture.clone(),
-                None => reads::get(self, Step::Discovery, url.clone(), &site.host).await,
-            };
-            let read = Read::of(&capture);
-            if read.shape.is_served() && catch_all != Some(&read.sha256) {
-                return Some(Some((url, capture.reply.response()?.text().into_owned())));
+        let mut asked = HashSet::new();
+        for url in own.url.iter().cloned().chain(meant).chain(usual) {
+            if !asked.insert(url.clone()) {
+                continue;
             }
-            if read.shape == Shape::Unreachable && url.path() == MANIFEST_PATH {
+            let is_resolvers = own.url.as_ref() == Some(&url);
+            let capture = match self.already_read(own).filter(|_| is_resolvers) {
+                Some(capture) => capture,
+                None => reads::get(self, Step::Survey, url.clone(), &site.host).await,
+            };
+            let (shape, response) = (Read::of(&capture).shape, capture.reply.response());
+            if shape == Shape::Unreachable && (is_resolvers || url.path() == MANIFEST_PATH) {
                 return None;
             }
+            served.document =
+                response.filter(|_| shape.is_served()).map(|r| (url, r.text().into()));
+            // What a catch-all says to any path is no basis, unless it shows itself a manifest.
+            let is_noise = own.ctrl.as_ref().is_some_and(Read::fires)
+                && shape == Shape::CoreInvalid
+                && served.resources().is_empty();
+            served.document.take_if(|_| is_noise);
+            if served.document.is_some() {
+                break;
+            }
         }
-        Some(None)
+        Some(())
+    }
+
+    /// The resolver's own capture of the manifest, unless it stopped at its cap.
+    fn already_read(&self, own: &Attempt) -> Option<Capture> {
+        let held = self.captures.iter().find(|c| Some(&c.request.url) == own.final_url.as_ref());
+        held.filter(|_| own.problem != Some(Problem::TooLarge)).cloned()
     }
 
     async fn openapi_routes(&mut self, site: &Site) -> Vec<Target> {
-        let capture = reads::get(self, Step::Discovery, site.url(OPENAPI_PATH), &site.host).await;
+        let capture = reads::get(self, Step::Survey, site.url(OPENAPI_PATH), &site.host).await;
         let response = capture.reply.response().filter(|r| r.status() == 200 && r.body_is_whole());
         let mut set = TargetSet::default();
         let account =

@@ -3,7 +3,7 @@
 use tollscope::discovery::manifest::PaymentKind;
 use tollscope::discovery::resolution::{Attempt, Live, LiveCheck, Report, Txt, Verdict};
 use tollscope::discovery::suggest::Suggestion;
-use tollscope::discovery::{Control, Read, Shape};
+use tollscope::discovery::{Control, DnsVerdict, Read, Shape};
 
 use super::sheet::Sheet;
 use super::style::{BAD, GOOD, PLAIN, STRONG, UNSURE};
@@ -32,7 +32,11 @@ pub fn report(report: &Report, width: usize) -> Vec<String> {
                 attempt.problem,
             ),
         };
-        sheet.wrapped("why", &problem.map_or(why.clone(), |problem| format!("{why} [{problem}]")));
+        match problem {
+            _ if !is_own && attempt.has_no_address() => sheet.wrapped("why", "It has no address."),
+            Some(problem) => sheet.wrapped("why", &format!("{why} [{problem}]")),
+            None => sheet.wrapped("why", why),
+        }
         details(&mut sheet, attempt, is_own);
         sheet.finish()
     };
@@ -41,8 +45,8 @@ pub fn report(report: &Report, width: usize) -> Vec<String> {
 
 fn details(sheet: &mut Sheet, attempt: &Attempt, is_own: bool) {
     // An ancestor with nothing needs no more than its reason.
-    let has_records = attempt.txt.as_ref().is_some_and(|txt| !txt.records.is_empty());
-    if !is_own && !has_records && attempt.manifest.is_none() {
+    let is_quiet = attempt.txt.as_ref().is_none_or(|txt| txt.verdict == DnsVerdict::Absent);
+    if !is_own && is_quiet && attempt.manifest.is_none() {
         return;
     }
     attempt.txt.iter().for_each(|txt| records(sheet, txt, &attempt.name.record_name()));
@@ -60,7 +64,7 @@ fn details(sheet: &mut Sheet, attempt: &Attempt, is_own: bool) {
         sheet.cut("manifest", PLAIN, &format!("{}: {shape}", answer(doc)));
         let meaning = match ctrl {
             _ if ctrl.fires() => "so the host answers anything",
-            _ if ctrl.failed() || ctrl.blocked_by.is_some() => "so a catch-all is not ruled out",
+            _ if ctrl.shape == Shape::Unreachable => "so a catch-all is not ruled out",
             _ => "as it should",
         };
         if doc.shape != Shape::Unreachable {

@@ -86,8 +86,11 @@ fn contents(sheet: &mut Sheet, contents: &Contents) {
     contents.kind.iter().for_each(|kind| sheet.whole("kind", kind.as_str()));
     some_of(sheet, "sells", contents.resources.iter().map(resource));
     if let Some(facilitator) = &contents.facilitator {
-        let note =
-            if facilitator.in_domain { "" } else { "off-domain, so a resolver refuses it: " };
+        let note = if facilitator.in_domain {
+            ""
+        } else {
+            "not an in-domain URL, so a resolver refuses it: "
+        };
         sheet.cut("settles", PLAIN, &format!("{note}{}", facilitator.base_url));
     }
     some_of(sheet, "uses", contents.uses_facilitator.iter().cloned());
