@@ -1,0 +1,147 @@
+//! `census guard`, `compare`, `score`, `report`, `walk`, `battery` and `vectors`.
+
+use serde_json::json;
+use tollscope_loopback::DnsAnswer;
+
+use crate::support::*;
+use crate::world::*;
+
+#[test]
+fn an_artifact_that_is_cut_edited_or_of_another_version_is_refused_by_name() {
+    let world = World::new("a.test b.test");
+    world.manifest("a.test", ok(valid()));
+    world.page("b.test", html());
+    world.census("");
+    let text = world.read("census/census.json");
+    for (changed, message, guards_code) in [
+        (text[..text.len() / 2].to_owned(), "it is cut short", 2),
+        (String::new(), "it is empty", 2),
+        (text.replace("\"0.2.0\"", "\"0.3.0\""), "unknown version \"0.3.0\"", 2),
+        (text.replace("\"revision\": 1", "\"revision\": 2"), "unknown revision 2", 2),
+        (text.replace("observed_at", "observedAt"), "another instrument", 2),
+        ("{\"rows\": []}".to_owned(), "not an x402-discovery-census artifact", 2),
+        (
+            text.replace("\"port\"", "\"door\""),
+            "it has been edited: line 14: unknown field `door`",
+            2,
+        ),
+        (
+            text.replacen("\"hi\": 2", "\"hi\": 1", 1),
+            "slack-edited at published.manifest.serving",
+            1,
+        ),
+        (text.replace("uninformative_soft_200", "valid"), "row-edited at the row of b.test", 1),
+        (text.replace("text/html", "text/plain"), "content-edited", 1),
+    ] {
+        world.write("changed.json", &changed);
+        for command in ["score", "report", "compare census/census.json"] {
+            world.run(&format!("census {command} changed.json")).assert_refused(message);
+        }
+        let guard = world.run("census guard changed.json");
+        assert!(
+            guard.code == guards_code && (guard.stdout + &guard.stderr).contains(message),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn draws_are_subtracted_only_over_one_frame() {
+    let world = World::new("a.test b.test c.test");
+    world.census("--out first");
+    ["a.test", "b.test"].iter().for_each(|host| world.manifest(host, ok(valid())));
+    world.page("c.test", html());
+    world.census("--out second");
+    let same = world.run("census compare first/census.json second/census.json --json");
+    assert_has(
+        &same.only()["deltas"][1],
+        json!({"class": "valid", "sentence": "0–0 → 2–3, +2 to +3 (up)"}),
+    );
+    assert_eq!(same.only()["deltas"][2]["direction"], "not-established");
+    world.write("claim.json", &same.stdout.replacen("not-established", "up", 1));
+    assert_eq!(
+        world.run("census guard claim.json --json").only()["defects"][0]["id"],
+        "unsupported-direction"
+    );
+
+    world.write("hosts.txt", "a.test\nd.test");
+    world.census("--out second");
+    let moved = world.run("census compare first/census.json second/census.json --json").only();
+    assert_has(&moved, json!({"deltas": [], "entered": ["d.test"], "left": ["b.test", "c.test"]}));
+    assert!(world.read("second/report.md").contains("3 + 1 entered − 2 left = 2"));
+}
+
+#[test]
+fn the_report_reads_as_it_should() {
+    let world = World::new("a.s.test b.s.test c.test d.test e.test");
+    world.txt("s.test", &["https://s.test/.well-known/x402"]);
+    world.txt("c.test", &["v=x402-1; wk=https://c.test/m"]);
+    world.manifest("a.s.test", ok(valid()));
+    world.manifest("c.test", ok(json!({"version": 1})));
+    world.page("d.test", ok("{}"));
+    world.page("e.test", challenged());
+    let census = world.census("");
+    let report = world.run("census report census/census.json").stdout;
+    assert_eq!(report, world.read("census/report.md"));
+    let steady = report.replace(census["content_digest"].as_str().unwrap(), "DIGEST");
+    let steady = steady.replace(&format!("port {}", census["port"]), "port PORT");
+    insta::assert_snapshot!(
+        steady.split_once('\n').unwrap().1.replace(env!("CARGO_PKG_VERSION"), "VERSION")
+    );
+
+    let scores = world.run("census score census/census.json --json --out scores.json").only();
+    assert_has(
+        &scores["rules"][5],
+        json!({"id": "R3", "publisher": 2, "false_blinds": ["d.test"]}),
+    );
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&world.read("scores.json")).unwrap(),
+        scores
+    );
+    world.census("--leg dns");
+    world.run("census score census/census.json").assert_refused("no manifest leg");
+}
+
+#[test]
+fn the_walk_asks_each_suffix_and_no_host() {
+    let world = World::new("a.one.test b.one.test a.two.test a.three.test a.four.test own.test");
+    world.write("psl.dat", "test\none.test\ntwo.test\nthree.test\nfour.test\n");
+    world.txt("one.test", &[&world.record("one.test")]);
+    world.dns("_x402.two.test", DnsAnswer::ServerFailure);
+    world.dns("*.three.test", DnsAnswer::Txt(vec!["v=spf1".into()]));
+    let walk = world.run("census walk hosts.txt --psl psl.dat --json --out walk.json").only();
+    assert_has(&walk, json!({"names_walked": 10, "hosts_reaching_public_suffix": 5}));
+    assert_eq!(interval(&walk["suffixes_carrying_record"]), "1-3");
+    assert!(world.run("census guard walk.json").code == 0 && world.web.requests().is_empty());
+
+    let unseen = "census walk hosts.txt --psl psl.dat --json --known-positive none.test";
+    assert_eq!(world.run(unseen).code, 3);
+    assert_eq!(
+        interval(&world.run(&format!("{unseen} --offline")).only()["suffixes_carrying_record"]),
+        "0-4"
+    );
+    world.run("census walk hosts.txt --psl ca.pem --offline").assert_refused("ca.pem: line");
+}
+
+#[test]
+fn the_self_tests_pass() {
+    for command in [&["battery"][..], &["guard"], &["score", "--self-test"]] {
+        assert_eq!(run(&[&["census", "--json"], command].concat()).only()["passed"], true);
+        assert!(run(&[&["census"], command].concat()).stdout.starts_with("Passed"));
+    }
+}
+
+#[test]
+fn the_committed_vectors_are_the_generators_and_an_edit_is_drift() {
+    let committed = include_str!("../../vectors/txt-grammar.json");
+    let check = |text: &str| {
+        Run::with_input(&mut tollscope(&["census", "vectors", "--check", "-"]), text.as_bytes())
+    };
+    assert_eq!(check(committed).code, 0, "cargo run -- census vectors > vectors/txt-grammar.json");
+    let edited = check(&committed.replacen("near-miss", "conformant", 1));
+    assert!(
+        edited.code == 1 && edited.stderr.contains("standard input, line "),
+        "{}",
+        edited.stderr
+    );
+}

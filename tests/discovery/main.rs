@@ -1,0 +1,13 @@
+//! `lint`, `discover` and `census`, run as their users run them, against real servers on loopback.
+
+mod census;
+mod discover;
+mod instruments;
+mod intervals;
+mod lint;
+mod name_server;
+mod outside;
+#[allow(dead_code)]
+#[path = "../support/mod.rs"]
+mod support;
+mod world;
