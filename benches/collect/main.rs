@@ -5,6 +5,7 @@
 //! It needs nginx and GNU time. `POPULATION=DIR RESOLVER=IP:PORT` measures on servers that are
 //! already running, whose folder has `targets.txt`, `ca.pem`, `hosts.txt` and `access.log`.
 
+mod curl;
 mod measure;
 mod population;
 
@@ -29,8 +30,7 @@ fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let population = Population::given_or_start(2000)?;
     let bench = Bench { population: &population, scratch: scratch.path() };
-    let version = Command::new(curl_program()).arg("--version").output()?.stdout;
-    println!("peer: {}", String::from_utf8_lossy(&version).split(" (").next().unwrap_or_default());
+    println!("peer: {}", curl::version()?);
 
     let base =
         if wants("tick") || wants("scale") { Some(bench.tick_against_curl()?) } else { None };
@@ -50,10 +50,6 @@ fn main() -> Result<()> {
         println!("  peak memory    {:.0} MiB", median(ticks.iter().map(|tick| tick.peak_mib)));
     }
     Ok(())
-}
-
-fn curl_program() -> String {
-    std::env::var("CURL").unwrap_or_else(|_| "curl".to_owned())
 }
 
 struct Bench<'a> {
@@ -169,42 +165,8 @@ impl Bench<'_> {
         measure(collect.arg("--ca-file").arg(self.population.ca_file()).current_dir(self.scratch))
     }
 
-    /// curl at its best: HTTP/2, one connection a host, nothing kept, and no DNS to do.
     fn curl(&self) -> Result<Usage> {
-        let urls: String = self
-            .population
-            .targets
-            .iter()
-            .map(|url| format!("url={url}\noutput=/dev/null\n"))
-            .collect();
-        fs::write(self.scratch.join("curl.cfg"), urls)?;
-        let mut curl = Command::new(curl_program());
-        curl.args([
-            "-s",
-            "--parallel",
-            "--parallel-max",
-            "100",
-            "--noproxy",
-            "*",
-            "-K",
-            "curl.cfg",
-        ]);
-        curl.args(["--connect-to", &format!("::{}:", self.population.address()?), "--cacert"])
-            .arg(self.population.ca_file());
-        let before = self.population.log()?.len();
-        let usage = measure(curl.current_dir(self.scratch))?;
-        let log = self.population.log()?.split_off(before);
-        let [hosts, connections] = [
-            |r: &population::Logged| r.host.clone(),
-            |r: &population::Logged| r.connection.clone(),
-        ]
-        .map(|key| log.iter().map(key).collect::<HashSet<_>>().len());
-        assert_eq!(
-            (log.len(), connections),
-            (self.population.targets.len(), hosts),
-            "curl's requests and connections"
-        );
-        Ok(usage)
+        curl::fetch(self.population, &self.population.targets, self.scratch)
     }
 }
 

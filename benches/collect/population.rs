@@ -54,6 +54,15 @@ impl Population {
     }
 
     pub fn start(hosts: usize) -> Result<Self> {
+        Self::start_with(hosts, configuration, |_| DnsAnswer::loopback())
+    }
+
+    /// The same hosts with another nginx configuration and another zone.
+    pub fn start_with(
+        hosts: usize,
+        configuration: fn(&[String], u16) -> String,
+        zone: fn(&str) -> DnsAnswer,
+    ) -> Result<Self> {
         let (scratch, authority) = (tempfile::tempdir()?, Authority::generate());
         let identity = authority.issue(&["*.bench.test"]);
         let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
@@ -77,7 +86,7 @@ impl Population {
             .args(["-c", "nginx.conf", "-e", "error.log", "-p"])
             .arg(scratch.path())
             .spawn()?;
-        let dns = DnsServer::start(|_| DnsAnswer::loopback())?;
+        let dns = DnsServer::start(zone)?;
         let population = Self {
             targets: names
                 .iter()

@@ -171,7 +171,7 @@ impl Attempt {
             && matches!(cause, Some(Cause::DnsNxdomain | Cause::DnsNoAddress))
     }
 
-    fn contents(&self) -> Option<&Contents> {
+    pub(super) fn contents(&self) -> Option<&Contents> {
         self.manifest.as_ref()?.contents.as_ref()
     }
 

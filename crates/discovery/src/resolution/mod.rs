@@ -10,6 +10,7 @@ use tollscope_evidence::{Timestamp, Url, named_enum};
 pub use self::attempt::{Attempt, Fetched, Txt, Via};
 pub use self::live::{Live, LiveCheck};
 pub use self::problem::Problem;
+use crate::manifest::Contents;
 use crate::{Host, REVISION, Site};
 
 named_enum! {
@@ -76,6 +77,11 @@ impl Report {
             manifest_url: found.and_then(|attempt| attempt.final_url.clone()),
             names: [own].into_iter().chain(ancestors).collect(),
         }
+    }
+
+    /// What the manifest that speaks for the host holds, if one does.
+    pub fn contents(&self) -> Option<&Contents> {
+        self.names.iter().find(|attempt| self.owner.as_ref() == Some(&attempt.name))?.contents()
     }
 
     /// Takes back what a failed request seemed to say, because our own connection had failed.
