@@ -7,6 +7,7 @@
 
 #[path = "../collect/curl.rs"]
 mod curl;
+#[allow(dead_code)]
 #[path = "../collect/measure.rs"]
 mod measure;
 #[allow(dead_code)]

@@ -11,3 +11,4 @@ mod outside;
 #[path = "../support/mod.rs"]
 mod support;
 mod world;
+mod workflow;

@@ -1,0 +1,60 @@
+# A weekly census that publishes itself. Copy it to .github/workflows/ in the repository that is to
+# hold the draws, and set two repository variables there:
+#   TOLLSCOPE_REPOSITORY  the Git URL to install tollscope from
+#   TOLLSCOPE_CONTACT     a page where operators can learn who is probing
+name: Weekly census
+
+on:
+  schedule:
+    - cron: "23 5 * * 1"
+  workflow_dispatch:
+
+permissions:
+  contents: write
+
+concurrency: census
+
+jobs:
+  census:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    env:
+      TOLLSCOPE_CONTACT: ${{ vars.TOLLSCOPE_CONTACT }}
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install
+        env:
+          REPOSITORY: ${{ vars.TOLLSCOPE_REPOSITORY }}
+        run: |
+          cargo install --locked --git "$REPOSITORY" tollscope
+          git config user.name "github-actions[bot]"
+          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+
+      - name: Try the instruments
+        run: |
+          tollscope census guard --self-test
+          tollscope census battery
+
+      - name: Draw
+        run: |
+          tollscope census run bazaar --out census
+
+      # A defect stops the job here, with the repository untouched.
+      - name: Guard
+        run: |
+          tollscope census guard census/census.json census/series.csv
+
+      - name: Publish
+        run: |
+          git add census
+          git commit --message "Add the census of $(date -u +%F)"
+          git push
+          cat census/report.md >> "$GITHUB_STEP_SUMMARY"
+
+      # After publication, so that a scorer's failure turns the job red and withholds nothing.
+      - name: Score the rival rules
+        run: |
+          tollscope census score census/census.json --out census/rule-comparison.json
+          git add census
+          git commit --message "Score the rival rules on the census of $(date -u +%F)"
+          git push
