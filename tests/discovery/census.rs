@@ -79,6 +79,14 @@ fn a_host_gets_two_paced_requests_and_fewer_if_it_refuses_or_opted_out() {
 }
 
 #[test]
+fn a_lookup_that_times_out_is_not_an_absent_record() {
+    let world = World::new("a.test");
+    world.dns("_x402.a.test", DnsAnswer::Silence);
+    let census = world.census("--leg dns --timeout 2s");
+    assert_has(row(&census, "a.test"), json!({"dns": "unreachable", "dns_cause": "dns-timeout"}));
+}
+
+#[test]
 fn a_listed_host_must_be_public() {
     let world = World::new("a.test");
     let shown = world.on_port("census run hosts.txt");
@@ -105,6 +113,14 @@ fn a_document_is_graded_up_to_8_mib_and_no_body_is_kept() {
         json!({"shape": "unreachable", "cause": "body-too-large"}),
     );
     assert!(!world.read("census/census.json").contains("resource-server"));
+}
+
+#[test]
+fn more_large_documents_than_are_read_at_once_are_all_graded() {
+    let world = World::new(&(0..24).map(|number| format!("h{number}.test ")).collect::<String>());
+    let large = ok(valid().to_string() + &" ".repeat(1_200_000));
+    (0..24).for_each(|number| world.manifest(&format!("h{number}.test"), large.clone()));
+    assert_eq!(interval(&world.census("--timeout 60s")["published"]["manifest"]["valid"]), "24-24");
 }
 
 #[test]

@@ -45,6 +45,11 @@ fn bad_input_is_refused_with_its_cause_and_hostile_text_stays_text() {
     lint_manifest(b"{\n\"a\": 1,\n}", &[]).assert_refused("line 3");
     lint_manifest(&vec![b' '; 8 * 1024 * 1024 + 1], &[]).assert_refused("limit of 8 MiB");
     run(&["lint", "txt", &"x".repeat(65_536)]).assert_refused("limit of 65535 bytes");
+    let piped =
+        |text: &str| Run::with_input(&mut tollscope(&["lint", "txt", "-"]), text.as_bytes());
+    assert_eq!(piped("\u{FEFF} \r\nv=x402-1; wk=https://s.test/\r\n\r\n").code, 0);
+    piped("\n").assert_refused("is empty");
+    piped("v=x402-1\nv=spf1").assert_refused("one record at a time");
     run(&["lint", "txt", "x", "--domain", "a b"]).assert_refused("not a host name");
 
     let record =

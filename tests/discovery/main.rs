@@ -10,5 +10,5 @@ mod outside;
 #[allow(dead_code)]
 #[path = "../support/mod.rs"]
 mod support;
-mod world;
 mod workflow;
+mod world;

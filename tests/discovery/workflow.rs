@@ -24,26 +24,34 @@ fn job(sabotage: &str) -> (bool, String) {
         let mut bash = Command::new("bash");
         bash.args(["-ec", &format!("tollscope() {{\n{sabotage}\n\"$BIN\" \"$@\"\n}}\n{script}")]);
         bash.env_clear().envs(settings.get_envs().filter_map(|(key, value)| Some((key, value?))));
-        bash.env("PATH", std::env::var_os("PATH").unwrap()).env("BIN", Path::new(settings.get_program()));
+        bash.env("PATH", std::env::var_os("PATH").unwrap())
+            .env("BIN", Path::new(settings.get_program()));
         bash.env("GITHUB_STEP_SUMMARY", "summary.md").current_dir(world.path("")).output().unwrap()
     };
-    let set_up = "git init -qb main; git init -q --bare remote.git; git remote add origin remote.git
+    let set_up =
+        "git init -qb main; git init -q --bare remote.git; git remote add origin remote.git
         git config user.name test; git config user.email test@a.test
         git commit -qm Start --allow-empty; git push -qu origin main";
     assert!(bash(set_up).status.success());
     let has_passed = steps(&world).iter().all(|step| bash(step).status.success());
-    (has_passed, String::from_utf8(bash("git -C remote.git ls-tree -r --name-only main").stdout).unwrap())
+    (
+        has_passed,
+        String::from_utf8(bash("git -C remote.git ls-tree -r --name-only main").stdout).unwrap(),
+    )
 }
 
 #[test]
 #[ignore = "needs bash and git"]
 fn it_guards_before_it_commits_and_a_scorers_failure_withholds_nothing() {
     let (has_passed, pushed) = job("");
-    assert!(has_passed && pushed.contains("census.json") && pushed.contains("rule-comparison.json"));
+    assert!(
+        has_passed && pushed.contains("census.json") && pushed.contains("rule-comparison.json")
+    );
 
     let (has_passed, pushed) = job(r#"if [ "$2" = score ]; then return 1; fi"#);
     assert!(!has_passed && pushed.contains("series.csv") && !pushed.contains("rule-comparison"));
 
-    let bare_number = "if [ -d census ]; then printf 'day,valid\\nMonday,4\\n' > census/series.csv; fi";
+    let bare_number =
+        "if [ -d census ]; then printf 'day,valid\\nMonday,4\\n' > census/series.csv; fi";
     assert_eq!(job(bare_number), (false, String::new()));
 }

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 use tollscope_evidence::http::{Cut, Framer, Progress};
 use tollscope_evidence::sse::ReplyFinder;
@@ -15,6 +16,11 @@ const READ_BYTES: usize = 4096;
 
 /// How much of an answer that is not HTTP is worth keeping as evidence.
 const MAX_STRAY_BYTES: usize = 1024;
+
+/// Past this, a response is read on only in its turn. Hundreds of hosts that all stream without
+/// end would otherwise fill gigabytes together.
+const LARGE_BYTES: usize = 1024 * 1024;
+static LARGE_TURNS: Semaphore = Semaphore::const_new(16);
 
 pub(crate) struct Exchange {
     pub result: Result<Response, Failure>,
@@ -89,7 +95,14 @@ impl Reader {
     }
 
     async fn read(&mut self, stream: &mut (impl AsyncRead + Unpin), deadline: Instant) -> End {
+        let mut turn = None;
         loop {
+            if turn.is_none() && self.wire.len() > LARGE_BYTES {
+                let Ok(granted) = timeout_at(deadline, LARGE_TURNS.acquire()).await else {
+                    return End::Deadline;
+                };
+                turn = Some(granted);
+            }
             self.wire.reserve(READ_BYTES);
             match timeout_at(deadline, stream.read_buf(&mut self.wire)).await {
                 Err(_) => return End::Deadline,

@@ -86,7 +86,8 @@ impl Census {
         frame: Frame,
         mut rows: Vec<Row>,
         known_positive: KnownPositive,
-        (port, suffix_list): (u16, Option<Pin>),
+        port: u16,
+        suffix_list: Option<Pin>,
         observed_at: Timestamp,
     ) -> Self {
         rows.sort_unstable_by(|a, b| a.host.cmp(&b.host));

@@ -13,7 +13,7 @@ pub(super) fn as_urls(text: String) -> String {
     if let Ok(json) = Json::parse(&text) {
         let hosts = json.array().or_else(|| json.get("hosts")?.array()).unwrap_or_default();
         let urls: Option<Vec<String>> = hosts.iter().map(|host| as_url(&host.string()?)).collect();
-        return urls.filter(|urls| !urls.is_empty()).map_or(text.clone(), |urls| urls.join("\n"));
+        return urls.filter(|urls| !urls.is_empty()).map_or(text, |urls| urls.join("\n"));
     }
     if text.contains("://") {
         return text

@@ -137,7 +137,7 @@ impl Surveyor {
         }
         drop(running);
         let pin = self.settings.suffix_list.as_ref().map(|list| list.pin().clone());
-        Census::new(frame, rows, seen, (self.settings.port, pin), observed_at)
+        Census::new(frame, rows, seen, self.settings.port, pin, observed_at)
     }
 
     /// Asks each suffix of a walk for a record.

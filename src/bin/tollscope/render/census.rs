@@ -52,6 +52,7 @@ pub fn sheet(census: &Census, width: usize) -> Sheet {
         &format!("the known-positive {} was seen", census.controls.known_positive.name),
     );
     sheet.whole("frame", &census.frame.digest);
+    sheet.wrapped("method", "Some verdicts and names are reconstructed. The artifact lists which.");
     sheet
 }
 

@@ -108,5 +108,5 @@ fn sample() -> Census {
     });
     let frame = Frame::new("the self-test", rows.iter().map(|row| row.host.clone()));
     let seen = KnownPositive::seen(host("known.test"), Leg::Dns, "v=x402-1".to_owned());
-    Census::new(frame, rows.into(), seen, (443, None), Timestamp::UNIX_EPOCH)
+    Census::new(frame, rows.into(), seen, 443, None, Timestamp::UNIX_EPOCH)
 }

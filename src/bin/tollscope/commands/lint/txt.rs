@@ -1,6 +1,6 @@
 //! `tollscope lint txt`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use tollscope::discovery::Host;
 use tollscope::discovery::txt::{MAX_RECORD_BYTES, diagnose};
 
@@ -28,12 +28,7 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let piped = (args.record == "-").then(|| input::read_text("-".as_ref())).transpose()?;
-    let piped = piped.as_deref().map(|text| text.trim_matches(['\r', '\n']));
-    ensure!(
-        piped.is_none_or(|text| !text.contains('\n')),
-        "standard input has several lines; give one record at a time"
-    );
-    let record = piped.unwrap_or(&args.record);
+    let record = piped.as_deref().map_or(Ok(&*args.record), only_line)?;
     ensure!(
         record.len() <= MAX_RECORD_BYTES,
         "the record is longer than DNS's limit of {MAX_RECORD_BYTES} bytes"
@@ -44,4 +39,12 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         false => out.block(&lint::txt(&diagnosis, args.domain.as_ref(), out.width))?,
     }
     Ok(Exit::of_test(diagnosis.is_usable()))
+}
+
+fn only_line(text: &str) -> Result<&str> {
+    match text.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        [] => bail!("standard input is empty"),
+        _ => bail!("standard input has several lines; give one record at a time"),
+    }
 }

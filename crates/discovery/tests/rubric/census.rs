@@ -39,7 +39,7 @@ pub fn sample() -> Census {
     });
     let frame = Frame::new("a sample", rows.iter().map(|row| row.host.clone()));
     let seen = KnownPositive::seen(host("known.test"), Leg::Dns, "v=x402-1".into());
-    Census::new(frame, rows.into(), seen, (443, None), Timestamp::UNIX_EPOCH)
+    Census::new(frame, rows.into(), seen, 443, None, Timestamp::UNIX_EPOCH)
 }
 
 #[test]
