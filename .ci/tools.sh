@@ -9,6 +9,7 @@ declare -A PACKAGES=(
   [git]=git
   [node]=nodejs
   [npm]=npm
+  [nsd]=nsd
   [openssl]=openssl
   [python3]=python3
   [shellcheck]=shellcheck
@@ -21,6 +22,7 @@ as_root() {
 
 install_tools() {
   local program missing=()
+  PATH=$PATH:/usr/sbin
   for program in "${!PACKAGES[@]}"; do
     command -v "$program" >/dev/null || missing+=("${PACKAGES[$program]}")
   done

@@ -132,26 +132,15 @@ fn configuration(_: &[String], port: u16) -> String {
     };
     let document =
         json!({"x402Version": 2, "resources": (0..24).map(resource).collect::<Vec<_>>()});
-    format!(
-        r#"daemon off; master_process off; pid nginx.pid;
-events {{ worker_connections 1000; }}
-http {{
-  client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
-  log_format tabs '$msec\t$host\t$request_method\t$uri\t$status\t$connection';
-  access_log access.log tabs;
-  default_type application/json;
-  server {{
-    listen 127.0.0.1:{port} ssl http2 backlog=4096;
-    ssl_certificate server.pem; ssl_certificate_key server.key;
-    ssl_protocols TLSv1.2 TLSv1.3; ssl_session_tickets off;
+    let locations = format!(
+        r#"
     if ($host ~ "^s...99") {{ return 200 '{{"ok":true}}'; }}
     location = {MANIFEST_PATH} {{
       if ($host ~ "^s....[0-5]") {{ return 200 '{document}'; }}
       return 404 '{{"error":"no such route"}}';
     }}
     location / {{ return 404 '{{"error":"no such route"}}'; }}
-  }}
-}}
 "#
-    )
+    );
+    population::nginx_conf(port, "", &locations)
 }

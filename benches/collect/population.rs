@@ -179,22 +179,16 @@ fn configuration(names: &[String], port: u16) -> String {
     let v1 = json!({"x402Version": 1, "error": "Payment required", "accepts": [v1_offer]});
     let charge = URL_SAFE_NO_PAD
         .encode(json!({"amount": "9000", "currency": USDC, "recipient": payee("")}).to_string());
-    format!(
-        r#"daemon off; master_process off; pid nginx.pid;
-events {{ worker_connections 1000; }}
-http {{
-  client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
-  log_format tabs '$msec\t$host\t$request_method\t$uri\t$status\t$connection';
-  access_log access.log tabs;
-  default_type application/json;
+    let maps = format!(
+        r#"
   map_hash_max_size 262144; map_hash_bucket_size 256;
   map $host $payee {{ {payees} }}
   map $host $challenge {{ {headers} }}
   map $host$uri $refusal {{ ~robots ""; ~^s...98 limited; ~^s...99 challenged; }}
-  server {{
-    listen 127.0.0.1:{port} ssl http2 backlog=4096;
-    ssl_certificate server.pem; ssl_certificate_key server.key;
-    ssl_protocols TLSv1.2 TLSv1.3; ssl_session_tickets off;
+"#
+    );
+    let locations = format!(
+        r#"
     if ($refusal) {{ rewrite ^ /$refusal last; }}
     location /a/ {{ add_header PAYMENT-REQUIRED $challenge always; return 402 '{{}}'; }}
     location /b/ {{ return 402 '{v1}'; }}
@@ -207,8 +201,28 @@ http {{
     location /limited {{ add_header Retry-After 600 always; return 429 '{{}}'; }}
     location /challenged {{ add_header cf-mitigated challenge always; return 403 ''; }}
     location / {{ return 404 '{{"error":"no such route"}}'; }}
+"#
+    );
+    nginx_conf(port, &maps, &locations)
+}
+
+pub fn nginx_conf(port: u16, maps: &str, locations: &str) -> String {
+    format!(
+        r#"daemon off; master_process off; pid nginx.pid;
+events {{ worker_connections 1000; }}
+http {{
+  client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
+  log_format tabs '$msec\t$host\t$request_method\t$uri\t$status\t$connection';
+  access_log access.log tabs;
+  default_type application/json;
+  {maps}
+  server {{
+    listen 127.0.0.1:{port} ssl http2 backlog=4096;
+    ssl_certificate server.pem; ssl_certificate_key server.key;
+    ssl_protocols TLSv1.2 TLSv1.3; ssl_session_tickets off;
+    {locations}
   }}
 }}
-"#,
+"#
     )
 }
