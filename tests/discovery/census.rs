@@ -1,6 +1,6 @@
 //! `census run`.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tollscope::archive::Archive;
@@ -76,6 +76,16 @@ fn a_host_gets_two_paced_requests_and_fewer_if_it_refuses_or_opted_out() {
     );
     assert_eq!(row(&census, "sends.out.test")["doc"]["cause"], "opted-out");
     assert_eq!(interval(&census["published"]["manifest"]["serving"]), "0-3");
+}
+
+#[test]
+fn the_hosts_of_a_domain_share_its_rate() {
+    let world =
+        World::new(&(0..40).map(|number| format!("h{number}.one.test ")).collect::<String>());
+    let began = Instant::now();
+    let census = world.census("--domain-rate 100");
+    assert!(world.web.requests()[79].at - began >= Duration::from_millis(790));
+    assert_eq!(interval(&census["published"]["manifest"]["serving"]), "0-0");
 }
 
 #[test]

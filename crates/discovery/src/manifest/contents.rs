@@ -12,6 +12,7 @@ use super::{Kind, items};
 use crate::Host;
 
 const MAX_PEERS: usize = 32;
+const MAX_LISTED_DROPS: usize = 1000;
 
 /// The parts of a manifest that a client acts on, after the in-domain rule.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -29,8 +30,10 @@ pub struct Contents {
     pub peers: Vec<Host>,
     /// The verifier of its attestation, if that is usable. Usable does not mean verified.
     pub attestation_verifier: Option<Url>,
-    /// What was left out of the above.
+    /// What was left out of the above, up to 1,000 entries.
     pub dropped: Vec<Dropped>,
+    /// How many were left out in all.
+    pub dropped_total: usize,
 }
 
 /// A manifest's facilitator block.
@@ -145,7 +148,10 @@ impl Contents {
     }
 
     fn drop(&mut self, field: &'static str, value: &str, why: &'static str) {
-        self.dropped.push(Dropped { field, value: excerpt(value, 120), why });
+        self.dropped_total += 1;
+        if self.dropped.len() < MAX_LISTED_DROPS {
+            self.dropped.push(Dropped { field, value: excerpt(value, 120), why });
+        }
     }
 }
 

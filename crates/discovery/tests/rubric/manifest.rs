@@ -129,6 +129,8 @@ fn a_resolver_keeps_only_what_is_in_domain_and_reports_the_rest() {
     let dropped = |field| contents.dropped.iter().filter(|entry| entry.field == field).count();
     assert_eq!(["resources", "peers", "attestation"].map(dropped), [3, 7, 1]);
     assert_eq!(contents.attestation_verifier, None);
+    let flood = linted(&json!({"resources": vec![0; 1500]})).contents.unwrap();
+    assert_eq!((flood.dropped.len(), flood.dropped_total), (1000, 1500));
     assert_eq!(
         ["b.s.test", "c.s.test", "t.test"].map(|n| contents.names(&host(n))),
         [true, false, false]

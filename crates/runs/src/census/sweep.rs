@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 use tollscope_discovery::census::{Leg, Row};
 use tollscope_discovery::{DnsVerdict, Host, Lookup, Read, Site};
@@ -17,13 +17,21 @@ use super::{Surveyor, manifest_leg};
 use crate::discover::reads;
 use crate::probe::Fetch;
 
+/// Enough hosts to fill a domain's rate. More would only hold connections open while they wait.
+const HOSTS_OF_A_PACED_DOMAIN: usize = 32;
+
 /// Everything runs on one thread, so cells are enough, and none is borrowed across an await.
 pub(super) struct Sweep<'s> {
     surveyor: &'s Surveyor,
-    domains: RefCell<HashMap<String, Arc<DomainPace>>>,
+    domains: RefCell<HashMap<String, Rc<Domain>>>,
     hosts: RefCell<HashMap<String, Rc<Server>>>,
     /// So that a platform's name is asked once, and all its tenants get the same answer.
     lookups: RefCell<HashMap<Host, Rc<OnceCell<Lookup>>>>,
+}
+
+struct Domain {
+    pace: Arc<DomainPace>,
+    turns: Semaphore,
 }
 
 struct Server {
@@ -57,6 +65,8 @@ impl<'s> Sweep<'s> {
             row = row.with_dns(self.dns_leg(host).await);
         }
         if settings.only != Some(Leg::Dns) {
+            let domain = self.domain(host.as_str());
+            let _turn = domain.turns.acquire().await;
             let mut gate = Gate { sweep: self, idle: KeepAlive::default() };
             row = manifest_leg(&mut gate, &Site { host: host.clone(), port: settings.port }, row)
                 .await;
@@ -76,13 +86,24 @@ impl<'s> Sweep<'s> {
         None
     }
 
-    fn server(&self, name: &str) -> Rc<Server> {
-        let settings = &self.surveyor.settings;
+    fn domain(&self, host: &str) -> Rc<Domain> {
+        let interval = self.surveyor.settings.domain_interval;
+        let turns =
+            if interval.is_zero() { Semaphore::MAX_PERMITS } else { HOSTS_OF_A_PACED_DOMAIN };
         let start = || {
-            let mut domains = self.domains.borrow_mut();
-            let domain = (domains.entry(registrable_domain(name).to_owned()))
-                .or_insert_with(|| Arc::new(DomainPace::new(settings.domain_interval)));
-            let pace = HostPace::new(domain.clone(), settings.host_pause, Instant::now());
+            Rc::new(Domain { pace: DomainPace::new(interval).into(), turns: Semaphore::new(turns) })
+        };
+        self.domains
+            .borrow_mut()
+            .entry(registrable_domain(host).to_owned())
+            .or_insert_with(start)
+            .clone()
+    }
+
+    fn server(&self, name: &str) -> Rc<Server> {
+        let start = || {
+            let pause = self.surveyor.settings.host_pause;
+            let pace = HostPace::new(self.domain(name).pace.clone(), pause, Instant::now());
             Rc::new(Server { pace, has_barred_us: Cell::new(false) })
         };
         self.hosts.borrow_mut().entry(name.to_owned()).or_insert_with(start).clone()

@@ -106,6 +106,9 @@ fn contents(sheet: &mut Sheet, contents: &Contents) {
         "dropped",
         dropped.map(|d| format!("from {}, as {}: {}", d.field, d.why, d.value)),
     );
+    if contents.dropped_total > contents.dropped.len() {
+        sheet.whole("dropped", &format!("{} in all, too many to list", contents.dropped_total));
+    }
 }
 
 pub fn some_of(
