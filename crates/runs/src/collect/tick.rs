@@ -33,6 +33,9 @@ const GRACE: Duration = Duration::from_secs(2);
 /// Enough hosts to fill a domain's rate. More would only hold turns that other domains could use.
 const TURNS_FOR_A_PACED_DOMAIN: usize = 32;
 
+/// A domain's pace, and the turns that its hosts share.
+type Domain = (Arc<DomainPace>, Rc<Semaphore>);
+
 pub(super) struct Host {
     pub pace: HostPace,
     pub domain_turns: Rc<Semaphore>,
@@ -51,7 +54,7 @@ pub(super) struct Running<'t> {
     first_start: Instant,
     open: RefCell<OpenTick>,
     hosts: RefCell<HashMap<String, Rc<Host>>>,
-    domains: RefCell<HashMap<String, (Arc<DomainPace>, Rc<Semaphore>)>>,
+    domains: RefCell<HashMap<String, Domain>>,
     robots: RefCell<HashMap<String, Rc<OnceCell<Verdict>>>>,
     in_flight: Rc<()>,
     is_stopping: Cell<bool>,
