@@ -35,6 +35,7 @@
 pub use tollscope_archive as archive;
 pub use tollscope_discovery as discovery;
 pub use tollscope_evidence as evidence;
+pub use tollscope_findings as findings;
 pub use tollscope_health as health;
 pub use tollscope_lists as lists;
 pub use tollscope_net as net;
@@ -43,6 +44,7 @@ pub use tollscope_readiness as readiness;
 pub use tollscope_runs as runs;
 
 pub use tollscope_evidence::Target;
+pub use tollscope_findings::pins::Pins;
 pub use tollscope_health::{Observation, Outcome, Rubric};
 pub use tollscope_payment::Quote;
 pub use tollscope_runs::{Checked, Checker, Discovered, Discoverer, Source};

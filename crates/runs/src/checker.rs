@@ -1,6 +1,6 @@
 //! Probes one endpoint now and grades it.
 
-use tollscope_evidence::{Capture, Probe, Reply, Request, Step, Target, VantageCheck};
+use tollscope_evidence::{Capture, Probe, Request, Step, Target};
 use tollscope_health::{Observation, graded_capture, judge};
 use tollscope_net::{Access, Client, KeepAlive};
 use url::Origin;
@@ -59,16 +59,10 @@ impl Checker {
             typed: (source == Source::Typed).then(|| target.url.origin()),
         };
         let probe = probe::run(&mut fetcher, target, self.policy, Guess::GetThenKnock).await;
-        let vantage = self.vantage(graded_capture(&probe, self.policy.rubric)).await;
+        let graded = graded_capture(&probe, self.policy.rubric);
+        let vantage = self.references.check_after(graded, &self.client).await;
         let observation = judge(target, &probe, &vantage, self.policy.rubric);
         Checked { target: target.clone(), probe, observation }
-    }
-
-    async fn vantage(&self, graded: &Capture) -> VantageCheck {
-        if !matches!(graded.reply, Reply::Failed(_)) || !self.references.bear_on(graded) {
-            return VantageCheck::NotNeeded;
-        }
-        VantageCheck::of(&self.references.ask(&self.client).await)
     }
 }
 

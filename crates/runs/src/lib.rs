@@ -5,6 +5,7 @@ pub mod census;
 mod checker;
 pub mod collect;
 mod discover;
+pub mod doctor;
 mod probe;
 mod references;
 mod robots;

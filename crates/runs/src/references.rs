@@ -2,7 +2,7 @@
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use tollscope_evidence::{Capture, Method, Request, Step, Url, host_of};
+use tollscope_evidence::{Capture, Method, Reply, Request, Step, Url, VantageCheck, host_of};
 use tollscope_net::{Access, Client, KeepAlive, is_public};
 
 /// Connectivity checks that three unrelated operators publish for this purpose.
@@ -49,6 +49,14 @@ impl References {
         let host = host_of(&failed.request.url);
         let is_reserved = !host.contains('.') || PRIVATE_SUFFIXES.iter().any(|s| host.ends_with(s));
         !is_reserved || *self != Self::Default
+    }
+
+    /// Tests our own connection, if a request has failed in a way that it could explain.
+    pub(crate) async fn check_after(&self, capture: &Capture, client: &Client) -> VantageCheck {
+        if !matches!(capture.reply, Reply::Failed(_)) || !self.bear_on(capture) {
+            return VantageCheck::NotNeeded;
+        }
+        VantageCheck::of(&self.ask(client).await)
     }
 
     /// Asks them all at once, and stops at the first answer.

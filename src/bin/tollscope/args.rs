@@ -9,6 +9,7 @@ use crate::commands::{
     append, audit, census, check, collect, demo, discover, explain, export, grade, history,
     identity, lint, regrade, targets, verify,
 };
+use crate::commands::{doctor, manual};
 
 const AFTER_HELP: &str = "\
 Exit codes: 0 passed, 1 failed, 2 bad usage or input, 3 could not tell.
@@ -44,10 +45,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Find why a route or an origin goes unpaid or unlisted, and gate a build on it
+    Doctor(Box<doctor::Args>),
     /// Probe live endpoints and grade what they answer
     Check(Box<check::Args>),
     /// Grade saved responses (`curl -i` output or HAR), offline
-    Grade(grade::Args),
+    Grade(Box<grade::Args>),
     /// Test whether an agent can read, agree to and prove a site's terms
     Audit(Box<audit::Args>),
     /// Make the key and the files by which an audit can say who it is
@@ -79,10 +82,14 @@ pub enum Command {
     /// Count the hosts that can be found without a registry, as intervals
     #[command(subcommand)]
     Census(census::Command),
-    /// Explain a rule, a sub-code or an outcome
+    /// Explain a finding, a rule, a sub-code or an outcome
     Explain(explain::Args),
     /// Probe a sample population on loopback, with no network
     Demo(demo::Args),
+    /// Print a completion script for a shell
+    Completions(manual::CompletionArgs),
+    /// Print the man page
+    Man(manual::ManArgs),
 }
 
 #[cfg(test)]

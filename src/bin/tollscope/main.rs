@@ -4,11 +4,13 @@ mod archive;
 mod args;
 mod commands;
 mod exit;
+mod gate;
 mod input;
 mod network;
 mod output;
 mod pace;
 mod render;
+mod review;
 mod settings;
 mod values;
 
@@ -32,6 +34,7 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
     let out = &mut Output::new(cli.json, cli.color);
     match cli.command {
         Command::Check(args) => commands::check::run(&args, out),
+        Command::Doctor(args) => commands::doctor::run(&args, out),
         Command::Grade(args) => commands::grade::run(&args, out),
         Command::Audit(args) => commands::audit::run(&args, out),
         Command::Identity(command) => commands::identity::run(&command, out),
@@ -47,6 +50,8 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Lint(command) => commands::lint::run(&command, out),
         Command::Discover(args) => commands::discover::run(&args, out),
         Command::Census(command) => commands::census::run(&command, out),
+        Command::Completions(args) => commands::manual::completions(&args, out),
+        Command::Man(args) => commands::manual::man(&args, out),
         Command::Explain(args) => commands::explain::run(&args, out),
         Command::Demo(args) => commands::demo::run(&args, out),
     }

@@ -31,6 +31,8 @@ const KEYS: &[&str] = &[
     "contact",
     "domain-rate",
     "every",
+    "fail-on",
+    "findings",
     "host-rate",
     "key-file",
     "known-positive",
@@ -39,6 +41,8 @@ const KEYS: &[&str] = &[
     "no-knock",
     "no-reference",
     "opt-out",
+    "page-origin",
+    "pins",
     "proxy",
     "psl",
     "reference",
@@ -47,12 +51,13 @@ const KEYS: &[&str] = &[
     "rubric-file",
     "signature-form",
     "timeout",
+    "tokens",
     "vantage",
 ];
 
 /// In a file, these are relative to the file.
 const PATH_KEYS: &[&str] =
-    &["agent-key", "archive", "ca-file", "key-file", "opt-out", "psl", "rubric-file"];
+    &["agent-key", "archive", "ca-file", "key-file", "opt-out", "pins", "psl", "rubric-file", "tokens"];
 
 struct Setting {
     values: Vec<String>,
@@ -102,7 +107,7 @@ fn from_variables() -> Layer {
         let place = format!("TOLLSCOPE_{}", key.to_uppercase().replace('-', "_"));
         let value = variable(&place)?;
         let values = match key {
-            "reference" | "known-positive" => value.split_whitespace().map(str::to_owned).collect(),
+            "reference" | "findings" => value.split_whitespace().map(str::to_owned).collect(),
             _ => vec![value],
         };
         Some((key, Setting { values, place }))
@@ -127,8 +132,11 @@ fn from_file(path: &Path) -> Result<Layer> {
         let Some(&key) = KEYS.iter().find(|key| **key == spelt) else {
             bail!("{place}: unknown key {:?}; the keys are {}", name.get_ref(), KEYS.join(", "));
         };
-        let mut values = plain_values(value.get_ref())
-            .with_context(|| format!("{place}: {key} takes text, a number, true or false"))?;
+        let mut values = match value.get_ref() {
+            DeValue::Table(levels) if key == "findings" => assignments(levels),
+            other => plain_values(other),
+        }
+        .with_context(|| format!("{place}: {key} takes text, a number, true or false"))?;
         if let Some(folder) = path.parent().filter(|_| PATH_KEYS.contains(&key)) {
             values.iter_mut().for_each(|value| *value = folder.join(&*value).display().to_string());
         }
@@ -137,6 +145,12 @@ fn from_file(path: &Path) -> Result<Layer> {
         }
     }
     Ok(layer)
+}
+
+/// A table's entries as `key=value`.
+fn assignments(table: &DeTable<'_>) -> Option<Vec<String>> {
+    let pairs = table.iter().map(|(key, value)| (key.get_ref(), value.get_ref().as_str()));
+    pairs.map(|(key, value)| Some(format!("{key}={}", value?))).collect()
 }
 
 fn plain_values(value: &DeValue<'_>) -> Option<Vec<String>> {
@@ -172,7 +186,8 @@ fn check(flag: &Arg, key: &str, setting: &mut Setting) -> Result<(), String> {
             };
             continue;
         }
-        let alone = Arg::new("value").long("value").value_parser(flag.get_value_parser().clone());
+        let alone = Arg::new("value").long("value").ignore_case(flag.is_ignore_case_set());
+        let alone = alone.value_parser(flag.get_value_parser().clone());
         let command = Command::new("setting").no_binary_name(true).arg(alone);
         if let Err(error) = command.try_get_matches_from([format!("--value={value}")]) {
             let why = error.source().map_or_else(|| error.kind().to_string(), ToString::to_string);

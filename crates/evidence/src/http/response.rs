@@ -58,6 +58,26 @@ impl Response {
         Framer::new(method).finish(wire, cut)
     }
 
+    /// A response that another HTTP client has read, from its parts. `None` for a status that is
+    /// not three digits.
+    pub fn from_parts<N: AsRef<[u8]>, V: AsRef<[u8]>>(
+        status: u16,
+        headers: impl IntoIterator<Item = (N, V)>,
+        body: &[u8],
+    ) -> Option<Self> {
+        let mut raw = format!("HTTP/1.1 {status}\r\n").into_bytes();
+        for (name, value) in headers {
+            let line = [name.as_ref().trim_ascii(), b": ", value.as_ref()].concat();
+            raw.extend(line.into_iter().map(|b| if b == b'\r' || b == b'\n' { b' ' } else { b }));
+            raw.extend(b"\r\n");
+        }
+        raw.extend(b"\r\n");
+        let flaw = (raw.len() > super::MAX_HEAD_BYTES).then_some(Flaw::HeadCut);
+        let head = Head::read(&raw[..raw.len().min(super::MAX_HEAD_BYTES)])?.head;
+        raw.extend(body);
+        Some(Self::from_saved(&raw, head, body, flaw))
+    }
+
     pub(super) fn new(
         raw: Vec<u8>,
         cut: Option<Cut>,

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::json;
+use serde::Serialize;
 use tollscope::evidence::json::Json;
 use tollscope::evidence::{Method, Step, VantageCheck, text};
+use tollscope::findings::Case;
 use tollscope::health::grade;
 use tollscope::net::Client;
 use tollscope::{Checked, Checker, Rubric, Source, Target};
@@ -15,7 +16,8 @@ use crate::exit::Exit;
 use crate::input;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
-use crate::render::{curl, observation};
+use crate::render::{curl, findings, observation};
+use crate::review::{Review, ReviewArgs};
 
 const MAX_TOOL_NAME_BYTES: usize = 256;
 
@@ -24,8 +26,10 @@ Examples:
   tollscope check https://api.example.com/weather
   tollscope check https://api.example.com/search --body '{\"query\":\"tides\"}'
   tollscope check https://api.example.com/mcp --mcp-tool report --body '{\"ticker\":\"ACME\"}'
+  tollscope check https://api.example.com/weather --pins pins.toml
 
-Exit codes: 0 quoted, 1 answered with no quote, 2 bad usage, 3 could not tell.";
+Exit codes: 0 quoted; 1 answered with no quote, a finding at --fail-on, or outside the pins;
+2 bad usage; 3 could not tell.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -34,28 +38,45 @@ pub struct Args {
     #[arg(value_name = "URL", required = true)]
     urls: Vec<String>,
 
-    /// The route's method. With none: GET, then a POST of {} after a 404 or 405
-    #[arg(long, short = 'X', value_name = "METHOD")]
-    method: Option<Method>,
-
-    /// An example to send (implies POST), or the MCP tool's arguments; @FILE reads a file
-    #[arg(long, short = 'd', value_name = "JSON")]
-    body: Option<String>,
-
-    /// Call this tool on an MCP server
-    #[arg(long, value_name = "NAME")]
-    mcp_tool: Option<String>,
+    #[command(flatten)]
+    request: RequestArgs,
 
     /// The version of the rubric, 2 to 7
     #[arg(long, value_name = "N", default_value_t = Rubric::LATEST)]
     rubric: Rubric,
 
     #[command(flatten)]
+    review: ReviewArgs,
+
+    #[command(flatten)]
     network: NetworkArgs,
 }
 
+#[derive(clap::Args)]
+pub struct RequestArgs {
+    /// The route's method. With none: GET, then a POST of {} after a 404 or 405
+    #[arg(long, short = 'X', value_name = "METHOD")]
+    pub method: Option<Method>,
+
+    /// An example to send (implies POST), or the MCP tool's arguments; @FILE reads a file
+    #[arg(long, short = 'd', value_name = "JSON")]
+    pub body: Option<String>,
+
+    /// Call this tool on an MCP server
+    #[arg(long, value_name = "NAME")]
+    pub mcp_tool: Option<String>,
+}
+
+#[derive(Serialize)]
+struct More<'a> {
+    curl: Option<String>,
+    #[serde(flatten)]
+    review: &'a Review,
+}
+
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
-    let targets = targets(args)?;
+    let targets = targets(&args.request, &args.urls)?;
+    let mut reviewer = args.review.reviewer()?;
     let options = args.network.options()?;
     let path = curl::Path {
         ca_file: args.network.ca_file.clone(),
@@ -71,21 +92,28 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let mut exit = Exit::Passed;
     for target in &targets {
         let checked = runtime.block_on(checker.check(target, Source::Typed));
-        exit = exit.max(checked.observation.grade.outcome.into());
+        let review =
+            reviewer.update_and_review(Case::of_probe(&checked.observation, &checked.probe))?;
+        exit = exit.max(review.exit);
         if out.is_json {
-            let more = json!({"curl": curl::command(&checked, &path)});
+            let more = More { curl: curl::command(&checked, &path), review: &review };
             out.json(
                 &ObservationLine::new(&checked.observation, more)
                     .of_response(checked.graded().reply.response()),
             )?;
         } else {
-            out.block(&report(&checked, &path, out.width))?;
+            out.block(&report(&checked, &review, &path, out.width))?;
         }
     }
     Ok(exit)
 }
 
-pub(super) fn report(checked: &Checked, path: &curl::Path, width: usize) -> String {
+pub(super) fn report(
+    checked: &Checked,
+    review: &Review,
+    path: &curl::Path,
+    width: usize,
+) -> String {
     let (observation, target) = (&checked.observation, &checked.target);
     let subject = match &target.mcp_tool {
         Some(tool) => format!("tool {tool} at {}", target.url),
@@ -99,7 +127,7 @@ pub(super) fn report(checked: &Checked, path: &curl::Path, width: usize) -> Stri
     if let Some(command) = curl::command(checked, path) {
         sheet.whole("repeat", &command);
     }
-    sheet.finish()
+    findings::report(sheet, review, width)
 }
 
 /// What happened on the way that the grade does not show, and that may be the seller's real problem.
@@ -120,7 +148,7 @@ fn side_story(checked: &Checked) -> Option<String> {
 }
 
 /// Everything is checked before anything is sent.
-fn targets(args: &Args) -> Result<Vec<Target>> {
+pub(super) fn targets(args: &RequestArgs, urls: &[String]) -> Result<Vec<Target>> {
     let example =
         args.body.as_deref().map(|body| example(body, args.mcp_tool.is_some())).transpose()?;
     if let Some(tool) = &args.mcp_tool {
@@ -155,7 +183,7 @@ fn targets(args: &Args) -> Result<Vec<Target>> {
         target.mcp_tool = args.mcp_tool.clone();
         Ok(target)
     };
-    args.urls.iter().zip(1..).map(target).collect()
+    urls.iter().zip(1..).map(target).collect()
 }
 
 fn example(body: &str, is_for_tool: bool) -> Result<String> {

@@ -3,14 +3,15 @@
 use anyhow::{Result, anyhow};
 use serde::Serialize;
 use tollscope::discovery::glossary;
+use tollscope::findings::{FindingId, Severity, pins};
 use tollscope::health::{Confidence, ProbeClass, Rule, SubCode};
 use tollscope::{Outcome, Rubric};
 
 use crate::exit::Exit;
 use crate::output::Output;
-use crate::render::rubric;
 use crate::render::sheet::{Sheet, fit};
 use crate::render::style::{STRONG, paint};
+use crate::render::{findings, rubric};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,9 +19,15 @@ pub struct Args {
     /// discovery (near-miss). With none, lists them all
     id: Option<String>,
 
-    /// Print the whole rubric as Markdown
-    #[arg(long, conflicts_with_all = ["id", "json"])]
-    markdown: bool,
+    /// Print a whole page of the manual as Markdown
+    #[arg(long, value_name = "PAGE", num_args = 0..=1, default_missing_value = "rubric", conflicts_with_all = ["id", "json"])]
+    markdown: Option<Page>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Page {
+    Rubric,
+    Findings,
 }
 
 #[derive(Serialize)]
@@ -32,12 +39,26 @@ struct Term {
     detail: Option<String>,
     outcome: Option<Outcome>,
     confidence: Option<Confidence>,
+    severity: Option<Severity>,
+    remedy: Option<&'static str>,
 }
 
 impl Term {
     fn new(kind: &'static str, id: impl ToString, meaning: &str) -> Self {
         let (id, summary, meaning) = (id.to_string(), meaning.to_owned(), meaning.to_owned());
-        Self { id, kind, summary, meaning, detail: None, outcome: None, confidence: None }
+        let (detail, outcome, confidence, severity, remedy) = Default::default();
+        Self { id, kind, summary, meaning, detail, outcome, confidence, severity, remedy }
+    }
+
+    fn of_finding(id: FindingId) -> Self {
+        let definition = id.definition();
+        Self {
+            summary: format!("{}: {}", definition.severity, definition.title),
+            detail: Some(definition.needs.meaning().to_owned()),
+            severity: Some(definition.severity),
+            remedy: Some(definition.remedy),
+            ..Self::new("finding", id, definition.explanation)
+        }
     }
 
     fn of_rule(rule: &Rule) -> Self {
@@ -54,6 +75,8 @@ impl Term {
 
 fn terms() -> Vec<Term> {
     let mut all: Vec<Term> = Rule::all().iter().map(Term::of_rule).collect();
+    all.extend(FindingId::all().map(Term::of_finding));
+    all.extend(pins::Reason::ALL.iter().map(|r| Term::new("pin refusal", r, r.meaning())));
     all.extend(Outcome::ALL.iter().map(|o| Term::new("outcome", o, o.meaning())));
     all.extend(Confidence::ALL.iter().map(|c| Term::new("confidence", c, c.meaning())));
     all.extend(ProbeClass::ALL.iter().map(|c| Term::new("probe class", c, c.meaning())));
@@ -72,8 +95,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         Some(id) => find(&all, id)?,
         None => all.iter().collect(),
     };
-    if args.markdown {
-        out.block(&rubric::markdown())?;
+    if let Some(page) = args.markdown {
+        out.block(&match page {
+            Page::Rubric => rubric::markdown(),
+            Page::Findings => findings::markdown(),
+        })?;
     } else if out.is_json {
         chosen.iter().try_for_each(|term| out.json(term))?;
     } else if args.id.is_some() {
@@ -114,7 +140,10 @@ fn page(term: &Term, width: usize) -> String {
     let mut sheet = Sheet::new(STRONG, &term.id, heading, width);
     sheet.wrapped("means", &term.meaning);
     if let Some(detail) = &term.detail {
-        sheet.wrapped("when", detail);
+        sheet.wrapped(if term.remedy.is_some() { "needs" } else { "when" }, detail);
+    }
+    if let Some(remedy) = term.remedy {
+        sheet.wrapped("fix", remedy);
     }
     if let Some(confidence) = term.confidence {
         sheet.wrapped("how sure", &format!("{confidence}: {}", confidence.meaning()));

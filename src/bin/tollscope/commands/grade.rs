@@ -1,26 +1,31 @@
 //! `tollscope grade`: the same grade for saved responses, offline.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde::Serialize;
 use tollscope::Rubric;
 use tollscope::evidence::saved::{self, Saved};
 use tollscope::evidence::{Url, parse_url};
+use tollscope::findings::Case;
 use tollscope::health::{ProbeClass, judge_saved};
 
 use super::ObservationLine;
 use crate::exit::Exit;
 use crate::input;
 use crate::output::{self, Output};
-use crate::render::observation;
+use crate::render::{findings, observation};
+use crate::review::{Review, ReviewArgs};
 
 const EXAMPLES: &str = "\
 Examples:
   curl -si -H 'Accept: application/json' https://api.example.com/weather | tollscope grade -
   tollscope grade session.har --url https://api.example.com/weather
+  tollscope grade held.http --url https://api.example.com/weather --pins pins.toml
 
-Exit codes: 0 quoted, 1 answered with no quote, 2 bad input, 3 could not tell.";
+Exit codes: 0 quoted; 1 answered with no quote, a finding at --fail-on, or outside the pins;
+2 bad input; 3 could not tell.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -40,9 +45,24 @@ pub struct Args {
     /// challenge-only if the request was an empty {} in place of a real example
     #[arg(long, value_name = "CLASS", default_value_t = ProbeClass::Executed)]
     probe_class: ProbeClass,
+
+    /// The MCP tool that was called, for its pins and its history
+    #[arg(long, value_name = "NAME")]
+    mcp_tool: Option<String>,
+
+    #[command(flatten)]
+    review: ReviewArgs,
+}
+
+#[derive(Serialize)]
+struct More<'a> {
+    file: Cow<'a, str>,
+    #[serde(flatten)]
+    review: &'a Review,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let mut reviewer = args.review.reviewer()?;
     let mut exit = Exit::Passed;
     for path in &args.files {
         // One bad file does not cost the grades of the others.
@@ -52,12 +72,14 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             Vec::new()
         });
         for saved in &responses {
-            let observation = judge_saved(saved, args.probe_class, args.rubric);
-            exit = exit.max(observation.grade.outcome.into());
+            let mut observation = judge_saved(saved, args.probe_class, args.rubric);
+            observation.mcp_tool = args.mcp_tool.clone();
+            let review = reviewer.update_and_review(Case::new(&observation, &saved.reply))?;
+            exit = exit.max(review.exit);
             if out.is_json {
+                let more = More { file: path.to_string_lossy(), review: &review };
                 out.json(
-                    &ObservationLine::new(&observation, json!({"file": path.to_string_lossy()}))
-                        .of_response(saved.reply.response()),
+                    &ObservationLine::new(&observation, more).of_response(saved.reply.response()),
                 )?;
             } else {
                 let sheet = observation::sheet(
@@ -66,7 +88,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
                     saved.reply.response(),
                     out.width,
                 );
-                out.block(&sheet.finish())?;
+                out.block(&findings::report(sheet, &review, out.width))?;
             }
         }
     }

@@ -8,6 +8,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use serde_json::json;
+use tollscope::findings::Case;
 use tollscope::net::{Client, ExtraRoots, Options};
 use tollscope::runs::{Policy, References};
 use tollscope::{Checked, Checker, Source};
@@ -20,6 +21,7 @@ use crate::output::Output;
 use crate::render::sheet::fit;
 use crate::render::style::{self, paint};
 use crate::render::{curl, escape};
+use crate::review::Reviewer;
 
 const BANNER: &str = "These endpoints are a made-up sample, served on loopback for this run. The prober and the \
                       grades are the real ones, and nothing leaves this machine.";
@@ -58,7 +60,9 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         out.block(&(textwrap::fill(BANNER, out.width) + "\n"))?;
         out.block(&results.iter().map(|checked| row(checked, out.width)).collect::<String>())?;
         out.block("`tollscope check` reports on each like this:\n")?;
-        out.block(&check::report(&results[0], &path, out.width))?;
+        let review = Reviewer::default()
+            .review(Case::of_probe(&results[0].observation, &results[0].probe))?;
+        out.block(&check::report(&results[0], &review, &path, out.width))?;
         runtime.block_on(discovery::show(&population, options, out))?;
     }
     if !args.keep {

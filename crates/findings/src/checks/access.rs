@@ -1,0 +1,224 @@
+//! Why a response holds no challenge.
+
+use tollscope_evidence::json::Json;
+use tollscope_evidence::{Response, VantageCheck, text};
+use tollscope_health::{Detail, Grade, Outcome, grade};
+
+use crate::challenges::{Challenges, X402_HEADER, resembles_x402};
+use crate::document::Document;
+use crate::finding::{Finding, Notes, quoted};
+use crate::table::access::*;
+use crate::table::mcp::MCP_CALL_FAILED;
+use crate::{Case, Replay, Severity};
+
+const INVALID_PARAMS: i64 = -32602;
+
+/// Run last, since a 402 gets the general finding only if no exact one was raised.
+pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, notes: &mut Notes) {
+    let grade = &case.observation.grade;
+    let knock = case.knock.and_then(|reply| Some((reply, reply.response()?)));
+    let knock = knock.filter(|(_, knock)| !matches!(knock.status(), 404 | 405));
+    let of_knock = knock.and_then(|(reply, knock)| {
+        let graded = self::grade(reply, &VantageCheck::NotNeeded, grade.rubric_version);
+        cause(&graded, knock, &Challenges::read(knock))
+    });
+    if knock.is_some() && grade.has(Detail::MethodGuessed) {
+        // The GET was our guess, and the knock has shown that the route is there.
+        notes.findings.extend(of_knock.map(tentative));
+        return;
+    }
+    notes.findings.extend(of_knock.filter(|f| f.id == VALIDATION_BEFORE_PAYWALL).map(tentative));
+
+    let is_example = case.further.as_ref().is_some_and(|further| further.is_published_example);
+    match cause(grade, response, found) {
+        Some(finding) if !case.observation.published => notes.raise(tentative(finding)),
+        Some(finding) if is_example && finding.id == VALIDATION_BEFORE_PAYWALL => {
+            notes.raise(refuses_own_example(finding, "your documents"));
+        }
+        Some(finding) => notes.raise(finding),
+        None if grade.rule == "R15" && !notes.findings.iter().any(Finding::is_error) => {
+            unexplained_402(grade, response, found, notes);
+        }
+        None => {}
+    }
+    if found.is_empty() && !response.body_is_whole() && (200..300).contains(&response.status()) {
+        notes.skip(PAYWALL_ABSENT, BODY_NOT_WHOLE);
+    }
+}
+
+const BODY_NOT_WHOLE: &str = "the body was not read in full";
+
+/// A knock's answer may be about our empty body, so it is never an error of the seller's.
+fn tentative(mut finding: Finding) -> Finding {
+    finding.message += " The request carried no example, so this may be about its input.";
+    finding.severity = finding.severity.min(Severity::Warning);
+    finding
+}
+
+fn refuses_own_example(mut finding: Finding, source: &str) -> Finding {
+    finding.message += &format!(" The request was the example in {source}.");
+    finding.with_severity(Severity::Error)
+}
+
+fn cause(grade: &Grade, response: &Response, found: &Challenges) -> Option<Finding> {
+    let (status, head) = (response.status(), response.head());
+    let on_status = |id, message: String| Finding::new(id, message).at_status(response);
+    let rule = grade.rule.rule();
+    let platform = [Detail::PlatformSuspended, Detail::PlatformNoApp, Detail::PlatformNotice];
+    let is_platform = platform.into_iter().any(|detail| grade.has(detail));
+    Some(match rule.id {
+        "R4" | "R5" | "R6" | "R7" | "R8" | "R12" => on_status(
+            BOT_WALL_BEFORE_PAYWALL,
+            format!(
+                "From this vantage, the request was turned away: {} ({}).",
+                rule.title, rule.id
+            ),
+        ),
+        "R9" | "R13" => {
+            let wait = grade.retry_after.as_deref().map_or("absent".to_owned(), quoted);
+            let message = format!("The unpaid request was rate limited. Retry-After is {wait}.");
+            on_status(RATE_LIMIT_BEFORE_PAYWALL, message)
+        }
+        "R18" | "R18b" => on_status(
+            AUTH_BEFORE_PAYWALL,
+            format!("The unpaid request got {status}, with no price.{}", says(response)),
+        ),
+        _ if grade.outcome != Outcome::AnsweredNoQuote || !found.is_empty() => return None,
+        _ => match status {
+            402 if is_platform || head.first("x-vercel-error").is_some() => {
+                let message = "The hosting platform answered 402 in the application's place.";
+                on_status(PLATFORM_402, message.to_owned())
+            }
+            404 | 410 => {
+                let who = if is_platform { "The hosting platform" } else { "The server" };
+                on_status(ROUTE_GONE, format!("{who} answered {status}.{}", says(response)))
+            }
+            405 => {
+                let allowed =
+                    head.first("allow").map_or("absent".to_owned(), |h| quoted(&h.text()));
+                on_status(METHOD_MISMATCH, format!("The server answered 405. Allow is {allowed}."))
+            }
+            400 | 422 => on_status(
+                VALIDATION_BEFORE_PAYWALL,
+                format!("The unpaid request got {status}, with no price.{}", says(response)),
+            ),
+            200..=299 if response.body_is_whole() => {
+                found.rpc.as_ref().and_then(failed_call).unwrap_or_else(|| {
+                    let message = format!("An unpaid request got {status}, with no challenge.");
+                    on_status(PAYWALL_ABSENT, message)
+                })
+            }
+            _ => return None,
+        },
+    })
+}
+
+/// The start of a short JSON or plain body, which often names the cause.
+fn says(response: &Response) -> String {
+    let body = response.text();
+    let words = body.split_whitespace().take(60).collect::<Vec<_>>().join(" ");
+    if words.is_empty() || words.starts_with('<') {
+        return String::new();
+    }
+    format!(" The body is: {}", text::excerpt(&words, 160))
+}
+
+/// MCP reports a failed call with status 200.
+fn failed_call(reply: &Document) -> Option<Finding> {
+    let root = reply.root();
+    let (field, words) = match root.get("error") {
+        Some(error) => ("error.message", error.get("message").unwrap_or(error)),
+        None => {
+            let result = root.get("result")?;
+            let marker = result.get("isError").filter(|marker| marker.is_true())?;
+            let first_text = || result.get("content")?.array()?.first()?.get("text");
+            first_text().map_or(("result.isError", marker), |text| ("result.content[0].text", text))
+        }
+    };
+    let text = words.string().unwrap_or_default();
+    let lower = text.to_lowercase();
+    let code = root.get("error").and_then(|error| error.get("code")?.integer());
+    let is_about_input = (code == Some(INVALID_PARAMS) || lower.contains("-32602"))
+        && !["not found", "unknown tool", "disabled"].iter().any(|words| lower.contains(words));
+    let (id, what) = match is_about_input || lower.contains("validation error") {
+        true => (VALIDATION_BEFORE_PAYWALL, "refused the arguments"),
+        false => (MCP_CALL_FAILED, "answered with an error"),
+    };
+    let message = format!("The server {what}, with no price: {}", text::excerpt(&text, 160));
+    Some(Finding::new(id, message).at(reply, field, words))
+}
+
+fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes: &mut Notes) {
+    let is_sign_in = found.x402.iter().any(super::envelope::is_sign_in);
+    let has_mpp_in_jsonrpc = found.mpp.iter().any(|challenge| challenge.written.is_none());
+    if is_sign_in || has_mpp_in_jsonrpc {
+        return;
+    }
+    let (head, body) = (response.head(), response.text());
+    let json = Json::parse(&body);
+    let is_html = head.media_type().map_or(body.trim_start().starts_with('<'), |media| {
+        json.is_err() && matches!(media.as_str(), "text/html" | "application/xhtml+xml")
+    });
+    let has_no_header = found.is_empty() && head.first(X402_HEADER).is_none();
+    if is_html && has_no_header && !grade.has(Detail::OtherRail) {
+        let finding =
+            Finding::new(HTML_PAYWALL_ONLY, "The body is HTML, and no header has a price.");
+        return notes.raise(match head.first("content-type") {
+            Some(header) => finding.at_header(header),
+            None => finding.at_status(response),
+        });
+    }
+    if !response.body_is_whole() && has_no_header {
+        return notes.skip(NO_CHALLENGE_IN_402, BODY_NOT_WHOLE);
+    }
+    let nested = json.ok().and_then(Json::object).and_then(|body| {
+        body.iter().find(|(_, value)| resembles_x402(*value)).map(|(key, _)| quoted(key))
+    });
+    let fault = grade.parse_attempts.iter().find_map(|attempt| attempt.detail.as_deref());
+    let message = match (nested, fault) {
+        _ if grade.has(Detail::OtherRail) => "It asks for payment by neither x402 nor MPP.".into(),
+        (Some(key), _) => format!("A challenge is nested under {key}, where no client looks."),
+        (_, Some(fault)) => format!("What may be a challenge gives no price: {fault}."),
+        _ => format!("No header holds a challenge, and the body has none.{}", says(response)),
+    };
+    notes.raise(Finding::new(NO_CHALLENGE_IN_402, message).at_status(response));
+}
+
+pub(crate) fn check_replay(replay: &Replay<'_>, notes: &mut Notes) {
+    let (grade, source) = (&replay.observation.grade, replay.source);
+    let response = replay.reply.response().filter(|_| grade.outcome == Outcome::AnsweredNoQuote);
+    let Some(response) = response else {
+        if grade.outcome != Outcome::Quoted {
+            notes.skip(EXAMPLE_MISSES_PAYWALL, "the example was not sent, or drew no answer");
+        }
+        return;
+    };
+    let found = Challenges::read(response);
+    match cause(grade, response, &found) {
+        Some(finding) if finding.id == VALIDATION_BEFORE_PAYWALL => {
+            notes.findings.retain(|held| held.id != finding.id);
+            notes.raise(refuses_own_example(finding, source));
+        }
+        _ if found.is_empty() && response.status() != 402 => {
+            let method = replay.observation.method.as_deref().unwrap_or_default();
+            let message = format!("The {method} example in {source} got {}.", response.status());
+            notes.raise(Finding::new(EXAMPLE_MISSES_PAYWALL, message).at_status(response));
+        }
+        _ => {}
+    }
+}
+
+/// Keeps a route with no price from passing `doctor` on warnings alone.
+pub(crate) fn check_quoting(case: &Case<'_>, response: &Response, notes: &mut Notes) {
+    let grade = &case.observation.grade;
+    let has_price = grade.parse_attempts.iter().any(|attempt| attempt.offers > 0);
+    let is_explained = notes.findings.iter().any(Finding::is_error);
+    if grade.outcome == Outcome::AnsweredNoQuote
+        && case.observation.published
+        && !(has_price || is_explained)
+    {
+        let rule = grade.rule.rule();
+        let message = format!("It answered {}: {} ({}).", response.status(), rule.title, rule.id);
+        notes.raise(Finding::new(NO_QUOTE, message));
+    }
+}

@@ -1,0 +1,117 @@
+//! The status and headers that carry a challenge.
+
+use tollscope_evidence::Response;
+use tollscope_evidence::http::{Flaw, Head, Header};
+
+use crate::Severity;
+use crate::challenges::{Challenges, X402_HEADER, decode};
+use crate::finding::{Finding, Notes, quoted};
+use crate::table::delivery::*;
+use crate::table::envelope::{HEADER_BASE64URL, HEADER_NAME_WRONG, HEADER_UNDECODABLE};
+
+const PROXY_HEAD_BYTES: usize = 8 * 1024;
+const NODE_HEAD_BYTES: usize = 16 * 1024;
+
+pub(crate) fn check(response: &Response, found: &Challenges, notes: &mut Notes) {
+    let head = response.head();
+    notes.findings.extend(x402_header(head));
+    if let Some(header) = &found.misnamed {
+        let message = format!("{} holds an x402 challenge.", quoted(&header.name));
+        let finding = Finding::new(HEADER_NAME_WRONG, message);
+        let name = tollscope_evidence::text::excerpt(&header.name, 60);
+        notes.raise(finding.at_line(&name, "", &name).expecting(X402_HEADER.to_owned()));
+    }
+    notes.findings.extend(size(response));
+    match response.status() {
+        402 if !found.is_empty() => notes.findings.extend(caching(response)),
+        402 => {}
+        status if found.has_http() => {
+            let message = format!("A challenge came with status {status}.");
+            let finding = Finding::new(CHALLENGE_STATUS_NOT_402, message).at_status(response);
+            notes.raise(finding.expecting("402".to_owned()));
+        }
+        _ => {}
+    }
+}
+
+/// A stock client is stricter than the rubric, which still counts some of these as quotes.
+fn x402_header(head: &Head) -> Option<Finding> {
+    let header = head.first(X402_HEADER)?;
+    let value = header.text();
+    let undecodable = |why: &str| {
+        Some(Finding::new(HEADER_UNDECODABLE, format!("The header is {why}.")).at_header(header))
+    };
+    let is_json = value.starts_with(['{', '[']);
+    if head.all(X402_HEADER).count() > 1 || (value.contains(',') && !is_json) {
+        return undecodable("sent more than once, or holds a comma");
+    }
+    if value.is_empty() {
+        return undecodable("empty");
+    }
+    if let Err(why) = decode("", &value) {
+        return undecodable(&why);
+    }
+    if value.contains(char::is_whitespace) {
+        return undecodable("broken by white space, as MIME encoders break it");
+    }
+    if value.ends_with('=') && value.len() % 4 != 0 {
+        return undecodable("wrongly padded");
+    }
+    // Base64 of a UTF-16 byte-order mark.
+    if value.starts_with(['/', '_']) {
+        return undecodable("UTF-16 once decoded, not UTF-8");
+    }
+    let at = value.find(['-', '_'])?;
+    let message = format!("Character {} of the header is '{}'.", at + 1, &value[at..=at]);
+    let lead = format!("{}: …{}", header.name, &value[at.saturating_sub(24)..at]);
+    let standard = if value[at..].starts_with('-') { "'+'" } else { "'/'" };
+    let finding =
+        Finding::new(HEADER_BASE64URL, message).at_line(&header.name, &lead, &value[at..=at]);
+    Some(finding.expecting(standard.to_owned()))
+}
+
+fn size(response: &Response) -> Option<Finding> {
+    let head = response.head();
+    let on_wire = |header: &Header| header.name.len() + header.value.len() + ": \r\n".len();
+    let is_cut = response.flaws().contains(&Flaw::HeadCut);
+    let bytes = match is_cut {
+        true => response.raw().len(),
+        false => head.status_line().len() + head.headers().iter().map(on_wire).sum::<usize>() + 4,
+    };
+    let (severity, limit) = match bytes {
+        ..=PROXY_HEAD_BYTES => return None,
+        ..=NODE_HEAD_BYTES => (Severity::Warning, "8 KiB, which some proxies refuse"),
+        _ => (Severity::Error, "16 KiB, which Node's fetch refuses"),
+    };
+    let about = if is_cut { "at least " } else { "" };
+    let message = format!("The headers are {about}{bytes} bytes, which is over {limit}.");
+    let finding = Finding::new(HEADER_TOO_LARGE, message).with_severity(severity);
+    Some(match head.headers().iter().max_by_key(|header| on_wire(header)).filter(|_| !is_cut) {
+        Some(largest) => finding.at_header(largest),
+        None => finding,
+    })
+}
+
+fn caching(response: &Response) -> Option<Finding> {
+    let head = response.head();
+    if head.list("cache-control").iter().any(|directive| directive == "no-store") {
+        return None;
+    }
+    let is_hit = |header: &&Header| {
+        let name = header.name.to_ascii_lowercase();
+        let says_hit = || header.text().to_ascii_lowercase().contains("hit");
+        (name == "age" && !header.is("0"))
+            || ((name.ends_with("-cache") || name.ends_with("cache-status")) && says_hit())
+    };
+    let cached = head.headers().iter().find(is_hit).map_or(String::new(), |header| {
+        let (name, value) = (quoted(&header.name), quoted(&header.text()));
+        format!(" This one did come from a cache: {name} is {value}.")
+    });
+    Some(match head.first("cache-control") {
+        Some(header) => {
+            Finding::new(CHALLENGE_CACHEABLE, format!("Cache-Control lacks no-store.{cached}"))
+                .at_header(header)
+        }
+        None => Finding::new(CHALLENGE_CACHEABLE, format!("The 402 has no Cache-Control.{cached}")),
+    })
+}

@@ -1,0 +1,14 @@
+//! The checks, one module for each part of a response.
+
+pub(crate) mod access;
+pub(crate) mod bazaar;
+pub(crate) mod cors;
+pub(crate) mod delivery;
+pub(crate) mod envelope;
+pub(crate) mod mcp;
+pub(crate) mod money;
+pub(crate) mod mpp;
+pub(crate) mod option;
+pub(crate) mod resource;
+mod schema;
+mod signing;

@@ -1,0 +1,68 @@
+//! Amounts, assets and payees, which both rails write alike.
+
+use tollscope_evidence::json::Json;
+
+use crate::finding::{Finding, quoted, shown};
+use crate::ledger::{Ledger, network_name};
+use crate::table::offer::{AMOUNT_NOT_ATOMIC, ASSET_INVALID, PAYEE_INVALID};
+use crate::{Severity, Tokens, amount};
+
+/// A value as text, if it is a string or a number.
+pub(crate) fn text_of(value: Json<'_>) -> Option<String> {
+    value.string().map(Into::into).or_else(|| value.number().map(str::to_owned))
+}
+
+pub(crate) fn amount(field: &str, value: Json<'_>, decimals: Option<u8>) -> Option<Finding> {
+    let text = text_of(value).unwrap_or_default();
+    if amount::is_atomic(&text) {
+        value.number()?;
+        let finding = Finding::new(AMOUNT_NOT_ATOMIC, format!("{field} is a JSON number."));
+        return Some(finding.with_severity(Severity::Warning).expecting(quoted(&text)));
+    }
+    let expected = match text.trim() {
+        digits if amount::is_atomic(digits) => Some(digits.to_owned()),
+        // A whole number in another spelling, which is more likely units than dollars.
+        _ if value.number().is_some() && value.integer().is_some() => None,
+        price => decimals.and_then(|decimals| amount::to_atomic(price, decimals)),
+    };
+    let message = format!("{field} is {}, not a string of digits.", shown(value));
+    Some(Finding::new(AMOUNT_NOT_ATOMIC, message).expecting(expected.map(|atomic| quoted(&atomic))))
+}
+
+pub(crate) fn payee(field: &str, payee: &str, ledger: Option<Ledger>) -> Option<Finding> {
+    let (fault, expected) = match ledger {
+        _ if payee.trim() != payee => ("has white space around it".to_owned(), Some(payee.trim())),
+        Some(ledger) if !ledger.is_address(payee) => {
+            (format!("is {}, not {}", quoted(payee), ledger.address_form()), None)
+        }
+        Some(ledger) if ledger.is_zero(payee) => {
+            ("is the zero address, which nobody can spend from".to_owned(), None)
+        }
+        _ => return None,
+    };
+    let expected = expected.filter(|bare| ledger.is_none_or(|ledger| ledger.is_address(bare)));
+    Some(Finding::new(PAYEE_INVALID, format!("{field} {fault}.")).expecting(expected.map(quoted)))
+}
+
+pub(crate) fn asset(field: &str, asset: &str, network: &str, tokens: &Tokens) -> Option<Finding> {
+    let ledger = Ledger::of(network)?;
+    if tokens.find(network, asset).is_some() {
+        return None;
+    }
+    let (fault, meant) = match tokens.usdc_anywhere(asset) {
+        Some(other) => {
+            let (there, here) = (network_name(&other.network), network_name(network));
+            (
+                format!("is USDC's address on {there}, and the network is {here}"),
+                tokens.by_symbol(network, "USDC"),
+            )
+        }
+        None if ledger.is_address(asset) => return None,
+        None => (
+            format!("is {}, not {}", quoted(asset), ledger.address_form()),
+            tokens.by_symbol(network, asset).or(tokens.find(network, asset.trim())),
+        ),
+    };
+    let finding = Finding::new(ASSET_INVALID, format!("{field} {fault}."));
+    Some(finding.expecting(meant.map(|token| quoted(&token.address))))
+}

@@ -1,0 +1,176 @@
+//! One MPP challenge, in a header or inside JSON-RPC.
+
+use jiff::Timestamp;
+use tollscope_evidence::json::Json;
+use tollscope_evidence::{Url, host_of, text};
+
+use super::money;
+use super::resource::NEEDS_URL;
+use crate::Tokens;
+use crate::challenges::Mpp;
+use crate::document::Document;
+use crate::finding::{Finding, Notes, either, quoted};
+use crate::ledger::{Ledger, is_internal};
+use crate::table::mpp::*;
+
+/// The methods whose drafts we have read.
+pub(crate) const METHODS: [&str; 6] = ["tempo", "evm", "solana", "stripe", "card", "lightning"];
+
+/// What a challenge is checked against.
+pub(crate) struct Setting<'a> {
+    pub asked: Option<&'a Url>,
+    pub sent_at: Option<Timestamp>,
+    pub tokens: &'a Tokens,
+}
+
+pub(crate) fn check(challenge: &Mpp, setting: &Setting<'_>, notes: &mut Notes) {
+    for (name, fault) in malformations(challenge) {
+        notes.raise(at(challenge, name, Finding::new(MPP_CHALLENGE_MALFORMED, fault)));
+    }
+    let encoded = challenge.param("request").filter(|_| challenge.decoded().is_some());
+    if let Some(letter) = encoded.and_then(|text| text.chars().find(|c| "+/=".contains(*c))) {
+        let finding = Finding::new(MPP_REQUEST_NOT_BASE64URL, format!("request holds '{letter}'."));
+        let encoded = encoded.unwrap_or_default();
+        let lead = encoded[..encoded.find(letter).unwrap_or(0)].chars().rev().take(24);
+        let lead: String = lead.collect::<Vec<_>>().into_iter().rev().collect();
+        let before = format!("WWW-Authenticate: Payment … request=\"…{lead}");
+        notes.raise(finding.at_line("request", &before, &letter.to_string()));
+    }
+    match (challenge.param("expires").and_then(rfc3339), setting.sent_at) {
+        (Some(expires), Some(sent_at)) if expires < sent_at => {
+            let message = format!("It expires at {expires}, and was sent at {sent_at}.");
+            notes.raise(at(challenge, "expires", Finding::new(MPP_CHALLENGE_EXPIRED, message)));
+        }
+        (Some(_), None) => notes.skip(MPP_CHALLENGE_EXPIRED, "the response has no Date"),
+        _ => {}
+    }
+    match (challenge.param("realm"), setting.asked) {
+        (Some(realm), Some(asked)) if !names_host(realm, asked) => {
+            let message = format!("realm is {}.", quoted(realm));
+            let expected = (!is_internal(asked)).then(|| quoted(host_of(asked)));
+            let finding = Finding::new(MPP_REALM_MISMATCH, message).expecting(expected);
+            notes.raise(at(challenge, "realm", finding));
+        }
+        (Some(_), None) => notes.skip(MPP_REALM_MISMATCH, NEEDS_URL),
+        _ => {}
+    }
+    if let Some((request, method)) = challenge.decoded().zip(challenge.param("method")) {
+        check_request(request, method, setting.tokens, notes);
+    }
+}
+
+fn at(challenge: &Mpp, name: &str, finding: Finding) -> Finding {
+    match (&challenge.written, challenge.param(name)) {
+        (Some(_), Some(value)) => {
+            let name = text::excerpt(name, 40);
+            finding.at_line(&name, &format!("WWW-Authenticate: Payment … {name}="), &quoted(value))
+        }
+        (Some(written), None) => finding.at_line("WWW-Authenticate", "WWW-Authenticate: ", written),
+        (None, _) => finding,
+    }
+}
+
+fn names_host(realm: &str, asked: &Url) -> bool {
+    let authority = &asked[url::Position::BeforeHost..url::Position::AfterPort];
+    [host_of(asked), authority].iter().any(|host| realm.eq_ignore_ascii_case(host))
+}
+
+/// Each fault, with the parameter that has it.
+fn malformations(challenge: &Mpp) -> Vec<(&str, String)> {
+    let mut faults = Vec::new();
+    faults.extend(challenge.written.as_deref().and_then(syntax_fault).map(|f| ("", f.to_owned())));
+    let mut missing = vec!["id", "realm", "method", "intent"];
+    missing.retain(|name| challenge.param(name).is_none());
+    match &challenge.request {
+        None => missing.push("request"),
+        Some(Err(why)) => faults.push(("request", format!("request is {why}."))),
+        Some(Ok(_)) => {}
+    }
+    if !missing.is_empty() {
+        faults.push(("", format!("The challenge has no {}.", either(&missing))));
+    }
+    if let Some(name) = challenge.repeated_param() {
+        faults.push((name, format!("{} is given twice.", quoted(name))));
+    }
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || ":_-".contains(c);
+    if let Some(method) = challenge.param("method").filter(|method| !method.chars().all(is_plain)) {
+        faults.push(("method", format!("method is {}, not a lower-case name.", quoted(method))));
+    }
+    if let Some(expires) = challenge.param("expires").filter(|expires| rfc3339(expires).is_none()) {
+        faults.push(("expires", format!("expires is {}, not an RFC 3339 time.", quoted(expires))));
+    }
+    faults
+}
+
+/// What the lenient reader passed over.
+fn syntax_fault(written: &str) -> Option<&'static str> {
+    let mut rest = written.get("Payment".len()..)?;
+    loop {
+        rest = rest.trim_start_matches([' ', '\t', ',']);
+        let (name, value) = rest.split_once('=')?;
+        if name.trim_end().contains([' ', ',', '"']) {
+            return Some("A parameter has no value, or a stray quote.");
+        }
+        rest = match value.trim_start().strip_prefix('"') {
+            Some(inside) => {
+                let mut is_escaped = false;
+                let end = inside.find(|c| {
+                    let closes = c == '"' && !is_escaped;
+                    is_escaped = c == '\\' && !is_escaped;
+                    closes
+                });
+                let Some(end) = end else { return Some("A quoted value is never closed.") };
+                &inside[end + 1..]
+            }
+            None => value.trim_start().trim_start_matches(|c: char| c != ',' && c != ' '),
+        };
+        if rest.trim_start().starts_with(|c| c != ',') {
+            return Some("A value is not followed by a comma; it may hold an unescaped quote.");
+        }
+    }
+}
+
+/// jiff also reads forms of ISO 8601 that RFC 3339 does not allow.
+fn rfc3339(text: &str) -> Option<Timestamp> {
+    let shape: String = text.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
+    let zone = shape.to_uppercase().strip_prefix("0000-00-00T00:00:00")?.to_owned();
+    let zone = zone.strip_prefix(".0").map_or(&*zone, |rest| rest.trim_start_matches('0'));
+    ["Z", "+00:00", "-00:00"].contains(&zone).then(|| text.parse().ok())?
+}
+
+fn check_request(request: &Document, method: &str, tokens: &Tokens, notes: &mut Notes) {
+    let members = request.members();
+    let ledger = match method {
+        "tempo" | "evm" => Some(Ledger::Evm),
+        "solana" => Some(Ledger::Solana),
+        _ if METHODS.contains(&method) => None,
+        _ => return,
+    };
+    let chain =
+        members.get("methodDetails").and_then(|details| money::text_of(details.get("chainId")?));
+    let network = chain.map(|id| format!("eip155:{id}")).unwrap_or_default();
+    let currency = members.string("currency").unwrap_or_default();
+    let decimals = match method {
+        "tempo" => Some(6),
+        "stripe" | "card" => currency.eq_ignore_ascii_case("usd").then_some(2),
+        _ => tokens.find(&network, &currency).map(|token| token.decimals),
+    };
+    let mut check = |key: &str, check: &dyn Fn(&str, Json<'_>) -> Option<Finding>| {
+        let (field, Some(value)) = (format!("request.{key}"), members.get(key)) else { return };
+        notes
+            .findings
+            .extend(check(&field, value).map(|finding| finding.at(request, &field, value)));
+    };
+    check("amount", &|field, value| money::amount(field, value, decimals));
+    check("currency", &|field, _| money::asset(field, &currency, &network, tokens));
+    check("recipient", &|field, value| money::payee(field, &value.string()?, ledger));
+    if ledger.is_some() && members.get("amount").is_some() && members.string("recipient").is_none()
+    {
+        let message = format!("request has no recipient, which the {method} method needs.");
+        notes.raise(Finding::new(MPP_CHALLENGE_MALFORMED, message).at(
+            request,
+            "request",
+            request.root(),
+        ));
+    }
+}

@@ -1,0 +1,100 @@
+//! What an x402 challenge says of the thing that it sells.
+
+use percent_encoding::percent_decode_str;
+use tollscope_evidence::json::Json;
+use tollscope_evidence::{Url, host_of};
+
+use crate::challenges::{MAX_EXAMINED, X402};
+use crate::finding::{Finding, Notes, quoted};
+use crate::ledger::is_internal;
+use crate::table::listing::*;
+
+const MAX_DESCRIPTION_CHARS: usize = 500;
+
+pub(crate) const NEEDS_URL: &str = "the URL that was asked for is not known; --url gives it";
+
+pub(crate) fn check(challenge: &X402, asked: Option<&Url>, notes: &mut Notes) {
+    let (document, root) = (&challenge.document, challenge.document.root());
+    let is_text = |value: &Json<'_>| value.string().is_some_and(|text| !text.trim().is_empty());
+    let holders: Vec<(String, &str, Json<'_>)> = match challenge.version {
+        Some(1) => (challenge.options().into_iter().take(MAX_EXAMINED).enumerate())
+            .map(|(index, option)| (format!("accepts[{index}]"), "resource", option))
+            .collect(),
+        _ => root.get("resource").map(|r| ("resource".to_owned(), "url", r)).into_iter().collect(),
+    };
+    let has_url = holders.iter().any(|(_, key, holder)| holder.get(key).filter(is_text).is_some());
+    if challenge.version == Some(2) && !has_url {
+        let (field, value) = root.get("resource").map_or(("", root), |value| ("resource", value));
+        let finding = Finding::new(RESOURCE_MISSING, "The challenge has no resource.url.");
+        notes.raise(finding.at(document, field, value));
+    }
+    for (path, url_key, holder) in holders {
+        if let Some(value) = holder.get(url_key).filter(is_text) {
+            let field = format!("{path}.{url_key}");
+            let written = value.string().unwrap_or_default();
+            for finding in url_faults(&field, &written, challenge, asked, notes) {
+                notes.raise(finding.at(document, &field, value));
+            }
+        }
+        let Some(description) = holder.get("description") else { continue };
+        let length = description.string().map_or(0, |text| text.chars().count());
+        if length > MAX_DESCRIPTION_CHARS {
+            let field = format!("{path}.description");
+            let finding =
+                Finding::new(DESCRIPTION_TOO_LONG, format!("{field} is {length} characters."));
+            notes.raise(finding.at(document, &field, description));
+        }
+    }
+}
+
+fn url_faults(
+    field: &str,
+    written: &str,
+    challenge: &X402,
+    asked: Option<&Url>,
+    notes: &mut Notes,
+) -> Vec<Finding> {
+    let is = format!("{field} is {}", quoted(written));
+    let right = asked.filter(|asked| !is_internal(asked) && challenge.place.is_http());
+    let mismatch = |why: &str| {
+        let expected = right.map(|url| quoted(&url[..url::Position::AfterPath]));
+        Finding::new(RESOURCE_URL_MISMATCH, format!("{is}, {why}.")).expecting(expected)
+    };
+    let url = match Url::parse(written) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+        Ok(url) if url.has_host() => return Vec::new(),
+        _ => return vec![mismatch("which is no absolute URL")],
+    };
+    let mut faults = Vec::new();
+    if url.scheme() == "http" && !is_internal(&url) {
+        let secure = format!("https{}", &url[url::Position::AfterScheme..]);
+        faults.push(Finding::new(RESOURCE_URL_HTTP, format!("{is}.")).expecting(quoted(&secure)));
+    }
+    let Some(asked) = asked else {
+        notes.skip(RESOURCE_URL_MISMATCH, NEEDS_URL);
+        return faults;
+    };
+    if host_of(&url) != host_of(asked) && !(is_internal(&url) && is_internal(asked)) {
+        let internal = if is_internal(&url) { "an internal address, " } else { "" };
+        faults.push(mismatch(&format!("{internal}and the host asked for was {}", host_of(asked))));
+    } else if challenge.place.is_http() && !path_fits(url.path(), asked.path()) {
+        faults.push(mismatch(&format!("and the path asked for was {}", quoted(asked.path()))));
+    }
+    faults
+}
+
+/// Whether a path is `pattern`, in which `{id}`, `:id` and `*` stand for any segment.
+pub(crate) fn path_fits(pattern: &str, path: &str) -> bool {
+    let segments = |path: &str| -> Vec<String> {
+        let decode = |segment| percent_decode_str(segment).decode_utf8_lossy().into_owned();
+        path.trim_end_matches('/').split('/').map(decode).collect()
+    };
+    let fits = |(wanted, given): (&String, &String)| match wanted.split_once('{') {
+        Some((start, rest)) => {
+            given.starts_with(start) && given.ends_with(rest.rsplit('}').next().unwrap_or_default())
+        }
+        None => wanted == given || wanted == "*" || wanted.starts_with(':'),
+    };
+    let (wanted, given) = (segments(pattern), segments(path));
+    wanted.len() == given.len() && wanted.iter().zip(&given).all(fits)
+}

@@ -1,0 +1,107 @@
+//! Validates against a stranger's JSON Schema, without letting it choose our cost or load anything.
+
+use boon::{CompileError, Compiler, InstanceToken, Schemas, SchemeUrlLoader, ValidationError};
+use serde_json::Value;
+use tollscope_evidence::json::Json;
+use tollscope_evidence::text;
+
+const LOCATION: &str = "https://schema.invalid/bazaar";
+
+/// The most nodes of schema, with its references expanded, times nodes of instance.
+const MAX_WORK: usize = 1_000_000;
+const MAX_NODES: usize = 10_000;
+const MAX_DEPTH: usize = 48;
+const MAX_PATTERNS: usize = 32;
+
+pub(super) enum Validation {
+    Passed,
+    Failed { path: Vec<String>, why: String },
+    BadSchema(&'static str),
+    Unchecked(&'static str),
+}
+
+const TOO_COSTLY: Validation =
+    Validation::Unchecked("the schema is recursive, or too large to run");
+
+pub(super) fn validate(schema: Json<'_>, instance: Json<'_>) -> Validation {
+    let parse = |json: Json<'_>| serde_json::from_str::<Value>(json.source()).ok();
+    let Some((schema, instance)) = parse(schema).zip(parse(instance)) else { return TOO_COSTLY };
+    let mut cost = Cost { root: &schema, nodes: 0, patterns: 0 };
+    if let Err(refusal) = cost.add(&schema, 0) {
+        return refusal;
+    }
+    if cost.nodes * nodes_of(&instance) > MAX_WORK {
+        return TOO_COSTLY;
+    }
+    let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+    // The default loader reads files.
+    compiler.use_loader(Box::new(SchemeUrlLoader::new()));
+    let compiled = compiler.add_resource(LOCATION, schema);
+    match compiled.and_then(|()| compiler.compile(LOCATION, &mut schemas)) {
+        Ok(index) => {
+            schemas.validate(&instance, index).map_or_else(first_cause, |()| Validation::Passed)
+        }
+        Err(CompileError::ValidationError { src, .. }) if !format!("{src:#}").contains("regex") => {
+            Validation::BadSchema("is not a valid JSON Schema")
+        }
+        Err(_) => Validation::Unchecked("the schema has a pattern or a dialect that we cannot run"),
+    }
+}
+
+fn first_cause(error: ValidationError<'_, '_>) -> Validation {
+    let mut cause = &error;
+    while let Some(inner) = cause.causes.first() {
+        cause = inner;
+    }
+    let path = cause.instance_location.tokens.iter().map_while(|token| match token {
+        InstanceToken::Prop(name) => Some(name.to_string()),
+        InstanceToken::Item(_) => None,
+    });
+    Validation::Failed { path: path.collect(), why: text::excerpt(&cause.kind.to_string(), 120) }
+}
+
+fn nodes_of(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(nodes_of).sum(),
+        Value::Object(members) => members.values().map(nodes_of).sum(),
+        _ => 0,
+    }
+}
+
+struct Cost<'s> {
+    root: &'s Value,
+    nodes: usize,
+    patterns: usize,
+}
+
+impl Cost<'_> {
+    fn add(&mut self, schema: &Value, depth: usize) -> Result<(), Validation> {
+        self.nodes += 1;
+        if self.nodes > MAX_NODES || depth > MAX_DEPTH || self.patterns > MAX_PATTERNS {
+            return Err(TOO_COSTLY);
+        }
+        let members = match schema {
+            Value::Array(items) => {
+                return items.iter().try_for_each(|item| self.add(item, depth + 1));
+            }
+            Value::Object(members) => members,
+            _ => return Ok(()),
+        };
+        for (key, value) in members {
+            match (key.as_str(), value) {
+                ("$ref" | "$id", Value::String(target)) if !target.starts_with('#') => {
+                    return Err(Validation::BadSchema("refers to another document"));
+                }
+                ("$ref", Value::String(target)) => {
+                    self.add(self.root.pointer(&target[1..]).ok_or(TOO_COSTLY)?, depth + 1)?;
+                }
+                ("$dynamicRef" | "$recursiveRef", _) => return Err(TOO_COSTLY),
+                ("pattern", Value::String(_)) => self.patterns += 1,
+                ("patternProperties", Value::Object(patterns)) => self.patterns += patterns.len(),
+                _ => {}
+            }
+            self.add(value, depth + 1)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,204 @@
+//! Runs every check over one case.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use tollscope_evidence::Response;
+use tollscope_payment::{MppReading, Quote, distinct_quotes, read_challenges};
+
+use crate::challenges::{Challenges, MAX_EXAMINED, Mpp, X402};
+use crate::checks::cors::NEEDS_DOCTOR;
+use crate::checks::option::Offer;
+use crate::checks::{access, bazaar, cors, delivery, envelope, mcp, money, mpp, resource};
+use crate::finding::Notes;
+use crate::ledger::{is_test_network, network_id, network_name};
+use crate::payers::{self, Examined, Ruling};
+use crate::stock_client::{self, Stance};
+use crate::table::access::EXAMPLE_MISSES_PAYWALL;
+use crate::table::offer::{OPTION_INCOMPLETE, TESTNET_ONLY};
+use crate::{
+    Case, Finding, FindingId, NotChecked, Payer, Standing, Tokens, Verdict, history, listings,
+    table,
+};
+
+/// What no unpaid probe can see. Say it with every clean report.
+pub const BLIND_SPOTS: &str = "An unpaid probe cannot see whether the facilitator serves this network, whether a \
+    Solana payee has a token account, or whether the paid call delivers. A facilitator lists a route \
+    only after a settled payment, and may drop it after 30 days without one.";
+
+const TOO_MANY: &str = "there are more than 64 challenges or options, and the rest were not read";
+
+/// What is wrong with one endpoint.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// The faults, worst first. One that several carriers repeat is given once.
+    pub findings: Vec<Finding>,
+    /// The checks that lacked their input.
+    pub not_checked: Vec<NotChecked>,
+    /// The findings that a [`Gate`](crate::Gate) has set aside.
+    pub ignored: Vec<Finding>,
+    /// Who can pay it and who can list it.
+    pub payers: Vec<Payer>,
+    /// How long its price and payee have stood, if the case had a past.
+    pub standing: Option<Standing>,
+}
+
+/// Diagnoses a case. `tokens` is [`Tokens::built_in`] unless the user has a newer table.
+pub fn diagnose(case: &Case<'_>, tokens: &Tokens) -> Diagnosis {
+    let mut notes = Notes::default();
+    let (payers, standing) = match case.reply.response() {
+        Some(response) => examine(case, response, tokens, &mut notes),
+        None => {
+            FindingId::all().for_each(|id| notes.skip(id, "there was no response"));
+            (payers::all_alike(&Ruling::new(Verdict::Unknown, "There was no response.")), None)
+        }
+    };
+    let Notes { mut findings, mut not_checked } = notes;
+    let mut seen = HashSet::new();
+    findings.retain(|finding| seen.insert((finding.id.as_str(), finding.message.clone())));
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    not_checked.retain(|skipped| findings.iter().all(|finding| finding.id != skipped.id));
+    Diagnosis { findings, not_checked, ignored: Vec::new(), payers, standing }
+}
+
+/// Every offer that can be read, whether or not the rubric counts its carrier.
+pub fn offers(response: &Response) -> Vec<Quote> {
+    distinct_quotes(read_challenges(response, MppReading::Full).iter().flat_map(|a| &a.quotes))
+}
+
+fn examine(
+    case: &Case<'_>,
+    response: &Response,
+    tokens: &Tokens,
+    notes: &mut Notes,
+) -> (Vec<Payer>, Option<Standing>) {
+    let found = &Challenges::read(response);
+    delivery::check(response, found, notes);
+    let x402 =
+        found.x402.iter().map(|challenge| examine_x402(case, challenge, tokens, notes)).collect();
+    envelope::check_together(response, found, notes);
+    if let Some(challenge) = found.leading() {
+        bazaar::check_present(challenge, notes);
+    }
+    // Running a schema is the one costly check, and copies repeat it.
+    found.x402.iter().take(2).for_each(|challenge| bazaar::check(challenge, notes));
+    mcp::check(found, notes);
+    let sent_at = date(response).or(case.observation.observed_at);
+    let setting = mpp::Setting { asked: case.url(), sent_at, tokens };
+    let mpp = found.mpp.iter().map(|challenge| examine_mpp(challenge, &setting, notes)).collect();
+    if found.is_partial {
+        notes.skip(OPTION_INCOMPLETE, TOO_MANY);
+    }
+    test_networks(found, notes);
+    let reach = cors::check(case, response, found, notes);
+    access::check(case, response, found, notes);
+
+    let offers = offers(response);
+    let standing = history::check(case, &offers, notes);
+    listings::check(case, found, &offers, notes);
+    match &case.further {
+        Some(further) => {
+            further.replays.iter().for_each(|replay| access::check_replay(replay, notes));
+            if further.replays.is_empty() && !further.is_published_example {
+                notes.skip(EXAMPLE_MISSES_PAYWALL, "no published example was found");
+            }
+            access::check_quoting(case, response, notes);
+        }
+        None => notes.skip(EXAMPLE_MISSES_PAYWALL, NEEDS_DOCTOR),
+    }
+    if found.is_empty() {
+        skip_the_challenge(notes);
+    }
+    (payers::rule(case, &Examined { found, x402, mpp, reach }, notes), standing)
+}
+
+fn skip_the_challenge(notes: &mut Notes) {
+    use table::{delivery, envelope, history, listing, mcp, mpp, offer};
+    let topics =
+        [delivery::ALL, envelope::ALL, offer::ALL, mpp::ALL, mcp::ALL, listing::ALL, history::ALL];
+    let made_anyway = [
+        delivery::HEADER_TOO_LARGE,
+        envelope::HEADER_UNDECODABLE,
+        envelope::HEADER_NAME_WRONG,
+        mcp::MCP_CALL_FAILED,
+        listing::OPENAPI_MISSING,
+    ];
+    for id in topics.concat().into_iter().filter(|id| !made_anyway.contains(id)) {
+        notes.not_checked.retain(|skipped| skipped.id != id);
+        notes.skip(id, "no challenge could be read");
+    }
+}
+
+fn date(response: &Response) -> Option<Timestamp> {
+    httpdate::parse_http_date(&response.head().first("date")?.text()).ok()?.try_into().ok()
+}
+
+fn examine_x402(case: &Case<'_>, challenge: &X402, tokens: &Tokens, notes: &mut Notes) -> Ruling {
+    let start = notes.findings.len();
+    envelope::check(challenge, notes);
+    let unreadable = Ruling::stopped_by(notes.errors_since(start), "It finds nothing to sign.");
+    let options = challenge.options();
+    let stance = |(index, &json)| {
+        let (offer, start) = (Offer::new(challenge, index, json, tokens), notes.findings.len());
+        offer.check(tokens, notes);
+        Stance::of(challenge, &offer, json, &notes.findings[start..])
+    };
+    let stances: Vec<Stance> = options.iter().take(MAX_EXAMINED).enumerate().map(stance).collect();
+    resource::check(challenge, case.url(), notes);
+    if options.len() > MAX_EXAMINED {
+        notes.skip(OPTION_INCOMPLETE, TOO_MANY);
+        return Ruling::new(Verdict::Unknown, "Not every option was read.")
+            .because([OPTION_INCOMPLETE]);
+    }
+    unreadable.or_else(|| stock_client::ruling(&stances)).unwrap_or_else(|| {
+        Ruling::new(Verdict::NotOffered, "The route asks for a sign-in, not a payment.")
+    })
+}
+
+fn examine_mpp(challenge: &Mpp, setting: &mpp::Setting<'_>, notes: &mut Notes) -> Ruling {
+    let start = notes.findings.len();
+    mpp::check(challenge, setting, notes);
+    let method = challenge.param("method").unwrap_or_default();
+    let is_priced =
+        challenge.decoded().is_some_and(|request| request.root().get("amount").is_some());
+    Ruling::stopped_by(notes.errors_since(start), "It refuses the challenge.").unwrap_or_else(
+        || match method {
+            _ if !is_priced => Ruling::new(Verdict::No, "The request has no amount."),
+            "tempo" | "evm" | "stripe" => {
+                Ruling::new(Verdict::Yes, format!("It pays by the {method} method."))
+            }
+            _ => Ruling::new(Verdict::WithSetup, "It needs a plug-in for this method."),
+        },
+    )
+}
+
+fn test_networks(found: &Challenges, notes: &mut Notes) {
+    let of_x402 = found.x402.iter().flat_map(X402::options).map(|option| {
+        option.get("network").and_then(|network| Some(network_id(&network.string()?)))
+    });
+    let of_mpp = found.mpp.iter().map(|challenge| {
+        let details = challenge.decoded()?.root().get("methodDetails")?;
+        let chain =
+            details.get("chainId").and_then(money::text_of).map(|id| format!("eip155:{id}"));
+        chain.or_else(|| match details.get("network")?.string()? {
+            name if challenge.param("method") == Some("solana") => {
+                Some(network_id(&format!("solana-{name}")))
+            }
+            name => Some(name.into_owned()),
+        })
+    });
+    let test = of_x402.chain(of_mpp).map(|network| network.filter(|id| is_test_network(id)));
+    let Some(mut networks) = test.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()) else {
+        return;
+    };
+    networks.sort();
+    networks.dedup();
+    let names: Vec<String> = networks.iter().map(|id| network_name(id)).collect();
+    notes.raise(Finding::new(
+        TESTNET_ONLY,
+        format!("It is offered only on {}.", names.join(" and ")),
+    ));
+}

@@ -1,0 +1,157 @@
+//! A live quote against earlier ones.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use tollscope_payment::Quote;
+
+use crate::Case;
+use crate::diagnosis::offers;
+use crate::finding::{Finding, Notes, quoted};
+use crate::pins::Reason;
+use crate::table::history::*;
+
+/// This many readings in a row with a new payee each, and then another, is a pattern.
+const ROTATION_READINGS: usize = 2;
+
+/// Readings in a row that quoted the same terms.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Past {
+    /// When the first was made.
+    pub first: Timestamp,
+    /// When the last was made.
+    pub last: Timestamp,
+    /// How many there were.
+    pub readings: u64,
+    /// What they quoted.
+    pub quotes: Vec<Quote>,
+}
+
+/// How long the live terms have stood in an archive. Nothing is known of the time between readings.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Standing {
+    /// When the archive last saw a quote.
+    pub last_reading: Timestamp,
+    /// The run of readings with the live prices, unless the last one had others.
+    pub price: Option<Stood>,
+    /// The run of readings with all the live payees, unless the last one lacked any.
+    pub payee: Option<Stood>,
+}
+
+/// An unbroken run of quotes, up to the latest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Stood {
+    /// When it began.
+    pub since: Timestamp,
+    /// How many readings it has.
+    pub readings: u64,
+}
+
+type Key = Vec<Option<String>>;
+
+fn prices(quotes: &[Quote]) -> BTreeSet<Key> {
+    let price = |quote: &Quote| [&quote.terms()[..4], std::slice::from_ref(&quote.per)].concat();
+    quotes.iter().map(price).collect()
+}
+
+fn payees(quotes: &[Quote]) -> BTreeSet<Key> {
+    quotes.iter().map(Quote::terms).map(|[_, network, .., payee]| vec![network, payee]).collect()
+}
+
+pub(crate) fn check(case: &Case<'_>, live: &[Quote], notes: &mut Notes) -> Option<Standing> {
+    live.first()?;
+    let rotates =
+        rotates_between_requests(case, live) || case.past.is_some_and(|past| rotates(past, live));
+    if rotates {
+        notes.raise(Finding::new(PAYEE_ROTATES, "Requests in a row each named a new payee."));
+    }
+    let has_pins = against_pins(case, notes);
+    let past: Vec<&Past> =
+        case.past.into_iter().flatten().filter(|p| !p.quotes.is_empty()).collect();
+    let Some(latest) = past.last() else {
+        let reason = match case.past {
+            Some(_) => "the archive has no quote of this endpoint",
+            None => "it takes earlier quotes, from --pins or --archive",
+        };
+        ALL.iter().filter(|_| !has_pins).for_each(|id| notes.skip(*id, reason));
+        return None;
+    };
+    against_latest(latest, live, rotates, notes);
+    let stood = |holds: &dyn Fn(&[Quote]) -> bool| {
+        let run = past.iter().rev().take_while(|past| holds(&past.quotes));
+        run.fold(None, |later: Option<Stood>, past| {
+            let readings = past.readings + later.map_or(0, |later| later.readings);
+            Some(Stood { since: past.first, readings })
+        })
+    };
+    let (live_prices, live_payees) = (prices(live), payees(live));
+    Some(Standing {
+        last_reading: latest.last,
+        price: stood(&|quotes| prices(quotes) == live_prices),
+        payee: stood(&|quotes| payees(quotes).is_superset(&live_payees)),
+    })
+}
+
+/// Whether the same ways to pay name someone new.
+fn moved(before: &[Quote], after: &[Quote]) -> bool {
+    prices(before) == prices(after) && !payees(after).is_subset(&payees(before))
+}
+
+fn rotates_between_requests(case: &Case<'_>, live: &[Quote]) -> bool {
+    let again = || case.further.as_ref()?.cors?.with_origin?.response();
+    again().is_some_and(|response| moved(live, &offers(response)))
+}
+
+fn rotates(past: &[Past], live: &[Quote]) -> bool {
+    let Some(recent) = past.last_chunk::<ROTATION_READINGS>() else { return false };
+    let quotes: Vec<&[Quote]> = recent.iter().map(|past| &past.quotes[..]).chain([live]).collect();
+    recent.iter().all(|past| past.readings == 1) && quotes.windows(2).all(|w| moved(w[0], w[1]))
+}
+
+/// Gives whether the endpoint has any pin.
+fn against_pins(case: &Case<'_>, notes: &mut Notes) -> bool {
+    let Some(pins) = case.pins else { return false };
+    let verdict = pins.check_observed(case.observation, case.reply);
+    for refusal in &verdict.refusals {
+        match refusal.reason {
+            Reason::NotPinned | Reason::UrlUnknown => return false,
+            Reason::PayeeNotPinned => notes.raise(Finding::new(PAYEE_CHANGED, &refusal.detail)),
+            Reason::PriceOverCeiling => notes.raise(Finding::new(PRICE_CHANGED, &refusal.detail)),
+            _ => {}
+        }
+    }
+    true
+}
+
+fn against_latest(latest: &Past, live: &[Quote], rotates: bool, notes: &mut Notes) {
+    let earlier: Vec<_> = latest.quotes.iter().map(|quote| (quote.terms(), quote)).collect();
+    for quote in live.iter().take(crate::challenges::MAX_EXAMINED) {
+        let [scheme, network, asset, amount, payee] = quote.terms();
+        let on_network =
+            || earlier.iter().filter(|(terms, _)| (&terms[0], &terms[1]) == (&scheme, &network));
+        if let Some((_, before)) = on_network().next()
+            && !rotates
+            && on_network().all(|(terms, _)| terms[4] != payee)
+        {
+            let name = |quote: &Quote| quote.pay_to.as_deref().map_or("nobody".to_owned(), quoted);
+            let message =
+                format!("It pays {}; at {} it paid {}.", name(quote), latest.last, name(before));
+            notes.raise(Finding::new(PAYEE_CHANGED, message));
+        }
+        let in_asset = || on_network().filter(|(terms, _)| terms[2] == asset);
+        if let Some((_, before)) = in_asset().next()
+            && in_asset().all(|(terms, _)| terms[3] != amount)
+        {
+            let (now, then) = (price_of(quote), price_of(before));
+            let message = format!("It asks {now}; at {} it asked {then}.", latest.last);
+            notes.raise(Finding::new(PRICE_CHANGED, message));
+        }
+    }
+}
+
+pub(crate) fn price_of(quote: &Quote) -> String {
+    tollscope_evidence::text::excerpt(&quote.price(), 160)
+}

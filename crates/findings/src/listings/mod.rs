@@ -1,0 +1,160 @@
+//! The documents that list a route: which routes and examples they give, and whether their terms
+//! are the live ones.
+
+mod entries;
+mod terms;
+
+use tollscope_evidence::json::Json;
+use tollscope_evidence::{Response, Target, Url};
+use tollscope_lists::TargetSet;
+use tollscope_payment::Quote;
+
+use self::entries::Route;
+use crate::Case;
+use crate::challenges::Challenges;
+use crate::checks::resource::path_fits;
+use crate::document::Document;
+use crate::finding::{Finding, Notes};
+use crate::table::listing::{LISTING_DRIFT, OPENAPI_MISSING};
+
+/// A document that may list a route.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Listing {
+    /// What kind it should be.
+    pub kind: Kind,
+    /// What to call it, such as `/openapi.json`.
+    pub name: String,
+    /// Where it was served.
+    pub url: Option<Url>,
+    /// What came of asking for it.
+    pub content: Content,
+}
+
+/// A kind of listing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// The origin's `/openapi.json`.
+    OpenApi,
+    /// The origin's `/.well-known/x402`.
+    Manifest,
+    /// A page of a facilitator's catalogue.
+    Catalogue,
+}
+
+/// What came of asking for a document.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Content {
+    /// All of its text.
+    Text(String),
+    /// The server said that there is none.
+    Absent,
+    /// We could not tell whether there is one.
+    Unread,
+}
+
+impl Listing {
+    /// The paid routes that it lists, with their examples.
+    pub fn routes(&self) -> Vec<Target> {
+        match &self.content {
+            Content::Text(text) if self.json().is_some() => targets(text, self.url.as_ref()),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The request that it gives for this route, on the route's own origin.
+    pub fn example_for(&self, route: &Target) -> Option<Target> {
+        let is_it = |listed: &Target| {
+            let method_fits = route.method.is_none() || listed.method == route.method;
+            let is_here = self.kind == Kind::OpenApi || listed.url.origin() == route.url.origin();
+            method_fits
+                && is_here
+                && listed.mcp_tool == route.mcp_tool
+                && path_fits(listed.listed().path(), route.url.path())
+        };
+        let mut example = self.routes().into_iter().find(is_it)?;
+        let mut url = route.url.clone();
+        url.set_query(example.url.query());
+        if example.placeholder().is_none() {
+            url.set_path(example.url.path());
+        }
+        let has_values = example.listed_url.is_some();
+        (example.url, example.listed_url) = (url, has_values.then(|| Box::new(route.url.clone())));
+        Some(example)
+    }
+
+    fn json(&self) -> Option<Json<'_>> {
+        let Content::Text(text) = &self.content else { return None };
+        Json::parse(text).ok().filter(|json| json.source().starts_with('{'))
+    }
+}
+
+fn targets(text: &str, url: Option<&Url>) -> Vec<Target> {
+    let mut set = TargetSet::default();
+    set.read("", text.as_bytes(), url).map_or_else(|_| Vec::new(), |_| set.into_vec())
+}
+
+/// Whether a target has values that its seller chose, and not only a method and a path.
+pub fn has_example(target: &Target) -> bool {
+    target.example.is_some() || target.listed_url.is_some()
+}
+
+/// The example in a challenge's own bazaar extension, as a catalogue would read it.
+pub fn example_in(response: &Response, url: &Url) -> Option<Target> {
+    let found = Challenges::read(response);
+    let challenge = found.x402.first()?.document.members();
+    let extensions = challenge.get("extensions")?;
+    let kind = extensions.get("bazaar")?.get("info")?.get("input")?.get("type")?;
+    let item = format!(
+        r#"{{"items":[{{"resource":{},"type":{},"x402Version":2,"accepts":{},"extensions":{}}}]}}"#,
+        serde_json::Value::from(&url[..url::Position::AfterPath]),
+        kind.source(),
+        challenge.get("accepts")?.source(),
+        extensions.source(),
+    );
+    targets(&item, None).pop().filter(|example| example.url.origin() == url.origin())
+}
+
+pub(crate) fn check(case: &Case<'_>, found: &Challenges, live: &[Quote], notes: &mut Notes) {
+    let is_tool = case.observation.mcp_tool.is_some() || found.rpc.is_some();
+    let Some((further, url)) = case.further.as_ref().zip(case.observation.url.as_ref()) else {
+        let ids = [LISTING_DRIFT].into_iter().chain((!is_tool).then_some(OPENAPI_MISSING));
+        return ids
+            .for_each(|id| notes.skip(id, "it takes the seller's documents, which doctor reads"));
+    };
+    let route = Route {
+        url,
+        method: case.observation.method.as_deref().filter(|_| !live.is_empty()),
+        tool: case.observation.mcp_tool.as_deref(),
+    };
+    let mut has_compared = false;
+    for listing in further.listings {
+        let entry = listing.json().and_then(|json| entries::find(listing, json, &route));
+        if listing.kind == Kind::OpenApi && !is_tool && entry.is_none() {
+            no_openapi(listing, &route, notes);
+        }
+        if let Some(entry) = entry.filter(|_| !live.is_empty()) {
+            let document = Document::new(format!("{}, this route's entry", listing.name), entry);
+            has_compared |= terms::compare(&document, &listing.name, live, notes);
+        }
+    }
+    if !has_compared {
+        notes.skip(LISTING_DRIFT, "no document that was read gives terms that can be compared");
+    }
+}
+
+fn no_openapi(listing: &Listing, route: &Route<'_>, notes: &mut Notes) {
+    let name = &listing.name;
+    let message = match (&listing.content, listing.json().and_then(|json| json.get("paths"))) {
+        (Content::Unread, _) => {
+            return notes.skip(OPENAPI_MISSING, "/openapi.json could not be read");
+        }
+        (Content::Absent, _) => format!("There is no {name}."),
+        (Content::Text(_), None) => format!("{name} is not an OpenAPI document in JSON."),
+        (Content::Text(_), Some(_)) => {
+            let method = route.method.map_or(String::new(), |method| format!("{method} "));
+            format!("{name} does not name {method}{}.", route.url.path())
+        }
+    };
+    notes.raise(Finding::new(OPENAPI_MISSING, message));
+}

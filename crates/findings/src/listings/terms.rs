@@ -1,0 +1,124 @@
+//! The terms of a listing's entry against the live offers.
+
+use tollscope_evidence::json::{Json, Object};
+use tollscope_payment::{Asset, Quote, Rail};
+
+use crate::amount;
+use crate::challenges::MAX_EXAMINED;
+use crate::checks::money::text_of;
+use crate::document::Document;
+use crate::finding::{Finding, Notes, quoted, shown};
+use crate::history::price_of;
+use crate::ledger::{network_id, same_address};
+use crate::table::listing::LISTING_DRIFT;
+
+/// One field of an offer: its names in a listing, its live value, and when the two agree.
+type Field = (&'static [&'static str], fn(&Quote) -> Option<&String>, fn(&str, &str) -> bool);
+
+/// From the widest to the narrowest, so that the first to differ is the one to report.
+const FIELDS: [Field; 4] = [
+    (&["network"], |q| q.network.as_ref(), |a, b| network_id(a) == network_id(b)),
+    (&["asset", "currency"], |q| q.asset.as_ref(), same_address),
+    (&["payTo", "recipient"], |q| q.pay_to.as_ref(), same_address),
+    (&["amount", "maxAmountRequired"], |q| q.amount.as_ref(), |a, b| amount::compare(a, b).is_eq()),
+];
+
+struct Entry<'a> {
+    document: &'a Document,
+    name: &'a str,
+    live: &'a [Quote],
+}
+
+/// Gives whether anything could be compared.
+pub(super) fn compare(document: &Document, name: &str, live: &[Quote], notes: &mut Notes) -> bool {
+    let entry = Entry { document, name, live };
+    let root = document.root();
+    let terms = root.get("x-payment-info").unwrap_or(root);
+    let list = |key| terms.get(key)?.array();
+    let is_mpp = list("offers").is_some() || terms.get("intent").is_some();
+    let offers = list("offers").or_else(|| list("accepts")).unwrap_or_else(|| vec![terms]);
+    let mut has_compared =
+        terms.get("price").is_some_and(|price| entry.compare_dollars(price, notes));
+    for offer in offers.into_iter().take(MAX_EXAMINED).filter_map(Json::object) {
+        has_compared |= entry.compare_offer(&offer, is_mpp, notes);
+    }
+    has_compared
+}
+
+impl Entry<'_> {
+    fn drift(&self, key: &str, listed: Json<'_>, live: &str) -> Finding {
+        let message =
+            format!("{} lists {key} {}, and the live challenge {live}.", self.name, shown(listed));
+        Finding::new(LISTING_DRIFT, message).at(self.document, key, listed)
+    }
+
+    fn compare_offer(&self, offer: &Object<'_>, is_mpp: bool, notes: &mut Notes) -> bool {
+        let mut fitting: Vec<&Quote> = self.live.iter().collect();
+        let method = offer.get("method").filter(|_| is_mpp);
+        if let Some(method) = method {
+            // mppx lists its x402 offers under the method that makes them.
+            let is_it = |q: &&Quote| q.scheme.as_deref() == method.string().as_deref();
+            if fitting.iter().any(is_it) {
+                fitting.retain(is_it);
+            } else if fitting.iter().all(|quote| quote.rail == Rail::Mpp) {
+                notes.raise(self.drift("method", method, "does not offer it"));
+                return true;
+            }
+        }
+        let mut has_compared = false;
+        for (keys, live_value, agree) in FIELDS {
+            let listed = keys.iter().find_map(|key| Some((*key, offer.get(key)?)));
+            let Some((key, value, text)) = listed.and_then(|(k, v)| Some((k, v, text_of(v)?)))
+            else {
+                continue;
+            };
+            if key.to_lowercase().contains("amount") && !amount::is_atomic(&text) {
+                has_compared |= self.compare_dollars(value, notes);
+                continue;
+            }
+            let is_ticker = |q: &Quote| {
+                keys[0] == "asset"
+                    && Asset::of(q)
+                        .is_some_and(|a| a.symbol.to_lowercase().contains(&text.to_lowercase()))
+            };
+            let Some(first) = fitting.iter().find_map(|quote| live_value(quote)) else { continue };
+            fitting
+                .retain(|q| is_ticker(q) || live_value(q).is_some_and(|live| agree(&text, live)));
+            has_compared = true;
+            if fitting.is_empty() {
+                notes.raise(self.drift(key, value, &format!("has {}", quoted(first))));
+                break;
+            }
+        }
+        has_compared
+    }
+
+    /// x402scan's dialect prices in decimal dollars: one amount, or a range.
+    fn compare_dollars(&self, price: Json<'_>, notes: &mut Notes) -> bool {
+        let currency = price.get("currency").and_then(Json::string);
+        let fixed = price.get("amount").or(Some(price).filter(|price| text_of(*price).is_some()));
+        let Some((least, most)) = fixed.or(price.get("min")).zip(fixed.or(price.get("max"))) else {
+            return false;
+        };
+        let is_within = |quote: &Quote| {
+            let asset = Asset::of(quote).filter(|asset| asset.symbol.contains("USD"))?;
+            let atomic = |bound| amount::to_atomic(&text_of(bound)?, asset.decimals);
+            let live = quote.amount.as_ref().filter(|live| amount::is_atomic(live))?;
+            Some(
+                amount::compare(live, &atomic(least)?).is_ge()
+                    && amount::compare(live, &atomic(most)?).is_le(),
+            )
+        };
+        let compared: Vec<_> = self.live.iter().filter_map(|q| Some((q, is_within(q)?))).collect();
+        let in_dollars = currency.is_none_or(|code| code.to_uppercase().starts_with("USD"));
+        let Some((first, _)) = compared.first().filter(|_| in_dollars) else { return false };
+        if !compared.iter().any(|(_, is_within)| *is_within) {
+            let (key, listed) =
+                fixed.map_or(("a price range up to", most), |fixed| ("the price", fixed));
+            let mut finding = self.drift(key, listed, &format!("asks {}", price_of(first)));
+            finding.field = Some("price".to_owned());
+            notes.raise(finding);
+        }
+        true
+    }
+}

@@ -1,0 +1,163 @@
+//! The pins file: reading it, and moving its pins on request.
+
+use serde::Serialize;
+use tollscope_evidence::{Response, Url, parse_url};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
+
+use super::asked::{self, Asked};
+use super::{Pin, Pins, Refusal, admit, key_of};
+use crate::amount;
+use crate::finding::quoted;
+use crate::history::price_of;
+use crate::ledger::network_id;
+use crate::rows::{self, FORMAT, FileError, Row};
+
+const LIST: &str = "pin";
+const KEYS: &[&str] = &["url", "tool", "scheme", "network", "asset", "pay_to", "per", "max_amount"];
+
+/// Why pins were not moved.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum UpdateError {
+    /// The file has a fault.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The response has no terms that could be pinned.
+    #[error("{}", .0.detail)]
+    Response(Refusal),
+}
+
+/// A pins file after an update.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Updated {
+    /// The whole file. Its comments and other entries are as they were.
+    #[serde(skip)]
+    pub text: String,
+    /// The terms that were pinned, in words.
+    pub added: Vec<String>,
+    /// The pins of this endpoint that no offer used, in words.
+    pub removed: Vec<String>,
+}
+
+impl Pins {
+    /// Reads a pins file. An unknown key is an error, so that a slip cannot loosen a pin.
+    pub fn parse(toml: &str) -> Result<Self, FileError> {
+        let (_, rows) = rows::read(&with_format(toml), &["format"], LIST, KEYS)?;
+        rows.iter().map(read_pin).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// A file of nothing but comments is a new one, and pins nothing.
+fn with_format(toml: &str) -> String {
+    let is_new = toml.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'));
+    let gap = if toml.is_empty() || toml.ends_with('\n') { "" } else { "\n" };
+    if is_new { format!("{toml}{gap}format = {FORMAT}\n") } else { toml.to_owned() }
+}
+
+fn read_pin(row: &Row) -> Result<Pin, FileError> {
+    let url =
+        parse_url(row.require("url")?).map_err(|error| row.error("url", error.to_string()))?;
+    let max_amount = row.require("max_amount")?;
+    if !amount::is_atomic(max_amount) {
+        let problem = "max_amount is in the asset's smallest unit: 0.01 USDC is \"10000\"";
+        return Err(row.error("max_amount", problem));
+    }
+    let optional = |key| row.get(key).map(str::to_owned);
+    Ok(Pin {
+        url: key_of(&url),
+        tool: optional("tool"),
+        scheme: optional("scheme"),
+        network: row.get("network").map(network_id),
+        asset: row.require("asset")?.to_owned(),
+        pay_to: optional("pay_to"),
+        per: optional("per"),
+        max_amount: max_amount.to_owned(),
+    })
+}
+
+/// Makes one endpoint's pins admit a response, and nothing that it does not use.
+///
+/// A pin that still admits an offer is kept as it is, so a ceiling set by hand survives. `toml` is
+/// empty for a new file.
+pub fn update(
+    toml: &str,
+    url: &Url,
+    tool: Option<&str>,
+    response: Option<&Response>,
+) -> Result<Updated, UpdateError> {
+    let toml = with_format(toml);
+    let (pins, key) = (Pins::parse(&toml)?, key_of(url));
+    let offers = asked::read(response).map_err(UpdateError::Response)?;
+    let is_own = |pin: &Pin| pin.url == key && pin.tool.as_deref() == tool;
+    let is_used = |pin: &Pin| offers.iter().any(|asked| admit(&[pin], asked).is_ok());
+    let covering = pins.covering(&key, tool);
+    let is_admitted = |asked: &Asked| admit(&covering, asked).is_ok();
+    let mut updated = Updated { text: toml, added: Vec::new(), removed: Vec::new() };
+    if offers.iter().all(is_admitted) && covering.iter().all(|pin| !is_own(pin) || is_used(pin)) {
+        return Ok(updated);
+    }
+
+    let mut document: DocumentMut = updated.text.parse().expect("it has just been read");
+    let name = document.iter().map(|(name, _)| name).find(|name| rows::is_key(name, LIST));
+    let name = name.unwrap_or(LIST).to_owned();
+    let list = document.entry(&name).or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
+    let list = list.as_array_of_tables_mut().expect("it has just been read");
+    let mut keeps = pins.0.iter().map(|pin| !is_own(pin) || is_used(pin));
+    list.retain(|_| keeps.next().unwrap_or(true));
+    let (mut kept, dropped): (Vec<Pin>, Vec<Pin>) =
+        pins.0.iter().filter(|pin| is_own(pin)).cloned().partition(is_used);
+    updated.removed = dropped.iter().map(in_words).collect();
+    for asked in &offers {
+        if admit(&kept.iter().collect::<Vec<_>>(), asked).is_err() {
+            let pin = pin_of(&key, tool, asked);
+            updated.added.push(format!("{} to {}", price_of(&asked.quote), payee_of(&pin)));
+            list.push(table_of(&pin));
+            kept.push(pin);
+        }
+    }
+    updated.text = document.to_string();
+    // Terms that the file cannot hold, such as a payee with spaces around it, are not pinned.
+    let verdict = Pins::parse(&updated.text)?.judge(&key, tool, response);
+    verdict
+        .refusals
+        .into_iter()
+        .next()
+        .map_or(Ok(updated), |refusal| Err(UpdateError::Response(refusal)))
+}
+
+fn pin_of(key: &str, tool: Option<&str>, asked: &Asked) -> Pin {
+    Pin {
+        url: key.to_owned(),
+        tool: tool.map(str::to_owned),
+        scheme: asked.quote.scheme.clone(),
+        network: asked.network.clone(),
+        asset: asked.quote.asset.clone().unwrap_or_default(),
+        pay_to: asked.pay_to.clone(),
+        per: asked.quote.per.clone(),
+        max_amount: asked.amount.clone(),
+    }
+}
+
+fn table_of(pin: &Pin) -> Table {
+    let Pin { url, tool, scheme, network, asset, pay_to, per, max_amount } = pin;
+    let values = [
+        Some(url),
+        tool.as_ref(),
+        scheme.as_ref(),
+        network.as_ref(),
+        Some(asset),
+        pay_to.as_ref(),
+        per.as_ref(),
+        Some(max_amount),
+    ];
+    KEYS.iter().zip(values).filter_map(|(key, text)| Some((*key, value(text?)))).collect()
+}
+
+fn payee_of(pin: &Pin) -> String {
+    pin.pay_to.as_deref().map_or("no named payee".to_owned(), quoted)
+}
+
+fn in_words(pin: &Pin) -> String {
+    format!("up to {} of {} to {}", pin.max_amount, quoted(&pin.asset), payee_of(pin))
+}

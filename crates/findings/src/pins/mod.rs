@@ -1,0 +1,222 @@
+//! Look before paying: is this challenge within the terms that the buyer pinned?
+//!
+//! The check fails closed. A client may take any offer, so every offer in every carrier must be
+//! within a pin, and whatever cannot be read is refused.
+//!
+//! ```
+//! use tollscope_evidence::{Response, Url};
+//! use tollscope_findings::pins::{Pins, Reason};
+//!
+//! let pins = Pins::parse(r#"
+//!     format = 1
+//!     [[pin]]
+//!     url = "https://api.example.com/tides"
+//!     asset = "usd"
+//!     max_amount = "50"
+//! "#)?;
+//! let url = Url::parse("https://api.example.com/tides?harbour=7")?;
+//! let challenge = r#"Payment method="stripe", amount="199", currency="usd""#;
+//! let held = Response::from_parts(402, [("WWW-Authenticate", challenge)], b"").unwrap();
+//!
+//! let verdict = pins.check(&url, None, &held);
+//! assert!(!verdict.allowed);
+//! assert_eq!(verdict.reason, Some(Reason::PriceOverCeiling));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod asked;
+mod file;
+
+use serde::Serialize;
+use tollscope_evidence::{Reply, Response, Url, named_enum, normal_escapes};
+use tollscope_health::Observation;
+
+use self::asked::Asked;
+pub use self::file::{UpdateError, Updated, update};
+use crate::amount;
+use crate::finding::quoted;
+use crate::history::price_of;
+use crate::ledger::same_address;
+
+/// One refusal is enough to stop a payment, and this many are enough to explain it.
+const MAX_REFUSALS: usize = 16;
+
+named_enum! {
+    /// Why a challenge is not to be paid.
+    #[non_exhaustive]
+    pub enum Reason {
+        /// The response's URL is not known, and the file pins more than one.
+        UrlUnknown = "url-unknown",
+        /// No pin is for this URL, or for this tool at it.
+        NotPinned = "not-pinned",
+        /// There was no response, or it holds no offer.
+        NoOffer = "no-offer",
+        /// Part of the response, or of a challenge in it, could not be read, and may hold other
+        /// terms.
+        Unreadable = "unreadable-challenge",
+        /// An offer is on a network that no pin names.
+        NetworkNotPinned = "network-not-pinned",
+        /// An offer is in an asset that no pin names on its network.
+        AssetNotPinned = "asset-not-pinned",
+        /// An offer pays someone whom no pin names for its network and asset.
+        PayeeNotPinned = "payee-not-pinned",
+        /// An offer has another scheme than its pin, or charges by another unit or period.
+        SchemeNotPinned = "scheme-not-pinned",
+        /// An offer asks more than its pin's ceiling.
+        PriceOverCeiling = "price-over-ceiling",
+    }
+}
+
+/// One thing that is outside the pins.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// Its kind.
+    pub reason: Reason,
+    /// The particulars, which may hold a server's text.
+    pub detail: String,
+}
+
+/// Whether a challenge may be paid.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[must_use = "nothing stops the payment unless `allowed` is read"]
+#[non_exhaustive]
+pub struct Verdict {
+    /// True only if it has an offer, all of it was read, and every offer is within a pin.
+    pub allowed: bool,
+    /// The first refusal's reason.
+    pub reason: Option<Reason>,
+    /// What is outside the pins.
+    pub refusals: Vec<Refusal>,
+}
+
+impl Refusal {
+    fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into() }
+    }
+}
+
+impl FromIterator<Refusal> for Verdict {
+    fn from_iter<I: IntoIterator<Item = Refusal>>(refusals: I) -> Self {
+        let refusals: Vec<Refusal> = refusals.into_iter().take(MAX_REFUSALS).collect();
+        Self { allowed: refusals.is_empty(), reason: refusals.first().map(|r| r.reason), refusals }
+    }
+}
+
+/// The terms on which a buyer will pay each endpoint.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Pins(Vec<Pin>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Pin {
+    /// An origin and a path, which ends in `/*` if it covers all below it.
+    url: String,
+    tool: Option<String>,
+    scheme: Option<String>,
+    network: Option<String>,
+    asset: String,
+    pay_to: Option<String>,
+    per: Option<String>,
+    max_amount: String,
+}
+
+/// The query is left out, since a buyer's calls differ in it.
+fn key_of(url: &Url) -> String {
+    url.origin().ascii_serialization() + &normal_escapes(url.path())
+}
+
+impl Pins {
+    /// Checks a response that the caller holds, which came from `url` or from `tool` at it.
+    pub fn check(&self, url: &Url, tool: Option<&str>, response: &Response) -> Verdict {
+        self.judge(&key_of(url), tool, Some(response))
+    }
+
+    /// The same for a probe or a saved response. One with no URL is held to the file's only endpoint.
+    pub fn check_observed(&self, observation: &Observation, reply: &Reply) -> Verdict {
+        let tool = observation.mcp_tool.as_deref();
+        let only = self
+            .0
+            .first()
+            .filter(|a| self.0.iter().all(|b| (&a.url, &a.tool) == (&b.url, &b.tool)));
+        match (&observation.url, only) {
+            (Some(url), _) => self.judge(&key_of(url), tool, reply.response()),
+            (None, Some(only)) => {
+                self.judge(&only.url, tool.or(only.tool.as_deref()), reply.response())
+            }
+            (None, None) => {
+                let detail = "Nothing says which pinned URL this response is from.";
+                [Refusal::new(Reason::UrlUnknown, detail)].into_iter().collect()
+            }
+        }
+    }
+
+    fn judge(&self, key: &str, tool: Option<&str>, response: Option<&Response>) -> Verdict {
+        let pins = self.covering(key, tool);
+        let refusals = match asked::read(response) {
+            _ if pins.is_empty() => {
+                let subject =
+                    tool.map_or(String::new(), |tool| format!("the tool {} at ", quoted(tool)));
+                vec![Refusal::new(Reason::NotPinned, format!("No pin is for {subject}{key}."))]
+            }
+            Ok(all) => all.iter().filter_map(|asked| admit(&pins, asked).err()).collect(),
+            Err(refusal) => vec![refusal],
+        };
+        refusals.into_iter().collect()
+    }
+
+    /// The pins of the closest URL alone, so that a wide pin cannot loosen a narrow one.
+    fn covering(&self, key: &str, tool: Option<&str>) -> Vec<&Pin> {
+        let closeness = |pin: &Pin| match pin.url.strip_suffix('*').filter(|p| p.ends_with('/')) {
+            _ if pin.tool.as_deref() != tool => None,
+            Some(prefix) => key.starts_with(prefix).then_some(prefix.len()),
+            None => (pin.url == key).then_some(usize::MAX),
+        };
+        let closest = self.0.iter().filter_map(closeness).max();
+        self.0.iter().filter(|pin| closest.is_some() && closeness(pin) == closest).collect()
+    }
+}
+
+/// Narrows the pins term by term, and names the first term that leaves none.
+fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
+    let name = |value: Option<&String>| value.map_or("none".to_owned(), |value| quoted(value));
+    let mut left = pins.to_vec();
+    let mut narrow = |reason,
+                      what: &str,
+                      live,
+                      pinned: fn(&Pin) -> Option<&String>,
+                      fits: &dyn Fn(&Pin) -> bool| {
+        let first = name(left.first().and_then(|pin| pinned(pin)));
+        left.retain(|pin| fits(pin));
+        let detail = || {
+            format!(
+                "For {}, the {what} is {}; pinned is {first}.",
+                price_of(&asked.quote),
+                name(live)
+            )
+        };
+        if left.is_empty() { Err(Refusal::new(reason, detail())) } else { Ok(()) }
+    };
+    let same = |a: Option<&String>, b: Option<&String>| {
+        a == b || a.zip(b).is_some_and(|(a, b)| same_address(a, b))
+    };
+    let Asked { quote, network, pay_to, amount } = asked;
+    let (asset, scheme, per) = (quote.asset.as_ref(), quote.scheme.as_ref(), quote.per.as_ref());
+    narrow(Reason::NetworkNotPinned, "network", network.as_ref(), |p| p.network.as_ref(), &|p| {
+        p.network == *network
+    })?;
+    narrow(Reason::AssetNotPinned, "asset", asset, |p| Some(&p.asset), &|p| {
+        same(Some(&p.asset), asset)
+    })?;
+    narrow(Reason::PayeeNotPinned, "payee", pay_to.as_ref(), |p| p.pay_to.as_ref(), &|p| {
+        same(p.pay_to.as_ref(), pay_to.as_ref())
+    })?;
+    narrow(Reason::SchemeNotPinned, "scheme", scheme, |p| p.scheme.as_ref(), &|p| {
+        p.scheme.is_none() || p.scheme.as_ref() == scheme
+    })?;
+    narrow(Reason::SchemeNotPinned, "unit or period", per, |p| p.per.as_ref(), &|p| {
+        p.per.as_ref() == per
+    })?;
+    narrow(Reason::PriceOverCeiling, "amount", Some(amount), |p| Some(&p.max_amount), &|p| {
+        amount::compare(amount, &p.max_amount).is_le()
+    })
+}

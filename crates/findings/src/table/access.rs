@@ -1,0 +1,76 @@
+//! Faults that keep a buyer from ever seeing a price.
+
+findings! {
+    ROUTE_GONE = "route-gone", Error, Response;
+    "the route is not there",
+    "The answer is 404 or 410. Many frameworks also give 404 to a GET of a POST-only route, so \
+     rule out the method first.",
+    "Bring the route back, or take it out of your listings.";
+
+    METHOD_MISMATCH = "method-mismatch", Error, Response;
+    "the route does not take this method",
+    "The answer is 405. A paywall is mounted on a method and a path together, so a buyer who is \
+     told the wrong method never meets it. tollscope does not try PUT, PATCH or DELETE to find it.",
+    "List the route under the method that the paywall guards.";
+
+    PAYWALL_ABSENT = "paywall-absent", Warning, Response;
+    "the route answers without asking for payment",
+    "An unpaid request got a 2xx with no challenge in any header or in the body. If the route is \
+     meant to be paid, it is being given away.",
+    "Mount the paywall on this method and path, or list the route as free.";
+
+    VALIDATION_BEFORE_PAYWALL = "validation-before-paywall", Warning, Response, StopsListing;
+    "input is validated before payment is asked for",
+    "The answer is 400 or 422 with no challenge, or an MCP server's refusal of the arguments. A \
+     directory that cannot guess valid input never sees the price. Some sellers choose this, so it \
+     is an error only when the seller's own published example is refused.",
+    "Run the paywall before validation, and publish an example that reaches the 402.";
+
+    EXAMPLE_MISSES_PAYWALL = "example-misses-paywall", Warning, FurtherRequests, StopsListing;
+    "the published example does not reach the paywall",
+    "The request that the seller gives as an example was sent as written. It drew neither a \
+     challenge nor a complaint about its input, so its method or path is likely out of date.",
+    "Correct the example's method, path and values.";
+
+    AUTH_BEFORE_PAYWALL = "auth-before-paywall", Warning, Response;
+    "a credential is demanded before the price is shown",
+    "Rule R18 or R18b decided: a 401, 403 or 407 that offers no payment. A stock client pays only \
+     on a 402. MPP does allow a seller to authenticate first.",
+    "Show the price to strangers, or say in your listings that an account is needed.";
+
+    BOT_WALL_BEFORE_PAYWALL = "bot-wall-before-paywall", Error, Response;
+    "bot protection answers before the paywall",
+    "One of rules R4 to R8, or R12, decided. Every paying agent is a bot, and none solves a \
+     browser challenge. It is what one vantage saw: another address may be let through.",
+    "Exempt the paid routes and the discovery documents from your bot rules.";
+
+    RATE_LIMIT_BEFORE_PAYWALL = "rate-limit-before-paywall", Warning, Response;
+    "a rate limit answers before the paywall",
+    "Rule R9 or R13 decided. Each purchase begins with an unpaid request, so a tight limit on \
+     those turns buyers away. The pace of this run may be the cause.",
+    "Give unpaid requests a wider limit, and send `Retry-After`.";
+
+    PLATFORM_402 = "platform-402", Error, Response;
+    "the 402 comes from the hosting platform",
+    "The platform that hosts the application answered in its place, as Vercel does with \
+     `DEPLOYMENT_DISABLED`. It is asking the seller for money, not the buyer.",
+    "Settle or re-enable the hosting account.";
+
+    HTML_PAYWALL_ONLY = "html-paywall-only", Error, Response;
+    "the 402 is a web page with no challenge",
+    "The 402 has an HTML body, and no challenge in a header. An agent cannot pay a page. Stock \
+     version 1 servers do this for browsers, so save responses with `Accept: application/json`.",
+    "Put the `PAYMENT-REQUIRED` header on every 402, whatever its body.";
+
+    NO_CHALLENGE_IN_402 = "no-challenge-in-402", Error, Response;
+    "the 402 holds no challenge",
+    "Rule R15 decided, and no more exact finding applies. The status alone does not say what to \
+     pay or to whom.",
+    "Send an x402 challenge in `PAYMENT-REQUIRED`, or an MPP one in `WWW-Authenticate`.";
+
+    NO_QUOTE = "no-quote", Error, FurtherRequests;
+    "the route states no price",
+    "`doctor` raises this for a route that answered without a quote when no other error explains \
+     it, so that such a route cannot pass the gate.",
+    "Make an unpaid request to this route draw a 402 with a challenge.";
+}

@@ -1,0 +1,35 @@
+//! Faults in how a challenge of either rail travels over HTTP.
+
+findings! {
+    CHALLENGE_STATUS_NOT_402 = "challenge-status-not-402", Error, Response;
+    "the challenge comes on a status other than 402",
+    "Clients look for a challenge only once they see a 402. A challenge inside JSON-RPC is exempt.",
+    "Answer with status 402.";
+
+    HEADER_TOO_LARGE = "header-too-large", Warning, Response;
+    "the response headers are too large",
+    "The headers come to more than 8 KiB, past what some proxies pass on. Over 16 KiB it is an \
+     error, because `fetch` in Node refuses the response.",
+    "Cut options, schemas and examples from the challenge, and raise your proxy's header buffers.";
+
+    CHALLENGE_CACHEABLE = "challenge-cacheable", Warning, Response;
+    "nothing forbids a cache to keep the challenge",
+    "The 402 has no `no-store` in `Cache-Control`. A cache may then serve an old price, or serve \
+     the 402 to a buyer who has paid. MPP requires the directive.",
+    "Send `Cache-Control: no-store` with every 402.";
+
+    CORS_HEADER_NOT_EXPOSED = "cors-header-not-exposed", Warning, Response;
+    "a web page cannot read the challenge header",
+    "Other origins may read the response, but `Access-Control-Expose-Headers` leaves out the \
+     header that holds the challenge, so a script sees a 402 with no price. `*` covers it unless \
+     credentials are allowed. Having no CORS headers at all is no fault.",
+    "Expose `PAYMENT-REQUIRED` and `PAYMENT-RESPONSE`; for MPP, `WWW-Authenticate` and \
+     `Payment-Receipt`.";
+
+    CORS_PREFLIGHT_BLOCKED = "cors-preflight-blocked", Warning, FurtherRequests;
+    "a browser may not send the payment",
+    "CORS is on, but the preflight for the paid request fails: OPTIONS is not answered 2xx, or it \
+     does not allow the origin, the method, a JSON body or the header that carries the payment.",
+    "Answer OPTIONS before the paywall, and allow `PAYMENT-SIGNATURE` (version 1: `X-PAYMENT`; \
+     MPP: `Authorization`).";
+}

@@ -1,0 +1,53 @@
+//! Faults that keep a route out of directories, or misdescribe it there.
+
+findings! {
+    RESOURCE_MISSING = "resource-missing", Warning, Response, StopsListing;
+    "the challenge does not name its resource",
+    "A version 2 challenge has no top-level `resource.url`. A client still signs, but the challenge \
+     fails the schema and the facilitator has no URL to list. A copy in the body does not help the \
+     header.",
+    "Add `resource`, with its `url`, beside `accepts`.";
+
+    RESOURCE_URL_HTTP = "resource-url-http", Warning, Response, StopsListing;
+    "the resource URL is plain http",
+    "The challenge gives a public host with `http://`. The SDK builds the URL from the request as \
+     the application sees it, which is after a proxy has ended TLS.",
+    "Trust the proxy's `X-Forwarded-Proto`, or set the resource URL yourself.";
+
+    RESOURCE_URL_MISMATCH = "resource-url-mismatch", Warning, Url, StopsListing;
+    "the resource URL is not the one that was asked for",
+    "It is relative, or has another host or path. A directory lists the URL in the challenge, not \
+     the one that the buyer used. An `mcp://` URL is no fault.",
+    "Name the route's public URL.";
+
+    DESCRIPTION_TOO_LONG = "description-too-long", Warning, Response;
+    "the description is over 500 characters",
+    "One large facilitator has been reported to refuse payments whose description is longer. Other \
+     reports show longer ones being paid, so this is never an error.",
+    "Shorten the description to 500 characters.";
+
+    BAZAAR_MISSING = "bazaar-missing", Warning, Response, StopsListing;
+    "the challenge does not describe the route's input",
+    "An HTTP challenge has no `extensions.bazaar` (version 1: no `outputSchema`), from which a \
+     facilitator's catalogue learns how to call the route.",
+    "Declare the bazaar extension, then settle one payment so that the facilitator sees it.";
+
+    BAZAAR_INVALID = "bazaar-invalid", Warning, Response, StopsListing;
+    "the bazaar extension is invalid",
+    "It lacks `info.input` or `schema`, its `schema` defines no `input` or refers to another \
+     document, `info` fails that schema, or `routeTemplate` is no plain path. The facilitator \
+     settles the payment and lists nothing.",
+    "Make `schema` a JSON Schema of `info` itself, not of the request body.";
+
+    OPENAPI_MISSING = "openapi-missing", Warning, Documents, StopsListing;
+    "no OpenAPI document names the route",
+    "The origin serves no `/openapi.json`, or the one that it serves leaves out this route. \
+     x402scan requires it, and MPP's discovery reads it.",
+    "Serve `/openapi.json`, with `x-payment-info` on each paid operation.";
+
+    LISTING_DRIFT = "listing-drift", Warning, Documents;
+    "the listed terms differ from the live ones",
+    "The amount, payee, asset or network in the OpenAPI document, the manifest or a catalogue is \
+     not in the live challenge. An agent that budgets from the listing is refused, or refuses.",
+    "Generate the documents from the paywall's own prices, and ask catalogues to index again.";
+}

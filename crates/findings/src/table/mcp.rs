@@ -1,0 +1,33 @@
+//! Faults in how a paid MCP tool asks for payment.
+
+findings! {
+    MCP_NOT_MARKED_ERROR = "mcp-not-marked-error", Error, Response;
+    "the tool's challenge is not marked as an error",
+    "A client looks for a challenge only in a result with `isError: true`. Without it, the model is \
+     handed the challenge as the tool's output.",
+    "Set `isError: true` on the result.";
+
+    MCP_STRUCTURED_CONTENT_MISSING = "mcp-structured-content-missing", Warning, Response;
+    "the tool's challenge is only in a text part",
+    "The x402 transport for MCP asks for the challenge in `structuredContent` too, and some clients \
+     read nothing else.",
+    "Return the object in `structuredContent`, and its JSON in the first text part.";
+
+    MCP_TEXT_PART_MISSING = "mcp-text-part-missing", Warning, Response;
+    "the tool's challenge is only in structuredContent",
+    "The x402 transport for MCP asks for the challenge as text too, for clients that cannot see \
+     structured content.",
+    "Return the object in `structuredContent`, and its JSON in the first text part.";
+
+    MCP_CHALLENGE_IN_ERROR = "mcp-challenge-in-error", Warning, Response;
+    "the x402 challenge is in a JSON-RPC error",
+    "The challenge is in `error.data`, which many MCP hosts drop. For MPP, error -32042 is the \
+     right place.",
+    "Return the challenge as a tool result with `isError: true`.";
+
+    MCP_CALL_FAILED = "mcp-call-failed", Warning, Response;
+    "the tool call failed before payment was asked for",
+    "The server answered with a JSON-RPC error, or an error result, that holds no challenge. Most \
+     often it has no tool of that name.",
+    "Check the tool's name, and ask for payment before anything that can fail.";
+}

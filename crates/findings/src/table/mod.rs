@@ -1,0 +1,178 @@
+//! Every finding, defined once. `explain`, the manual and the SARIF rules come from here.
+//!
+//! Ids are stable: add new ones, and never rename one.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
+use tollscope_evidence::{UnknownName, named_enum};
+
+/// Declares each finding as a constant, and lists them all in `ALL`.
+macro_rules! findings {
+    ($(
+        $name:ident = $id:literal, $severity:ident, $needs:ident $(, $listing:ident)?;
+        $title:literal, $explanation:literal, $remedy:literal;
+    )+) => {
+        $(pub(crate) const $name: super::FindingId = super::FindingId(&super::Definition {
+            id: $id,
+            severity: super::Severity::$severity,
+            needs: super::Need::$needs,
+            stops_listing: findings!(@flag $($listing)?),
+            title: $title,
+            explanation: $explanation,
+            remedy: $remedy,
+        });)+
+
+        pub(crate) const ALL: &[super::FindingId] = &[$($name),+];
+    };
+    (@flag) => { false };
+    (@flag StopsListing) => { true };
+}
+
+pub(crate) mod access;
+pub(crate) mod delivery;
+pub(crate) mod envelope;
+pub(crate) mod history;
+pub(crate) mod listing;
+pub(crate) mod mcp;
+pub(crate) mod mpp;
+pub(crate) mod offer;
+
+named_enum! {
+    /// How much a finding matters, from least to most.
+    pub enum Severity {
+        /// It is worth knowing.
+        Info = "info",
+        /// Some payers or some directories fail.
+        Warning = "warning",
+        /// A stock client cannot pay this option, or no quote can be reached.
+        Error = "error",
+    }
+}
+
+named_enum! {
+    /// What a check must have before it can be made.
+    #[non_exhaustive]
+    pub enum Need {
+        /// One response.
+        Response = "response",
+        /// One response, and the URL that was asked for.
+        Url = "url",
+        /// Further unpaid requests, which `doctor` makes.
+        FurtherRequests = "further-requests",
+        /// The seller's own documents or a catalogue, which `doctor` reads.
+        Documents = "documents",
+        /// Earlier quotes, from `--pins` or `--archive`.
+        History = "history",
+    }
+}
+
+/// One kind of fault.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Definition {
+    /// Its id, such as `amount-not-atomic`.
+    pub id: &'static str,
+    /// Its usual severity. The explanation names any case that has another.
+    pub severity: Severity,
+    /// What the check needs.
+    pub needs: Need,
+    /// Whether a directory is known to leave out a route that has it, though it can be paid.
+    pub stops_listing: bool,
+    /// The fault in a few words.
+    pub title: &'static str,
+    /// When it is raised, and what it costs the seller.
+    pub explanation: &'static str,
+    /// What to change.
+    pub remedy: &'static str,
+}
+
+/// Findings that belong together.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Topic {
+    /// Its heading.
+    pub title: &'static str,
+    /// Its findings.
+    pub findings: &'static [FindingId],
+}
+
+impl Topic {
+    /// Every topic, in the order in which a buyer meets them.
+    pub const ALL: &'static [Self] = &[
+        Self { title: "Reaching the paywall", findings: access::ALL },
+        Self { title: "Status, caches and browsers", findings: delivery::ALL },
+        Self { title: "The x402 challenge", findings: envelope::ALL },
+        Self { title: "Payment options", findings: offer::ALL },
+        Self { title: "The MPP challenge", findings: mpp::ALL },
+        Self { title: "Paid MCP tools", findings: mcp::ALL },
+        Self { title: "Directories and documents", findings: listing::ALL },
+        Self { title: "Changes over time", findings: history::ALL },
+    ];
+}
+
+/// A finding's definition by reference. In JSON it is the id.
+#[derive(Clone, Copy)]
+pub struct FindingId(&'static Definition);
+
+impl FindingId {
+    /// Every finding.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Topic::ALL.iter().flat_map(|topic| topic.findings).copied()
+    }
+
+    /// The id, such as `amount-not-atomic`.
+    pub fn as_str(self) -> &'static str {
+        self.0.id
+    }
+
+    /// The definition.
+    pub fn definition(self) -> &'static Definition {
+        self.0
+    }
+}
+
+impl FromStr for FindingId {
+    type Err = UnknownName;
+
+    fn from_str(id: &str) -> Result<Self, UnknownName> {
+        let spelt = id.trim().to_ascii_lowercase().replace('_', "-");
+        Self::all().find(|known| known.as_str() == spelt).ok_or_else(|| UnknownName {
+            name: id.to_owned(),
+            known: Self::all().map(Self::as_str).collect(),
+        })
+    }
+}
+
+impl PartialEq for FindingId {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for FindingId {}
+
+impl PartialEq<&str> for FindingId {
+    fn eq(&self, id: &&str) -> bool {
+        self.as_str() == *id
+    }
+}
+
+impl fmt::Debug for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl Serialize for FindingId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}

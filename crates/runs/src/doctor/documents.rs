@@ -1,0 +1,134 @@
+//! An origin's own documents, and the routes that they list.
+
+use tollscope_evidence::{Method, Probe, Request, Step, Target, Url, VantageCheck, host_of, text};
+use tollscope_findings::is_internal;
+use tollscope_findings::listings::{Content, Kind, Listing};
+use tollscope_health::{Outcome, grade};
+
+use super::visit::Visit;
+use super::{Report, SkippedRoute};
+use crate::probe::fetch_following;
+use crate::{MAX_REDIRECTS, preview};
+
+const OPENAPI_PATH: &str = "/openapi.json";
+const MANIFEST_PATH: &str = "/.well-known/x402";
+
+impl Visit<'_> {
+    async fn get(&mut self, origin: &Url, path: &str) -> Probe {
+        let request = Request::new(Method::Get, origin.join(path).expect("the path is absolute"))
+            .with_header("Accept", "application/json")
+            .with_header("Accept-Encoding", "gzip, br, zstd");
+        fetch_following(self, Step::List, request, self.doctor.policy.rubric, MAX_REDIRECTS).await
+    }
+
+    fn outcome(&self, probe: &Probe) -> Outcome {
+        grade(&probe.last().reply, &VantageCheck::NotNeeded, self.doctor.policy.rubric).outcome
+    }
+
+    fn listing(&self, kind: Kind, name: &str, probe: &Probe) -> Listing {
+        let last = probe.last();
+        let content = match last.reply.response() {
+            _ if self.outcome(probe) == Outcome::BlockedOrChallenged => Content::Unread,
+            Some(response) if response.status() == 200 && response.body_is_whole() => {
+                Content::Text(text::decode_file(response.body()))
+            }
+            // A document that a stranger is refused is none for a directory.
+            Some(response) if matches!(response.status(), 401..=405 | 410) => Content::Absent,
+            _ => Content::Unread,
+        };
+        Listing { kind, name: name.to_owned(), url: Some(last.request.url.clone()), content }
+    }
+
+    async fn listings_after(&mut self, origin: &Url, openapi: &Probe) -> Vec<Listing> {
+        let manifest = self.get(origin, MANIFEST_PATH).await;
+        let own = [
+            self.listing(Kind::OpenApi, OPENAPI_PATH, openapi),
+            self.listing(Kind::Manifest, MANIFEST_PATH, &manifest),
+        ];
+        own.into_iter().chain(self.doctor.catalogues.iter().cloned()).collect()
+    }
+
+    pub(super) async fn examine_one(&mut self, target: &Target, report: &mut Report) {
+        let mut probe = self.probe(target).await;
+        while self.should_retry(&probe).await {
+            probe = self.probe(target).await;
+        }
+        let checked = self.judge(target, probe).await;
+        let listings = if checked.graded().reply.response().is_some() {
+            let openapi = self.get(&target.url, OPENAPI_PATH).await;
+            self.listings_after(&target.url, &openapi).await
+        } else {
+            Vec::new()
+        };
+        self.examine_route(checked, &listings, false, report).await;
+    }
+
+    pub(super) async fn examine_origin(&mut self, origin: &Target, report: &mut Report) {
+        let mut openapi = self.get(&origin.url, OPENAPI_PATH).await;
+        while self.should_retry(&openapi).await {
+            openapi = self.get(&origin.url, OPENAPI_PATH).await;
+        }
+        if self.is_barred(origin) || !openapi.captures()[0].reply.was_sent() {
+            // No route can be found, so this request is all the evidence there is.
+            let document = Target::new(openapi.captures()[0].request.url.clone());
+            let checked = self.judge(&document, openapi).await;
+            return self.examine_route(checked, &[], false, report).await;
+        }
+        let listings = self.listings_after(&origin.url, &openapi).await;
+        let routes = self.choose(listed_routes(&listings, &origin.url), &origin.url, report);
+        for route in &routes {
+            let checked = self.check(route).await;
+            self.examine_route(checked, &listings, true, report).await;
+        }
+        if routes.is_empty() {
+            let checked = self.check(origin).await;
+            self.examine_route(checked, &listings, false, report).await;
+        }
+    }
+
+    /// The routes to probe. Each of the others goes into the report with its reason.
+    fn choose(&self, listed: Vec<Target>, origin: &Url, report: &mut Report) -> Vec<Target> {
+        let mut chosen = Vec::new();
+        for route in listed {
+            let below = host_of(&route.url).strip_suffix(host_of(origin));
+            let reason = match preview(&route, self.doctor.policy).not_probed {
+                _ if !below.is_some_and(|labels| labels.is_empty() || labels.ends_with('.')) => {
+                    "it is on another domain".to_owned()
+                }
+                Some(skip) => format!("{}: {}", skip.reason, skip.detail),
+                None if chosen.len() >= self.doctor.max_routes => {
+                    format!("it is past the limit of {} routes", self.doctor.max_routes)
+                }
+                None => {
+                    chosen.push(route);
+                    continue;
+                }
+            };
+            report.skip_route(SkippedRoute { url: route.url, method: route.method, reason });
+        }
+        chosen
+    }
+}
+
+/// The routes of the origin's own documents, each once.
+fn listed_routes(listings: &[Listing], origin: &Url) -> Vec<Target> {
+    let own = listings.iter().filter(|listing| listing.kind != Kind::Catalogue);
+    let mut routes: Vec<Target> = own.flat_map(Listing::routes).collect();
+    if is_internal(origin) {
+        // A document written for production, served by a test run.
+        for route in routes.iter_mut().filter(|route| route.url.origin() != origin.origin()) {
+            let listed = std::mem::replace(&mut route.url, origin.clone());
+            route.url.set_path(listed.path());
+            route.url.set_query(listed.query());
+        }
+    }
+    let (mut seen, mut paths) =
+        (std::collections::HashSet::new(), std::collections::HashSet::new());
+    routes.retain(|route| {
+        let path = (route.url.origin(), route.listed().path().to_owned(), route.mcp_tool.clone());
+        // A manifest's bare URL adds nothing to an operation at the same path.
+        let is_new_path = paths.insert(path.clone());
+        seen.insert((path, route.method)) && (is_new_path || route.method.is_some())
+    });
+    routes
+}

@@ -1,0 +1,86 @@
+//! The doctor: which requests to make beyond a health probe, and in what order.
+
+mod documents;
+mod past;
+mod report;
+mod route;
+mod visit;
+
+use std::time::Duration;
+
+use tollscope_evidence::{Target, Url};
+use tollscope_findings::listings::Listing;
+use tollscope_findings::{Gate, Tokens};
+use tollscope_net::{Client, Options, now};
+
+pub use self::past::past_quotes;
+pub use self::report::{Conclusion, Located, Report, RouteReport, SkippedRoute};
+use self::visit::Visit;
+use crate::{Policy, References, Source};
+
+/// How many of an origin's routes are examined, unless [`Doctor::max_routes`] says otherwise.
+pub const DEFAULT_MAX_ROUTES: usize = 20;
+
+/// The origin that the CORS checks name, unless [`Doctor::page_origin`] says otherwise.
+pub const DEFAULT_PAGE_ORIGIN: &str = "https://tollscope.invalid";
+
+/// Examines a paid route, or those of an origin. It never pays and never sends a credential.
+pub struct Doctor {
+    /// Which findings fail.
+    pub gate: Gate,
+    /// The tokens whose signing domains are known.
+    pub tokens: Tokens,
+    /// Pages of catalogues to compare the live terms with.
+    pub catalogues: Vec<Listing>,
+    /// The web origin that a browser would pay from.
+    pub page_origin: Url,
+    /// The most routes of one origin to examine.
+    pub max_routes: usize,
+    /// How long to wait for a server that is still starting.
+    pub wait: Duration,
+    /// The pause between requests. `None` is a second, or none for a private address.
+    pub host_pause: Option<Duration>,
+    client: Client,
+    policy: Policy,
+    references: References,
+}
+
+impl Doctor {
+    /// A doctor that fails on errors alone.
+    pub fn new(options: Options, policy: Policy, references: References) -> Self {
+        Self {
+            gate: Gate::default(),
+            tokens: Tokens::built_in().clone(),
+            catalogues: Vec::new(),
+            page_origin: DEFAULT_PAGE_ORIGIN.parse().expect("it is a URL"),
+            max_routes: DEFAULT_MAX_ROUTES,
+            wait: Duration::ZERO,
+            host_pause: None,
+            client: Client::new(options),
+            policy,
+            references,
+        }
+    }
+
+    /// Examines `target`. A bare origin stands for the paid routes that its documents list.
+    pub async fn examine(&self, target: &Target, source: Source) -> Report {
+        let mut report = Report::new(target.url.clone(), now(), self.gate.fail_on());
+        let mut visit = Visit::new(self, target, source);
+        let is_origin =
+            target.method_is_guessed() && target.url.path() == "/" && target.url.query().is_none();
+        if is_origin {
+            visit.examine_origin(target, &mut report).await;
+        } else {
+            visit.examine_one(target, &mut report).await;
+        }
+        report.requests += visit.requests;
+        report.conclude();
+        report
+    }
+}
+
+impl Default for Doctor {
+    fn default() -> Self {
+        Self::new(Options::default(), Policy::default(), References::Default)
+    }
+}

@@ -1,0 +1,134 @@
+//! The further requests for one route: its published examples, and what a browser would send.
+
+use tollscope_evidence::{Capture, Method, Request, Response, Step, Target};
+use tollscope_findings::listings::{self, Listing, has_example};
+use tollscope_findings::{Case, Cors, Further, Replay, diagnose, payment_headers};
+use tollscope_health::Outcome;
+
+use super::Report;
+use super::visit::Visit;
+use crate::Checked;
+use crate::probe::Fetch;
+
+const BAZAAR: &str = "extensions.bazaar";
+
+fn response(checked: &Checked) -> Option<&Response> {
+    checked.graded().reply.response()
+}
+
+fn has_price(checked: &Checked) -> bool {
+    checked.observation.grade.parse_attempts.iter().any(|attempt| attempt.offers > 0)
+}
+
+/// Whether a probe has already sent this example.
+fn has_sent(checked: &Checked, example: &Target) -> bool {
+    let method = example.method.unwrap_or(match example.example {
+        None if example.mcp_tool.is_none() => Method::Get,
+        _ => Method::Post,
+    });
+    let body = |target: &Target| {
+        serde_json::from_str::<serde_json::Value>(target.example.as_deref().unwrap_or("{}")).ok()
+    };
+    let sent = &checked.target;
+    (&sent.url, &sent.mcp_tool, body(sent)) == (&example.url, &example.mcp_tool, body(example))
+        && checked.probe.captures().iter().any(|capture| capture.request.method == method)
+}
+
+impl Visit<'_> {
+    pub(super) async fn examine_route(
+        &mut self,
+        mut main: Checked,
+        listings: &[Listing],
+        is_listed: bool,
+        report: &mut Report,
+    ) {
+        let mut is_published_example = is_listed && has_example(&main.target);
+        let mut first_try = None;
+        let mut replays: Vec<(&str, Checked)> = Vec::new();
+        let outcome = main.observation.grade.outcome;
+        let examples = match matches!(outcome, Outcome::Quoted | Outcome::AnsweredNoQuote) {
+            true => published_examples(&main, listings),
+            false => Vec::new(),
+        };
+        for (source, example) in examples {
+            if has_sent(&main, &example) {
+                is_published_example |= has_example(&example);
+            } else if !replays.iter().any(|(_, replayed)| has_sent(replayed, &example)) {
+                let replayed = self.check(&example).await;
+                // The user gave only a URL, and the seller's documents know how to call it.
+                if !has_price(&main) && has_price(&replayed) && main.target.example.is_none() {
+                    is_published_example = has_example(&example);
+                    first_try = Some(std::mem::replace(&mut main, replayed));
+                } else if has_example(&example) {
+                    replays.push((source, replayed));
+                }
+            }
+        }
+        let browser = self.ask_as_a_page(&main).await;
+
+        let mut further = Further::default();
+        further.is_published_example = is_published_example;
+        further.listings = listings;
+        further.cors = browser.as_ref().map(|(preflight, again)| Cors {
+            preflight,
+            with_origin: again.as_ref().map(|capture| &capture.reply),
+        });
+        further.replays = (replays.iter())
+            .map(|(source, replayed)| Replay {
+                source,
+                observation: &replayed.observation,
+                reply: &replayed.graded().reply,
+            })
+            .collect();
+        let mut case = Case::of_probe(&main.observation, &main.probe);
+        case.knock = first_try.as_ref().map(|first| &first.probe.last().reply).or(case.knock);
+        case.further = Some(further);
+        let mut diagnosis = diagnose(&case, &self.doctor.tokens);
+        self.doctor.gate.apply(&mut diagnosis);
+        report.add_route(main, diagnosis);
+    }
+
+    /// The preflight, and the request again with an `Origin` if its first answer had no CORS headers.
+    ///
+    /// Only where the paywall has answered, since anywhere else a repeat would run the handler.
+    async fn ask_as_a_page(&mut self, checked: &Checked) -> Option<(Capture, Option<Capture>)> {
+        let (request, response) = (&checked.graded().request, response(checked)?);
+        let mut headers = payment_headers(response);
+        if headers.is_empty() || response.status() != 402 {
+            return None;
+        }
+        let origin = self.doctor.page_origin.origin().ascii_serialization();
+        let again = match response.head().first("access-control-allow-origin") {
+            Some(_) => None,
+            None => Some(
+                self.fetch(Step::Request, request.clone().with_header("Origin", &origin)).await,
+            ),
+        };
+        headers.extend(request.body().map(|_| "content-type"));
+        let mut headers: Vec<String> = headers.into_iter().map(str::to_lowercase).collect();
+        headers.sort();
+        let preflight = Request::new(Method::Options, request.url.clone())
+            .with_header("Origin", &origin)
+            .with_header("Access-Control-Request-Method", request.method.as_str())
+            .with_header("Access-Control-Request-Headers", &headers.join(","));
+        Some((self.fetch(Step::Request, preflight).await, again))
+    }
+}
+
+/// At most one from the challenge and one from each document.
+fn published_examples<'l>(checked: &Checked, listings: &'l [Listing]) -> Vec<(&'l str, Target)> {
+    let mut route = checked.target.clone();
+    if has_price(checked) && route.mcp_tool.is_none() {
+        route.method = checked.observation.method.as_deref().and_then(|method| method.parse().ok());
+    }
+    let in_challenge =
+        response(checked).and_then(|response| listings::example_in(response, &route.url));
+    let listed = listings.iter().filter_map(|l| Some((l.name.as_str(), l.example_for(&route)?)));
+    let mut all: Vec<_> =
+        in_challenge.map(|example| (BAZAAR, example)).into_iter().chain(listed).collect();
+    all.retain(|(_, example)| {
+        example.mcp_tool == route.mcp_tool && (has_example(example) || !has_price(checked))
+    });
+    all.truncate(3);
+    all
+}

@@ -1,0 +1,174 @@
+//! `tollscope doctor`: every instrument and the further checks, as one report that can gate a build.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use tollscope::evidence::json::Json;
+use tollscope::evidence::{Url, parse_url, text};
+use tollscope::findings::listings::{Content, Kind, Listing};
+use tollscope::lists::MAX_LIST_BYTES;
+use tollscope::runs::doctor::{
+    Conclusion, DEFAULT_MAX_ROUTES, DEFAULT_PAGE_ORIGIN, Doctor, Report,
+};
+use tollscope::{Rubric, Source};
+
+use super::check::{RequestArgs, targets};
+use crate::exit::Exit;
+use crate::gate::GateArgs;
+use crate::network::{self, NetworkArgs};
+use crate::output::{DraftFile, Output};
+use crate::render::doctor::{annotations, junit, markdown, sarif, terminal};
+use crate::{input, values};
+
+const EXAMPLES: &str = "\
+Examples:
+  tollscope doctor https://api.example.com/weather
+  tollscope doctor https://api.example.com
+  tollscope doctor http://localhost:3000 --wait 30s --fail-on warning --sarif doctor.sarif
+
+Exit codes: 0 passed, 1 a finding at --fail-on, 2 bad usage, 3 could not tell.";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+    Junit,
+    /// GitHub's annotations
+    Github,
+    Markdown,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A paid route, or an origin whose OpenAPI document or manifest lists them
+    url: String,
+
+    #[command(flatten)]
+    request: RequestArgs,
+
+    /// Wait this long for a server that is still starting
+    #[arg(long, value_name = "TIME", num_args = 0..=1, default_missing_value = "60s", value_parser = values::timeout)]
+    wait: Option<Duration>,
+
+    /// The most routes of an origin to examine
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_ROUTES as u16, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    max_routes: u16,
+
+    /// Compare the live terms with this saved page of a facilitator's catalogue; repeatable
+    #[arg(long, value_name = "FILE")]
+    catalogue: Vec<PathBuf>,
+
+    /// The web origin that a browser would pay from
+    #[arg(long, value_name = "URL", default_value = DEFAULT_PAGE_ORIGIN, value_parser = parse_url)]
+    page_origin: Url,
+
+    /// Requests a second, or 0 for no limit [default: 1, or 0 for a private address]
+    #[arg(long, value_name = "N", value_parser = values::rate)]
+    host_rate: Option<f64>,
+
+    #[command(flatten)]
+    outputs: OutputArgs,
+
+    #[command(flatten)]
+    gate: GateArgs,
+
+    #[command(flatten)]
+    network: NetworkArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+struct OutputArgs {
+    /// What to print
+    #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    format: Format,
+
+    /// Also write SARIF 2.1.0 to this file
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+
+    /// Also write JUnit XML to this file
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    /// Also write Markdown to this file
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+
+    /// The file of your repository that SARIF results and annotations point at
+    #[arg(long, value_name = "PATH")]
+    source_file: Option<String>,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let outputs = &args.outputs;
+    ensure!(
+        !out.is_json || matches!(outputs.format, Format::Text | Format::Json),
+        "--json cannot go with another --format; write that one to a file, as with --sarif FILE"
+    );
+    let target = targets(&args.request, std::slice::from_ref(&args.url))?.remove(0);
+    let doctor = doctor(args)?;
+    let files = [
+        (Format::Sarif, &outputs.sarif),
+        (Format::Junit, &outputs.junit),
+        (Format::Markdown, &outputs.markdown),
+    ];
+    // Opened first, so that a bad path costs the server no request.
+    let drafts = files.into_iter().filter_map(|(format, path)| {
+        Some(DraftFile::beside(path.as_ref()?).map(|draft| (format, draft)))
+    });
+    let drafts = drafts.collect::<Result<Vec<_>>>()?;
+
+    let report = network::runtime()?.block_on(doctor.examine(&target, Source::Typed));
+    let format = if out.is_json { Format::Json } else { outputs.format };
+    out.block(&render(&report, format, outputs, out.width)?)?;
+    for (format, draft) in drafts {
+        draft.finish(&render(&report, format, outputs, out.width)?)?;
+    }
+    Ok(match report.result {
+        Conclusion::Passed => Exit::Passed,
+        Conclusion::Failed => Exit::Failed,
+        Conclusion::CouldNotTell => Exit::CouldNotTell,
+    })
+}
+
+fn doctor(args: &Args) -> Result<Doctor> {
+    let network = &args.network;
+    let mut doctor =
+        Doctor::new(network.options()?, network.policy(Rubric::LATEST), network.references());
+    doctor.gate = args.gate.gate();
+    doctor.tokens = args.gate.tokens()?;
+    doctor.catalogues = args.catalogue.iter().map(catalogue).collect::<Result<_>>()?;
+    doctor.page_origin = args.page_origin.clone();
+    doctor.max_routes = args.max_routes.into();
+    doctor.wait = args.wait.unwrap_or_default();
+    doctor.host_pause =
+        args.host_rate.map(|rate| Duration::try_from_secs_f64(1.0 / rate).unwrap_or_default());
+    Ok(doctor)
+}
+
+fn catalogue(path: &PathBuf) -> Result<Listing> {
+    let name = input::name(path);
+    let text = text::decode_file(&input::read_bytes(path, MAX_LIST_BYTES).context("--catalogue")?);
+    let json = Json::parse(&text).with_context(|| format!("{name} is not JSON"))?;
+    ensure!(
+        ["items", "resources"].iter().any(|key| json.get(key).and_then(Json::array).is_some()),
+        "{name} has no items list; save a page of a facilitator's /discovery/resources"
+    );
+    Ok(Listing { kind: Kind::Catalogue, name, url: None, content: Content::Text(text) })
+}
+
+fn render(report: &Report, format: Format, outputs: &OutputArgs, width: usize) -> Result<String> {
+    let source_file = outputs.source_file.as_deref();
+    Ok(match format {
+        Format::Text => terminal::report(report, width),
+        Format::Json => crate::render::escape::json(serde_json::to_string(report)?) + "\n",
+        Format::Sarif => sarif::report(report, source_file),
+        Format::Junit => junit::report(report)?,
+        Format::Github => annotations::report(report, source_file),
+        Format::Markdown => markdown::report(report),
+    })
+}

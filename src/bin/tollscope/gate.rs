@@ -1,0 +1,69 @@
+//! The flags that say which findings matter.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tollscope::findings::{FailOn, FindingId, Gate, Level, Tokens};
+
+use crate::input;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Findings")]
+pub struct GateArgs {
+    /// The least severity of finding that fails the run
+    #[arg(long, value_name = "SEVERITY", default_value = "error", ignore_case = true, value_parser = fail_on())]
+    fail_on: FailOn,
+
+    /// Give a finding another severity: error, warning, info or ignore; repeatable
+    #[arg(long, value_name = "ID=LEVEL", value_parser = level)]
+    severity: Vec<(FindingId, Level)>,
+
+    /// Set a finding aside; repeatable
+    #[arg(long, value_name = "ID", value_parser = finding_id, value_delimiter = ',')]
+    ignore: Vec<FindingId>,
+
+    // The `[findings]` table of the settings. The two flags above add to it, and do not replace it.
+    #[arg(long, hide = true, value_parser = level)]
+    findings: Vec<(FindingId, Level)>,
+
+    /// Add to or correct the built-in table of tokens and their signing domains
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
+}
+
+impl GateArgs {
+    pub fn gate(&self) -> Gate {
+        let ignored = self.ignore.iter().map(|&id| (id, Level::Ignore));
+        Gate::new(self.fail_on, self.findings.iter().chain(&self.severity).copied().chain(ignored))
+    }
+
+    pub fn tokens(&self) -> Result<Tokens> {
+        let Some(path) = &self.tokens else { return Ok(Tokens::built_in().clone()) };
+        let text = input::read_text(path).context("--tokens")?;
+        Tokens::built_in().overridden(&text).with_context(|| input::name(path))
+    }
+}
+
+fn fail_on() -> impl TypedValueParser<Value = FailOn> {
+    PossibleValuesParser::new(FailOn::ALL.iter().map(|choice| choice.as_str()))
+        .try_map(|name| name.parse::<FailOn>())
+}
+
+fn finding_id(text: &str) -> Result<FindingId, String> {
+    text.parse().map_err(|_| {
+        let likeness = |id: &FindingId| strsim::jaro_winkler(id.as_str(), text);
+        let nearest = FindingId::all().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        let hint = nearest.filter(|id| likeness(id) > 0.85).map(|id| format!(" (perhaps {id})"));
+        format!(
+            "no finding is called {text:?}{}; `tollscope explain` lists them",
+            hint.unwrap_or_default()
+        )
+    })
+}
+
+fn level(text: &str) -> Result<(FindingId, Level), String> {
+    let (id, level) =
+        text.split_once('=').ok_or("expected ID=LEVEL, such as testnet-only=ignore")?;
+    Ok((finding_id(id)?, level.trim().parse().map_err(|error| format!("{error}"))?))
+}

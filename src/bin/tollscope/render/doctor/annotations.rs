@@ -1,0 +1,32 @@
+//! GitHub's workflow commands, one line for each finding.
+
+use tollscope::findings::Severity;
+use tollscope::runs::doctor::Report;
+
+use super::{conclusion, inconclusive, sentence, tally};
+
+pub fn report(report: &Report, source_file: Option<&str>) -> String {
+    let file = source_file.map_or(String::new(), |path| format!("file={},", property(path)));
+    let mut lines = String::new();
+    for located in &report.findings {
+        let command = match located.item.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Info => "notice",
+        };
+        let text = data(&sentence(report, located.route, &located.item));
+        lines += &format!("::{command} {file}title={}::{text}\n", located.item.id);
+    }
+    for route in report.routes.iter().filter(|route| !route.is_conclusive()) {
+        lines += &format!("::error {file}title=could-not-tell::{}\n", data(&inconclusive(route)));
+    }
+    lines + &format!("{}: {}\n", conclusion(report), tally(report))
+}
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}
