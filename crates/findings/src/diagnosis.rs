@@ -9,10 +9,9 @@ use tollscope_evidence::Response;
 use tollscope_payment::{MppReading, Quote, distinct_quotes, read_challenges};
 
 use crate::challenges::{Challenges, MAX_EXAMINED, Mpp, X402};
-use crate::checks::cors::NEEDS_DOCTOR;
 use crate::checks::option::Offer;
 use crate::checks::{access, bazaar, cors, delivery, envelope, mcp, money, mpp, resource};
-use crate::finding::Notes;
+use crate::finding::{NEEDS_DOCTOR, Notes};
 use crate::ledger::{is_test_network, network_id, network_name};
 use crate::payers::{self, Examined, Ruling};
 use crate::stock_client::{self, Stance};

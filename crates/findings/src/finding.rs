@@ -57,6 +57,18 @@ pub struct NotChecked {
     pub reason: &'static str,
 }
 
+pub(crate) const NEEDS_DOCTOR: &str = "it takes further requests, which doctor makes";
+pub(crate) const NEEDS_DOCUMENTS: &str = "it takes the seller's documents, which doctor reads";
+pub(crate) const NEEDS_HISTORY: &str =
+    "it takes earlier quotes, which check has with --pins or --archive";
+
+impl NotChecked {
+    /// Whether the caller never tried for its input, as opposed to trying and not getting it.
+    pub fn was_not_asked_for(&self) -> bool {
+        [NEEDS_DOCTOR, NEEDS_DOCUMENTS, NEEDS_HISTORY].contains(&self.reason)
+    }
+}
+
 impl Finding {
     pub(crate) fn new(id: FindingId, message: impl Into<String>) -> Self {
         let definition = id.definition();

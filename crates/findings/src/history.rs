@@ -8,7 +8,7 @@ use tollscope_payment::Quote;
 
 use crate::Case;
 use crate::diagnosis::offers;
-use crate::finding::{Finding, Notes, quoted};
+use crate::finding::{Finding, NEEDS_HISTORY, Notes, quoted};
 use crate::pins::Reason;
 use crate::table::history::*;
 
@@ -74,7 +74,7 @@ pub(crate) fn check(case: &Case<'_>, live: &[Quote], notes: &mut Notes) -> Optio
     let Some(latest) = past.last() else {
         let reason = match case.past {
             Some(_) => "the archive has no quote of this endpoint",
-            None => "it takes earlier quotes, from --pins or --archive",
+            None => NEEDS_HISTORY,
         };
         ALL.iter().filter(|_| !has_pins).for_each(|id| notes.skip(*id, reason));
         return None;

@@ -6,7 +6,7 @@ use tollscope_health::{Outcome, grade};
 use tollscope_payment::Rail;
 
 use crate::challenges::{Challenges, Place, X402_HEADER};
-use crate::finding::{Finding, Notes, either, quoted};
+use crate::finding::{Finding, NEEDS_DOCTOR, Notes, either, quoted};
 use crate::table::delivery::{CORS_HEADER_NOT_EXPOSED, CORS_PREFLIGHT_BLOCKED};
 use crate::{Case, FindingId};
 
@@ -101,8 +101,6 @@ pub(crate) fn check(
     }
     Reach::On { faults, is_complete: saw_origin }
 }
-
-pub(crate) const NEEDS_DOCTOR: &str = "it takes further requests, which doctor makes";
 
 fn allows_credentials(head: &Head) -> bool {
     head.first("access-control-allow-credentials").is_some_and(|header| header.is("true"))

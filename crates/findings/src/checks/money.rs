@@ -3,7 +3,7 @@
 use tollscope_evidence::json::Json;
 
 use crate::finding::{Finding, quoted, shown};
-use crate::ledger::{Ledger, network_name};
+use crate::ledger::{Ledger, is_caip2, network_name};
 use crate::table::offer::{AMOUNT_NOT_ATOMIC, ASSET_INVALID, PAYEE_INVALID};
 use crate::{Severity, Tokens, amount};
 
@@ -49,7 +49,9 @@ pub(crate) fn asset(field: &str, asset: &str, network: &str, tokens: &Tokens) ->
     if tokens.find(network, asset).is_some() {
         return None;
     }
-    let (fault, meant) = match tokens.usdc_anywhere(asset) {
+    // A malformed id may well stand for the token's own chain.
+    let is_real_chain = network.split_once(':').is_some_and(|(space, id)| is_caip2(space, id));
+    let (fault, meant) = match tokens.usdc_anywhere(asset).filter(|_| is_real_chain) {
         Some(other) => {
             let (there, here) = (network_name(&other.network), network_name(network));
             (

@@ -14,7 +14,7 @@ use crate::Case;
 use crate::challenges::Challenges;
 use crate::checks::resource::path_fits;
 use crate::document::Document;
-use crate::finding::{Finding, Notes};
+use crate::finding::{Finding, NEEDS_DOCUMENTS, Notes};
 use crate::table::listing::{LISTING_DRIFT, OPENAPI_MISSING};
 
 /// A document that may list a route.
@@ -119,8 +119,7 @@ pub(crate) fn check(case: &Case<'_>, found: &Challenges, live: &[Quote], notes: 
     let is_tool = case.observation.mcp_tool.is_some() || found.rpc.is_some();
     let Some((further, url)) = case.further.as_ref().zip(case.observation.url.as_ref()) else {
         let ids = [LISTING_DRIFT].into_iter().chain((!is_tool).then_some(OPENAPI_MISSING));
-        return ids
-            .for_each(|id| notes.skip(id, "it takes the seller's documents, which doctor reads"));
+        return ids.for_each(|id| notes.skip(id, NEEDS_DOCUMENTS));
     };
     let route = Route {
         url,

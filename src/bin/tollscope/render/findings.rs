@@ -79,7 +79,7 @@ fn snippet(
     let (before, marked) = (escaped_lines(&excerpt.before), escape::terminal(&excerpt.marked));
     let span = before.len()..before.len() + marked.len();
     Snippet::source(before + &marked + &escaped_lines(&excerpt.after))
-        .path(escape::terminal(&excerpt.source))
+        .path(excerpt.first_line.map(|_| escape::terminal(&excerpt.source)))
         .line_start(excerpt.first_line.unwrap_or(1))
         .line_numbering(excerpt.first_line.is_some())
         .fold(false)
@@ -137,14 +137,24 @@ pub fn report(mut sheet: Sheet, review: &Review, width: usize) -> String {
     }
     diagnosis.standing.iter().for_each(|standing| sheet.wrapped("stood", &stood(standing)));
     ignored(diagnosis.ignored.iter()).iter().for_each(|ids| sheet.cut("ignored", PLAIN, ids));
-    unchecked(diagnosis.not_checked.iter())
-        .iter()
-        .for_each(|line| sheet.wrapped("unchecked", line));
+    list_unchecked(&mut sheet, &diagnosis.not_checked);
     if diagnosis.findings.is_empty() && review.exit == crate::exit::Exit::Passed {
         sheet.wrapped("unseen", BLIND_SPOTS);
     }
     let blocks = blocks(diagnosis.findings.iter().map(|finding| (finding, None)), width);
     [sheet.finish()].into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+}
+
+/// The checks that one response can never make share a row, since every report has them.
+fn list_unchecked(sheet: &mut Sheet, all: &[NotChecked]) {
+    let (routine, others): (Vec<_>, Vec<_>) =
+        all.iter().partition(|check| check.was_not_asked_for());
+    unchecked(others.into_iter()).iter().for_each(|line| sheet.wrapped("unchecked", line));
+    let ids: Vec<&str> = routine.iter().map(|check| check.id.as_str()).collect();
+    if !ids.is_empty() {
+        sheet
+            .wrapped("unchecked", &format!("{}: see doctor, --pins and --archive", ids.join(", ")));
+    }
 }
 
 fn stood(standing: &Standing) -> String {
