@@ -20,6 +20,20 @@ as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+# Debian has no package of it.
+install_actionlint() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tollscope-ci
+  PATH=$PATH:$prefix/bin
+  if command -v actionlint >/dev/null; then
+    return
+  elif command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge actionlint
+  else
+    command -v go >/dev/null || as_root apt-get install --yes --quiet golang-go
+    GOBIN=$prefix/bin go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
+  fi
+}
+
 install_tools() {
   local program missing=()
   PATH=$PATH:/usr/sbin
@@ -31,6 +45,8 @@ install_tools() {
     as_root apt-get update --quiet
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet "${missing[@]}"
   fi
+
+  install_actionlint
 
   PATH=$PATH:$HOME/.cargo/bin
   if ! command -v cargo >/dev/null; then

@@ -47,4 +47,5 @@ pub use tollscope_evidence::Target;
 pub use tollscope_findings::pins::Pins;
 pub use tollscope_health::{Observation, Outcome, Rubric};
 pub use tollscope_payment::Quote;
+pub use tollscope_runs::doctor::Doctor;
 pub use tollscope_runs::{Checked, Checker, Discovered, Discoverer, Source};

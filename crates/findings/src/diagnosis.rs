@@ -51,16 +51,28 @@ pub fn diagnose(case: &Case<'_>, tokens: &Tokens) -> Diagnosis {
     let (payers, standing) = match case.reply.response() {
         Some(response) => examine(case, response, tokens, &mut notes),
         None => {
-            FindingId::all().for_each(|id| notes.skip(id, "there was no response"));
+            FindingId::all()
+                .filter(|id| !table::site::ALL.contains(id))
+                .for_each(|id| notes.skip(id, "there was no response"));
             (payers::all_alike(&Ruling::new(Verdict::Unknown, "There was no response.")), None)
         }
     };
-    let Notes { mut findings, mut not_checked } = notes;
-    let mut seen = HashSet::new();
-    findings.retain(|finding| seen.insert((finding.id.as_str(), finding.message.clone())));
-    findings.sort_by_key(|finding| Reverse(finding.severity));
-    not_checked.retain(|skipped| findings.iter().all(|finding| finding.id != skipped.id));
-    Diagnosis { findings, not_checked, ignored: Vec::new(), payers, standing }
+    notes.into_diagnosis(payers, standing)
+}
+
+impl Notes {
+    pub(crate) fn into_diagnosis(
+        self,
+        payers: Vec<Payer>,
+        standing: Option<Standing>,
+    ) -> Diagnosis {
+        let Notes { mut findings, mut not_checked } = self;
+        let mut seen = HashSet::new();
+        findings.retain(|finding| seen.insert((finding.id.as_str(), finding.message.clone())));
+        findings.sort_by_key(|finding| Reverse(finding.severity));
+        not_checked.retain(|skipped| findings.iter().all(|finding| finding.id != skipped.id));
+        Diagnosis { findings, not_checked, ignored: Vec::new(), payers, standing }
+    }
 }
 
 /// Every offer that can be read, whether or not the rubric counts its carrier.

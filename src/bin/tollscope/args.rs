@@ -6,10 +6,9 @@ use clap::{ColorChoice, Parser, Subcommand};
 
 use crate::archive::SigningArgs;
 use crate::commands::{
-    append, audit, census, check, collect, demo, discover, explain, export, grade, history,
-    identity, lint, regrade, targets, verify,
+    append, audit, census, check, collect, demo, discover, doctor, explain, export, grade, history,
+    identity, lint, manual, mcp, regrade, targets, verify,
 };
-use crate::commands::{doctor, manual};
 
 const AFTER_HELP: &str = "\
 Exit codes: 0 passed, 1 failed, 2 bad usage or input, 3 could not tell.
@@ -82,6 +81,8 @@ pub enum Command {
     /// Count the hosts that can be found without a registry, as intervals
     #[command(subcommand)]
     Census(census::Command),
+    /// Serve read-only tools to an agent, over MCP on standard input and output
+    Mcp(Box<mcp::Args>),
     /// Explain a finding, a rule, a sub-code or an outcome
     Explain(explain::Args),
     /// Probe a sample population on loopback, with no network

@@ -50,6 +50,7 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Lint(command) => commands::lint::run(&command, out),
         Command::Discover(args) => commands::discover::run(&args, out),
         Command::Census(command) => commands::census::run(&command, out),
+        Command::Mcp(args) => commands::mcp::run(*args),
         Command::Completions(args) => commands::manual::completions(&args, out),
         Command::Man(args) => commands::manual::man(&args, out),
         Command::Explain(args) => commands::explain::run(&args, out),

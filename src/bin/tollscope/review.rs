@@ -1,6 +1,6 @@
 //! What `check` and `grade` add to a grade: findings, pins, and how long the terms have stood.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -72,8 +72,12 @@ impl ReviewArgs {
     }
 }
 
+pub fn read_pins(path: &Path) -> Result<Pins> {
+    Pins::parse(&input::read_text(path).context("--pins")?).with_context(|| input::name(path))
+}
+
 impl Reviewer {
-    pub fn new(gate: &GateArgs, archive: Option<&std::path::Path>) -> Result<Self> {
+    pub fn new(gate: &GateArgs, archive: Option<&Path>) -> Result<Self> {
         Ok(Self {
             gate: gate.gate(),
             tokens: Some(gate.tokens()?),

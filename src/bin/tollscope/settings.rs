@@ -56,8 +56,17 @@ const KEYS: &[&str] = &[
 ];
 
 /// In a file, these are relative to the file.
-const PATH_KEYS: &[&str] =
-    &["agent-key", "archive", "ca-file", "key-file", "opt-out", "pins", "psl", "rubric-file", "tokens"];
+const PATH_KEYS: &[&str] = &[
+    "agent-key",
+    "archive",
+    "ca-file",
+    "key-file",
+    "opt-out",
+    "pins",
+    "psl",
+    "rubric-file",
+    "tokens",
+];
 
 struct Setting {
     values: Vec<String>,

@@ -1,15 +1,26 @@
 import assert from "node:assert/strict";
+import { resolve } from "node:path";
 import { guarded } from "./guards.js";
 import { run } from "./process.js";
 
+export function binary() {
+  assert.ok(process.env.TOLLSCOPE_BIN, "set TOLLSCOPE_BIN to the path of the tollscope binary");
+  return resolve(process.env.TOLLSCOPE_BIN);
+}
+
+export const tollscope = (...args) => run(binary(), args);
+
+/** Runs `tollscope doctor` on one of a seller's paths, under the guards. */
+export function doctor(seller, path, ...flags) {
+  return guarded(seller, () => tollscope("doctor", seller.origin + path, ...flags, "--no-reference"));
+}
+
 /** Runs `tollscope check` on one of a seller's paths, under the guards. */
 export function check(seller, path, ...flags) {
-  const binary = process.env.TOLLSCOPE_BIN;
-  assert.ok(binary, "set TOLLSCOPE_BIN to the path of the tollscope binary");
   const url = seller.origin + path;
 
   return guarded(seller, async () => {
-    const { exitCode, stdout, stderr } = await run(binary, ["check", url, ...flags, "--json", "--no-reference"]);
+    const { exitCode, stdout, stderr } = await tollscope("check", url, ...flags, "--json", "--no-reference");
     assert.match(stdout, /^\{.*\}\n$/, `expected one line of JSON; exit ${exitCode}\n${stdout}\n${stderr}`);
     const observation = JSON.parse(stdout);
     assert.equal(observation.url, url);

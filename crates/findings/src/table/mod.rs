@@ -38,6 +38,7 @@ pub(crate) mod listing;
 pub(crate) mod mcp;
 pub(crate) mod mpp;
 pub(crate) mod offer;
+pub(crate) mod site;
 
 named_enum! {
     /// How much a finding matters, from least to most.
@@ -109,6 +110,7 @@ impl Topic {
         Self { title: "Paid MCP tools", findings: mcp::ALL },
         Self { title: "Directories and documents", findings: listing::ALL },
         Self { title: "Changes over time", findings: history::ALL },
+        Self { title: "Discovery and readiness", findings: site::ALL },
     ];
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tollscope_findings::listings::Kind;
-use tollscope_findings::{Diagnosis, FindingId};
+use tollscope_findings::{Diagnosis, Topic};
 
 use crate::sample::*;
 
@@ -147,7 +147,12 @@ fn every_finding_has_an_input_that_raises_it_and_a_near_one_that_does_not() {
         assert!(!ids(near).contains(id), "{id} was raised: {:?}", near.findings);
     }
     let covered: Vec<&str> = pairs.iter().map(|(id, ..)| *id).collect();
-    assert_eq!(covered, FindingId::all().map(FindingId::as_str).collect::<Vec<_>>());
+    // The last topic takes the other instruments' reports, and has its pairs in tests/cli/doctor_site.rs.
+    let topics = &Topic::ALL[..Topic::ALL.len() - 1];
+    assert_eq!(
+        covered,
+        topics.iter().flat_map(|t| t.findings).map(|id| id.as_str()).collect::<Vec<_>>()
+    );
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! An origin's own documents, and the routes that they list.
 
+use std::collections::HashSet;
+
+use tollscope_discovery::MANIFEST_PATH;
 use tollscope_evidence::{Method, Probe, Request, Step, Target, Url, VantageCheck, host_of, text};
 use tollscope_findings::is_internal;
 use tollscope_findings::listings::{Content, Kind, Listing};
@@ -11,7 +14,6 @@ use crate::probe::fetch_following;
 use crate::{MAX_REDIRECTS, preview};
 
 const OPENAPI_PATH: &str = "/openapi.json";
-const MANIFEST_PATH: &str = "/.well-known/x402";
 
 impl Visit<'_> {
     async fn get(&mut self, origin: &Url, path: &str) -> Probe {
@@ -122,8 +124,7 @@ fn listed_routes(listings: &[Listing], origin: &Url) -> Vec<Target> {
             route.url.set_query(listed.query());
         }
     }
-    let (mut seen, mut paths) =
-        (std::collections::HashSet::new(), std::collections::HashSet::new());
+    let (mut seen, mut paths) = (HashSet::new(), HashSet::new());
     routes.retain(|route| {
         let path = (route.url.origin(), route.listed().path().to_owned(), route.mcp_tool.clone());
         // A manifest's bare URL adds nothing to an operation at the same path.

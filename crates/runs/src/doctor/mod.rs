@@ -4,6 +4,7 @@ mod documents;
 mod past;
 mod report;
 mod route;
+mod site;
 mod visit;
 
 use std::time::Duration;
@@ -40,7 +41,11 @@ pub struct Doctor {
     pub wait: Duration,
     /// The pause between requests. `None` is a second, or none for a private address.
     pub host_pause: Option<Duration>,
-    client: Client,
+    /// Whether to resolve the host's TXT record and manifest.
+    pub runs_discovery: bool,
+    /// Whether to audit the origin's readiness.
+    pub runs_readiness: bool,
+    options: Options,
     policy: Policy,
     references: References,
 }
@@ -56,7 +61,9 @@ impl Doctor {
             max_routes: DEFAULT_MAX_ROUTES,
             wait: Duration::ZERO,
             host_pause: None,
-            client: Client::new(options),
+            runs_discovery: true,
+            runs_readiness: true,
+            options,
             policy,
             references,
         }
@@ -73,9 +80,14 @@ impl Doctor {
         } else {
             visit.examine_one(target, &mut report).await;
         }
+        self.examine_site(&mut visit, target, source, &mut report).await;
         report.requests += visit.requests;
         report.conclude();
         report
+    }
+
+    fn client(&self) -> Client {
+        Client::new(self.options.clone())
     }
 }
 

@@ -111,6 +111,10 @@ pub struct Report {
     pub skipped_routes: Vec<SkippedRoute>,
     /// How many were not.
     pub skipped_route_count: usize,
+    /// What the discovery resolver made of the host, if it was run.
+    pub discovery: Option<tollscope_discovery::resolution::Report>,
+    /// The readiness audit of the origin, if it was run.
+    pub readiness: Option<tollscope_readiness::Report>,
     /// What no unpaid probe can see.
     pub blind_spots: &'static str,
 }
@@ -131,6 +135,8 @@ impl Report {
             routes: Vec::new(),
             skipped_routes: Vec::new(),
             skipped_route_count: 0,
+            discovery: None,
+            readiness: None,
             blind_spots: BLIND_SPOTS,
         }
     }

@@ -85,6 +85,7 @@ impl Visit<'_> {
         case.further = Some(further);
         let mut diagnosis = diagnose(&case, &self.doctor.tokens);
         self.doctor.gate.apply(&mut diagnosis);
+        self.paid.extend(has_price(&main).then(|| main.target.clone()));
         report.add_route(main, diagnosis);
     }
 

@@ -7,7 +7,7 @@ use tollscope_evidence::{
     Capture, Phase, Probe, Reply, Request, Skip, SkipReason, Step, Target, VantageCheck, host_of,
 };
 use tollscope_health::{Outcome, grade, graded_capture, judge};
-use tollscope_net::{Access, KeepAlive, is_public, now};
+use tollscope_net::{Access, Client, KeepAlive, is_public, now};
 use url::Origin;
 
 use super::Doctor;
@@ -21,6 +21,9 @@ pub(super) struct Visit<'d> {
     pub doctor: &'d Doctor,
     /// How many requests a server may have seen.
     pub requests: usize,
+    /// The routes that have quoted.
+    pub paid: Vec<Target>,
+    client: Client,
     typed: Option<Origin>,
     idle: KeepAlive,
     next_at: Instant,
@@ -34,6 +37,8 @@ impl<'d> Visit<'d> {
         Self {
             doctor,
             requests: 0,
+            paid: Vec::new(),
+            client: doctor.client(),
             typed: (source == Source::Typed).then(|| target.url.origin()),
             idle: KeepAlive::default(),
             next_at: Instant::now(),
@@ -46,14 +51,26 @@ impl<'d> Visit<'d> {
         self.barred.iter().any(|host| host == host_of(&target.url))
     }
 
+    /// Whether an answer is a block of the whole host. A legal block and a 406 are about one endpoint.
+    pub fn bars_host(&self, capture: &Capture) -> bool {
+        let grade = grade(&capture.reply, &VantageCheck::NotNeeded, self.doctor.policy.rubric);
+        grade.outcome == Outcome::BlockedOrChallenged && grade.rule != "R10" && grade.rule != "R11"
+    }
+
+    /// Waits until the next request is due.
+    pub async fn pause(&self) {
+        sleep_until(self.next_at).await;
+    }
+
     pub async fn probe(&mut self, target: &Target) -> Probe {
         probe::run(self, target, self.doctor.policy, Guess::GetThenKnock).await
     }
 
     /// Grades a probe, first testing our own connection if that could be why it failed.
     pub async fn judge(&mut self, target: &Target, probe: Probe) -> Checked {
-        let Doctor { client, policy, references, .. } = self.doctor;
-        let vantage = references.check_after(graded_capture(&probe, policy.rubric), client).await;
+        let Doctor { policy, references, .. } = self.doctor;
+        let vantage =
+            references.check_after(graded_capture(&probe, policy.rubric), &self.client).await;
         let observation = judge(target, &probe, &vantage, policy.rubric);
         Checked { target: target.clone(), probe, observation }
     }
@@ -82,7 +99,7 @@ impl<'d> Visit<'d> {
 
 impl Fetch for Visit<'_> {
     async fn fetch(&mut self, step: Step, request: Request) -> Capture {
-        let Doctor { client, policy, host_pause, .. } = self.doctor;
+        let Doctor { policy, host_pause, .. } = self.doctor;
         let host = host_of(&request.url).to_owned();
         if self.barred.contains(&host) {
             let skip = Skip::new(SkipReason::Backoff, "the host turned an earlier request away");
@@ -90,19 +107,14 @@ impl Fetch for Visit<'_> {
         }
         let may_be_private = policy.allow_private || self.typed == Some(request.url.origin());
         let access = if may_be_private { Access::Any } else { Access::PublicOnly };
-        sleep_until(self.next_at).await;
-        let capture = client.send(step, request, access, &mut self.idle).await;
+        self.pause().await;
+        let capture = self.client.send(step, request, access, &mut self.idle).await;
 
         let is_public = capture.route.addresses.iter().any(|&address| is_public(address));
         let usual = if is_public { PUBLIC_HOST_PAUSE } else { Duration::ZERO };
         self.next_at = Instant::now() + host_pause.unwrap_or(usual);
         self.requests += usize::from(capture.reply.was_sent()) + usize::from(capture.route.resent);
-        let grade = grade(&capture.reply, &VantageCheck::NotNeeded, policy.rubric);
-        // A legal block and a 406 are about one endpoint.
-        if grade.outcome == Outcome::BlockedOrChallenged
-            && grade.rule != "R10"
-            && grade.rule != "R11"
-        {
+        if self.bars_host(&capture) {
             self.barred.push(host);
         }
         capture

@@ -1,6 +1,6 @@
 //! `tollscope doctor`: every instrument and the further checks, as one report that can gate a build.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -18,7 +18,7 @@ use crate::exit::Exit;
 use crate::gate::GateArgs;
 use crate::network::{self, NetworkArgs};
 use crate::output::{DraftFile, Output};
-use crate::render::doctor::{annotations, junit, markdown, sarif, terminal};
+use crate::render::doctor::{annotations, junit, markdown, page, sarif, terminal};
 use crate::{input, values};
 
 const EXAMPLES: &str = "\
@@ -38,6 +38,13 @@ enum Format {
     /// GitHub's annotations
     Github,
     Markdown,
+    Html,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Instrument {
+    Discovery,
+    Readiness,
 }
 
 #[derive(clap::Args)]
@@ -56,6 +63,10 @@ pub struct Args {
     /// The most routes of an origin to examine
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_ROUTES as u16, value_parser = clap::value_parser!(u16).range(1..=1000))]
     max_routes: u16,
+
+    /// Leave out an instrument, and its requests; repeatable
+    #[arg(long, value_name = "INSTRUMENT", value_delimiter = ',')]
+    skip: Vec<Instrument>,
 
     /// Compare the live terms with this saved page of a facilitator's catalogue; repeatable
     #[arg(long, value_name = "FILE")]
@@ -98,6 +109,10 @@ struct OutputArgs {
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
 
+    /// Also write one self-contained page to this file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
     /// The file of your repository that SARIF results and annotations point at
     #[arg(long, value_name = "PATH")]
     source_file: Option<String>,
@@ -115,6 +130,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         (Format::Sarif, &outputs.sarif),
         (Format::Junit, &outputs.junit),
         (Format::Markdown, &outputs.markdown),
+        (Format::Html, &outputs.html),
     ];
     // Opened first, so that a bad path costs the server no request.
     let drafts = files.into_iter().filter_map(|(format, path)| {
@@ -141,16 +157,18 @@ fn doctor(args: &Args) -> Result<Doctor> {
         Doctor::new(network.options()?, network.policy(Rubric::LATEST), network.references());
     doctor.gate = args.gate.gate();
     doctor.tokens = args.gate.tokens()?;
-    doctor.catalogues = args.catalogue.iter().map(catalogue).collect::<Result<_>>()?;
+    doctor.catalogues = args.catalogue.iter().map(|path| catalogue(path)).collect::<Result<_>>()?;
     doctor.page_origin = args.page_origin.clone();
     doctor.max_routes = args.max_routes.into();
+    doctor.runs_discovery = !args.skip.contains(&Instrument::Discovery);
+    doctor.runs_readiness = !args.skip.contains(&Instrument::Readiness);
     doctor.wait = args.wait.unwrap_or_default();
     doctor.host_pause =
         args.host_rate.map(|rate| Duration::try_from_secs_f64(1.0 / rate).unwrap_or_default());
     Ok(doctor)
 }
 
-fn catalogue(path: &PathBuf) -> Result<Listing> {
+fn catalogue(path: &Path) -> Result<Listing> {
     let name = input::name(path);
     let text = text::decode_file(&input::read_bytes(path, MAX_LIST_BYTES).context("--catalogue")?);
     let json = Json::parse(&text).with_context(|| format!("{name} is not JSON"))?;
@@ -170,5 +188,6 @@ fn render(report: &Report, format: Format, outputs: &OutputArgs, width: usize) -
         Format::Junit => junit::report(report)?,
         Format::Github => annotations::report(report, source_file),
         Format::Markdown => markdown::report(report),
+        Format::Html => page::report(report),
     })
 }

@@ -15,7 +15,7 @@ use crate::render::{findings, rubric};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A rule (R14a), sub-code (dns-nxdomain), outcome, probe class, version (v6) or term of
+    /// A finding (amount-not-atomic), rule (R14a), sub-code (dns-nxdomain), outcome, probe class, version (v6) or term of
     /// discovery (near-miss). With none, lists them all
     id: Option<String>,
 

@@ -15,6 +15,7 @@ pub mod history;
 pub mod identity;
 pub mod lint;
 pub mod manual;
+pub mod mcp;
 pub mod regrade;
 pub mod targets;
 pub mod verify;

@@ -4,7 +4,7 @@
 
 use tollscope::runs::doctor::Report;
 
-use super::{conclusion, gist, merged, outcome, reason, remarks, tally, verdict};
+use super::{conclusion, gist, instruments, merged, outcome, reason, remarks, tally, verdict};
 use crate::render::{escape, findings};
 
 pub fn report(report: &Report) -> String {
@@ -18,6 +18,7 @@ pub fn report(report: &Report) -> String {
         page +=
             &format!("| {} | {} | {} |\n", cell(&route.name()), outcome(route), cell(&gist(route)));
     }
+    page.extend(instruments(report).iter().map(|(label, text)| format!("\n**{label}:** {text}\n")));
     for (finding, place) in merged(report) {
         let place = place.map_or(String::new(), |place| format!("On {place}.\n"));
         let excerpt =

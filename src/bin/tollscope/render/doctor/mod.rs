@@ -3,6 +3,7 @@
 pub mod annotations;
 pub mod junit;
 pub mod markdown;
+pub mod page;
 pub mod sarif;
 pub mod terminal;
 
@@ -88,6 +89,14 @@ fn merged(report: &Report) -> Vec<(&Finding, Option<String>)> {
         [] => None,
     };
     all.into_iter().map(|(finding, routes)| (finding, place(&routes))).collect()
+}
+
+/// The verdict of each other instrument that was run.
+fn instruments(report: &Report) -> Vec<(&'static str, String)> {
+    let discovery = report.discovery.as_ref().map(|found| ("discovery", found.verdict.to_string()));
+    let readiness =
+        report.readiness.as_ref().map(|audit| ("readiness", audit.ladder.headline.clone()));
+    discovery.into_iter().chain(readiness).collect()
 }
 
 /// What was not looked at, as labelled lines.

@@ -3,7 +3,7 @@
 use tollscope::findings::{Payer, Verdict};
 use tollscope::runs::doctor::{Conclusion, Report};
 
-use super::{conclusion, gist, merged, outcome, reason, remarks, tally, verdict};
+use super::{conclusion, gist, instruments, merged, outcome, reason, remarks, tally, verdict};
 use crate::render::sheet::Sheet;
 use crate::render::style::{self, BAD, GOOD, QUIET, STRONG, UNSURE, paint};
 use crate::render::{escape, findings};
@@ -29,7 +29,10 @@ pub fn report(report: &Report, width: usize) -> String {
         Conclusion::CouldNotTell => UNSURE,
     };
     let mut summary = Sheet::new(style, conclusion(report), &tally(report), width);
-    remarks(report).iter().for_each(|(label, text)| summary.wrapped(label, text));
+    [instruments(report), remarks(report)]
+        .concat()
+        .iter()
+        .for_each(|(label, text)| summary.wrapped(label, text));
     let payers: String = report.payers.iter().map(|payer| row(payer, width)).collect();
 
     let mut blocks = vec![routes];

@@ -1,0 +1,68 @@
+name: tollscope doctor
+description: Fail the build when an x402, MPP or paid MCP endpoint cannot be paid, and say why
+branding:
+  icon: activity
+  color: green
+
+inputs:
+  url:
+    description: A paid route, or an origin whose OpenAPI document or manifest lists them
+    required: true
+  method:
+    description: The route's method
+  body:
+    description: An example body in JSON, or the MCP tool's arguments
+  mcp-tool:
+    description: The tool to call, if the URL is an MCP server
+  fail-on:
+    description: error, warning, info or never. With none, tollscope.toml decides, or else error
+  wait:
+    description: How long to wait for a server that is still starting
+    default: 60s
+  source-file:
+    description: The file that annotations and SARIF results point at. With none, the workflow
+  args:
+    description: More flags for `tollscope doctor`, split at white space
+  version:
+    description: The release to install, such as v0.1.0. With none, the tag in `uses`, or else the latest
+  binary:
+    description: The path of a tollscope binary to run, in place of installing a release
+
+outputs:
+  result:
+    description: passed, failed or could-not-tell
+    value: ${{ steps.doctor.outputs.result }}
+  sarif:
+    description: The path of the SARIF file
+    value: ${{ steps.doctor.outputs.sarif }}
+  junit:
+    description: The path of the JUnit file
+    value: ${{ steps.doctor.outputs.junit }}
+  html:
+    description: The path of the self-contained page
+    value: ${{ steps.doctor.outputs.html }}
+
+runs:
+  using: composite
+  steps:
+    # Inputs travel as variables, so that none is ever read as shell.
+    - id: install
+      if: inputs.binary == ''
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh"
+      env:
+        INPUT_VERSION: ${{ inputs.version || github.action_ref }}
+        RELEASES_URL: ${{ github.server_url }}/${{ github.action_repository || github.repository }}/releases
+    - id: doctor
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/run.sh"
+      env:
+        BINARY: ${{ inputs.binary || steps.install.outputs.binary }}
+        INPUT_URL: ${{ inputs.url }}
+        INPUT_METHOD: ${{ inputs.method }}
+        INPUT_BODY: ${{ inputs.body }}
+        INPUT_MCP_TOOL: ${{ inputs.mcp-tool }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_WAIT: ${{ inputs.wait }}
+        INPUT_SOURCE_FILE: ${{ inputs.source-file }}
+        INPUT_ARGS: ${{ inputs.args }}

@@ -1,0 +1,110 @@
+//! The reports of the other two instruments, as findings about an origin.
+
+use tollscope_discovery::{DnsVerdict, resolution};
+use tollscope_evidence::text;
+use tollscope_readiness as readiness;
+
+use crate::Diagnosis;
+use crate::finding::{Finding, Notes};
+use crate::table::site::*;
+
+const LEGAL_CONTEXT_CRITERION: &str = "R5.2";
+const MAX_REASON_CHARS: usize = 300;
+
+/// Diagnoses an origin from each instrument's report, or from the reason that it was not run.
+pub fn diagnose_site(
+    discovery: Result<&resolution::Report, &'static str>,
+    readiness: Result<&readiness::Report, &'static str>,
+) -> Diagnosis {
+    let mut notes = Notes::default();
+    match discovery {
+        Ok(report) => {
+            check_resolution(report, &mut notes);
+            check_record(report, &mut notes);
+        }
+        Err(reason) => {
+            [MANIFEST_MISSING, DISCOVERY_INVALID, TXT_RECORD_MISSING, TXT_RECORD_UNUSABLE]
+                .into_iter()
+                .for_each(|id| notes.skip(id, reason))
+        }
+    }
+    match readiness {
+        Ok(report) => check_ladder(report, &mut notes),
+        Err(reason) => [LEGAL_CONTEXT_MISSING, READINESS_STEP_OPEN]
+            .into_iter()
+            .for_each(|id| notes.skip(id, reason)),
+    }
+    notes.into_diagnosis(Vec::new(), None)
+}
+
+fn check_resolution(report: &resolution::Report, notes: &mut Notes) {
+    use resolution::Verdict;
+    let why = text::excerpt(&report.why, MAX_REASON_CHARS);
+    match report.verdict {
+        Verdict::Discoverable | Verdict::Inherited => {}
+        Verdict::NoRecord => notes.raise(Finding::new(MANIFEST_MISSING, why)),
+        Verdict::Invalid => {
+            let manifests = report.names.iter().filter_map(|attempt| attempt.manifest.as_ref());
+            let violations = manifests.flat_map(|lint| &lint.violations).take(3);
+            let fields: String =
+                violations.map(|v| format!(" {}: {}", v.field, v.message)).collect();
+            let message = why + &text::excerpt(&fields, MAX_REASON_CHARS);
+            notes.raise(Finding::new(DISCOVERY_INVALID, message));
+        }
+        Verdict::Uninformative | Verdict::Unreachable => {
+            let reason = "the resolver could not settle it; discover says why";
+            [MANIFEST_MISSING, DISCOVERY_INVALID].into_iter().for_each(|id| notes.skip(id, reason));
+        }
+    }
+}
+
+fn check_record(report: &resolution::Report, notes: &mut Notes) {
+    let name = report.host.record_name();
+    let txt = report.names.first().and_then(|own| own.txt.as_ref());
+    match txt.map(|txt| (txt.verdict, txt)) {
+        Some((DnsVerdict::Conformant, _)) => {}
+        Some((DnsVerdict::Absent | DnsVerdict::Foreign, _)) => {
+            notes.raise(Finding::new(TXT_RECORD_MISSING, format!("{name} has no x402 record.")));
+        }
+        Some((
+            verdict @ (DnsVerdict::Malformed | DnsVerdict::NearMiss | DnsVerdict::OffDomain),
+            txt,
+        )) => {
+            let corrected = txt.records.iter().find_map(|record| record.corrected.as_deref());
+            let finding =
+                Finding::new(TXT_RECORD_UNUSABLE, format!("{name}: {}", verdict.meaning()));
+            // A record that is cut short would be no fix.
+            let whole = corrected.filter(|record| record.len() <= MAX_REASON_CHARS);
+            notes.raise(finding.expecting(whole.map(|record| format!("{record:?}"))));
+        }
+        _ => {
+            let reason = "the host is an address, or DNS gave no answer to rely on";
+            [TXT_RECORD_MISSING, TXT_RECORD_UNUSABLE]
+                .into_iter()
+                .for_each(|id| notes.skip(id, reason));
+        }
+    }
+}
+
+fn check_ladder(report: &readiness::Report, notes: &mut Notes) {
+    let next = report.ladder.next_step.iter().flat_map(|step| &step.criteria).map(String::as_str);
+    let next = next.filter(|id| *id != LEGAL_CONTEXT_CRITERION).map(|id| (READINESS_STEP_OPEN, id));
+    for (id, criterion) in
+        [(LEGAL_CONTEXT_MISSING, LEGAL_CONTEXT_CRITERION)].into_iter().chain(next)
+    {
+        let Some(criterion) = report.criterion(criterion) else { continue };
+        let reason = text::excerpt(&criterion.reason, MAX_REASON_CHARS);
+        match criterion.result {
+            readiness::Verdict::NotMet => {
+                notes.raise(Finding::new(
+                    id,
+                    format!("{} {} {reason}", criterion.id, criterion.question),
+                ));
+            }
+            readiness::Verdict::NotTested => {
+                notes.skip(id, "the audit could not test it; audit says why")
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! What each tool does. Every URL here came from a model, and is untrusted.
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tollscope::archive::{Archive, history};
+use tollscope::evidence::{Response, parse_url};
+use tollscope::findings::Case;
+use tollscope::findings::pins::Verdict;
+use tollscope::net::Client;
+use tollscope::runs::audit::{Auditor, Site};
+use tollscope::runs::doctor::Doctor;
+use tollscope::{Checker, Discoverer, Rubric, Source, Target};
+
+use super::Args;
+use super::answer::{Answer, kinds};
+use super::inputs::{Held, Host, Origin, Route, Subject};
+use crate::commands::ObservationLine;
+use crate::commands::check::{RequestArgs, targets};
+use crate::render::findings::unchecked;
+use crate::review::{Reviewer, read_pins};
+use crate::values;
+
+pub struct Tools {
+    args: Args,
+    checker: Checker,
+    doctor: Doctor,
+    discoverer: Discoverer,
+    auditor: Auditor,
+    /// One call at a time uses the network, so that a model cannot flood a host.
+    turn: Mutex<()>,
+}
+
+fn input<T: DeserializeOwned>(arguments: Value) -> Result<T> {
+    serde_json::from_value(arguments).context("bad arguments")
+}
+
+fn target(route: Route) -> Result<Target> {
+    let request = RequestArgs {
+        method: route.method.as_deref().map(str::parse).transpose().context("method")?,
+        // An object, so it can never start with the `@` that names a file.
+        body: route.body.map(|body| Value::Object(body).to_string()),
+        mcp_tool: route.mcp_tool,
+    };
+    Ok(targets(&request, &[route.url])?.remove(0))
+}
+
+fn ruling(verdict: &Verdict) -> Value {
+    json!({"allowed": verdict.allowed, "reason": verdict.reason, "why": verdict.reason.map(|r| r.meaning())})
+}
+
+impl Tools {
+    pub fn new(args: Args) -> Result<Self> {
+        let network = &args.network;
+        let (options, policy) = (network.options()?, network.policy(Rubric::LATEST));
+        let client = || Client::new(options.clone());
+        let mut doctor = Doctor::new(options.clone(), policy, network.references());
+        (doctor.gate, doctor.tokens) = (args.gate.gate(), args.gate.tokens()?);
+        let tools = Self {
+            checker: Checker::new(client(), policy, network.references()),
+            discoverer: Discoverer::new(client(), policy, network.references()),
+            auditor: Auditor::new(client(), policy, network.references()),
+            doctor,
+            turn: Mutex::new(()),
+            args,
+        };
+        // A bad file is better named now than in the middle of a session.
+        tools.reviewer().map(|_| tools)
+    }
+
+    fn reviewer(&self) -> Result<Reviewer> {
+        let mut reviewer = Reviewer::new(&self.args.gate, self.args.archive.as_deref())?;
+        reviewer.pins = self.args.pins.as_deref().map(read_pins).transpose()?;
+        Ok(reviewer)
+    }
+
+    /// `None` if there is no such tool.
+    pub async fn call(&self, name: &str, arguments: Value) -> Result<Option<Answer>> {
+        Ok(Some(match name {
+            "check" => self.check(input(arguments)?).await?,
+            "check_pins" => self.check_pins(input(arguments)?)?,
+            "diagnose" => self.diagnose(input(arguments)?).await?,
+            "discover" => self.discover(input(arguments)?).await?,
+            "audit" => self.audit(input(arguments)?).await?,
+            "history" => self.history(&input(arguments)?)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    async fn check(&self, route: Route) -> Result<Answer> {
+        let (target, _turn) = (target(route)?, self.turn.lock().await);
+        let checked = self.checker.check(&target, Source::Untrusted).await;
+        let observation = &checked.observation;
+        let review = self.reviewer()?.review(Case::of_probe(observation, &checked.probe))?;
+        let (grade, diagnosis) = (&observation.grade, &review.diagnosis);
+        let summary = json!({
+            "outcome": grade.outcome, "rule": grade.rule, "why": grade.rule.rule().why,
+            "sub_codes": grade.sub_codes, "published": observation.published,
+            "findings": kinds(diagnosis.findings.iter()), "payers": diagnosis.payers,
+            "not_checked": unchecked(diagnosis.not_checked.iter()),
+            "pins": review.pins.as_ref().map(ruling), "standing": diagnosis.standing,
+        });
+        let line = ObservationLine::new(observation, &review);
+        Answer::new(summary, &line.of_response(checked.graded().reply.response()))
+    }
+
+    fn check_pins(&self, held: Held) -> Result<Answer> {
+        let url = parse_url(&held.url).context("url")?;
+        let response = Response::from_parts(held.status, &held.headers, held.body.as_bytes())
+            .context("status is a number from 100 to 999")?;
+        // With no file nothing is pinned, and so nothing is allowed.
+        let pins = self.args.pins.as_deref().map(read_pins).transpose()?.unwrap_or_default();
+        let verdict = pins.check(&url, held.mcp_tool.as_deref(), &response);
+        let offers = tollscope::findings::offers(&response);
+        Answer::new(ruling(&verdict), &json!({"refusals": verdict.refusals, "quotes": offers}))
+    }
+
+    async fn diagnose(&self, route: Route) -> Result<Answer> {
+        let (target, _turn) = (target(route)?, self.turn.lock().await);
+        let mut report = self.doctor.examine(&target, Source::Untrusted).await;
+        let summary = json!({
+            "result": report.result, "requests": report.requests, "payers": report.payers,
+            "findings": kinds(report.findings.iter().map(|located| &located.item)),
+            "not_checked": unchecked(report.not_checked.iter().map(|located| &located.item)),
+            // The two tools of these names give their whole reports.
+            "discovery": report.discovery.take().map(|found| found.verdict),
+            "readiness": report.readiness.take().map(|audit| audit.ladder.headline),
+        });
+        Answer::new(summary, &report)
+    }
+
+    async fn discover(&self, Host { host }: Host) -> Result<Answer> {
+        let (site, _turn) = (host.parse()?, self.turn.lock().await);
+        let report = self.discoverer.discover_cached(&site, Source::Untrusted).await.report;
+        let summary = json!({"verdict": report.verdict, "means": report.verdict.meaning(), "problem": report.problem});
+        Answer::new(summary, &report)
+    }
+
+    async fn audit(&self, Origin { url }: Origin) -> Result<Answer> {
+        let (url, _turn) = (parse_url(&url).context("url")?, self.turn.lock().await);
+        let report = self.auditor.audit(&Site::new(url, Source::Untrusted)).await.report;
+        let criteria = report
+            .criteria
+            .iter()
+            .map(|c| json!({"id": c.id, "question": c.question, "result": c.result}));
+        let summary = json!({
+            "headline": report.ladder.headline, "next_step": report.ladder.next_step,
+            "criteria": criteria.collect::<Vec<_>>(), "requests": report.requests,
+        });
+        Answer::new(summary, &report)
+    }
+
+    fn history(&self, Subject { url }: &Subject) -> Result<Answer> {
+        let root =
+            self.args.archive.as_deref().context("the server was started with no --archive")?;
+        let subject = values::subject(url).map_err(anyhow::Error::msg)?;
+        let mut histories = history::history(&Archive::open(root)?, &subject)?;
+        // Newest first, since a long list is cut at its end.
+        for history in &mut histories {
+            history.spans.reverse();
+            history.changes.reverse();
+        }
+        let summary = json!({
+            "endpoints": histories.len(),
+            "readings": histories.iter().map(|history| history.readings).sum::<u64>(),
+            "changes": histories.iter().map(|history| history.changes.len()).sum::<usize>(),
+        });
+        Answer::new(summary, &json!({"histories": histories}))
+    }
+}

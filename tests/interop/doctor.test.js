@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
+import { test } from "node:test";
+import { startStatefulMcpSeller } from "./servers/mcp-stateful.js";
+import { startStatelessMcpSeller } from "./servers/mcp-stateless.js";
+import { startMppSeller } from "./servers/mpp.js";
+import { MOVED_FROM_TESTNET, startListedSeller } from "./servers/x402-listed.js";
+import { startX402V1Seller } from "./servers/x402-v1.js";
+import { startX402V2Seller } from "./servers/x402-v2.js";
+import { serve } from "./support/fixture.js";
+import { doctor } from "./support/tollscope.js";
+
+const verdicts = ({ payers }) => Object.fromEntries(payers.map(({ party, verdict }) => [party, verdict]));
+
+async function examine(seller, path, ...flags) {
+  const { exitCode, stdout, requests } = await doctor(seller, path, "--json", ...flags);
+  const report = JSON.parse(stdout);
+  assert.equal(report.requests, requests.length, "the count of requests");
+  return { exitCode, report, requests };
+}
+
+const STOCK = [
+  ["@x402/express", startX402V2Seller, "x402-client", [["/weather"], ["/translate"], ["/two-offers"]]],
+  ["x402-express", startX402V1Seller, "x402-client", [["/weather"], ["/translate"]]],
+  ["mppx", startMppSeller, "mpp-client", [["/tempo"], ["/translate"], ["/two-methods"], ["/non-ascii"], ["/both-rails"]]],
+  ["the MCP SDK", startStatelessMcpSeller, "mcp-client", ["forecast", "error_data", "mpp_forecast"].map((tool) => ["/mcp", "--mcp-tool", tool])],
+  ["the MCP SDK, with sessions", startStatefulMcpSeller, "mcp-client", [["/mcp", "--mcp-tool", "forecast"]]],
+];
+
+for (const [name, start, party, routes] of STOCK) {
+  test(`doctor: a stock server on ${name} raises no error`, async (t) => {
+    const seller = await serve(t, start);
+    for (const route of routes) {
+      const { exitCode, report } = await examine(seller, ...route);
+      assert.deepEqual(report.findings.filter(({ severity }) => severity === "error"), [], `${route}`);
+      assert.deepEqual([exitCode, verdicts(report)[party]], [0, "yes"], `${route}`);
+    }
+  });
+}
+
+test("doctor: an origin that does everything passes even on warnings, with no unsafe request", async (t) => {
+  const { exitCode, report, requests } = await examine(await serve(t, startListedSeller), "/", "--fail-on", "warning");
+  assert.deepEqual(report.findings.filter(({ severity }) => severity !== "info"), []);
+  assert.deepEqual(report.routes.map(({ prices }) => prices[0]), ["0.01 USDC on Base", "0.25 USDC on Base"]);
+  assert.deepEqual(Object.values(verdicts(report)), ["yes", "not-offered", "yes", "not-offered", "yes"]);
+  assert.ok(requests.some(({ body }) => body === '{"text":"hello"}'), "the seller's own example was replayed");
+  assert.deepEqual([...new Set(requests.map(({ method }) => method))].sort(), ["GET", "OPTIONS", "POST"]);
+  assert.equal(exitCode, 0);
+});
+
+test("doctor: a price with no signing domain, which the stock server lets through, is an error", async (t) => {
+  const { exitCode, report } = await examine(await serve(t, startX402V2Seller), "/huge");
+  assert.deepEqual([exitCode, report.findings[0].id], [1, "eip712-domain-missing"]);
+});
+
+test("the README's run is what the doctor prints", async (t) => {
+  const readme = await readFile(new URL("../../README.md", import.meta.url), "utf8");
+  const [, flags, shown] = readme.match(/```console\n\$ tollscope doctor http:\/\/127.0.0.1:4021\/weather ?(.*)\n([^]*?)```/);
+  const seller = await serve(t, startListedSeller, { weatherPrice: MOVED_FROM_TESTNET });
+  const { exitCode, stdout } = await doctor(seller, "/weather", ...flags.split(" ").filter(Boolean));
+  const printed = stdout.replaceAll(seller.origin, "http://127.0.0.1:4021");
+  if (process.env.SHOW_README_RUN) t.diagnostic(`\n${printed}`);
+
+  // A line with only an ellipsis stands for lines that the README leaves out.
+  let rest = printed;
+  for (const part of shown.split(/^ *…\n/m)) {
+    assert.ok(rest.includes(part), `the README has:\n${part}\nand the doctor printed:\n${printed}`);
+    rest = rest.slice(rest.indexOf(part) + part.length);
+  }
+  assert.equal(exitCode, 1);
+});

@@ -1,0 +1,100 @@
+import assert from "node:assert/strict";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { test } from "node:test";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { CANARY, startHostileSeller } from "./servers/hostile.js";
+import { OTHER_PAYEE, PAYEE } from "./servers/terms.js";
+import { startListedSeller } from "./servers/x402-listed.js";
+import { scratch, serve } from "./support/fixture.js";
+import { guarded } from "./support/guards.js";
+import { binary, tollscope } from "./support/tollscope.js";
+
+/** The official client, on our server. Once it has listed the tools it holds each result to its schema. */
+async function connect(t, ...flags) {
+  const client = new Client({ name: "interop", version: "1.0.0" });
+  await client.connect(new StdioClientTransport({ command: binary(), args: ["mcp", "--no-reference", ...flags] }));
+  t.after(() => client.close());
+  const { tools } = await client.listTools();
+  const call = async (name, args) => {
+    const result = await client.callTool({ name, arguments: args });
+    assert.ok(!result.isError, result.content[0].text);
+    assert.deepEqual(JSON.parse(result.content[0].text), result.structuredContent);
+    return result.structuredContent;
+  };
+  return { client, tools, call };
+}
+
+test("mcp: the official client lists the tools, and all are read-only", async (t) => {
+  const { client, tools } = await connect(t);
+  assert.deepEqual(tools.map(({ name }) => name), ["check", "check_pins", "diagnose", "discover", "audit", "history"]);
+  assert.ok(tools.every((tool) => tool.annotations.readOnlyHint && tool.inputSchema.required.length > 0 && tool.outputSchema));
+  assert.match(client.getInstructions(), /untrusted/);
+});
+
+test("mcp: the official client calls every tool", async (t) => {
+  const [seller, folder] = [await serve(t, startListedSeller), await scratch(t)];
+  const [url, pins, list, archive] = [`${seller.origin}/weather`, ...["pins.toml", "list.txt", "tolls"].map((name) => join(folder, name))];
+  await writeFile(list, `GET ${url}\n`);
+  await tollscope("check", url, "--pins", pins, "--update-pins", "--no-reference");
+  await tollscope("collect", list, "--archive", archive, "--allow-private", "--no-reference", "--host-rate", "0");
+  const { call } = await connect(t, "--allow-private", "--pins", pins, "--archive", archive);
+
+  await guarded(seller, async () => {
+    const checked = await call("check", { url });
+    assert.deepEqual([checked.summary.outcome, checked.summary.pins.allowed], ["quoted", true]);
+    assert.deepEqual([checked.untrusted.prices, checked.summary.standing.payee.readings], [["0.01 USDC on Base"], 1]);
+    const posted = await call("check", { url: `${seller.origin}/translate`, body: { text: "hi" } });
+    assert.deepEqual([posted.summary.outcome, posted.summary.pins.reason], ["quoted", "not-pinned"]);
+    assert.equal((await call("diagnose", { url: seller.origin })).untrusted.routes.length, 2);
+    assert.equal((await call("audit", { url })).summary.criteria.find(({ id }) => id === "R5.2").result, "not_met");
+    // The seller speaks plain HTTP on this port.
+    assert.equal((await call("discover", { host: new URL(url).host })).summary.verdict, "unreachable");
+    assert.equal((await call("history", { url })).untrusted.histories[0].spans[0].quotes[0].pay_to, PAYEE);
+  });
+
+  const held = await fetch(url);
+  const response = { url, status: held.status, headers: Object.fromEntries(held.headers), body: await held.text() };
+  const seen = seller.requests.length;
+  assert.equal((await call("check_pins", response)).summary.allowed, true);
+  response.headers["payment-required"] = btoa(atob(response.headers["payment-required"]).replace(PAYEE, OTHER_PAYEE));
+  const { summary } = await call("check_pins", response);
+  assert.deepEqual([summary.allowed, summary.reason, seller.requests.length], [false, "payee-not-pinned", seen]);
+});
+
+test("mcp: the address guard is on, and with no pins nothing is allowed", async (t) => {
+  const [seller, { call }] = [await serve(t, startListedSeller), await connect(t)];
+  const url = `${seller.origin}/weather`;
+  assert.deepEqual((await call("check", { url })).summary.sub_codes, ["private-address"]);
+  assert.equal((await call("diagnose", { url })).summary.result, "could-not-tell");
+  assert.equal((await call("diagnose", { url: seller.origin })).summary.requests, 0);
+  assert.equal((await call("discover", { host: new URL(url).host })).summary.problem, "private-destination");
+  assert.equal((await call("audit", { url })).summary.headline, "none");
+  assert.deepEqual(seller.requests, []);
+  assert.equal((await call("check_pins", { url, status: 402 })).summary.allowed, false);
+});
+
+test("mcp: a probed server's words are only under untrusted", async (t) => {
+  const [seller, { call }] = [await serve(t, startHostileSeller), await connect(t, "--allow-private")];
+  for (const tool of ["check", "diagnose"]) {
+    const { untrusted, ...ours } = await call(tool, { url: `${seller.origin}/paid` });
+    assert.ok(JSON.stringify(untrusted).includes(CANARY) && !JSON.stringify(untrusted).includes("\u202e"));
+    assert.ok(ours.summary.findings.length > 0 && !JSON.stringify(ours).includes(CANARY));
+  }
+});
+
+test("mcp: bad arguments get an error that a model can act on, and the session goes on", async (t) => {
+  const { client } = await connect(t);
+  for (const [name, args, message] of [
+    ["check", { url: "api.example.com" }, /no scheme/],
+    ["check", { link: "x" }, /unknown field `link`/],
+    ["check", { url: "http://127.0.0.1:9/", body: "@/etc/hostname" }, /expected a map/],
+    ["history", { url: "a.test" }, /no --archive/],
+  ]) {
+    const result = await client.callTool({ name, arguments: args });
+    assert.ok(result.isError);
+    assert.match(result.content[0].text, message);
+  }
+  await assert.rejects(client.callTool({ name: "pay", arguments: {} }), /no tool is called/);
+});
