@@ -1,6 +1,7 @@
 //! An outside corpus of labelled responses, under `cases/` in the folder that `SHARED_DIR` names.
 //!
-//! Each subfolder has a `cases.jsonl` of `file`, `outcome`, `rule` and perhaps `quotes`.
+//! Each subfolder has a `cases.jsonl` of `file`, `outcome`, `rule` and perhaps `quotes` and
+//! `findings`.
 
 use std::path::PathBuf;
 
@@ -29,7 +30,20 @@ fn agrees(seen: &Value, label: &Value) -> bool {
     let quotes_agree = label["quotes"].as_array().is_none_or(|wanted| {
         wanted.len() == quotes.len() && quotes.iter().zip(wanted).all(same_quote)
     });
-    seen["outcome"] == label["outcome"] && seen["rule"] == label["rule"] && quotes_agree
+    // A list of findings is a floor, and an empty one means that none may be raised.
+    let raised = finding_ids(seen);
+    let findings_agree = label["findings"].as_array().is_none_or(|wanted| {
+        // A socket adds the URL that was asked for, which is not the one in the case.
+        let is_of_the_socket =
+            |id: &&str| ["resource-url-mismatch", "mpp-realm-mismatch"].contains(id);
+        let is_clean = raised.iter().all(|id| !seen["url"].is_null() && is_of_the_socket(id));
+        wanted.iter().all(|id| raised.contains(&id.as_str().unwrap()))
+            && (is_clean || !wanted.is_empty())
+    });
+    findings_agree
+        && seen["outcome"] == label["outcome"]
+        && seen["rule"] == label["rule"]
+        && quotes_agree
 }
 
 #[test]

@@ -211,7 +211,7 @@ fn bad_input_is_refused_before_anything_is_sent() {
 }
 
 #[test]
-fn a_hostile_answer_stays_text_and_fits_one_screen() {
+fn a_hostile_answer_stays_text_and_its_grade_fits_one_screen() {
     let mut hostile = challenge("1\u{1b}[2J\u{9b}\u{202e}\nrule R0");
     let offers = (0..300).map(|n| {
         let mut offer = hostile["accepts"][0].clone();
@@ -233,7 +233,9 @@ fn a_hostile_answer_stays_text_and_fits_one_screen() {
     }
     let shown = run(&["check", &server.url("/")]).stdout;
     assert!(shown.contains(r"1\u{1b}[2J") && shown.contains("and 296 more"), "{shown}");
-    assert!(shown.lines().count() <= 24, "{shown}");
+    let (grade, findings) = shown.split_once("\n\n").unwrap();
+    assert!(grade.lines().count() <= 24, "{shown}");
+    assert_eq!(findings.matches("error[payee-invalid]").count(), 2, "{shown}");
     assert!(
         shown.lines().all(|line| line.contains("curl") || line.chars().count() <= 100),
         "{shown}"

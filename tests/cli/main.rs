@@ -3,10 +3,12 @@
 mod cases;
 mod catalogues;
 mod check;
+mod doctor;
 mod grade;
 mod list_urls;
 mod manual;
 mod mcp;
+mod pins;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;

@@ -43,3 +43,45 @@ fn the_demo_probes_a_labelled_sample_with_every_outcome() {
     assert_eq!(shown.code, 0);
     assert!(shown.stdout.contains("made-up sample") && shown.stdout.contains("0.01 USDC on Base"));
 }
+
+#[test]
+fn the_findings_page_is_what_the_table_generates() {
+    assert!(
+        run(&["explain", "--markdown", "findings"]).stdout
+            == include_str!("../../docs/findings.md").replace("\r\n", "\n"),
+        "docs/findings.md is stale: cargo run -- explain --markdown findings > docs/findings.md"
+    );
+    assert_has(
+        &run(&["explain", "--json", "Amount_Not_Atomic"]).only(),
+        json!({"kind": "finding", "severity": "error"}),
+    );
+}
+
+#[test]
+fn no_finding_or_refusal_shares_its_id_with_another_term() {
+    let terms = run(&["explain", "--json"]).lines();
+    for term in
+        terms.iter().filter(|term| term["kind"] == "finding" || term["kind"] == "pin refusal")
+    {
+        assert_eq!(terms.iter().filter(|other| other["id"] == term["id"]).count(), 1, "{term}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn bash_completes_a_flags_values_and_each_command_has_a_man_page() {
+    let script = run(&["completions", "bash"]).stdout
+        + "\nCOMP_WORDS=(tollscope doctor --format sa); COMP_CWORD=3\n\
+           _tollscope tollscope sa --format; echo \"${COMPREPLY[@]}\"";
+    assert_eq!(
+        Run::with_input(&mut std::process::Command::new("bash"), script.as_bytes()).stdout,
+        "sarif\n"
+    );
+
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(run(&["man", "--out", folder.path().to_str().unwrap()]).code, 0);
+    let page = std::fs::read_to_string(folder.path().join("tollscope-doctor.1")).unwrap();
+    assert!(
+        page.contains(r"\-\-fail\-on") && run(&["man"]).stdout.contains(r"tollscope\-doctor(1)")
+    );
+}

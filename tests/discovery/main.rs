@@ -2,6 +2,7 @@
 
 mod census;
 mod discover;
+mod doctor;
 mod instruments;
 mod intervals;
 mod lint;

@@ -74,11 +74,21 @@ pub fn challenge(amount: &str) -> Value {
         "scheme": "exact", "network": "eip155:8453", "amount": amount,
         "asset": "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913",
         "payTo": "0x5a3b1e0000000000000000000000000000000402",
+        "maxTimeoutSeconds": 60, "extra": {"name": "USD Coin", "version": "2"},
     }]})
 }
 
 pub fn paywall() -> Page {
-    Page::status(402).header("PAYMENT-REQUIRED", &STANDARD.encode(challenge("10000").to_string()))
+    paywall_at("10000")
+}
+
+pub fn paywall_at(amount: &str) -> Page {
+    let header = STANDARD.encode(challenge(amount).to_string());
+    Page::status(402).header("PAYMENT-REQUIRED", &header).header("Cache-Control", "no-store")
+}
+
+pub fn finding_ids(report: &Value) -> Vec<&str> {
+    report["findings"].as_array().unwrap().iter().map(|f| f["id"].as_str().unwrap()).collect()
 }
 
 /// Each request that a server got, as `METHOD path body`.

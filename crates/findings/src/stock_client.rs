@@ -81,7 +81,9 @@ impl Stance {
             (Step::PassesOver, ruling.because([PRICE_OVER_DEFAULT_CAP]))
         } else if !errors.is_empty() {
             (Step::Keeps, no(format!("It takes {path}, which cannot settle.")))
-        } else if offer.signs_for_another_contract() || offer.transfers_by("erc7710") {
+        } else if offer.transfers_by("erc7710")
+            || (offer.signs_for_another_contract() && !offer.transfers_by("permit2"))
+        {
             let ruling = if_sound(Verdict::WithSetup, "needs the client of its own gateway");
             (Step::Keeps, ruling.because([EIP712_DOMAIN_MISMATCH]))
         } else {

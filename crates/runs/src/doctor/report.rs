@@ -64,8 +64,10 @@ impl RouteReport {
 
     /// Whether what it answered can be held for or against the seller.
     pub fn is_conclusive(&self) -> bool {
+        // The rubric withholds a knock that drew an MPP challenge inside JSON-RPC, which is a price.
+        let is_about_the_seller = self.observation.published || !self.prices.is_empty();
         let outcome = self.observation.grade.outcome;
-        self.observation.published && matches!(outcome, Outcome::Quoted | Outcome::AnsweredNoQuote)
+        is_about_the_seller && matches!(outcome, Outcome::Quoted | Outcome::AnsweredNoQuote)
     }
 }
 

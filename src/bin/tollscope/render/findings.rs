@@ -24,17 +24,24 @@ pub fn blocks<'f>(
     findings: impl Iterator<Item = (&'f Finding, Option<String>)>,
     width: usize,
 ) -> Vec<String> {
-    let findings: Vec<_> = findings.collect();
-    let mut blocks = Vec::new();
-    for (index, (finding, place)) in findings.iter().enumerate() {
-        let alike =
-            |others: &[(&Finding, _)]| others.iter().filter(|(f, _)| f.id == finding.id).count();
-        let (before, after) = (alike(&findings[..index]), alike(&findings[index + 1..]));
-        let mut notes: Vec<String> = place.iter().map(|place| format!("On {place}.")).collect();
-        if before + 1 == MAX_OF_A_KIND && after > 0 {
-            notes.push(format!("There are {after} more of this kind; --json lists all."));
+    let mut kinds: Vec<(Vec<&Finding>, Option<String>)> = Vec::new();
+    for (finding, place) in findings {
+        let kind = |finding: &Finding| (finding.id, finding.severity);
+        match kinds.iter_mut().find(|(alike, at)| kind(alike[0]) == kind(finding) && *at == place) {
+            Some((alike, _)) => alike.push(finding),
+            None => kinds.push((vec![finding], place)),
         }
-        if before < MAX_OF_A_KIND {
+    }
+    let mut blocks = Vec::new();
+    for (alike, place) in &kinds {
+        for (finding, shown) in alike.iter().zip(1..=MAX_OF_A_KIND) {
+            let mut notes: Vec<String> = place.iter().map(|place| format!("On {place}.")).collect();
+            if shown == MAX_OF_A_KIND && alike.len() > shown {
+                notes.push(format!(
+                    "And {} more of this kind; --json lists all.",
+                    alike.len() - shown
+                ));
+            }
             blocks.push(block(finding, &notes, width));
         }
     }

@@ -10,7 +10,10 @@ pub mod terminal;
 use tollscope::findings::{Finding, Payer, Severity};
 use tollscope::runs::doctor::{Conclusion, Report, RouteReport};
 
-pub fn counted(count: usize, noun: &str) -> String {
+/// Past this many, routes are counted and left to `--json`.
+const MAX_NAMED: usize = 5;
+
+fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
@@ -22,7 +25,7 @@ fn conclusion(report: &Report) -> &'static str {
     }
 }
 
-/// Such as `1 error, 2 warnings, 0 notes; 1 route, 7 requests`.
+/// Such as `1 error, 2 warnings, 0 info; 1 route, 7 requests`.
 fn tally(report: &Report) -> String {
     let of = |severity| report.findings.iter().filter(|f| f.item.severity == severity).count();
     format!(
@@ -82,11 +85,12 @@ fn merged(report: &Report) -> Vec<(&Finding, Option<String>)> {
         _ if report.routes.len() == 1 => None,
         [None] => None,
         all if all.len() == report.routes.len() => Some("every route".to_owned()),
-        [only] => Some(report.name_of(*only)),
-        [first, rest @ ..] => {
-            Some(format!("{} and {}", report.name_of(*first), counted(rest.len(), "other route")))
+        some => {
+            let names = some.iter().take(MAX_NAMED).map(|route| report.name_of(*route));
+            let more =
+                (some.len() > MAX_NAMED).then(|| counted(some.len() - MAX_NAMED, "more route"));
+            Some(names.chain(more).collect::<Vec<_>>().join(", "))
         }
-        [] => None,
     };
     all.into_iter().map(|(finding, routes)| (finding, place(&routes))).collect()
 }
@@ -101,11 +105,11 @@ fn instruments(report: &Report) -> Vec<(&'static str, String)> {
 
 /// What was not looked at, as labelled lines.
 fn remarks(report: &Report) -> Vec<(&'static str, String)> {
-    let skipped = report.skipped_routes.iter().take(5).map(|route| {
+    let skipped = report.skipped_routes.iter().take(MAX_NAMED).map(|route| {
         let method = route.method.map_or(String::new(), |method| format!("{method} "));
         ("skipped", format!("{method}{}: {}", route.url, route.reason))
     });
-    let more = report.skipped_route_count.checked_sub(5).filter(|more| *more > 0);
+    let more = report.skipped_route_count.checked_sub(MAX_NAMED).filter(|more| *more > 0);
     let ignored = super::findings::ignored(report.ignored.iter().map(|located| &located.item));
     let unchecked =
         super::findings::unchecked(report.not_checked.iter().map(|located| &located.item));

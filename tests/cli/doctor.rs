@@ -1,0 +1,171 @@
+//! `doctor`: which requests it makes, and how it gates.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value, json};
+use tollscope_loopback::{Page, Received, Server, closed_port};
+
+use crate::support::*;
+
+fn doctor(url: &str, flags: &[&str]) -> (i32, Value) {
+    let run = run(&[&["doctor", "--json", "--skip", "discovery,readiness", url], flags].concat());
+    (run.code, run.only())
+}
+
+fn priced(amount: &str) -> Value {
+    json!({"x-payment-info": {"price": {"mode": "fixed", "currency": "USD", "amount": amount}}})
+}
+
+fn with_openapi(paths: Value, route: impl Fn(&Received) -> Page + Send + Sync + 'static) -> Server {
+    let document =
+        json!({"openapi": "3.1.0", "servers": [{"url": "https://prod.test"}], "paths": paths});
+    Server::http(move |request| match request.path.as_str() {
+        "/openapi.json" => Page::status(200).json(&document),
+        "/.well-known/x402" => Page::status(404),
+        _ => route(request),
+    })
+    .unwrap()
+}
+
+#[test]
+fn one_route_takes_five_requests_and_the_report_says_so() {
+    let server = with_openapi(json!({"/a": {"get": priced("0.02")}}), |_| paywall());
+    let (code, report) = doctor(&server.url("/a"), &[]);
+    assert_eq!(
+        requests(&server),
+        ["GET /a", "GET /openapi.json", "GET /.well-known/x402", "GET /a", "OPTIONS /a"]
+    );
+    assert_eq!(
+        server.requests()[4].header("access-control-request-headers"),
+        Some("payment-signature")
+    );
+    assert_has(&report, json!({"requests": 5, "result": "passed", "format": 1}));
+    assert_eq!(
+        (code, finding_ids(&report)),
+        (0, vec!["resource-missing", "bazaar-missing", "listing-drift"])
+    );
+}
+
+#[test]
+fn an_origin_stands_for_its_listed_routes_and_none_is_sent_an_unsafe_method() {
+    let paths = json!({
+        "/a": {"get": priced("0.01"), "delete": priced("0.01")}, "/free": {"get": {}},
+        "/gone": {"get": priced("0.01")}, "/users/{id}": {"get": priced("0.01")}, "/z": {"get": priced("0.01")},
+    });
+    let server =
+        with_openapi(paths, |r| if r.path == "/a" { paywall() } else { Page::status(404) });
+    let (code, report) = doctor(&server.url("/"), &["--max-routes", "2"]);
+    assert_eq!(requests(&server)[2..], ["GET /a", "GET /a", "OPTIONS /a", "GET /gone"]);
+    assert_has(&report["findings"][0], json!({"id": "route-gone", "route": 1}));
+    assert_eq!((code, &report["skipped_route_count"]), (1, &json!(3)));
+    assert_eq!(report["payers"][0]["reason"], "On 1 of 2 routes. No challenge can be read.");
+}
+
+#[test]
+fn validation_first_is_an_error_only_if_the_sellers_own_example_is_refused() {
+    let severity = |example: Value| {
+        let mut operation = priced("0.01");
+        operation["requestBody"] = json!({"content": {"application/json": {"example": example}}});
+        let server =
+            with_openapi(json!({"/a": {"post": operation}}), |request| match &*request.method {
+                "POST" if request.body.contains("text") => paywall(),
+                "POST" => Page::status(422),
+                _ => Page::status(404),
+            });
+        let (code, report) = doctor(&server.url("/a"), &[]);
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        let found = findings.find(|finding| finding["id"] == "validation-before-paywall");
+        assert!(!finding_ids(&report).contains(&"route-gone"));
+        (code, found.unwrap()["severity"].clone())
+    };
+    assert_eq!(severity(json!({"text": "hi"})), (0, json!("warning")));
+    assert_eq!(severity(json!({"txt": "hi"})), (1, json!("error")));
+}
+
+#[test]
+fn a_route_with_no_paywall_fails_and_its_handler_runs_once() {
+    let server = with_openapi(json!({}), |_| Page::status(200).json("{}"));
+    let (code, report) = doctor(&server.url("/a"), &["--body", "{\"n\":1}"]);
+    assert_eq!((code, &finding_ids(&report)[..2]), (1, &["no-quote", "paywall-absent"][..]));
+    assert_eq!(requests(&server).iter().filter(|line| line.contains("/a")).count(), 1);
+}
+
+#[test]
+fn a_block_or_silence_is_could_not_tell_and_ends_the_requests() {
+    for path in ["/a", "/"] {
+        let server = Server::raw(Page::status(403).header("cf-mitigated", "challenge")).unwrap();
+        let walled = run(&["doctor", "--json", &server.url(path)]);
+        assert_eq!(
+            (walled.code, finding_ids(&walled.only())),
+            (3, vec!["bot-wall-before-paywall"])
+        );
+        assert_eq!(walled.only()["requests"], 1);
+
+        let (closed, _held) = closed_port().unwrap();
+        let silent = run(&["doctor", "--json", &format!("http://{closed}{path}")]);
+        assert_eq!((silent.code, &silent.only()["payers"][0]["verdict"]), (3, &json!("unknown")));
+    }
+}
+
+#[test]
+fn wait_outlasts_a_server_that_is_starting_and_then_gives_up() {
+    let starting = || {
+        let asked = AtomicUsize::new(0);
+        let answer = move |_: &Received| match asked.fetch_add(1, Ordering::Relaxed) {
+            0 | 1 => Page::status(503),
+            _ => paywall(),
+        };
+        Server::http(answer).unwrap()
+    };
+    let (impatient, patient) = (starting(), starting());
+    assert_eq!(doctor(&impatient.url("/a"), &[]).0, 1);
+    assert_eq!(doctor(&patient.url("/a"), &["--wait", "5m"]).0, 0);
+    let (closed, _held) = closed_port().unwrap();
+    assert_eq!(doctor(&format!("http://{closed}/a"), &["--wait", "300ms"]).0, 3);
+}
+
+#[test]
+fn flags_add_to_the_levels_in_the_settings() {
+    let (server, folder) = (with_openapi(json!({}), |_| paywall()), tempfile::tempdir().unwrap());
+    let config = folder.path().join("tollscope.toml");
+    let gate = |settings: &str, flags: &[&str]| {
+        std::fs::write(&config, settings).unwrap();
+        let (code, report) =
+            doctor(&server.url("/a"), &[&["--config", config.to_str().unwrap()], flags].concat());
+        (code, report["ignored"].as_array().unwrap().len())
+    };
+    let strict =
+        "fail-on = 'Warning'\n[findings]\nresource-missing = 'ignore'\nbazaar_missing = 'info'";
+    assert_eq!(gate("", &[]), (0, 0));
+    assert_eq!(gate("[findings]\nopenapi-missing = 'error'", &[]), (1, 0));
+    assert_eq!(gate(strict, &[]), (1, 1));
+    assert_eq!(gate(strict, &["--ignore", "openapi-missing"]), (0, 2));
+    assert_eq!(
+        gate(strict, &["--fail-on", "never", "--severity", "resource-missing=error"]),
+        (0, 0)
+    );
+
+    std::fs::write(&config, "[findings]\nbazar-missing = 'ignore'").unwrap();
+    run(&["explain", "--config", config.to_str().unwrap()])
+        .assert_refused("perhaps bazaar-missing");
+}
+
+#[test]
+fn a_catalogue_is_compared_and_bad_input_costs_no_request() {
+    let (server, folder) = (with_openapi(json!({}), |_| paywall()), tempfile::tempdir().unwrap());
+    let (url, page) = (server.url("/a"), folder.path().join("page.json"));
+    run(&["doctor", &url, "--html", "absent/page.html"])
+        .assert_refused("cannot write absent/page.html");
+    run(&["doctor", &url, "--catalogue", "session.har"])
+        .assert_refused("session.har has no items list");
+    run(&["doctor", &url, "--tokens", "targets.csv"])
+        .assert_refused("targets.csv: line 1: not TOML");
+    assert!(server.requests().is_empty());
+
+    let item = json!({"resource": url, "accepts": challenge("5000")["accepts"]});
+    std::fs::write(&page, json!({"items": [item]}).to_string()).unwrap();
+    assert!(
+        finding_ids(&doctor(&url, &["--catalogue", page.to_str().unwrap()]).1)
+            .contains(&"listing-drift")
+    );
+}

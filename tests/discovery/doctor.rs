@@ -1,0 +1,69 @@
+//! Discovery and readiness inside `doctor`.
+
+use serde_json::json;
+use tollscope::findings::Topic;
+
+use crate::support::*;
+use crate::world::*;
+
+const HOST: &str = "shop.test";
+
+/// The findings about the origin, which never fail the run.
+fn site_findings(world: &World) -> Vec<String> {
+    let seen = world.web.requests().len();
+    let run = world.run(&format!("doctor --json {}", world.url(HOST, "/paid")));
+    let report = run.only();
+    assert_eq!((run.code, &report["requests"]), (0, &json!(world.web.requests().len() - seen)));
+    assert!(
+        report["discovery"]["verdict"].is_string() && report["readiness"]["headline"].is_string()
+    );
+    let about_origin =
+        report["findings"].as_array().unwrap().iter().filter(|f| f["route"].is_null());
+    let mut ids: Vec<String> = about_origin.map(|f| f["id"].as_str().unwrap().to_owned()).collect();
+    ids.dedup();
+    ids
+}
+
+#[test]
+fn each_finding_about_an_origin_is_raised_and_then_cured() {
+    let world = World::new(HOST);
+    world.page("shop.test/paid", paywall());
+    let bare = site_findings(&world);
+    assert_eq!(
+        bare,
+        ["manifest-missing", "txt-record-missing", "legal-context-missing", "readiness-step-open"]
+    );
+
+    world.manifest(HOST, ok(json!({"x402Version": 2})));
+    world.txt(HOST, &[&world.record(HOST).replace("x402-1", "x4021")]);
+    let nearly = site_findings(&world);
+    assert_eq!(nearly[..2], ["discovery-invalid", "txt-record-unusable"]);
+
+    world.manifest(HOST, ok(valid()));
+    world.txt(HOST, &[&world.record(HOST)]);
+    let terms = world.url(HOST, "/terms");
+    world.page("shop.test/.well-known/legal-context.json", ok(json!({"terms": terms})));
+    assert_eq!(site_findings(&world), ["readiness-step-open"]);
+
+    let mut raised = [bare, nearly].concat().into_iter().collect::<std::collections::BTreeSet<_>>();
+    assert!(Topic::ALL.last().unwrap().findings.iter().all(|id| raised.remove(id.as_str())));
+}
+
+#[test]
+fn a_step_that_could_not_be_tested_is_not_called_open() {
+    let world = World::new(HOST);
+    world.page("shop.test/paid", paywall());
+    world.page(
+        "shop.test/robots.txt",
+        tollscope_loopback::Page::status(200).body("text/plain", "User-agent: *\nDisallow: /\n"),
+    );
+    let report = world.run(&format!("doctor --json {}", world.url(HOST, "/paid"))).only();
+    assert!(!finding_ids(&report).contains(&"legal-context-missing"), "{report}");
+    assert!(
+        report["not_checked"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|check| check["id"] == "legal-context-missing")
+    );
+}
