@@ -53,10 +53,7 @@ fn each_finding_about_an_origin_is_raised_and_then_cured() {
 fn a_step_that_could_not_be_tested_is_not_called_open() {
     let world = World::new(HOST);
     world.page("shop.test/paid", paywall());
-    world.page(
-        "shop.test/robots.txt",
-        tollscope_loopback::Page::status(200).body("text/plain", "User-agent: *\nDisallow: /\n"),
-    );
+    world.page("shop.test/.well-known/legal-context.json", tollscope_loopback::Action::Reset);
     let report = world.run(&format!("doctor --json {}", world.url(HOST, "/paid"))).only();
     assert!(!finding_ids(&report).contains(&"legal-context-missing"), "{report}");
     assert!(

@@ -148,7 +148,7 @@ pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>, notes: &Notes) -> V
                 Ruling::new(Verdict::Unknown, "No challenge was seen, perhaps for our own reasons.")
             }
         };
-        return all_alike(&ruling.because(raised()));
+        return all_alike(&ruling.because(raised().filter(|id| *id != OPENAPI_MISSING)));
     }
     let (x402, mpp) = (examined.x402_client(notes), examined.mpp_client(notes));
     let browser = examined.browser([(Rail::X402, &x402), (Rail::Mpp, &mpp)]);

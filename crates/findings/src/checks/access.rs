@@ -30,10 +30,16 @@ pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, no
     notes.findings.extend(of_knock.filter(|f| f.id == VALIDATION_BEFORE_PAYWALL).map(tentative));
 
     let is_example = case.further.as_ref().is_some_and(|further| further.is_published_example);
+    let is_bare_origin = case.further.is_some() && case.url().is_some_and(|url| url.path() == "/");
     match cause(grade, response, found) {
         Some(finding) if !case.observation.published => notes.raise(tentative(finding)),
         Some(finding) if is_example && finding.id == VALIDATION_BEFORE_PAYWALL => {
             notes.raise(refuses_own_example(finding, "your documents"));
+        }
+        Some(mut finding) if finding.id == ROUTE_GONE && is_bare_origin => {
+            finding.message +=
+                " No document lists a paid route, so / was tried: give a route's URL.";
+            notes.raise(finding);
         }
         Some(finding) => notes.raise(finding),
         None if grade.rule == "R15" && !notes.findings.iter().any(Finding::is_error) => {
@@ -83,6 +89,8 @@ fn cause(grade: &Grade, response: &Response, found: &Challenges) -> Option<Findi
             AUTH_BEFORE_PAYWALL,
             format!("The unpaid request got {status}, with no price.{}", says(response)),
         ),
+        // A parked domain has no route to put a paywall on.
+        "R17" => return None,
         _ if grade.outcome != Outcome::AnsweredNoQuote || !found.is_empty() => return None,
         _ => match status {
             402 if is_platform || head.first("x-vercel-error").is_some() => {
@@ -218,7 +226,15 @@ pub(crate) fn check_quoting(case: &Case<'_>, response: &Response, notes: &mut No
         && !(has_price || is_explained)
     {
         let rule = grade.rule.rule();
-        let message = format!("It answered {}: {} ({}).", response.status(), rule.title, rule.id);
+        let of_knock = |reply| self::grade(reply, &VantageCheck::NotNeeded, grade.rubric_version);
+        let hint = match case.knock.map(of_knock) {
+            Some(knock) if knock.has(Detail::AcceptMismatch) => {
+                " It is an MCP server: add --mcp-tool."
+            }
+            _ => "",
+        };
+        let (status, title) = (response.status(), rule.title);
+        let message = format!("It answered {status}: {title} ({}).{hint}", rule.id);
         notes.raise(Finding::new(NO_QUOTE, message));
     }
 }

@@ -23,7 +23,7 @@ findings! {
     "`tollscope lint txt RECORD` shows the fault and a corrected record.";
 
     LEGAL_CONTEXT_MISSING = "legal-context-missing", Info, FurtherRequests;
-    "no legal context is published",
+    "no legal context can be read",
     "The document is optional. It tells an agent where the terms of sale are.",
     "Serve `/.well-known/legal-context.json`, with the URL of your terms in `terms`.";
 

@@ -46,7 +46,8 @@ fn outcome(route: &RouteReport) -> String {
 /// A route's prices, or else what decided its grade.
 fn gist(route: &RouteReport) -> String {
     let grade = &route.observation.grade;
-    match (route.prices.as_slice(), grade.status, grade.evidence.first()) {
+    let is_uncounted = grade.quotes.is_empty() && !route.prices.is_empty();
+    let words = match (route.prices.as_slice(), grade.status, grade.evidence.first()) {
         ([], Some(status), _) => format!("{status}, {} ({})", grade.rule.rule().title, grade.rule),
         ([], None, Some(cause)) => {
             format!("{} ({}): {}", grade.rule.rule().title, grade.rule, cause.text)
@@ -55,7 +56,10 @@ fn gist(route: &RouteReport) -> String {
             format!("{first}, or {second}, or {} more", route.prices.len() - 2)
         }
         (prices, ..) => prices.join(", or "),
-    }
+    };
+    let aside =
+        if is_uncounted { " (MPP inside JSON-RPC, which the rubric does not count)" } else { "" };
+    tollscope::evidence::text::excerpt(&words, 300) + aside
 }
 
 fn verdict(payer: &Payer) -> String {
@@ -98,8 +102,12 @@ fn merged(report: &Report) -> Vec<(&Finding, Option<String>)> {
 /// The verdict of each other instrument that was run.
 fn instruments(report: &Report) -> Vec<(&'static str, String)> {
     let discovery = report.discovery.as_ref().map(|found| ("discovery", found.verdict.to_string()));
-    let readiness =
-        report.readiness.as_ref().map(|audit| ("readiness", audit.ladder.headline.clone()));
+    let readiness = report.readiness.as_ref().map(|audit| {
+        (
+            "readiness",
+            format!("{}; the audit made {} of the requests", audit.ladder.headline, audit.requests),
+        )
+    });
     discovery.into_iter().chain(readiness).collect()
 }
 
