@@ -169,3 +169,14 @@ fn a_catalogue_is_compared_and_bad_input_costs_no_request() {
             .contains(&"listing-drift")
     );
 }
+
+#[test]
+fn a_documents_example_does_not_excuse_the_path_that_was_asked_about() {
+    let mut operation = priced("0.01");
+    operation["parameters"] = json!([{"name": "id", "in": "path", "example": 42}]);
+    let answer = |r: &Received| if r.path == "/users/42" { paywall() } else { Page::status(404) };
+    let server = with_openapi(json!({"/users/{id}": {"get": operation}}), answer);
+    let (code, report) = doctor(&server.url("/users/7"), &[]);
+    assert_eq!((code, finding_ids(&report)), (1, vec!["route-gone"]));
+    assert_eq!(doctor(&server.url("/"), &[]).0, 0);
+}

@@ -4,16 +4,23 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { x402Client, x402HTTPClient } from "@x402/core/client";
 import { registerExactEvmScheme } from "@x402/evm/exact/client";
+import { ExactSvmScheme } from "@x402/svm/exact/client";
+import { generateKeyPairSigner } from "@solana/kit";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
-import { challenges } from "./support/challenges.js";
+import { SOLANA_TOKENS, challenges, solanaChallenges } from "./support/challenges.js";
 import { scratch } from "./support/fixture.js";
 import { tollscope } from "./support/tollscope.js";
 
-const MIXTURES = 500;
+const MIXTURES = Number(process.env.MIXTURES ?? 500);
 
-/** The client as it comes, with a key that is made for this run and holds nothing. */
-function stockClient() {
-  const client = new x402Client();
+/** The client as it comes, with keys that are made for this run and hold nothing. */
+async function stockClient() {
+  const solana = new ExactSvmScheme(await generateKeyPairSigner(), { rpcUrl: "http://127.0.0.1:9/" });
+  // What the scheme would ask a node about each mint.
+  for (const [network, { asset, decimals, tokenProgram }] of SOLANA_TOKENS) {
+    solana.mintCache.set(`${network}:${asset}`, { decimals, programAddress: tokenProgram });
+  }
+  const client = new x402Client().register("solana:*", solana);
   registerExactEvmScheme(client, { signer: privateKeyToAccount(generatePrivateKey()) });
   return new x402HTTPClient(client);
 }
@@ -22,7 +29,7 @@ async function signs(client, { headers, body }) {
   try {
     const challenge = client.getPaymentRequiredResponse((name) => new Headers(headers).get(name), JSON.parse(body));
     const { payload } = await client.createPaymentPayload(challenge);
-    return payload.signature.startsWith("0x");
+    return Boolean(payload.signature ?? payload.transaction);
   } catch {
     return false;
   }
@@ -39,8 +46,8 @@ async function gradeAll(folder, cases) {
 }
 
 test("we never call payable what the official client refuses, and name why we are stricter", async (t) => {
-  const sent = t.mock.method(globalThis, "fetch", () => assert.fail("the client tried to send something"));
-  const [client, cases] = [stockClient(), [...challenges(MIXTURES)]];
+  const sent = t.mock.method(globalThis, "fetch", () => Promise.reject(new Error("nothing may be sent")));
+  const [client, cases] = [await stockClient(), [...challenges(MIXTURES), ...solanaChallenges()]];
   const graded = await gradeAll(await scratch(t), cases);
   assert.equal(graded.length, cases.length);
 
@@ -63,7 +70,7 @@ test("we never call payable what the official client refuses, and name why we ar
   }
 
   t.diagnostic(`${cases.length} challenges: ${JSON.stringify(tally)}; stricter for ${[...reasons].sort().join(", ")}`);
-  assert.equal(sent.mock.callCount(), 0);
+  assert.equal(sent.mock.callCount(), 0, "the client tried to send something");
   // Refusing everything would pass the checks above.
   assert.ok(tally.bothPay > 200 && tally.bothRefuse > 200 && tally.stricter < cases.length / 8, JSON.stringify(tally));
   assert.ok(reasons.has("eip712-domain-mismatch") && reasons.has("payee-invalid"));

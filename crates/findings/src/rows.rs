@@ -112,7 +112,9 @@ fn read_table(
             return fail(format!("unknown key {written:?}; the keys are {}", known.join(", ")));
         };
         let Some(value) = plain_value(item) else {
-            return fail(format!("{key} takes text in quotes, or a whole number"));
+            return fail(format!(
+                "{key} takes text in quotes or a whole number, and cannot be empty"
+            ));
         };
         if values.insert(key, (value, line)).is_some() {
             return fail(format!("{key} is given twice"));
@@ -123,7 +125,11 @@ fn read_table(
 
 fn plain_value(item: &Item) -> Option<String> {
     match item.as_value()? {
-        Value::String(text) => Some(text.value().trim().to_owned()),
+        Value::String(text) => {
+            // Text copied from a web page has no-break spaces.
+            Some(text.value().replace('\u{A0}', " ").trim().to_owned())
+                .filter(|text| !text.is_empty())
+        }
         Value::Integer(number) => Some(number.value().to_string()),
         Value::Boolean(truth) => Some(truth.value().to_string()),
         Value::Datetime(date) => Some(date.value().to_string()),

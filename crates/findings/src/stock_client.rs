@@ -46,10 +46,7 @@ impl Stance {
         let unmatched: Vec<FindingId> = unmatched.into_iter().filter(has).collect();
         let is_stock_asset = offer.token.is_some_and(|token| token.is_stock);
         let [amount_field, _] = amount_fields(challenge.version);
-        let price = offer.members.get(amount_field).and_then(crate::checks::money::text_of);
-        let is_decimal = |price: &String| {
-            amount::is_atomic(&price.replacen('.', "", 1)) && !price.starts_with('.')
-        };
+        let has_price = offer.members.get(amount_field).is_some_and(can_be_capped);
         let path = &offer.path;
         let no = |reason: String| {
             Ruling::new(Verdict::No, reason).because(unmatched.iter().chain(&errors).copied())
@@ -67,9 +64,7 @@ impl Stance {
                 Step::PassesOver,
                 if_sound(Verdict::WithSetup, "needs its scheme or network registered"),
             )
-        } else if offer.members.string("asset").is_none()
-            || (is_stock_asset && !price.as_ref().is_some_and(is_decimal))
-        {
+        } else if offer.members.string("asset").is_none() || (is_stock_asset && !has_price) {
             (Step::Throws, no(format!("It throws on {path}, and tries no other.")))
         } else if !is_stock_asset {
             (
@@ -93,6 +88,14 @@ impl Stance {
         let flow = offer.extra.string("paymentFlow");
         let is_last_resort = flow.is_some_and(|flow| flow != "authorization");
         Self { wallet: offer.ledger, step, is_last_resort, ruling }
+    }
+}
+
+/// Whether the client can hold an amount against its cap: digits, or a string with one point in it.
+fn can_be_capped(amount: Json<'_>) -> bool {
+    match amount.string() {
+        Some(text) => !text.starts_with('.') && amount::is_atomic(&text.replacen('.', "", 1)),
+        None => amount::is_atomic(amount.source()),
     }
 }
 

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::ArgPredicate;
+use clap::error::ContextKind;
 use clap::{Arg, ArgAction, Command, Parser};
 use toml::de::{DeTable, DeValue};
 
@@ -199,7 +200,11 @@ fn check(flag: &Arg, key: &str, setting: &mut Setting) -> Result<(), String> {
         let alone = alone.value_parser(flag.get_value_parser().clone());
         let command = Command::new("setting").no_binary_name(true).arg(alone);
         if let Err(error) = command.try_get_matches_from([format!("--value={value}")]) {
-            let why = error.source().map_or_else(|| error.kind().to_string(), ToString::to_string);
+            let why = match (error.source(), error.get(ContextKind::ValidValue)) {
+                (Some(cause), _) => cause.to_string(),
+                (None, Some(choices)) => format!("it is one of {choices}"),
+                (None, None) => error.kind().to_string(),
+            };
             return Err(format!("{key} cannot be {value:?}: {why}"));
         }
     }

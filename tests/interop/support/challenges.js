@@ -1,4 +1,5 @@
 import { DEFAULT_ASSETS } from "@x402/evm";
+import { DEFAULT_ASSETS as SOLANA_ASSETS, SOLANA_MAINNET_CAIP2, USDC_MAINNET_ADDRESS } from "@x402/svm";
 import { BASE, BASE_USDC, OTHER_PAYEE, PAYEE } from "../servers/terms.js";
 
 const V1_NAMES = { "eip155:8453": "base", "eip155:84532": "base-sepolia", "eip155:143": "monad", "eip155:137": "polygon" };
@@ -104,5 +105,39 @@ export function* challenges(count) {
       return option;
     });
     yield carried(envelope(version, accepts), chance(0.1) ? pick(Object.keys(CARRIERS)) : usual(version));
+  }
+}
+
+const SOLANA_KEY = "4Nd1mBQtrMJVYVfKf2PJy9NZUZdTAsp7D4xWLs4gDB4T";
+const FEE_PAYER = "8qWqWuJDpcifQpzd9M86xPzeZ2bGxUKYAV5b5oFNkpFX";
+
+const SOLANA_VALUES = {
+  ...Object.fromEntries(["scheme", "amount", "maxTimeoutSeconds", "extra.paymentFlow"].map((key) => [key, OPTION_VALUES[key]])),
+  network: [undefined, "solana", "solana:mainnet", `${SOLANA_MAINNET_CAIP2}N2d`],
+  asset: [undefined, "", "USDC", USDC_MAINNET_ADDRESS.toLowerCase(), BASE_USDC, SOLANA_KEY],
+  payTo: [undefined, "", PAYEE, `${SOLANA_KEY} `, SOLANA_KEY.slice(0, 40), "1".repeat(32)],
+  "extra.feePayer": [undefined, "", PAYEE, null],
+};
+
+export const SOLANA_TOKENS = Object.entries(SOLANA_ASSETS).flatMap(([network, list]) => list.map((token) => [network, token]));
+
+/** Every stock token on Solana, and every single change. The blockhash is given, so that no node is asked. */
+export function* solanaChallenges() {
+  const sound = (network, asset) => ({
+    scheme: "exact",
+    network,
+    asset,
+    amount: "10000",
+    payTo: SOLANA_KEY,
+    maxTimeoutSeconds: 60,
+    extra: { feePayer: FEE_PAYER, recentBlockhash: SOLANA_KEY },
+  });
+  for (const [network, { asset }] of SOLANA_TOKENS) yield carried(envelope(2, [sound(network, asset)]), "header");
+  for (const [key, values] of Object.entries(SOLANA_VALUES)) {
+    for (const value of values) {
+      const option = sound(SOLANA_MAINNET_CAIP2, USDC_MAINNET_ADDRESS);
+      set(option, 2, key, value);
+      yield carried(envelope(2, [option]), "header");
+    }
   }
 }

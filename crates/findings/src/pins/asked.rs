@@ -99,8 +99,8 @@ fn payees(quote: &Quote, challenge: Option<&Mpp>) -> Vec<Option<String>> {
     // Past the limit a split counts as paying nobody known, which no pin for this payee admits.
     let others = others
         .map(|(index, split)| member(Some(split), "recipient").filter(|_| index < MAX_EXAMINED));
-    [quote.pay_to.clone().or_else(|| member(details, "networkId"))]
-        .into_iter()
-        .chain(others)
-        .collect()
+    let account = member(details, "networkId");
+    // A recipient beside it must not vouch for the account.
+    let own = (quote.pay_to.is_some() || account.is_none()).then(|| quote.pay_to.clone());
+    own.into_iter().chain(account.map(Some)).chain(others).collect()
 }

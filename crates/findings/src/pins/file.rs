@@ -5,7 +5,7 @@ use tollscope_evidence::{Response, Url, parse_url};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::asked::{self, Asked};
-use super::{Pin, Pins, Refusal, admit, key_of};
+use super::{Pin, Pins, Reason, Refusal, admit, key_of};
 use crate::amount;
 use crate::finding::quoted;
 use crate::history::price_of;
@@ -118,7 +118,13 @@ pub fn update(
     }
     updated.text = document.to_string();
     // Terms that the file cannot hold, such as a payee with spaces around it, are not pinned.
-    let verdict = Pins::parse(&updated.text)?.judge(&key, tool, response);
+    let unfit = |error: FileError| {
+        UpdateError::Response(Refusal::new(
+            Reason::Unreadable,
+            format!("It cannot be pinned: {}.", error.problem),
+        ))
+    };
+    let verdict = Pins::parse(&updated.text).map_err(unfit)?.judge(&key, tool, response);
     verdict
         .refusals
         .into_iter()

@@ -55,6 +55,8 @@ fn an_mpp_split_period_or_second_request_cannot_slip_through() {
     );
     assert_eq!(reason(&file, &mpp(&charge())), "allowed");
     assert_eq!(reason(&file, &mpp(&split)), "payee-not-pinned");
+    let account = with(charge(), "/methodDetails/networkId", json!("another"));
+    assert_eq!(reason(&file, &mpp(&account)), "payee-not-pinned");
     assert_eq!(reason(&pinned(&mpp(&split)), &mpp(&split)), "allowed");
     assert_eq!(
         reason(&file, &mpp(&charge()).replace("\"charge\"", "\"subscription\"")),

@@ -56,7 +56,10 @@ impl Visit<'_> {
             } else if !replays.iter().any(|(_, replayed)| has_sent(replayed, &example)) {
                 let replayed = self.check(&example).await;
                 // The user gave only a URL, and the seller's documents know how to call it.
-                if !has_price(&main) && has_price(&replayed) && main.target.example.is_none() {
+                let Target { url, example: body, .. } = &main.target;
+                let is_bare =
+                    body.is_none() && url.query().is_none() && url.path() == example.url.path();
+                if is_bare && !has_price(&main) && has_price(&replayed) {
                     is_published_example = has_example(&example);
                     first_try = Some(std::mem::replace(&mut main, replayed));
                 } else if has_example(&example) {
