@@ -23,8 +23,9 @@ use crate::{
 };
 
 /// What no unpaid probe can see. Say it with every clean report.
-pub const BLIND_SPOTS: &str = "An unpaid probe cannot see whether the facilitator serves this network, whether a \
-    Solana payee has a token account, or whether the paid call delivers. A facilitator lists a route \
+pub const BLIND_SPOTS: &str = "\
+    An unpaid probe cannot see whether the facilitator serves this network, whether a Solana \
+    payee has a token account, or whether the paid call delivers. A facilitator lists a route \
     only after a settled payment, and may drop it after 30 days without one.";
 
 const TOO_MANY: &str = "there are more than 64 challenges or options, and the rest were not read";

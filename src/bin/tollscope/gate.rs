@@ -12,7 +12,13 @@ use crate::input;
 #[command(next_help_heading = "Findings")]
 pub struct GateArgs {
     /// The least severity of finding that fails the run
-    #[arg(long, value_name = "SEVERITY", default_value = "error", ignore_case = true, value_parser = fail_on())]
+    #[arg(
+        long,
+        value_name = "SEVERITY",
+        default_value = "error",
+        ignore_case = true,
+        value_parser = fail_on()
+    )]
     fail_on: FailOn,
 
     /// Give a finding another severity: error, warning, info or ignore; repeatable

@@ -79,7 +79,7 @@ fn size(response: &Response) -> Option<Finding> {
         false => head.status_line().len() + head.headers().iter().map(on_wire).sum::<usize>() + 4,
     };
     let (severity, limit) = match bytes {
-        ..=PROXY_HEAD_BYTES => return None,
+        _ if bytes <= PROXY_HEAD_BYTES => return None,
         ..=NODE_HEAD_BYTES => (Severity::Warning, "8 KiB, which some proxies refuse"),
         _ => (Severity::Error, "16 KiB, which Node's fetch refuses"),
     };

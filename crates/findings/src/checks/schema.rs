@@ -22,6 +22,8 @@ pub(super) enum Validation {
 
 const TOO_COSTLY: Validation =
     Validation::Unchecked("the schema is recursive, or too large to run");
+const CANNOT_RUN: Validation =
+    Validation::Unchecked("the schema has a pattern or a dialect that we cannot run");
 
 pub(super) fn validate(schema: Json<'_>, instance: Json<'_>) -> Validation {
     let parse = |json: Json<'_>| serde_json::from_str::<Value>(json.source()).ok();
@@ -36,15 +38,17 @@ pub(super) fn validate(schema: Json<'_>, instance: Json<'_>) -> Validation {
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     // The default loader reads files.
     compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-    let compiled = compiler.add_resource(LOCATION, schema);
-    match compiled.and_then(|()| compiler.compile(LOCATION, &mut schemas)) {
+    if compiler.add_resource(LOCATION, schema).is_err() {
+        return CANNOT_RUN;
+    }
+    match compiler.compile(LOCATION, &mut schemas) {
         Ok(index) => {
             schemas.validate(&instance, index).map_or_else(first_cause, |()| Validation::Passed)
         }
         Err(CompileError::ValidationError { src, .. }) if !format!("{src:#}").contains("regex") => {
             Validation::BadSchema("is not a valid JSON Schema")
         }
-        Err(_) => Validation::Unchecked("the schema has a pattern or a dialect that we cannot run"),
+        Err(_) => CANNOT_RUN,
     }
 }
 

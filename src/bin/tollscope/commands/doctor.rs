@@ -57,11 +57,22 @@ pub struct Args {
     request: RequestArgs,
 
     /// Wait this long for a server that is still starting
-    #[arg(long, value_name = "TIME", num_args = 0..=1, default_missing_value = "60s", value_parser = values::timeout)]
+    #[arg(
+        long,
+        value_name = "TIME",
+        num_args = 0..=1,
+        default_missing_value = "60s",
+        value_parser = values::timeout
+    )]
     wait: Option<Duration>,
 
     /// The most routes of an origin to examine
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_ROUTES as u16, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = DEFAULT_MAX_ROUTES as u16,
+        value_parser = clap::value_parser!(u16).range(1..=1000)
+    )]
     max_routes: u16,
 
     /// Leave out an instrument, and its requests; repeatable

@@ -11,16 +11,22 @@ use crate::exit::Exit;
 use crate::output::Output;
 use crate::render::sheet::{Sheet, fit};
 use crate::render::style::{STRONG, paint};
-use crate::render::{findings, rubric};
+use crate::render::{findings_page, rubric};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A finding (amount-not-atomic), rule (R14a), sub-code (dns-nxdomain), outcome, probe class, version (v6) or term of
-    /// discovery (near-miss). With none, lists them all
+    /// A finding (amount-not-atomic), rule (R14a), sub-code (dns-nxdomain), outcome, probe class,
+    /// version (v6) or term of discovery (near-miss). With none, lists them all
     id: Option<String>,
 
     /// Print a whole page of the manual as Markdown
-    #[arg(long, value_name = "PAGE", num_args = 0..=1, default_missing_value = "rubric", conflicts_with_all = ["id", "json"])]
+    #[arg(
+        long,
+        value_name = "PAGE",
+        num_args = 0..=1,
+        default_missing_value = "rubric",
+        conflicts_with_all = ["id", "json"]
+    )]
     markdown: Option<Page>,
 }
 
@@ -98,7 +104,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     if let Some(page) = args.markdown {
         out.block(&match page {
             Page::Rubric => rubric::markdown(),
-            Page::Findings => findings::markdown(),
+            Page::Findings => findings_page::markdown(),
         })?;
     } else if out.is_json {
         chosen.iter().try_for_each(|term| out.json(term))?;

@@ -1,13 +1,12 @@
-//! Findings as a compiler shows them, and the page that lists them all.
+//! Findings as a compiler shows them.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use tollscope::findings::{
-    BLIND_SPOTS, Definition, Excerpt, Finding, Need, NotChecked, Severity, Standing, Stood, Topic,
-};
+use tollscope::findings::{BLIND_SPOTS, Excerpt, Finding, NotChecked, Severity, Standing, Stood};
 
 use super::escape;
 use super::sheet::Sheet;
 use super::style::{BAD, GOOD, PLAIN};
+use crate::exit::Exit;
 use crate::review::Review;
 
 /// Past this many of one kind, the rest is counted and left to `--json`.
@@ -145,7 +144,7 @@ pub fn report(mut sheet: Sheet, review: &Review, width: usize) -> String {
     diagnosis.standing.iter().for_each(|standing| sheet.wrapped("stood", &stood(standing)));
     ignored(diagnosis.ignored.iter()).iter().for_each(|ids| sheet.cut("ignored", PLAIN, ids));
     list_unchecked(&mut sheet, &diagnosis.not_checked);
-    if diagnosis.findings.is_empty() && review.exit == crate::exit::Exit::Passed {
+    if diagnosis.findings.is_empty() && review.exit == Exit::Passed {
         sheet.wrapped("unseen", BLIND_SPOTS);
     }
     let blocks = blocks(diagnosis.findings.iter().map(|finding| (finding, None)), width);
@@ -174,29 +173,4 @@ fn stood(standing: &Standing) -> String {
     };
     let (price, payee) = (words("price", standing.price), words("payee", standing.payee));
     format!("{price} {payee} The archive's last quote is from {:.0}.", standing.last_reading)
-}
-
-/// `docs/findings.md`.
-pub fn markdown() -> String {
-    let mut page = "# Findings\n\n<!-- Generated: cargo run -- explain --markdown findings > docs/findings.md -->\n\n\
-        A finding names a fault and its fix. It never changes a grade. Ids are stable, and \
-        `tollscope explain ID` prints any entry. The severities are model-labelled.\n\n\
-        | Severity | Means |\n| --- | --- |\n"
-        .to_owned();
-    page.extend(Severity::ALL.iter().rev().map(|s| format!("| `{s}` | {} |\n", s.meaning())));
-    page += "\nA check that lacks what it needs is listed as not checked.\n\n| Needs | Means |\n| --- | --- |\n";
-    page.extend(Need::ALL.iter().map(|need| format!("| `{need}` | {} |\n", need.meaning())));
-    page += &format!("\n{BLIND_SPOTS}\n");
-    for topic in Topic::ALL {
-        page += &format!("\n## {}\n", topic.title);
-        for id in topic.findings {
-            let Definition { severity, needs, title, explanation, remedy, .. } = id.definition();
-            let listing =
-                if id.definition().stops_listing { " · can keep a route unlisted" } else { "" };
-            page += &format!(
-                "\n### {id}\n\n**{severity}**: {title} · needs `{needs}`{listing}\n\n{explanation}\n\nFix: {remedy}\n"
-            );
-        }
-    }
-    page
 }

@@ -7,6 +7,7 @@ pub mod discovery;
 pub mod doctor;
 pub mod escape;
 pub mod findings;
+pub mod findings_page;
 pub mod history;
 pub mod html;
 pub mod instruments;

@@ -34,7 +34,8 @@ impl Answer {
 pub fn kinds<'f>(findings: impl Iterator<Item = &'f Finding>) -> Vec<Value> {
     let mut kinds = Vec::new();
     for Finding { id, severity, remedy, .. } in findings {
-        let kind = json!({"id": id, "severity": severity, "title": id.definition().title, "remedy": remedy});
+        let title = id.definition().title;
+        let kind = json!({"id": id, "severity": severity, "title": title, "remedy": remedy});
         if !kinds.contains(&kind) {
             kinds.push(kind);
         }

@@ -47,7 +47,8 @@ fn target(route: Route) -> Result<Target> {
 }
 
 fn ruling(verdict: &Verdict) -> Value {
-    json!({"allowed": verdict.allowed, "reason": verdict.reason, "why": verdict.reason.map(|r| r.meaning())})
+    let why = verdict.reason.map(|reason| reason.meaning());
+    json!({"allowed": verdict.allowed, "reason": verdict.reason, "why": why})
 }
 
 impl Tools {
@@ -133,7 +134,9 @@ impl Tools {
     async fn discover(&self, Host { host }: Host) -> Result<Answer> {
         let (site, _turn) = (host.parse()?, self.turn.lock().await);
         let report = self.discoverer.discover_cached(&site, Source::Untrusted).await.report;
-        let summary = json!({"verdict": report.verdict, "means": report.verdict.meaning(), "problem": report.problem});
+        let summary = json!({
+            "verdict": report.verdict, "means": report.verdict.meaning(), "problem": report.problem,
+        });
         Answer::new(summary, &report)
     }
 

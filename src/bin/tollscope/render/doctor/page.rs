@@ -37,7 +37,11 @@ pub fn report(report: &Report) -> String {
                     Verdict::WithSetup | Verdict::Unknown => Tone::Unsure,
                     Verdict::NotOffered => Tone::Quiet,
                 };
-                tr { th { (payer.party.meaning()) } td { (badge(tone, &verdict(payer))) } td { (reason(payer)) } }
+                tr {
+                    th { (payer.party.meaning()) }
+                    td { (badge(tone, &verdict(payer))) }
+                    td { (reason(payer)) }
+                }
             }
         }
     };
@@ -62,10 +66,16 @@ fn section(finding: &Finding, place: Option<String>) -> Markup {
     let definition = finding.id.definition();
     html! {
         details open[finding.severity > Severity::Info] {
-            summary { (badge(tone, finding.severity.as_str())) (definition.title) " " small { code { (finding.id) } } }
+            summary {
+                (badge(tone, finding.severity.as_str()))
+                (definition.title) " " small { code { (finding.id) } }
+            }
             p { @if let Some(place) = place { "On " (place) ". " } (finding.message) }
             @if let Some(text) = findings::underlined(finding) { pre { (text) } }
-            dl { dt { "Fix" } dd { (prose(finding.remedy)) } dt { "Why" } dd { (prose(definition.explanation)) } }
+            dl {
+                dt { "Fix" } dd { (prose(finding.remedy)) }
+                dt { "Why" } dd { (prose(definition.explanation)) }
+            }
         }
     }
 }
