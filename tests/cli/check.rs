@@ -237,9 +237,11 @@ fn a_hostile_answer_stays_text_and_its_grade_fits_one_screen() {
     assert!(grade.lines().count() <= 24, "{shown}");
     assert_eq!(findings.matches("error[payee-invalid]").count(), 2, "{shown}");
     assert!(
-        shown.lines().all(|line| line.contains("curl") || line.chars().count() <= 100),
+        grade.lines().all(|line| line.contains("curl") || line.chars().count() <= 100),
         "{shown}"
     );
+    // Prose is wrapped by its width, and an accent has none.
+    assert!(findings.lines().all(|line| line.replace('\u{301}', "").chars().count() <= 100));
     assert!(run(&["check", &server.url("/"), "--color", "always"]).stdout.starts_with("\u{1b}["));
 }
 

@@ -19,11 +19,14 @@ const OBJECT_LINES: usize = 7;
 pub(crate) struct Document {
     source: String,
     text: String,
+    line_ends: Vec<usize>,
 }
 
 impl Document {
     pub fn new(source: impl Into<String>, json: Json<'_>) -> Self {
-        Self { source: source.into(), text: indent(json.source()) }
+        let text = indent(json.source());
+        let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
+        Self { source: source.into(), text, line_ends }
     }
 
     pub fn source(&self) -> &str {
@@ -54,7 +57,7 @@ impl Document {
         let after: Vec<String> = below.split('\n').take(lines_after + 1).map(cut).collect();
         Excerpt {
             source: self.source.clone(),
-            first_line: Some(above.matches('\n').count() + 2 - before.len()),
+            first_line: Some(self.line_ends.partition_point(|&end| end < start) + 2 - before.len()),
             before: before.join("\n"),
             marked: text::excerpt(marked, MAX_LINE_CHARS - 16),
             after: after.join("\n"),

@@ -76,7 +76,10 @@ pub(crate) fn check(case: &Case<'_>, live: &[Quote], notes: &mut Notes) -> Optio
             Some(_) => "the archive has no quote of this endpoint",
             None => NEEDS_HISTORY,
         };
-        ALL.iter().filter(|_| !has_pins).for_each(|id| notes.skip(*id, reason));
+        // Pins hold one payee, and so cannot show a pattern.
+        ALL.iter()
+            .filter(|id| !has_pins || **id == PAYEE_ROTATES)
+            .for_each(|id| notes.skip(*id, reason));
         return None;
     };
     against_latest(latest, live, rotates, notes);
