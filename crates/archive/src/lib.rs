@@ -4,6 +4,8 @@
 //! evidence; the rows can be derived from them again, byte for byte, and the index from the rows.
 //! Nothing here touches the network. `docs/archive-format.md` describes every file.
 
+#[doc(hidden)]
+pub mod alerts;
 mod archive;
 mod audit;
 mod entry;
@@ -24,6 +26,8 @@ mod rows;
 mod seal;
 mod tick;
 pub mod verify;
+#[doc(hidden)]
+pub mod view;
 mod warc;
 
 pub use archive::{Archive, CollectorLock};

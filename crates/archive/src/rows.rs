@@ -112,25 +112,25 @@ pub(crate) enum Line<'a> {
     Range(Range<usize>, Box<ParsedLine>),
 }
 
-/// Shows each stored line of a tick, once its file is seen to be the one that was sealed.
+/// Shows each stored line of a tick with the index of its frame, once its file is seen to be the one that was sealed.
 pub(crate) fn for_each_line<E: From<Error>>(
     entry: &Entry,
     list_len: usize,
-    mut visit: impl FnMut(Line<'_>) -> std::result::Result<(), E>,
+    mut visit: impl FnMut(usize, Line<'_>) -> std::result::Result<(), E>,
 ) -> std::result::Result<(), E> {
     let path = entry.checked(ROWS)?;
-    for frame in FrameReader::open(&path)? {
+    for (index, frame) in FrameReader::open(&path)?.enumerate() {
         let frame = frame?;
         let mut lines = frames::lines(&frame.content);
         if frame.offset == 0 {
             Stamp::check(lines.next().unwrap_or_default(), "rows", &path)?;
         }
-        lines.try_for_each(|json| visit(read_line(json, list_len, &path)?))?;
+        lines.try_for_each(|json| visit(index, read_line(json, list_len, &path)?))?;
     }
     Ok(())
 }
 
-fn read_line<'a>(json: &'a [u8], list_len: usize, path: &Path) -> Result<Line<'a>> {
+pub(crate) fn read_line<'a>(json: &'a [u8], list_len: usize, path: &Path) -> Result<Line<'a>> {
     let outside = || Error::damaged(path, "a row names no target of the list");
     if let Some(rest) = json.strip_prefix(b"{\"target\":") {
         let digits = &rest[..rest.iter().take_while(|b| b.is_ascii_digit()).count()];
@@ -165,7 +165,7 @@ pub(crate) fn for_each_row(
     };
     match &entry.record {
         Record::Tick(tick) if period.holds(tick.plan.started_at) => {
-            for_each_line(entry, list.len(), |line| show(line, tick.plan.started_at))
+            for_each_line(entry, list.len(), |_, line| show(line, tick.plan.started_at))
         }
         Record::Gap(gap) if !list.is_empty() => {
             gap.missed().filter(|(_, due)| period.holds(*due)).try_for_each(|(id, due)| {

@@ -19,7 +19,8 @@ pub struct CorrectionNote {
     pub reason: String,
 }
 
-pub(crate) struct Corrections(Vec<(u64, Correction)>);
+#[derive(Default)]
+pub(crate) struct Corrections(pub Vec<(u64, Correction)>);
 
 impl Corrections {
     pub fn of(entries: &[Entry]) -> Self {

@@ -8,7 +8,7 @@ use super::FullRow;
 use crate::entry::CAPTURES;
 use crate::frames::FrameReader;
 use crate::offload::offloaded;
-use crate::tick::read_events;
+use crate::tick::read_events_from;
 use crate::{Archive, Entry, Error, Result};
 
 /// One capture with its bytes.
@@ -28,31 +28,37 @@ pub struct Exchange {
 /// The captures that a row rests on, or `None` if they were moved away.
 pub fn exchanges(archive: &Archive, row: &FullRow) -> Result<Option<Vec<Exchange>>> {
     let entry = archive.entry(row.entry)?;
-    let Some(tick) = entry.tick().filter(|_| !row.captures.is_empty()) else {
-        return Ok(Some(Vec::new()));
-    };
-    if !entry.folder.join(CAPTURES).exists() {
+    if entry.tick().is_some() && !entry.folder.join(CAPTURES).exists() {
         let entries: Vec<Entry> = archive.entries()?.collect::<Result<_>>()?;
-        if offloaded(&entries).contains(&row.entry) {
+        if offloaded(&entries).contains(&row.entry) && !row.captures.is_empty() {
             return Ok(None);
         }
     }
-    let path = entry.checked(CAPTURES)?;
+    if !row.captures.is_empty() {
+        entry.checked(CAPTURES)?;
+    }
+    read(&entry, &row.captures).map(Some)
+}
+
+/// The captures with these numbers. Only their own frames are read, and checked by their checksums.
+pub(crate) fn read(entry: &Entry, numbers: &[u64]) -> Result<Vec<Exchange>> {
+    let Some(tick) = entry.tick() else { return Ok(Vec::new()) };
+    let path = entry.folder.join(CAPTURES);
     let frame_of = |number: &u64| tick.frames.iter().rfind(|place| place.first_capture <= *number);
     let offsets: BTreeSet<u64> =
-        row.captures.iter().filter_map(frame_of).map(|place| place.captures_at).collect();
+        numbers.iter().filter_map(frame_of).map(|place| place.captures_at).collect();
     let mut found = Vec::new();
     for offset in offsets {
-        for stored in read_events(&FrameReader::at(&path, offset)?.content, tick.plan.list.targets)
-        {
+        let frame = FrameReader::at(&path, offset)?;
+        for stored in read_events_from(&frame.content, tick.plan.list.targets, numbers) {
             let stored = stored.map_err(|why| Error::damaged(&path, why))?;
             let numbered = stored.numbers().zip(stored.event.captures());
-            for (number, capture) in numbered.filter(|(number, _)| row.captures.contains(number)) {
+            for (number, capture) in numbered.filter(|(number, _)| numbers.contains(number)) {
                 let [sent, received] = ["request", "response"]
                     .map(|part| stored.block(number, part).unwrap_or_default().to_vec());
                 found.push(Exchange { number, capture: capture.clone(), sent, received });
             }
         }
     }
-    Ok(Some(found))
+    Ok(found)
 }

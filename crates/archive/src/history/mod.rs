@@ -1,7 +1,7 @@
 //! One endpoint over time, and the raw capture behind any of its rows.
 
-mod exchanges;
-mod timeline;
+pub(crate) mod exchanges;
+pub(crate) mod timeline;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,9 +11,9 @@ use tollscope_payment::Quote;
 
 pub use self::exchanges::{Exchange, exchanges};
 pub use self::timeline::{Change, ChangeKind, Span};
-use crate::export::{CorrectionNote, Corrections, Filter, for_each_view};
-use crate::index::IndexedEndpoint;
-use crate::{Archive, Entry, Index, Record, Result, files};
+use crate::export::{CorrectionNote, Filter, for_each_view};
+use crate::index::{Chain, IndexedEndpoint};
+use crate::{Archive, Index, Result, files};
 
 /// Which endpoints are meant.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -154,29 +154,36 @@ pub fn endpoint_ids(archive: &Archive, subjects: &[Subject]) -> Result<Vec<Vec<E
 
 /// The history of each endpoint that is meant, for each vantage.
 pub fn history(archive: &Archive, subject: &Subject) -> Result<Vec<History>> {
-    let found = Index::query(archive, |database| {
+    Index::query(archive, |database| {
         // One snapshot, so that a tick indexed meanwhile cannot part the tallies from the changes.
         let snapshot = database.unchecked_transaction()?;
-        let with_changes = |one: IndexedEndpoint| Ok((one.changes(&snapshot)?, one));
-        subject.find(&snapshot)?.into_iter().map(with_changes).collect::<rusqlite::Result<Vec<_>>>()
-    })?;
-    let entries: Vec<Entry> = archive.entries()?.collect::<Result<_>>()?;
-    let corrections = Corrections::of(&entries);
-    let histories = found.into_iter().map(|(changes, endpoint)| {
-        let spans = timeline::spans(changes, &endpoint, &corrections);
-        let missed = entries.iter().filter_map(|entry| match &entry.record {
-            Record::Gap(gap)
-                if gap.vantage == endpoint.vantage && entry.sequence() > endpoint.first_entry =>
-            {
-                Some(Missed { from: gap.first_due, ticks: gap.ticks })
-            }
-            _ => None,
+        let chain = Chain::read(&snapshot, false)?;
+        subject
+            .find(&snapshot)?
+            .into_iter()
+            .map(|one| History::of(one, &snapshot, &chain, None))
+            .collect()
+    })
+}
+
+impl History {
+    /// With `newest`, only that many of its latest changes are read.
+    pub(crate) fn of(
+        endpoint: IndexedEndpoint,
+        database: &rusqlite::Connection,
+        chain: &Chain,
+        newest: Option<usize>,
+    ) -> rusqlite::Result<Self> {
+        let spans =
+            timeline::spans(endpoint.changes(database, newest)?, &endpoint, &chain.corrections);
+        let gaps = chain.gaps.iter().filter(|(entry, gap)| {
+            gap.vantage == endpoint.vantage && *entry > endpoint.first_entry
         });
-        History {
+        Ok(Self {
             changes: timeline::changes(&spans),
             spans,
-            missed: missed.collect(),
-            corrections: corrections.on_span(
+            missed: gaps.map(|(_, gap)| Missed { from: gap.first_due, ticks: gap.ticks }).collect(),
+            corrections: chain.corrections.on_span(
                 endpoint.endpoint_id,
                 endpoint.first_entry,
                 Timestamp::MIN,
@@ -190,9 +197,8 @@ pub fn history(archive: &Archive, subject: &Subject) -> Result<Vec<History>> {
             readings: endpoint.readings,
             withheld: endpoint.withheld,
             not_probed: endpoint.not_probed,
-        }
-    });
-    Ok(histories.collect())
+        })
+    }
 }
 
 /// Every row that a filter takes, whether a reading or not. This reads each tick of the period.

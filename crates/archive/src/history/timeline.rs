@@ -10,6 +10,7 @@ use tollscope_payment::Quote;
 use super::{Reading, TickRef};
 use crate::export::{CorrectionNote, Corrections};
 use crate::index::{IndexedChange, IndexedEndpoint};
+use crate::view::RowPlace;
 
 /// Like readings in a row. Rows that are no readings may lie between them.
 #[derive(Debug, Clone, Serialize)]
@@ -19,6 +20,10 @@ pub struct Span {
     pub first: TickRef,
     /// The last.
     pub last: TickRef,
+    /// Where the row of the first is stored.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub place: RowPlace,
     /// How many there were.
     pub readings: u64,
     /// What they said.
@@ -58,7 +63,7 @@ pub struct Change {
     pub to: String,
 }
 
-pub(super) fn spans(
+pub(crate) fn spans(
     changes: Vec<IndexedChange>,
     endpoint: &IndexedEndpoint,
     corrections: &Corrections,
@@ -80,6 +85,7 @@ pub(super) fn spans(
             }
             None => spans.push(Span {
                 first: change.tick,
+                place: RowPlace { entry: change.entry, frame: change.frame },
                 last,
                 readings,
                 reading: change.reading,
@@ -98,47 +104,57 @@ fn says_the_same(a: &Reading, b: &Reading) -> bool {
     (a.rule, a.probe_class, standard(a), terms(a)) == (b.rule, b.probe_class, standard(b), terms(b))
 }
 
-fn standard(reading: &Reading) -> String {
+pub(crate) fn standard(reading: &Reading) -> String {
     format!("rubric {}, revision {}", reading.rubric_version, reading.revision)
 }
 
-pub(super) fn changes(spans: &[Span]) -> Vec<Change> {
+pub(crate) fn changes(spans: &[Span]) -> Vec<Change> {
     let mut changes = Vec::new();
-    let mut last_quoted: Option<&Reading> = None;
-    for (index, span) in spans.iter().enumerate() {
-        let now = &span.reading;
-        let mut note = |kind, from: String, to: String| {
-            changes.push(Change { tick: span.first.clone(), kind, from, to })
-        };
-        match index.checked_sub(1).map(|before| &spans[before].reading) {
-            Some(before) if standard(before) != standard(now) => {
-                note(ChangeKind::SeriesBreak, standard(before), standard(now));
-                last_quoted = None;
-            }
-            Some(before) if before.outcome != now.outcome => {
-                note(
-                    ChangeKind::Outcome,
-                    before.outcome.label().to_owned(),
-                    now.outcome.label().to_owned(),
-                );
-            }
-            _ => {}
-        }
-        // A price is compared with the last one quoted, even across a time with none.
-        let before = (now.outcome == Outcome::Quoted).then(|| last_quoted.replace(now)).flatten();
-        let Some(before) = before else { continue };
-        if prices(before) != prices(now) {
-            note(
-                ChangeKind::Price,
-                in_words(before, |q| Some(q.price())),
-                in_words(now, |q| Some(q.price())),
-            );
-        }
-        if let Some(words) = payee_change(before, now) {
-            note(ChangeKind::Payee, in_words(before, words), in_words(now, words));
-        }
+    let mut last_quoted = None;
+    for pair in spans.windows(2) {
+        let (before, now) = (&pair[0].reading, &pair[1].reading);
+        last_quoted =
+            Some(before).filter(|before| before.outcome == Outcome::Quoted).or(last_quoted);
+        last_quoted = last_quoted.filter(|_| standard(before) == standard(now));
+        let found = differences(before, last_quoted, now).into_iter();
+        changes.extend(found.map(|(kind, from, to)| Change {
+            tick: pair[1].first.clone(),
+            kind,
+            from,
+            to,
+        }));
     }
     changes
+}
+
+/// How a reading differs from the one before it, in words. Its price and payee are compared with
+/// the last that were quoted since any series break, even across a time with none.
+pub(crate) fn differences(
+    before: &Reading,
+    last_quoted: Option<&Reading>,
+    now: &Reading,
+) -> Vec<(ChangeKind, String, String)> {
+    if standard(before) != standard(now) {
+        return vec![(ChangeKind::SeriesBreak, standard(before), standard(now))];
+    }
+    let mut found = Vec::new();
+    if before.outcome != now.outcome {
+        found.push((
+            ChangeKind::Outcome,
+            before.outcome.label().to_owned(),
+            now.outcome.label().to_owned(),
+        ));
+    }
+    if let Some(before) = last_quoted.filter(|_| now.outcome == Outcome::Quoted) {
+        if prices(before) != prices(now) {
+            let price = |quote: &Quote| Some(quote.price());
+            found.push((ChangeKind::Price, in_words(before, price), in_words(now, price)));
+        }
+        if let Some(words) = payee_change(before, now) {
+            found.push((ChangeKind::Payee, in_words(before, words), in_words(now, words)));
+        }
+    }
+    found
 }
 
 fn prices(reading: &Reading) -> BTreeSet<[Option<String>; 5]> {

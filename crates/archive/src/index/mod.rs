@@ -1,9 +1,11 @@
 //! The SQLite index. It is a cache of the rows, and is made again whenever it is missing, broken
 //! or of another chain.
 //!
-//! It keeps a tally for each endpoint and the readings that differ from the one before, so it
-//! grows with events and not with ticks.
+//! It keeps a summary of each entry, a tally and the latest reading of each endpoint, and the
+//! readings that differ from the one before, so it grows with events and not with rows.
 
+mod chain;
+mod changes;
 mod read;
 mod write;
 
@@ -12,52 +14,21 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
-pub(crate) use self::read::{IndexedChange, IndexedEndpoint};
+pub(crate) use self::chain::Chain;
+pub use self::chain::{Filed, Spread, TickSummary};
+pub(crate) use self::read::{IndexedChange, IndexedEndpoint, converted, count, json};
+pub(crate) use self::write::LATENCY_BYTES;
 use crate::{Archive, Error, Result, files};
 
 /// The name holds the schema's version, so that two versions of tollscope never share a file.
 const FILE: &str = "index-1.sqlite";
 
-const SCHEMA: &str = "
-    PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = NORMAL;
-    PRAGMA cache_size = -8192;
-    CREATE TABLE IF NOT EXISTS head (only INTEGER PRIMARY KEY, entry INTEGER NOT NULL, seal TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS endpoints (
-        key INTEGER PRIMARY KEY,
-        endpoint_id TEXT NOT NULL,
-        vantage TEXT NOT NULL,
-        host TEXT NOT NULL,
-        url TEXT NOT NULL,
-        listed_url TEXT,
-        method TEXT,
-        mcp_tool TEXT,
-        first_entry INTEGER NOT NULL,
-        readings INTEGER NOT NULL,
-        withheld INTEGER NOT NULL,
-        not_probed INTEGER NOT NULL,
-        fingerprint INTEGER,
-        last_tick TEXT,
-        last_tick_at INTEGER,
-        UNIQUE (endpoint_id, vantage)
-    );
-    CREATE INDEX IF NOT EXISTS endpoints_by_host ON endpoints (host);
-    CREATE TABLE IF NOT EXISTS changes (
-        endpoint INTEGER NOT NULL,
-        entry INTEGER NOT NULL,
-        tick TEXT NOT NULL,
-        tick_at INTEGER NOT NULL,
-        readings_before INTEGER NOT NULL,
-        tick_before TEXT,
-        tick_before_at INTEGER,
-        reading TEXT NOT NULL,
-        UNIQUE (endpoint, entry)
-    );
-";
+const SCHEMA: &str = include_str!("schema.sql");
+const TABLES: [&str; 6] = ["entries", "endpoints", "latest", "changes", "differences", "events"];
 
 /// The index of an archive, up to the entries that were sealed when it was opened.
 pub struct Index {
-    database: Connection,
+    pub(crate) database: Connection,
     path: PathBuf,
 }
 
@@ -95,9 +66,19 @@ impl Index {
         archive: &Archive,
         read: impl Fn(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
+        Self::open_and(archive, None, read).map(|(_, found)| found)
+    }
+
+    /// The same, keeping the index. `spare` is where a temporary one is kept from call to call.
+    pub(crate) fn open_and<T>(
+        archive: &Archive,
+        spare: Option<&Path>,
+        read: impl Fn(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<(Self, T)> {
         // SQLite takes an empty name for a private temporary file.
+        let spare = spare.unwrap_or(Path::new(""));
         let temporary =
-            || Self::synced(archive, Path::new("")).map_err(|fault| placed(fault, Path::new(FILE)));
+            || Self::synced(archive, spare).map_err(|fault| placed(fault, Path::new(FILE)));
         let mut index = Self::update(archive).or_else(|_| temporary())?;
         let mut result = read(&index.database);
         if result.as_ref().is_err_and(is_broken) {
@@ -105,7 +86,12 @@ impl Index {
             index = Self::rebuild(archive).or_else(|_| temporary())?;
             result = read(&index.database);
         }
-        result.map_err(|error| placed(error.into(), &index.path))
+        let found = result.map_err(|error| index.placed(error))?;
+        Ok((index, found))
+    }
+
+    pub(crate) fn placed(&self, error: rusqlite::Error) -> Error {
+        placed(error.into(), &self.path)
     }
 
     fn rebuild(archive: &Archive) -> Result<Self> {
@@ -126,15 +112,11 @@ impl Index {
             let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let next = next_entry(&transaction, archive)?;
             if next == 0 {
-                transaction.execute_batch("DELETE FROM endpoints; DELETE FROM changes;")?;
+                transaction
+                    .execute_batch(&TABLES.map(|table| format!("DELETE FROM {table};")).concat())?;
             }
             if next < length {
-                let entry = archive.entry(next)?;
-                write::add_entry(&transaction, archive, &entry)?;
-                transaction.execute(
-                    "REPLACE INTO head VALUES (1, ?, ?)",
-                    (next as i64, entry.digest.to_string()),
-                )?;
+                write::add_entry(&transaction, archive, &archive.entry(next)?)?;
             }
             transaction.commit()?;
         }
@@ -144,8 +126,11 @@ impl Index {
 
 /// The first entry that the index lacks. That is entry 0 if its last seal is not in this chain.
 fn next_entry(database: &Connection, archive: &Archive) -> rusqlite::Result<u64> {
-    let head =
-        database.query_row("SELECT entry, seal FROM head", (), |row| row.try_into()).optional()?;
+    let head = database
+        .query_row("SELECT entry, seal FROM entries ORDER BY entry DESC LIMIT 1", (), |row| {
+            row.try_into()
+        })
+        .optional()?;
     let is_ours = |(entry, seal): &(i64, String)| {
         archive.entry(*entry as u64).is_ok_and(|e| e.digest.to_string() == *seal)
     };

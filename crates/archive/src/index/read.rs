@@ -8,7 +8,7 @@ use tollscope_evidence::{EndpointId, Url};
 use crate::history::{Reading, TickRef};
 
 pub(crate) struct IndexedEndpoint {
-    key: i64,
+    pub key: i64,
     pub endpoint_id: EndpointId,
     pub vantage: String,
     pub url: Url,
@@ -26,6 +26,7 @@ pub(crate) struct IndexedEndpoint {
 /// A reading that differs from the one before it.
 pub(crate) struct IndexedChange {
     pub entry: u64,
+    pub frame: usize,
     pub tick: TickRef,
     pub readings_before: u64,
     /// The tick of the reading before it.
@@ -36,7 +37,7 @@ pub(crate) struct IndexedChange {
 impl IndexedEndpoint {
     /// Those on a host, or with an id.
     pub fn find(database: &Connection, host_or_id: &str) -> rusqlite::Result<Vec<Self>> {
-        let mut select = database.prepare(
+        let mut select = database.prepare_cached(
             "SELECT * FROM endpoints WHERE host = ?1 OR endpoint_id = ?1 ORDER BY url, key",
         )?;
         let read = |row: &Row<'_>| {
@@ -60,20 +61,26 @@ impl IndexedEndpoint {
         select.query_map([host_or_id], read)?.collect()
     }
 
-    /// Its changes, oldest first.
-    pub fn changes(&self, database: &Connection) -> rusqlite::Result<Vec<IndexedChange>> {
-        let mut select =
-            database.prepare_cached("SELECT * FROM changes WHERE endpoint = ? ORDER BY entry")?;
+    /// Its changes, or only the newest so many, oldest first.
+    pub fn changes(
+        &self,
+        database: &Connection,
+        newest: Option<usize>,
+    ) -> rusqlite::Result<Vec<IndexedChange>> {
+        let mut select = database.prepare_cached(
+            "SELECT * FROM (SELECT * FROM changes WHERE endpoint = ? ORDER BY entry DESC LIMIT ?) ORDER BY entry",
+        )?;
         let read = |row: &Row<'_>| {
             Ok(IndexedChange {
                 entry: count(row, "entry")?,
+                frame: count(row, "frame")? as usize,
                 tick: tick(row, "tick")?.ok_or(rusqlite::Error::InvalidQuery)?,
                 readings_before: count(row, "readings_before")?,
                 before: tick(row, "tick_before")?,
-                reading: converted(serde_json::from_str(&row.get::<_, String>("reading")?))?,
+                reading: json(row, "reading")?,
             })
         };
-        select.query_map([self.key], read)?.collect()
+        select.query_map([self.key, newest.map_or(-1, |newest| newest as i64)], read)?.collect()
     }
 }
 
@@ -85,11 +92,18 @@ fn tick(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<TickRef>> {
     Ok(id.zip(at).map(|(tick_id, at)| TickRef { tick_id, at }))
 }
 
-fn count(row: &Row<'_>, column: &str) -> rusqlite::Result<u64> {
+pub(crate) fn json<T: serde::de::DeserializeOwned>(
+    row: &Row<'_>,
+    column: &str,
+) -> rusqlite::Result<T> {
+    converted(serde_json::from_slice(converted(row.get_ref(column)?.as_bytes())?))
+}
+
+pub(crate) fn count(row: &Row<'_>, column: &str) -> rusqlite::Result<u64> {
     converted(row.get::<_, i64>(column)?.try_into())
 }
 
-fn converted<T>(
+pub(crate) fn converted<T>(
     result: Result<T, impl std::error::Error + Send + Sync + 'static>,
 ) -> rusqlite::Result<T> {
     result

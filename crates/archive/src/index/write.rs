@@ -1,19 +1,27 @@
-//! Adds one entry's rows to the index.
+//! Adds one entry to the index.
 
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use tollscope_evidence::Timings;
 use tollscope_health::Outcome;
 
-use super::Fault;
+use super::chain::Summary;
+use super::{Fault, changes};
 use crate::entry::ROWS;
 use crate::rows::{Line, expand, for_each_line};
-use crate::{Archive, Digest, Entry, Record, TargetList, files};
+use crate::view::WITHHELD;
+use crate::{Archive, Digest, Entry, Plan, Record, TargetList, files};
 
-/// The part of a row that makes a reading the same as another. The quotes hold no nonce or expiry.
+/// An entry's number, a frame's index and microseconds, each in four bytes.
+pub(crate) const LATENCY_BYTES: usize = 12;
+const KEPT_LATENCIES: usize = 48;
+
+/// What is read of a row. What is written is the part that makes one reading the same as another:
+/// the quotes hold no nonce or expiry.
 #[derive(Serialize, Deserialize)]
-struct Reading<'a> {
-    outcome: &'a str,
+struct Fields<'a> {
+    outcome: Outcome,
     rule: &'a str,
     rubric_version: u8,
     revision: u32,
@@ -22,24 +30,29 @@ struct Reading<'a> {
     quotes: &'a RawValue,
     #[serde(skip_serializing)]
     published: bool,
+    #[serde(borrow, skip_serializing)]
+    sub_codes: Vec<&'a str>,
+    #[serde(skip_serializing)]
+    status: Option<u16>,
+    #[serde(skip_serializing)]
+    timings: Option<Timings>,
 }
 
-struct Writer<'a> {
-    database: &'a Connection,
-    list: &'a TargetList,
+pub(super) struct Writer<'a> {
+    pub database: &'a Connection,
+    pub list: &'a TargetList,
+    pub entry: i64,
     vantage: &'a str,
-    entry: i64,
-    tick: &'a str,
-    tick_at: i64,
 }
 
-/// What one row, or one target's rows of a gap, add to an endpoint.
+/// What is held of an endpoint before a row.
 #[derive(Default)]
-struct Step {
-    withheld: i64,
-    not_probed: i64,
-    /// A reading, as JSON.
-    reading: Option<String>,
+pub(super) struct Held {
+    pub key: i64,
+    pub readings: i64,
+    fingerprint: Option<i64>,
+    pub tick: Option<String>,
+    pub tick_at: Option<i64>,
 }
 
 pub(super) fn add_entry(
@@ -47,140 +60,148 @@ pub(super) fn add_entry(
     archive: &Archive,
     entry: &Entry,
 ) -> Result<(), Fault> {
-    let Some(list) = entry.list() else { return Ok(()) };
-    let list = &*archive.list(list)?;
-    let writer = Writer {
-        database,
-        list,
-        vantage: "",
-        entry: entry.sequence() as i64,
-        tick: "",
-        tick_at: 0,
-    };
-    match &entry.record {
-        Record::Tick(tick) => {
-            let (plan, tick_at) = (&tick.plan, tick.plan.started_at.as_millisecond());
-            add_tick(
-                &Writer { vantage: &plan.vantage, tick: &plan.tick_id, tick_at, ..writer },
-                entry,
-            )
-        }
+    let list = entry.list().map(|list| archive.list(list)).transpose()?.unwrap_or_default();
+    let writer =
+        |vantage| Writer { database, list: &list, entry: entry.sequence() as i64, vantage };
+    let summary = match &entry.record {
+        Record::Tick(tick) => Summary::of_tick(
+            entry,
+            tick,
+            &list,
+            &writer(&tick.plan.vantage).add_tick(entry, &tick.plan)?,
+        ),
         Record::Gap(gap) => {
-            let (writer, step) = (
-                Writer { vantage: &gap.vantage, ..writer },
-                Step { not_probed: gap.ticks as i64, ..Step::default() },
-            );
-            Ok((0..list.len()).try_for_each(|target| writer.add(target, &step))?)
-        }
-        _ => Ok(()),
-    }
-}
-
-fn add_tick(writer: &Writer<'_>, entry: &Entry) -> Result<(), Fault> {
-    let path = entry.folder.join(ROWS);
-    let step_of = |json: &[u8]| {
-        let reading: Reading<'_> = files::parse(json, &path)?;
-        Ok::<_, Fault>(match reading {
-            _ if !reading.published => Step { withheld: 1, ..Step::default() },
-            _ if reading.outcome == Outcome::NotProbed.as_str() => {
-                Step { not_probed: 1, ..Step::default() }
+            let mut update = database
+                .prepare("UPDATE endpoints SET not_probed = not_probed + ? WHERE key = ?")?;
+            for target in 0..list.len() {
+                update.execute((gap.ticks as i64, writer(&gap.vantage).held(target)?.key))?;
             }
-            _ => Step { reading: serde_json::to_string(&reading).ok(), ..Step::default() },
-        })
-    };
-    for_each_line(entry, writer.list.len(), |line| match line {
-        Line::One { target, json } => Ok(writer.add(target, &step_of(json)?)?),
-        Line::Range(mut targets, line) if line.observation.grade.outcome == Outcome::NotProbed => {
-            Ok(targets.try_for_each(|target| {
-                writer.add(target, &Step { not_probed: 1, ..Step::default() })
-            })?)
+            Summary::of(entry)
         }
-        Line::Range(mut targets, mut line) => targets.try_for_each(|target| {
-            Ok(writer.add(target, &step_of(&expand(&mut line, target, writer.list))?)?)
-        }),
-    })
+        _ => Summary::of(entry),
+    };
+    let row =
+        (entry.sequence() as i64, entry.digest.to_string(), entry.tick().is_some(), text(&summary));
+    Ok(database.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", row).map(drop)?)
 }
 
-/// What is held of an endpoint before this row: its key, readings, fingerprint and last tick.
-type Held = (i64, i64, Option<i64>, Option<String>, Option<i64>);
+fn text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("our types have string keys and cannot fail")
+}
 
 impl Writer<'_> {
-    fn add(&self, target: usize, step: &Step) -> rusqlite::Result<()> {
-        let id = self.list.id(target).to_string();
-        let fingerprint = step.reading.as_ref().map(|json| {
-            Digest::of(json.as_bytes()).0[..8]
-                .iter()
-                .fold(0, |all, &byte| all << 8 | i64::from(byte))
-        });
-        let (tick, tick_at) = fingerprint.map(|_| (self.tick, self.tick_at)).unzip();
-        let (readings, Step { withheld, not_probed, .. }) =
-            (i64::from(fingerprint.is_some()), step);
-        let held: Option<Held> = self
-            .database
-            .prepare_cached(
-                "SELECT key, readings, fingerprint, last_tick, last_tick_at FROM endpoints
-                 WHERE endpoint_id = ? AND vantage = ?",
-            )?
-            .query_row((&id, self.vantage), |row| row.try_into())
-            .optional()?;
-        let listed = self.list.target(target);
-        let (key, readings_before, fingerprint_before, tick_before, tick_before_at) = match held {
-            Some(held) => {
-                let mut update = self.database.prepare_cached(
-                    "UPDATE endpoints SET url = ?, readings = readings + ?, withheld = withheld + ?,
-                         not_probed = not_probed + ?, fingerprint = coalesce(?, fingerprint),
-                         last_tick = coalesce(?, last_tick), last_tick_at = coalesce(?, last_tick_at)
-                     WHERE key = ?",
-                )?;
-                update.execute((
-                    listed.url.as_str(),
-                    readings,
-                    withheld,
-                    not_probed,
-                    fingerprint,
-                    tick,
-                    tick_at,
-                    held.0,
-                ))?;
-                held
-            }
-            None => {
-                let mut insert = self.database.prepare_cached(
-                    "INSERT INTO endpoints VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                )?;
-                let key = insert.insert(params![
-                    id,
-                    self.vantage,
-                    self.list.host(target),
-                    listed.url.as_str(),
-                    listed.listed_url.as_ref().map(|url| url.as_str()),
-                    listed.method.map(|method| method.as_str()),
-                    listed.mcp_tool,
-                    self.entry,
-                    readings,
-                    withheld,
-                    not_probed,
-                    fingerprint,
-                    tick,
-                    tick_at,
-                ])?;
-                (key, 0, None, None, None)
-            }
+    /// Gives the outcome of each target whose row is a reading.
+    fn add_tick(&self, entry: &Entry, plan: &Plan) -> Result<Vec<Option<Outcome>>, Fault> {
+        let path = entry.folder.join(ROWS);
+        let mut read = vec![None; self.list.len()];
+        let mut add = |target: usize, frame: i64, json: &[u8]| {
+            let fields: Fields<'_> = files::parse(json, &path)?;
+            Ok::<_, Fault>(match fields.outcome {
+                _ if !fields.published => self.add_unread(target, frame, WITHHELD),
+                Outcome::NotProbed => {
+                    self.add_unread(target, frame, fields.sub_codes.first().unwrap_or(&""))
+                }
+                outcome => {
+                    read[target] = Some(outcome);
+                    self.add_reading(target, frame, plan, &fields, json)
+                }
+            }?)
         };
-        if let Some(reading) = step.reading.as_ref().filter(|_| fingerprint != fingerprint_before) {
-            let mut insert = self
-                .database
-                .prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
-            insert.execute((
-                key,
-                self.entry,
-                self.tick,
-                self.tick_at,
-                readings_before,
-                tick_before,
-                tick_before_at,
-                reading,
-            ))?;
+        for_each_line(entry, self.list.len(), |frame, line| match line {
+            Line::One { target, json } => add(target, frame as i64, json),
+            Line::Range(mut targets, line)
+                if line.observation.grade.outcome == Outcome::NotProbed =>
+            {
+                let reason = line.observation.grade.sub_codes.first().map_or("", |code| code.id());
+                Ok(targets.try_for_each(|target| self.add_unread(target, frame as i64, reason))?)
+            }
+            Line::Range(mut targets, mut line) => targets.try_for_each(|target| {
+                add(target, frame as i64, &expand(&mut line, target, self.list))
+            }),
+        })?;
+        Ok(read)
+    }
+
+    /// An endpoint that is new is added.
+    fn held(&self, target: usize) -> rusqlite::Result<Held> {
+        let id = self.list.id(target).to_string();
+        let mut select = self.database.prepare_cached(
+            "SELECT key, readings, fingerprint, last_tick, last_tick_at FROM endpoints
+             WHERE endpoint_id = ? AND vantage = ?",
+        )?;
+        if let Some((key, readings, fingerprint, tick, tick_at)) =
+            select.query_row((&id, self.vantage), |row| row.try_into()).optional()?
+        {
+            return Ok(Held { key, readings, fingerprint, tick, tick_at });
+        }
+        let listed = self.list.target(target);
+        let mut insert = self.database.prepare_cached(
+            "INSERT INTO endpoints (endpoint_id, vantage, host, url, listed_url, method, mcp_tool, first_entry)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        )?;
+        let key = insert.insert(params![
+            id,
+            self.vantage,
+            self.list.host(target),
+            listed.url.as_str(),
+            listed.listed_url.as_ref().map(|url| url.as_str()),
+            listed.method.map(|method| method.as_str()),
+            listed.mcp_tool,
+            self.entry,
+        ])?;
+        Ok(Held { key, ..Held::default() })
+    }
+
+    fn add_unread(&self, target: usize, frame: i64, why: &str) -> rusqlite::Result<()> {
+        let mut update = self.database.prepare_cached(
+            "UPDATE endpoints SET url = ?1, withheld = withheld + ?2, not_probed = not_probed + 1 - ?2,
+                 row_entry = ?3, row_frame = ?4, unread = ?5
+             WHERE key = ?6",
+        )?;
+        let (url, key) = (self.list.target(target).url.as_str(), self.held(target)?.key);
+        update.execute((url, why == WITHHELD, self.entry, frame, why, key)).map(drop)
+    }
+
+    fn add_reading(
+        &self,
+        target: usize,
+        frame: i64,
+        plan: &Plan,
+        fields: &Fields<'_>,
+        row: &[u8],
+    ) -> rusqlite::Result<()> {
+        let (held, reading) = (self.held(target)?, text(fields));
+        let fingerprint = Digest::of(reading.as_bytes()).0[..8]
+            .iter()
+            .fold(0, |all, &byte| all << 8 | i64::from(byte));
+        let mut update = self.database.prepare_cached(
+            "UPDATE endpoints SET url = ?1, readings = readings + 1, row_entry = ?2, row_frame = ?3, unread = NULL,
+                 fingerprint = ?4, last_entry = ?2, last_frame = ?3, last_tick = ?5, last_tick_at = ?6
+             WHERE key = ?7",
+        )?;
+        let (url, at) = (self.list.target(target).url.as_str(), plan.started_at.as_millisecond());
+        update.execute((url, self.entry, frame, fingerprint, &plan.tick_id, at, held.key))?;
+
+        let mut select =
+            self.database.prepare_cached("SELECT latencies FROM latest WHERE endpoint = ?")?;
+        let mut latencies: Vec<u8> =
+            select.query_row([held.key], |row| row.get(0)).optional()?.unwrap_or_default();
+        // The time that a failure took is no latency.
+        if let Some(timings) = fields.timings.filter(|_| fields.status.is_some()) {
+            let figures = [self.entry as u64, frame as u64, timings.total_us];
+            latencies.extend(
+                figures
+                    .into_iter()
+                    .flat_map(|n| u32::try_from(n).unwrap_or(u32::MAX).to_le_bytes()),
+            );
+        }
+        let kept = &latencies[latencies.len().saturating_sub(KEPT_LATENCIES * LATENCY_BYTES)..];
+        self.database
+            .prepare_cached("REPLACE INTO latest VALUES (?, ?, ?)")?
+            .execute((held.key, kept, row))?;
+
+        if held.fingerprint != Some(fingerprint) {
+            changes::add(self, target, frame, plan, &held, &reading)?;
         }
         Ok(())
     }

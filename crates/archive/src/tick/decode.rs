@@ -41,14 +41,37 @@ fn find_block<'a>(records: &[WarcRecord<'a>], number: u64, part: &str) -> Option
 
 /// The events of one frame, for a list of `list_len` targets. It ends at the first fault.
 pub(crate) fn read_events(
+    frame: &[u8],
+    list_len: usize,
+) -> impl Iterator<Item = Result<Stored<'_>, String>> {
+    read_events_where(frame, list_len, |_| true)
+}
+
+/// Only those whose first capture is among these. The others are not decoded.
+pub(crate) fn read_events_from<'a>(
+    frame: &'a [u8],
+    list_len: usize,
+    numbers: &[u64],
+) -> impl Iterator<Item = Result<Stored<'a>, String>> {
+    let first = |id: &str| id.strip_suffix(":note>")?.rsplit(':').next()?.parse().ok();
+    read_events_where(frame, list_len, move |id| {
+        first(id).is_some_and(|first| numbers.contains(&first))
+    })
+}
+
+fn read_events_where(
     mut frame: &[u8],
     list_len: usize,
+    is_wanted: impl Fn(&str) -> bool,
 ) -> impl Iterator<Item = Result<Stored<'_>, String>> {
     std::iter::from_fn(move || {
         let mut records = Vec::with_capacity(3);
         let stored = loop {
             match read_record(&mut frame) {
                 Some(record) if record.kind == "warcinfo" => {}
+                Some(record) if record.kind == "metadata" && !is_wanted(record.id) => {
+                    records.clear()
+                }
                 Some(record) if record.kind == "metadata" => {
                     records.push(record);
                     break to_event(records, record.block, list_len)

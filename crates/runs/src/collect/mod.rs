@@ -7,6 +7,8 @@ mod memory;
 mod opt_out;
 mod robots;
 mod tick;
+#[doc(hidden)]
+pub mod webhooks;
 
 use std::collections::HashSet;
 use std::path::PathBuf;

@@ -1,0 +1,81 @@
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA cache_size = -8192;
+
+CREATE TABLE IF NOT EXISTS entries (
+    entry INTEGER PRIMARY KEY,
+    seal TEXT NOT NULL,
+    is_tick INTEGER NOT NULL,
+    summary TEXT NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS endpoints (
+    key INTEGER PRIMARY KEY,
+    endpoint_id TEXT NOT NULL,
+    vantage TEXT NOT NULL,
+    host TEXT NOT NULL,
+    url TEXT NOT NULL,
+    listed_url TEXT,
+    method TEXT,
+    mcp_tool TEXT,
+    first_entry INTEGER NOT NULL,
+    readings INTEGER NOT NULL DEFAULT 0,
+    withheld INTEGER NOT NULL DEFAULT 0,
+    not_probed INTEGER NOT NULL DEFAULT 0,
+    -- Its last row in a tick, and why that is no reading if it is none.
+    row_entry INTEGER,
+    row_frame INTEGER,
+    unread TEXT,
+    -- Its last reading.
+    fingerprint INTEGER,
+    last_entry INTEGER,
+    last_frame INTEGER,
+    last_tick TEXT,
+    last_tick_at INTEGER,
+    UNIQUE (endpoint_id, vantage)
+);
+CREATE INDEX IF NOT EXISTS endpoints_by_host ON endpoints (host);
+
+-- The row of its last reading, and the times of its last few.
+CREATE TABLE IF NOT EXISTS latest (endpoint INTEGER PRIMARY KEY, latencies BLOB NOT NULL, row BLOB NOT NULL);
+
+-- Each reading that is not the one before it.
+CREATE TABLE IF NOT EXISTS changes (
+    endpoint INTEGER NOT NULL,
+    entry INTEGER NOT NULL,
+    frame INTEGER NOT NULL,
+    tick TEXT NOT NULL,
+    tick_at INTEGER NOT NULL,
+    readings_before INTEGER NOT NULL,
+    -- The same for the first reading of the run that has this outcome.
+    readings_before_outcome INTEGER NOT NULL,
+    -- The last change that quoted, up to this one and since any series break.
+    quoted_entry INTEGER,
+    tick_before TEXT,
+    tick_before_at INTEGER,
+    reading TEXT NOT NULL,
+    UNIQUE (endpoint, entry)
+);
+
+-- One host's like differences in one tick.
+CREATE TABLE IF NOT EXISTS events (
+    event INTEGER PRIMARY KEY,
+    entry INTEGER NOT NULL,
+    host TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    endpoints INTEGER NOT NULL,
+    are_alike INTEGER NOT NULL,
+    was TEXT NOT NULL,
+    now TEXT NOT NULL,
+    UNIQUE (host, entry, kind, outcome)
+);
+
+CREATE TABLE IF NOT EXISTS differences (
+    event INTEGER NOT NULL,
+    endpoint INTEGER NOT NULL,
+    frame INTEGER NOT NULL,
+    was TEXT NOT NULL,
+    now TEXT NOT NULL,
+    PRIMARY KEY (event, endpoint)
+) WITHOUT ROWID;

@@ -1,0 +1,106 @@
+//! One row, and the captures behind it, without reading a whole tick.
+
+use rusqlite::OptionalExtension;
+
+use super::{Endpoint, RowPlace, View};
+use crate::entry::{CAPTURES, ROWS, SEAL};
+use crate::export::CorrectionNote;
+use crate::frames::{self, FrameReader};
+use crate::history::{Exchange, FullRow, exchanges};
+use crate::rows::{Line, ParsedLine, expand, read_line};
+use crate::{Entry, Result, files};
+
+impl View {
+    /// The row of an endpoint's last reading.
+    pub fn latest_row(&self, endpoint: &Endpoint) -> Result<Option<FullRow>> {
+        let query = "SELECT last_entry, row FROM latest JOIN endpoints ON key = endpoint WHERE endpoint = ?";
+        let found: Option<(i64, Vec<u8>)> = self.query(|database| {
+            database
+                .prepare_cached(query)?
+                .query_row([endpoint.key], |row| row.try_into())
+                .optional()
+        })?;
+        found.map(|(entry, json)| self.full_row(endpoint, entry as u64, &json)).transpose()
+    }
+
+    /// An endpoint's row in a tick. The frame that `place` names is tried first, and then all.
+    pub fn row(&self, endpoint: &Endpoint, place: RowPlace) -> Result<Option<FullRow>> {
+        let entry = self.archive.entry(place.entry)?;
+        let Some(tick) = entry.tick() else { return Ok(None) };
+        let mark = format!(",\"endpoint_id\":\"{}\"", endpoint.id);
+        let (path, mut target) = (entry.folder.join(ROWS), None);
+        for frame in tick.frames.get(place.frame).into_iter().chain(&tick.frames) {
+            let content = FrameReader::at(&path, frame.rows_at)?.content;
+            let is_its = |line: &&[u8]| {
+                line.splitn(2, |b| *b == b',')
+                    .next()
+                    .is_some_and(|first| line[first.len()..].starts_with(mark.as_bytes()))
+            };
+            if let Some(line) = frames::lines(&content).find(is_its) {
+                return self.full_row(endpoint, place.entry, line).map(Some);
+            }
+            for line in frames::lines(&content).filter(|line| line.starts_with(b"{\"range\":")) {
+                // Only a range needs the list, to learn the endpoint's place in it.
+                let Some(held) = entry.list() else { break };
+                let list = self.archive.list(held)?;
+                let at = *target.get_or_insert_with(|| {
+                    list.on_host(&endpoint.host).find(|&at| list.id(at) == endpoint.id)
+                });
+                match (at, read_line(line, list.len(), &path)?) {
+                    (None, _) => return Ok(None),
+                    (Some(at), Line::Range(range, mut line)) if range.contains(&at) => {
+                        return self
+                            .full_row(endpoint, place.entry, &expand(&mut line, at, &list))
+                            .map(Some);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn full_row(&self, endpoint: &Endpoint, entry: u64, json: &[u8]) -> Result<FullRow> {
+        let ParsedLine { vantage, tick_id, captures, observation, .. } =
+            files::parse(json, self.archive.root())?;
+        let corrections = self.corrections_on(endpoint.id, entry);
+        Ok(FullRow {
+            endpoint_id: endpoint.id,
+            vantage,
+            tick_id,
+            captures,
+            observation,
+            entry,
+            corrections,
+        })
+    }
+
+    /// The corrections that cover an endpoint's row in a tick.
+    pub fn corrections_on(
+        &self,
+        endpoint: tollscope_evidence::EndpointId,
+        entry: u64,
+    ) -> Vec<CorrectionNote> {
+        self.tick(entry)
+            .map(|tick| self.chain.corrections.on(endpoint, entry, tick.started_at))
+            .unwrap_or_default()
+    }
+
+    /// The captures that a row rests on, or `None` if they were moved away.
+    pub fn exchanges(&self, row: &FullRow) -> Result<Option<Vec<Exchange>>> {
+        let entry = self.archive.entry(row.entry)?;
+        let is_away =
+            self.chain.offloaded.contains(&row.entry) && !entry.folder.join(CAPTURES).exists();
+        (!is_away || row.captures.is_empty())
+            .then(|| exchanges::read(&entry, &row.captures))
+            .transpose()
+    }
+}
+
+impl Entry {
+    /// Its seal's file.
+    #[doc(hidden)]
+    pub fn seal_bytes(&self) -> Result<Vec<u8>> {
+        files::read_document(&self.folder.join(SEAL))
+    }
+}
