@@ -264,14 +264,6 @@ fn a_published_seal_or_key_exposes_another_history() {
     assert_eq!(codes(), [1, 1, 1]);
 }
 
-fn copy_folder(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for item in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let (from, to) = (item.path(), to.join(item.file_name()));
-        if from.is_dir() { copy_folder(&from, &to) } else { fs::copy(from, to).map(drop).unwrap() }
-    }
-}
-
 /// The fixture was written by the first version of the format. Never make it again.
 #[test]
 fn an_archive_of_format_1_opens_whole_and_verifies() {

@@ -7,7 +7,7 @@ use clap::{ColorChoice, Parser, Subcommand};
 use crate::archive::SigningArgs;
 use crate::commands::{
     append, audit, census, check, collect, demo, discover, doctor, explain, export, grade, history,
-    identity, lint, manual, mcp, regrade, targets, verify,
+    identity, lint, manual, mcp, regrade, serve, targets, verify,
 };
 
 const AFTER_HELP: &str = "\
@@ -61,6 +61,8 @@ pub enum Command {
     Collect(Box<collect::Args>),
     /// Show an endpoint's outcomes, prices and payees over time, or the bytes behind a row
     History(Box<history::Args>),
+    /// Serve an archive as a web site, an API, feeds and metrics
+    Serve(Box<serve::Args>),
     /// Write an archive's rows as JSON lines, CSV or Parquet, or its captures as WARC
     Export(export::Args),
     /// Check an archive's signatures, and derive every row again from its captures
@@ -85,7 +87,7 @@ pub enum Command {
     Mcp(Box<mcp::Args>),
     /// Explain a finding, a rule, a sub-code or an outcome
     Explain(explain::Args),
-    /// Probe a sample population on loopback, with no network
+    /// Probe, collect and serve a sample population on loopback, with no network
     Demo(demo::Args),
     /// Print a completion script for a shell
     Completions(manual::CompletionArgs),

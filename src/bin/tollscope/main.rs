@@ -12,7 +12,9 @@ mod pace;
 mod render;
 mod review;
 mod settings;
+mod stop;
 mod values;
+mod web;
 
 use std::process::ExitCode;
 
@@ -41,6 +43,7 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Targets(args) => commands::targets::run(&args, out),
         Command::Collect(args) => commands::collect::run(&args, out),
         Command::History(args) => commands::history::run(&args, out),
+        Command::Serve(args) => commands::serve::run(&args, out),
         Command::Export(args) => commands::export::run(&args),
         Command::Verify(args) => commands::verify::run(&args, out),
         Command::Regrade(args) => commands::regrade::run(&args, out),

@@ -22,6 +22,7 @@ const KEYS: &[&str] = &[
     "agent",
     "agent-key",
     "agent-profile",
+    "alert-after",
     "allow-private",
     "allow-unsafe-methods",
     "archive",
@@ -37,6 +38,9 @@ const KEYS: &[&str] = &[
     "host-rate",
     "key-file",
     "known-positive",
+    "listen",
+    "live-probing",
+    "metrics-listen",
     "model",
     "model-url",
     "no-knock",
@@ -51,9 +55,11 @@ const KEYS: &[&str] = &[
     "rubric",
     "rubric-file",
     "signature-form",
+    "slack-webhook",
     "timeout",
     "tokens",
     "vantage",
+    "webhook",
 ];
 
 /// In a file, these are relative to the file.

@@ -157,6 +157,16 @@ pub(crate) fn differences(
     found
 }
 
+impl Reading {
+    /// Whether two readings under one rubric differ in outcome, price or payee.
+    pub fn disagrees_with(&self, other: &Self) -> bool {
+        let differs = |a: &Self, b: &Self| !differences(a, Some(a), b).is_empty();
+        self != other
+            && standard(self) == standard(other)
+            && (differs(self, other) || differs(other, self))
+    }
+}
+
 fn prices(reading: &Reading) -> BTreeSet<[Option<String>; 5]> {
     let without_payee = |quote: &Quote| {
         let [scheme, network, asset, amount, _] = quote.terms();

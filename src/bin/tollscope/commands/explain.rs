@@ -5,6 +5,7 @@ use serde::Serialize;
 use tollscope::discovery::glossary;
 use tollscope::findings::{FindingId, Severity, pins};
 use tollscope::health::{Confidence, ProbeClass, Rule, SubCode};
+use tollscope::readiness::{self, Criterion, Verdict, placement};
 use tollscope::{Outcome, Rubric};
 
 use crate::exit::Exit;
@@ -15,7 +16,7 @@ use crate::render::{findings_page, rubric};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A finding (amount-not-atomic), rule (R14a), sub-code (dns-nxdomain), outcome, probe class,
+    /// A finding (amount-not-atomic), rule (R14a), criterion (R4.2), sub-code (dns-nxdomain), outcome, probe class,
     /// version (v6) or term of discovery (near-miss). With none, lists them all
     id: Option<String>,
 
@@ -67,6 +68,15 @@ impl Term {
         }
     }
 
+    fn of_criterion(criterion: &'static Criterion) -> Self {
+        Self {
+            summary: criterion.question.clone(),
+            detail: Some(criterion.evidence.clone()),
+            remedy: Some(&criterion.remedy),
+            ..Self::new("criterion", &criterion.id, &criterion.passes_when)
+        }
+    }
+
     fn of_rule(rule: &Rule) -> Self {
         let standing = rubric::standing(rule).map(|words| format!(" {words}")).unwrap_or_default();
         Self {
@@ -91,6 +101,9 @@ fn terms() -> Vec<Term> {
             .map(|v| Term::new("rubric version", format!("v{v}"), &v.differences().join(" "))),
     );
     all.extend(SubCode::all().map(|code| Term::new("sub-code", code, code.meaning())));
+    all.extend(readiness::Rubric::test_0().criteria().iter().map(Term::of_criterion));
+    all.extend(Verdict::ALL.iter().map(|v| Term::new("criterion's result", v, v.meaning())));
+    all.extend(placement::Fault::ALL.iter().map(|f| Term::new("fault of H and L", f, f.meaning())));
     all.extend(glossary().iter().map(|term| Term::new(term.kind, &term.id, &term.meaning)));
     all
 }

@@ -83,10 +83,11 @@ pub fn list_corrections(sheet: &mut Sheet, corrections: &[CorrectionNote]) {
     }
 }
 
-fn age(then: Timestamp, now: Timestamp) -> String {
+pub fn age(then: Timestamp, now: Timestamp) -> String {
     match now.duration_since(then).as_mins() {
         ..0 => "which is ahead of this machine's clock".to_owned(),
-        minutes @ 0..120 => format!("{minutes} min ago"),
+        0 => "just now".to_owned(),
+        minutes @ 1..120 => format!("{minutes} min ago"),
         minutes @ 120..2880 => format!("{} hours ago", minutes / 60),
         minutes => format!("{} days ago", minutes / 1440),
     }

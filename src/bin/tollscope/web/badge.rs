@@ -13,10 +13,19 @@ const AMBER: &str = "#7a4d00";
 const GREY: &str = "#57606a";
 
 /// Vantages are never merged, so a badge is of one: that of `?vantage=`, or the first by name.
-fn of_one_vantage<'a>(visit: &Visit, all: Vec<&'a Endpoint>) -> Result<(String, Vec<&'a Endpoint>), Refusal> {
-    let vantage = visit.text("vantage").or(all.iter().map(|one| &*one.vantage).min()).unwrap_or_default();
-    let chosen: Vec<&Endpoint> = all.iter().copied().filter(|one| *one.vantage == *vantage).collect();
-    let label = if visit.has_several_vantages() { format!("tollscope from {vantage}") } else { "tollscope".to_owned() };
+fn of_one_vantage<'a>(
+    visit: &Visit,
+    all: Vec<&'a Endpoint>,
+) -> Result<(String, Vec<&'a Endpoint>), Refusal> {
+    let vantage =
+        visit.text("vantage").or(all.iter().map(|one| &*one.vantage).min()).unwrap_or_default();
+    let chosen: Vec<&Endpoint> =
+        all.iter().copied().filter(|one| *one.vantage == *vantage).collect();
+    let label = if visit.has_several_vantages() {
+        format!("tollscope from {vantage}")
+    } else {
+        "tollscope".to_owned()
+    };
     if chosen.is_empty() { Err(Refusal::missing("vantage")) } else { Ok((label, chosen)) }
 }
 
@@ -25,8 +34,12 @@ pub fn of_endpoint(visit: &Visit) -> Answer {
     let Some(latest) = &chosen[0].latest else { return badge(&label, "no reading", GREY) };
     let words = latest.reading.outcome.label().to_lowercase();
     match latest.reading.outcome {
-        _ if !visit.view.corrections_on(chosen[0].id, latest.place.entry).is_empty() => badge(&label, "reading corrected", GREY),
-        _ if visit.is_stale(chosen[0]) => badge(&label, &format!("{words} on {} (stale)", latest.at.strftime("%F")), GREY),
+        _ if !visit.view.corrections_on(chosen[0].id, latest.place.entry).is_empty() => {
+            badge(&label, "reading corrected", GREY)
+        }
+        _ if visit.is_stale(chosen[0]) => {
+            badge(&label, &format!("{words} on {} (stale)", latest.at.strftime("%F")), GREY)
+        }
         Outcome::Quoted => badge(&label, &words, GREEN),
         Outcome::AnsweredNoQuote => badge(&label, &words, RED),
         _ => badge(&label, &words, AMBER),
@@ -35,11 +48,19 @@ pub fn of_endpoint(visit: &Visit) -> Answer {
 
 pub fn of_host(visit: &Visit) -> Answer {
     let (label, chosen) = of_one_vantage(visit, visit.host()?.iter().collect())?;
-    let fresh: Vec<_> = chosen.into_iter().filter(|one| !visit.is_stale(one)).filter_map(Endpoint::reading).collect();
+    let fresh: Vec<_> = chosen
+        .into_iter()
+        .filter(|one| !visit.is_stale(one))
+        .filter_map(Endpoint::reading)
+        .collect();
     let quoted = fresh.iter().filter(|reading| reading.outcome == Outcome::Quoted).count();
     match fresh.len() {
         0 => badge(&label, "no fresh reading", GREY),
-        read => badge(&label, &format!("{quoted} of {read} read quoted"), if quoted == read { GREEN } else { AMBER }),
+        read => badge(
+            &label,
+            &format!("{quoted} of {read} read quoted"),
+            if quoted == read { GREEN } else { AMBER },
+        ),
     }
 }
 

@@ -43,11 +43,17 @@ pub fn legend(outcomes: &[Outcome]) -> Markup {
 
 /// Each tick's rows, stacked to the height of the largest tick.
 pub fn ticks(ticks: &[&TickSummary]) -> Markup {
-    let (slots, most) = (ticks.len().max(FEWEST_SLOTS) as f64, ticks.iter().map(|tick| tick.endpoints.rows).max().unwrap_or(0));
+    let (slots, most) = (
+        ticks.len().max(FEWEST_SLOTS) as f64,
+        ticks.iter().map(|tick| tick.endpoints.rows).max().unwrap_or(0),
+    );
     let stack = |tick: &TickSummary| {
         let count = |outcome: &Outcome| tick.endpoints.outcomes.get(outcome).copied().unwrap_or(0);
         let unread = tick.endpoints.rows - READ_OUTCOMES.iter().map(count).sum::<u64>();
-        let parts = READ_OUTCOMES.iter().map(|outcome| (*outcome, count(outcome))).chain([(Outcome::NotProbed, unread)]);
+        let parts = READ_OUTCOMES
+            .iter()
+            .map(|outcome| (*outcome, count(outcome)))
+            .chain([(Outcome::NotProbed, unread)]);
         let mut top = HEIGHT;
         let placed = parts.filter(|(_, rows)| *rows > 0).map(|(outcome, rows)| {
             let height = HEIGHT * rows as f64 / most as f64;
@@ -75,7 +81,9 @@ pub fn ticks(ticks: &[&TickSummary]) -> Markup {
 /// Each span is as wide as its share of the readings.
 pub fn timeline(spans: &[Span]) -> Markup {
     let total = spans.iter().map(|span| span.readings).sum::<u64>().max(1) as f64;
-    let starts = spans.iter().scan(0, |before, span| Some(std::mem::replace(before, *before + span.readings)));
+    let starts = spans
+        .iter()
+        .scan(0, |before, span| Some(std::mem::replace(before, *before + span.readings)));
     html! { figure {
         svg.strip width="100%" height="28" role="img" aria-label="Its readings, oldest first. The table below lists them." {
             @for (span, start) in spans.iter().zip(starts) {
@@ -111,7 +119,8 @@ pub fn latency(id: EndpointId, times: &[Latency]) -> Markup {
 
 /// From the floor to the ceiling, with a cap at each end, on a track that is the whole frame.
 pub fn interval(bound: &Bound, whole: usize) -> Markup {
-    let [lo, hi] = [bound.interval().start(), bound.interval().end()].map(|end| percent(f64::from(*end) / whole.max(1) as f64));
+    let [lo, hi] = [bound.interval().start(), bound.interval().end()]
+        .map(|end| percent(f64::from(*end) / whole.max(1) as f64));
     html! { svg.interval width="100%" height="14" aria-hidden="true" {
         line.track x1="0" x2="100%" y1="7" y2="7" {}
         line.range x1=(lo) x2=(hi) y1="7" y2="7" {}

@@ -19,8 +19,14 @@ pub fn of_host(visit: &Visit) -> Answer {
 
 fn feed(visit: &Visit, host: Option<&str>) -> Answer {
     let events = visit.view.events(host, None, u64::MAX, PAGE_SIZE)?;
-    let sealed_at = |entry: u64| format!("{:.0}", visit.view.tick(entry).map_or(Timestamp::UNIX_EPOCH, |tick| tick.sealed_at));
-    let archive = format!("urn:tollscope:{:.16}", visit.view.archive().entry(0)?.digest.to_string());
+    let sealed_at = |entry: u64| {
+        format!(
+            "{:.0}",
+            visit.view.tick(entry).map_or(Timestamp::UNIX_EPOCH, |tick| tick.sealed_at)
+        )
+    };
+    let archive =
+        format!("urn:tollscope:{:.16}", visit.view.archive().entry(0)?.digest.to_string());
     let page = host.map_or("/changes".to_owned(), host_path);
     let feed = html! {
         (PreEscaped("<?xml version=\"1.0\" encoding=\"utf-8\"?>\n"))

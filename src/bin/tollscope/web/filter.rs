@@ -8,8 +8,18 @@ use tollscope::{Outcome, Quote};
 use super::reply::Refusal;
 use super::visit::Visit;
 
-pub const NAMES: [&str; 10] =
-    ["q", "host", "vantage", "outcome", "rule", "rail", "network", "payee", "min_price", "max_price"];
+pub const NAMES: [&str; 10] = [
+    "q",
+    "host",
+    "vantage",
+    "outcome",
+    "rule",
+    "rail",
+    "network",
+    "payee",
+    "min_price",
+    "max_price",
+];
 
 pub struct Filter<'a> {
     words: Vec<String>,
@@ -30,17 +40,27 @@ impl<'a> Filter<'a> {
             known.map(|rule| rule.id).ok_or_else(|| Refusal::bad("rule: there is no such rule"))
         });
         let dollars = |name: &str| match visit.parsed::<f64>(name)? {
-            Some(price) if !(price >= 0.0 && price.is_finite()) => Err(Refusal::bad(format!("{name}: give 0 or more dollars"))),
+            Some(price) if !(price >= 0.0 && price.is_finite()) => {
+                Err(Refusal::bad(format!("{name}: give 0 or more dollars")))
+            }
             price => Ok(price),
         };
         Ok(Self {
-            words: visit.text("q").unwrap_or_default().split_whitespace().take(8).map(str::to_ascii_lowercase).collect(),
+            words: visit
+                .text("q")
+                .unwrap_or_default()
+                .split_whitespace()
+                .take(8)
+                .map(str::to_ascii_lowercase)
+                .collect(),
             host: visit.text("host").map(|host| host.trim_end_matches('.').to_lowercase()),
             vantage: visit.text("vantage"),
             outcome: visit.parsed("outcome")?,
             rule: rule.transpose()?,
             rail: visit.parsed("rail")?,
-            network: visit.text("network").map(|name| Network::find(&name.to_lowercase()).map_or(name, |known| known.caip2)),
+            network: visit
+                .text("network")
+                .map(|name| Network::find(&name.to_lowercase()).map_or(name, |known| known.caip2)),
             payee: visit.text("payee"),
             dollars: [dollars("min_price")?, dollars("max_price")?],
         })
@@ -49,12 +69,19 @@ impl<'a> Filter<'a> {
     /// An endpoint with no reading counts as not probed.
     pub fn takes(&self, endpoint: &Endpoint) -> bool {
         let reading = endpoint.reading();
-        let asks_for_a_quote = self.rail.is_some() || self.network.or(self.payee).is_some() || self.dollars != [None; 2];
+        let asks_for_a_quote = self.rail.is_some()
+            || self.network.or(self.payee).is_some()
+            || self.dollars != [None; 2];
         self.host.as_ref().is_none_or(|host| *host == *endpoint.host)
             && self.vantage.is_none_or(|vantage| *vantage == *endpoint.vantage)
-            && self.outcome.is_none_or(|outcome| outcome == reading.map_or(Outcome::NotProbed, |r| r.outcome))
+            && self
+                .outcome
+                .is_none_or(|outcome| outcome == reading.map_or(Outcome::NotProbed, |r| r.outcome))
             && self.rule.is_none_or(|rule| reading.is_some_and(|reading| reading.rule == rule))
-            && (!asks_for_a_quote || reading.is_some_and(|reading| reading.quotes.iter().any(|quote| self.takes_quote(quote))))
+            && (!asks_for_a_quote
+                || reading.is_some_and(|reading| {
+                    reading.quotes.iter().any(|quote| self.takes_quote(quote))
+                }))
             && (self.words.is_empty() || self.finds_its_words(endpoint))
     }
 
@@ -67,12 +94,18 @@ impl<'a> Filter<'a> {
     fn takes_quote(&self, quote: &Quote) -> bool {
         let is_payee = |wanted: &str| {
             // Only a hex address is the same in any case.
-            quote.pay_to.as_deref().is_some_and(|payee| payee == wanted || (payee.starts_with("0x") && payee.eq_ignore_ascii_case(wanted)))
+            quote.pay_to.as_deref().is_some_and(|payee| {
+                payee == wanted || (payee.starts_with("0x") && payee.eq_ignore_ascii_case(wanted))
+            })
         };
         let [least, most] = self.dollars;
-        let is_in_range = |price: f64| least.is_none_or(|least| price >= least) && most.is_none_or(|most| price <= most);
+        let is_in_range = |price: f64| {
+            least.is_none_or(|least| price >= least) && most.is_none_or(|most| price <= most)
+        };
         self.rail.is_none_or(|rail| rail == quote.rail)
-            && self.network.is_none_or(|network| quote.network_caip2.as_deref().or(quote.network.as_deref()) == Some(network))
+            && self.network.is_none_or(|network| {
+                quote.network_caip2.as_deref().or(quote.network.as_deref()) == Some(network)
+            })
             && self.payee.is_none_or(is_payee)
             && (self.dollars == [None; 2] || dollars(quote).is_some_and(is_in_range))
     }

@@ -20,7 +20,8 @@ const SECTIONS: [(&str, &str, &[&str]); 8] = [
 
 pub fn page(visit: &Visit, title: &str, body: Markup) -> Answer {
     let section = format!("/{}", visit.path.split('/').nth(1).unwrap_or_default());
-    let sections = SECTIONS.iter().filter(|(path, ..)| *path != "/vantages" || visit.has_several_vantages());
+    let sections =
+        SECTIONS.iter().filter(|(path, ..)| *path != "/vantages" || visit.has_several_vantages());
     let page = html! {
         (DOCTYPE)
         html lang="en" {

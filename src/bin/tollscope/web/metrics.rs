@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use prometheus::core::Collector;
-use prometheus::{GaugeVec, HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, TextEncoder};
+use prometheus::{
+    GaugeVec, HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, TextEncoder,
+};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tollscope::Outcome;
@@ -17,8 +19,13 @@ use super::visit::Visit;
 
 const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-fn registered<M: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<M>) -> M {
-    metric.and_then(|metric| registry.register(Box::new(metric.clone())).map(|()| metric)).expect("a valid, new name")
+fn registered<M: Collector + Clone + 'static>(
+    registry: &Registry,
+    metric: prometheus::Result<M>,
+) -> M {
+    metric
+        .and_then(|metric| registry.register(Box::new(metric.clone())).map(|()| metric))
+        .expect("a valid, new name")
 }
 
 fn gauge(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> GaugeVec {
@@ -46,11 +53,31 @@ struct LastTick {
 impl LastTick {
     fn new(to: &Registry) -> Self {
         Self {
-            sealed_at: gauge(to, "last_tick_timestamp_seconds", "When the last tick was sealed.", &["vantage"]),
+            sealed_at: gauge(
+                to,
+                "last_tick_timestamp_seconds",
+                "When the last tick was sealed.",
+                &["vantage"],
+            ),
             seconds: gauge(to, "last_tick_duration_seconds", "How long it took.", &["vantage"]),
-            rows: gauge(to, "last_tick_rows", "Its rows by outcome, or withheld.", &["vantage", "outcome"]),
-            rules: gauge(to, "last_tick_rule_rows", "Its published rows by rule.", &["vantage", "rule"]),
-            not_probed: gauge(to, "last_tick_not_probed_rows", "Its unprobed rows by reason.", &["vantage", "reason"]),
+            rows: gauge(
+                to,
+                "last_tick_rows",
+                "Its rows by outcome, or withheld.",
+                &["vantage", "outcome"],
+            ),
+            rules: gauge(
+                to,
+                "last_tick_rule_rows",
+                "Its published rows by rule.",
+                &["vantage", "rule"],
+            ),
+            not_probed: gauge(
+                to,
+                "last_tick_not_probed_rows",
+                "Its unprobed rows by reason.",
+                &["vantage", "reason"],
+            ),
         }
     }
 
@@ -59,13 +86,21 @@ impl LastTick {
             metric.with_label_values(&[vantage, label]).set(rows.map_or(0.0, |rows| *rows as f64));
         };
         self.sealed_at.with_label_values(&[vantage]).set(sealed_at.as_second() as f64);
-        self.seconds.with_label_values(&[vantage]).set(sealed_at.duration_since(started_at).as_secs_f64());
-        Outcome::ALL.iter().for_each(|outcome| set(&self.rows, outcome.as_str(), tally.outcomes.get(outcome)));
+        self.seconds
+            .with_label_values(&[vantage])
+            .set(sealed_at.duration_since(started_at).as_secs_f64());
+        Outcome::ALL
+            .iter()
+            .for_each(|outcome| set(&self.rows, outcome.as_str(), tally.outcomes.get(outcome)));
         set(&self.rows, "withheld", Some(&tally.withheld));
         // Every series is set each time, or one that fell to zero would keep its old value.
-        tollscope::health::Rule::all().iter().for_each(|rule| set(&self.rules, rule.id, tally.rules.get(rule.id)));
+        tollscope::health::Rule::all()
+            .iter()
+            .for_each(|rule| set(&self.rules, rule.id, tally.rules.get(rule.id)));
         let reasons = tollscope::evidence::SkipReason::ALL.iter().map(|reason| reason.as_str());
-        reasons.chain(["vantage-failed"]).for_each(|reason| set(&self.not_probed, reason, tally.not_probed.get(reason)));
+        reasons
+            .chain(["vantage-failed"])
+            .for_each(|reason| set(&self.not_probed, reason, tally.not_probed.get(reason)));
     }
 }
 
@@ -81,11 +116,25 @@ impl Requests {
     pub fn new() -> Self {
         let registry = Registry::new();
         let buckets = vec![0.001, 0.005, 0.025, 0.05, 0.25, 1.0, 10.0];
-        let timing = HistogramOpts::new("tollscope_http_request_duration_seconds", "How long requests took.").buckets(buckets);
+        let timing = HistogramOpts::new(
+            "tollscope_http_request_duration_seconds",
+            "How long requests took.",
+        )
+        .buckets(buckets);
         Self {
-            count: counter(&registry, "http_requests_total", "Requests by route and status.", &["route", "status"]),
+            count: counter(
+                &registry,
+                "http_requests_total",
+                "Requests by route and status.",
+                &["route", "status"],
+            ),
             seconds: registered(&registry, HistogramVec::new(timing, &["route"])),
-            entries: gauge(&registry, "archive_entries", "The entries that the server has read.", &[]),
+            entries: gauge(
+                &registry,
+                "archive_entries",
+                "The entries that the server has read.",
+                &[],
+            ),
             last_tick: LastTick::new(&registry),
             registry,
         }
@@ -109,7 +158,8 @@ pub fn of_server(visit: &Visit) -> Answer {
 /// A collector that has stopped does not make the server unwell, so `stale` is told beside the status.
 pub fn health(visit: &Visit) -> Answer {
     let (view, is_well) = (&visit.view, !visit.site.refresh_failed.load(Ordering::Relaxed));
-    let stale = view.last_ticks().any(|tick| view.is_stale(&tick.vantage, tick.started_at, visit.now));
+    let stale =
+        view.last_ticks().any(|tick| view.is_stale(&tick.vantage, tick.started_at, visit.now));
     let status = if is_well { "ok" } else { "the newest entries cannot be read" };
     let reply = Reply::json(&json!({"status": status, "entries": view.entries(), "stale": stale}))?;
     Ok(if is_well { reply } else { Reply { status: StatusCode::SERVICE_UNAVAILABLE, ..reply } })
@@ -130,9 +180,24 @@ impl Collecting {
         let registry = Registry::new();
         Self {
             last_tick: LastTick::new(&registry),
-            events: counter(&registry, "collector_events_total", "Lines of the log by event.", &["event"]),
-            targets: gauge(&registry, "collector_targets", "The running tick's targets: listed, and done.", &["state"]),
-            alerts_waiting: gauge(&registry, "collector_alerts_waiting", "Alerts not yet delivered.", &[]),
+            events: counter(
+                &registry,
+                "collector_events_total",
+                "Lines of the log by event.",
+                &["event"],
+            ),
+            targets: gauge(
+                &registry,
+                "collector_targets",
+                "The running tick's targets: listed, and done.",
+                &["state"],
+            ),
+            alerts_waiting: gauge(
+                &registry,
+                "collector_alerts_waiting",
+                "Alerts not yet delivered.",
+                &[],
+            ),
             registry,
         }
     }
@@ -152,13 +217,20 @@ impl Collecting {
 
     pub fn sealed(&self, entry: &tollscope::archive::Entry) {
         if let Some(tick) = entry.tick() {
-            self.last_tick.set(&tick.plan.vantage, tick.plan.started_at, entry.seal.sealed_at, &tick.tally);
+            self.last_tick.set(
+                &tick.plan.vantage,
+                tick.plan.started_at,
+                entry.seal.sealed_at,
+                &tick.tally,
+            );
         }
     }
 
     pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
-        let metrics = move || std::future::ready(([("content-type", MEDIA_TYPE)], text(&self.registry)));
+        let metrics =
+            move || std::future::ready(([("content-type", MEDIA_TYPE)], text(&self.registry)));
         let router = axum::Router::new().route("/metrics", axum::routing::get(metrics));
-        axum::serve(listener, router.route("/healthz", axum::routing::get(|| async { "ok\n" }))).await
+        axum::serve(listener, router.route("/healthz", axum::routing::get(|| async { "ok\n" })))
+            .await
     }
 }

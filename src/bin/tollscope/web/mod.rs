@@ -49,15 +49,25 @@ pub struct Site {
     view: RwLock<Arc<View>>,
     refresh_failed: AtomicBool,
     metrics: metrics::Requests,
+    census: pages::census::Drawn,
     /// For an index, if the archive's folder cannot be written.
     spare: TempDir,
 }
 
 impl Site {
     pub fn open(archive: Archive, settings: Settings) -> Result<Arc<Self>> {
-        let (archive, spare) = (Arc::new(archive), tempfile::tempdir().context("cannot make a temporary folder")?);
+        let (archive, spare) =
+            (Arc::new(archive), tempfile::tempdir().context("cannot make a temporary folder")?);
         let view = RwLock::new(Arc::new(Self::read(&archive, &spare)?));
-        Ok(Arc::new(Self { settings, archive, view, refresh_failed: false.into(), metrics: metrics::Requests::new(), spare }))
+        Ok(Arc::new(Self {
+            settings,
+            archive,
+            view,
+            refresh_failed: false.into(),
+            metrics: metrics::Requests::new(),
+            census: Default::default(),
+            spare,
+        }))
     }
 
     fn read(archive: &Arc<Archive>, spare: &TempDir) -> Result<View> {
@@ -81,16 +91,21 @@ impl Site {
 
     /// Gives the time until the next look. If the archive cannot be read, the last view stays up.
     fn refresh(&self) -> Duration {
-        let fresh = self.view().is_behind().then(|| Self::read(&self.archive, &self.spare)).transpose();
+        let fresh =
+            self.view().is_behind().then(|| Self::read(&self.archive, &self.spare)).transpose();
         let failed_before = self.refresh_failed.swap(fresh.is_err(), Ordering::Relaxed);
         match fresh {
             Ok(Some(view)) => {
-                let old = std::mem::replace(&mut *self.view.write().unwrap_or_else(PoisonError::into_inner), view.into());
+                let old = std::mem::replace(
+                    &mut *self.view.write().unwrap_or_else(PoisonError::into_inner),
+                    view.into(),
+                );
                 drop(old);
             }
             Ok(None) => {}
             Err(error) => {
-                (!failed_before).then(|| output::report_error(&error.context("serving what was read before")));
+                (!failed_before)
+                    .then(|| output::report_error(&error.context("serving what was read before")));
                 return RETRY_INTERVAL;
             }
         }

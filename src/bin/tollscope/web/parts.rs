@@ -41,7 +41,9 @@ pub fn rule(id: RuleId) -> Markup {
 pub fn why_unread(code: &str) -> &'static str {
     match SubCode::all().find(|known| known.id() == code) {
         Some(known) => known.meaning(),
-        None if code == WITHHELD => "The answer may be about our own request, so it is no grade of the operator.",
+        None if code == WITHHELD => {
+            "The answer may be about our own request, so it is no grade of the operator."
+        }
         None => "",
     }
 }
@@ -95,7 +97,11 @@ pub fn prices(quotes: &[Quote]) -> String {
 
 /// The price, or else what was seen.
 pub fn gist(reading: &Reading) -> String {
-    if reading.outcome == Outcome::Quoted { prices(&reading.quotes) } else { reading.rule.rule().title.to_owned() }
+    if reading.outcome == Outcome::Quoted {
+        prices(&reading.quotes)
+    } else {
+        reading.rule.rule().title.to_owned()
+    }
 }
 
 pub fn name(endpoint: &Endpoint) -> Markup {
@@ -144,7 +150,11 @@ pub struct Paging {
 
 impl Paging {
     pub fn of(visit: &Visit) -> Result<Self, Refusal> {
-        Ok(Self { number: visit.parsed::<std::num::NonZeroU32>("page")?.map_or(1, |page| page.get() as usize) })
+        Ok(Self {
+            number: visit
+                .parsed::<std::num::NonZeroU32>("page")?
+                .map_or(1, |page| page.get() as usize),
+        })
     }
 
     pub fn skip(&self) -> usize {

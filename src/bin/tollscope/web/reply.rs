@@ -58,9 +58,14 @@ impl Reply {
             ("x-content-type-options", "nosniff"),
             ("referrer-policy", "same-origin"),
         ];
-        let sharing = [("access-control-allow-origin", "*"), ("access-control-expose-headers", "ETag")];
+        let sharing =
+            [("access-control-allow-origin", "*"), ("access-control-expose-headers", "ETag")];
         let all = guards.into_iter().chain(sharing.into_iter().filter(|_| is_shared));
-        headers.extend(all.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value))));
+        headers.extend(
+            all.map(|(name, value)| {
+                (HeaderName::from_static(name), HeaderValue::from_static(value))
+            }),
+        );
         response
     }
 }

@@ -14,7 +14,10 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use tollscope::readiness::Rubric;
 
-use super::pages::{audits, census, changes, doctor, endpoint, host, method, observation, overview, search, vantages};
+use super::pages::{
+    audits, census, changes, doctor, endpoint, host, method, observation, overview, search,
+    vantages,
+};
 use super::reply::{Answer, JSON, Refusal, Reply, SVG, TEXT};
 use super::visit::Visit;
 use super::{Site, api, badge, feed, layout, metrics};
@@ -26,7 +29,8 @@ const MAX_FORM_TIME: Duration = Duration::from_secs(30);
 type Handler = fn(&Visit) -> Answer;
 
 const STYLE: &str = concat!(include_str!("../render/report.css"), include_str!("site.css"));
-const ROBOTS: &str = "User-agent: *\nDisallow: /observations/\nDisallow: /endpoints?\nDisallow: /api/\n";
+const ROBOTS: &str =
+    "User-agent: *\nDisallow: /observations/\nDisallow: /endpoints?\nDisallow: /api/\n";
 
 const ROUTES: &[(&str, Handler)] = &[
     ("/", overview::page),
@@ -71,37 +75,67 @@ const ROUTES: &[(&str, Handler)] = &[
 
 pub async fn serve(site: Arc<Site>, listener: TcpListener) -> std::io::Result<()> {
     let route = |name: &'static str, handler: Handler| {
-        any(move |State(site): State<Arc<Site>>, request: Request| respond(site, name, handler, request))
+        any(move |State(site): State<Arc<Site>>, request: Request| {
+            respond(site, name, handler, request)
+        })
     };
-    let router = ROUTES.iter().fold(Router::new(), |router, &(path, handler)| router.route(path, route(path, handler)));
-    let router = router.fallback(route("other", |_| Err(Refusal::missing("page")))).with_state(site);
-    let listener = axum::serve::ListenerExt::tap_io(listener, |socket| drop(socket.set_nodelay(true)));
+    let router = ROUTES
+        .iter()
+        .fold(Router::new(), |router, &(path, handler)| router.route(path, route(path, handler)));
+    let router =
+        router.fallback(route("other", |_| Err(Refusal::missing("page")))).with_state(site);
+    let listener =
+        axum::serve::ListenerExt::tap_io(listener, |socket| drop(socket.set_nodelay(true)));
     axum::serve(listener, router).await
 }
 
-async fn respond(site: Arc<Site>, route: &'static str, handler: Handler, request: Request) -> Response {
+async fn respond(
+    site: Arc<Site>,
+    route: &'static str,
+    handler: Handler,
+    request: Request,
+) -> Response {
     let (began, (mut head, body)) = (Instant::now(), request.into_parts());
     let (view, now, path) = (site.view(), tollscope::net::now(), head.uri.path().to_owned());
-    let mut visit = Visit { site: site.clone(), view, now, path, segments: Vec::new(), parameters: Vec::new() };
+    let mut visit =
+        Visit { site: site.clone(), view, now, path, segments: Vec::new(), parameters: Vec::new() };
     let (is_api, takes_forms) = (visit.is_api(), route == doctor::PATH);
     let handler = match head.method {
         Method::GET | Method::HEAD => read_query(&mut head, &mut visit).await.map(|()| handler),
-        Method::POST if takes_forms => read_form(&head, body, &mut visit).await.map(|()| doctor::submit as Handler),
+        Method::POST if takes_forms => {
+            read_form(&head, body, &mut visit).await.map(|()| doctor::submit as Handler)
+        }
         _ => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "This site is read-only.")),
     };
     // Routes read files and the index, which must not hold up the sockets.
-    let answer = move || handler.and_then(|handler| handler(&visit)).unwrap_or_else(|refusal| refused(&visit, refusal));
-    let failed = |_| Reply { status: StatusCode::INTERNAL_SERVER_ERROR, media_type: TEXT, body: "It failed.\n".into() };
+    let answer = move || {
+        handler
+            .and_then(|handler| handler(&visit))
+            .unwrap_or_else(|refusal| refused(&visit, refusal))
+    };
+    let failed = |_| Reply {
+        status: StatusCode::INTERNAL_SERVER_ERROR,
+        media_type: TEXT,
+        body: "It failed.\n".into(),
+    };
     let reply = tokio::task::spawn_blocking(answer).await.unwrap_or_else(failed);
 
-    let held = head.headers.get(IF_NONE_MATCH).and_then(|tags| tags.to_str().ok()).filter(|_| head.method != Method::POST);
+    let held = head
+        .headers
+        .get(IF_NONE_MATCH)
+        .and_then(|tags| tags.to_str().ok())
+        .filter(|_| head.method != Method::POST);
     let mut response = reply.into_response(held, is_api);
     let more = match response.status() {
-        StatusCode::METHOD_NOT_ALLOWED => Some((ALLOW, if takes_forms { "GET, HEAD, POST" } else { "GET, HEAD" })),
+        StatusCode::METHOD_NOT_ALLOWED => {
+            Some((ALLOW, if takes_forms { "GET, HEAD, POST" } else { "GET, HEAD" }))
+        }
         StatusCode::TOO_MANY_REQUESTS => Some((RETRY_AFTER, "60")),
         _ => None,
     };
-    response.headers_mut().extend(more.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+        .headers_mut()
+        .extend(more.map(|(name, value)| (name, HeaderValue::from_static(value))));
     site.metrics.count(route, response.status(), began.elapsed());
     response
 }
@@ -109,21 +143,35 @@ async fn respond(site: Arc<Site>, route: &'static str, handler: Handler, request
 async fn read_query(head: &mut Parts, visit: &mut Visit) -> Result<(), Refusal> {
     let query = head.uri.query().unwrap_or_default();
     if query.len() > MAX_QUERY_BYTES {
-        return Err(Refusal::new(StatusCode::URI_TOO_LONG, "The query is longer than the limit of 16 KiB."));
+        return Err(Refusal::new(
+            StatusCode::URI_TOO_LONG,
+            "The query is longer than the limit of 16 KiB.",
+        ));
     }
     visit.parameters = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-    let segments = RawPathParams::from_request_parts(head, &()).await.map_err(|_| Refusal::missing("page"))?;
+    let segments =
+        RawPathParams::from_request_parts(head, &()).await.map_err(|_| Refusal::missing("page"))?;
     visit.segments = segments.iter().map(|(_, value)| value.to_owned()).collect();
     Ok(())
 }
 
 async fn read_form(head: &Parts, body: axum::body::Body, visit: &mut Visit) -> Result<(), Refusal> {
     // Another site's page must not make a visitor's browser spend our probes.
-    if head.headers.get("sec-fetch-site").is_some_and(|from| from != "same-origin" && from != "none") {
+    if head
+        .headers
+        .get("sec-fetch-site")
+        .is_some_and(|from| from != "same-origin" && from != "none")
+    {
         return Err(Refusal::new(StatusCode::FORBIDDEN, "Send the form from this site."));
     }
-    let read = tokio::time::timeout(MAX_FORM_TIME, axum::body::to_bytes(body, MAX_FORM_BYTES)).await;
-    let too_much = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "The form passed the limit of 1 MiB or 30 seconds.");
+    let read =
+        tokio::time::timeout(MAX_FORM_TIME, axum::body::to_bytes(body, MAX_FORM_BYTES)).await;
+    let too_much = || {
+        Refusal::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "The form passed the limit of 1 MiB or 30 seconds.",
+        )
+    };
     let bytes = read.ok().and_then(Result::ok).ok_or_else(too_much)?;
     visit.parameters = url::form_urlencoded::parse(&bytes).into_owned().collect();
     Ok(())

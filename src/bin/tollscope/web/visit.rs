@@ -43,7 +43,10 @@ impl Visit {
         for (index, (name, _)) in self.parameters.iter().enumerate() {
             let shown = text::excerpt(name, 40);
             if !known.contains(&name.as_str()) {
-                return Err(Refusal::bad(format!("{shown:?} is no parameter here; there are: {}", known.join(", "))));
+                return Err(Refusal::bad(format!(
+                    "{shown:?} is no parameter here; there are: {}",
+                    known.join(", ")
+                )));
             }
             if self.parameters[..index].iter().any(|(earlier, _)| earlier == name) {
                 return Err(Refusal::bad(format!("{shown} is given twice")));
@@ -56,7 +59,11 @@ impl Visit {
     pub fn link_with(&self, name: &str, value: impl Display) -> String {
         let kept = self.parameters.iter().filter(|(held, value)| held != name && !value.is_empty());
         let mut query = url::form_urlencoded::Serializer::new(String::new());
-        format!("{}?{}", self.path, query.extend_pairs(kept).append_pair(name, &value.to_string()).finish())
+        format!(
+            "{}?{}",
+            self.path,
+            query.extend_pairs(kept).append_pair(name, &value.to_string()).finish()
+        )
     }
 
     pub fn segment<T: FromStr>(&self, index: usize, what: &str) -> Result<T, Refusal> {
@@ -80,15 +87,23 @@ impl Visit {
         let frame = self.parsed("frame")?;
         let missing = || Refusal::missing("observation");
         let tick = self.view.tick(self.segment(0, "observation")?).ok_or_else(missing)?;
-        let endpoint = self.endpoint(1)?.into_iter().find(|one| *one.vantage == tick.vantage).ok_or_else(missing)?;
+        let endpoint = self
+            .endpoint(1)?
+            .into_iter()
+            .find(|one| *one.vantage == tick.vantage)
+            .ok_or_else(missing)?;
         let known = endpoint.latest.iter().map(|latest| latest.place).chain([endpoint.last_row]);
-        let known = known.into_iter().find(|place| place.entry == tick.entry).map(|place| place.frame);
+        let known =
+            known.into_iter().find(|place| place.entry == tick.entry).map(|place| place.frame);
         let place = RowPlace { entry: tick.entry, frame: known.or(frame).unwrap_or(0) };
         Ok((endpoint, self.view.row(endpoint, place)?.ok_or_else(missing)?))
     }
 
     pub fn is_stale(&self, endpoint: &Endpoint) -> bool {
-        endpoint.latest.as_ref().is_some_and(|latest| self.view.is_stale(&endpoint.vantage, latest.at, self.now))
+        endpoint
+            .latest
+            .as_ref()
+            .is_some_and(|latest| self.view.is_stale(&endpoint.vantage, latest.at, self.now))
     }
 
     pub fn has_several_vantages(&self) -> bool {

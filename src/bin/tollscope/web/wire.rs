@@ -9,12 +9,17 @@ const MAX_SHOWN_BODY_CHARS: usize = 6000;
 const MAX_SHOWN_HEADER_CHARS: usize = 2000;
 
 fn is_cookie(name: &[u8]) -> bool {
-    ["set-cookie", "set-cookie2", "cookie"].iter().any(|known| name.trim_ascii().eq_ignore_ascii_case(known.as_bytes()))
+    ["set-cookie", "set-cookie2", "cookie"]
+        .iter()
+        .any(|known| name.trim_ascii().eq_ignore_ascii_case(known.as_bytes()))
 }
 
 /// A cookie's name alone. Several can share a line, so its attributes go too.
 fn masked(value: &[u8]) -> String {
-    let name = value.split(|b| *b == b';').next().and_then(|pair| Some(&pair[..pair.iter().position(|b| *b == b'=')? + 1]));
+    let name = value
+        .split(|b| *b == b';')
+        .next()
+        .and_then(|pair| Some(&pair[..pair.iter().position(|b| *b == b'=')? + 1]));
     format!("{}{HIDDEN}", String::from_utf8_lossy(name.unwrap_or_default().trim_ascii()))
 }
 
@@ -23,9 +28,11 @@ pub fn without_cookies(received: &[u8]) -> Vec<u8> {
     let (mut kept, mut in_cookie) = (Vec::with_capacity(received.len()), false);
     for line in received.split_inclusive(|b| *b == b'\n') {
         let colon = line.iter().position(|b| *b == b':').filter(|&at| is_cookie(&line[..at]));
-        in_cookie = colon.is_some() || (in_cookie && line.starts_with(b" ") | line.starts_with(b"\t"));
+        in_cookie =
+            colon.is_some() || (in_cookie && line.starts_with(b" ") | line.starts_with(b"\t"));
         match colon {
-            Some(at) => kept.extend([&line[..=at], b" ", masked(&line[at + 1..]).as_bytes(), b"\r\n"].concat()),
+            Some(at) => kept
+                .extend([&line[..=at], b" ", masked(&line[at + 1..]).as_bytes(), b"\r\n"].concat()),
             None if in_cookie => {}
             None => kept.extend(line),
         }
@@ -38,7 +45,8 @@ pub fn request(sent: &[u8]) -> String {
 }
 
 pub fn reply(reply: &Reply, evidence: &[Evidence]) -> Markup {
-    let marked = |words: String| html! { @if evidence.is_empty() { (words) } @else { mark { (words) } } };
+    let marked =
+        |words: String| html! { @if evidence.is_empty() { (words) } @else { mark { (words) } } };
     match reply {
         Reply::Answered(answer) => response(answer, evidence),
         Reply::Failed(failure) => html! {
@@ -51,7 +59,9 @@ pub fn reply(reply: &Reply, evidence: &[Evidence]) -> Markup {
 
 fn response(response: &Response, evidence: &[Evidence]) -> Markup {
     let line = |words: &str, is_cited: bool| html! { @if is_cited { mark { (words) } } @else { (words) } "\n" };
-    let cites = |place: Place, holds: &dyn Fn(&Evidence) -> bool| evidence.iter().any(|one| one.place == place && holds(one));
+    let cites = |place: Place, holds: &dyn Fn(&Evidence) -> bool| {
+        evidence.iter().any(|one| one.place == place && holds(one))
+    };
     html! {
         (line(response.head().status_line(), cites(Place::Status, &|_| true)))
         @for header in response.head().headers() {
@@ -67,9 +77,13 @@ fn response(response: &Response, evidence: &[Evidence]) -> Markup {
 
 /// The part of the body around its first piece of evidence.
 fn body(whole: &str, evidence: &[Evidence]) -> Markup {
-    let in_body = evidence.iter().filter(|one| !matches!(one.place, Place::Status | Place::Header | Place::Cookie));
-    let mut cited = in_body.map(|one| one.text.trim_matches('…').trim()).filter(|cited| !cited.is_empty());
-    let (start, length) = cited.find_map(|cited| Some((whole.find(cited)?, cited.len()))).unwrap_or_default();
+    let in_body = evidence
+        .iter()
+        .filter(|one| !matches!(one.place, Place::Status | Place::Header | Place::Cookie));
+    let mut cited =
+        in_body.map(|one| one.text.trim_matches('…').trim()).filter(|cited| !cited.is_empty());
+    let (start, length) =
+        cited.find_map(|cited| Some((whole.find(cited)?, cited.len()))).unwrap_or_default();
     let from = whole.floor_char_boundary(start.saturating_sub(MAX_SHOWN_BODY_CHARS / 4));
     html! {
         @if from > 0 { "…" }

@@ -12,6 +12,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tollscope::discovery::census::{Census, MAX_ARTIFACT_BYTES};
 
+pub use self::folder::ARTIFACT;
 use crate::exit::Exit;
 use crate::input;
 use crate::output::Output;

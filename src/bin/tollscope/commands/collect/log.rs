@@ -11,10 +11,12 @@ use tollscope::runs::ListAccount;
 use tollscope::runs::collect::Notice;
 
 use crate::render::{escape, lists};
+use crate::web::metrics::Collecting;
 
 const LOGGED_PROGRESS_INTERVAL: Duration = Duration::from_secs(60);
 
 pub struct Log {
+    pub metrics: Collecting,
     is_terminal: bool,
     bar: ProgressBar,
     progress_logged: Cell<Instant>,
@@ -26,6 +28,7 @@ impl Log {
             ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} in {elapsed}");
         let bar = ProgressBar::hidden().with_style(style.expect("a valid template"));
         Self {
+            metrics: Collecting::new(),
             is_terminal: std::io::stderr().is_terminal(),
             bar,
             progress_logged: Cell::new(Instant::now()),
@@ -43,6 +46,7 @@ impl Log {
             }
             Notice::Progress(done) => {
                 self.bar.set_position(done as u64);
+                self.metrics.set_progress(done as u64, self.bar.length().unwrap_or(0));
                 if self.progress_logged.get().elapsed() >= LOGGED_PROGRESS_INTERVAL {
                     self.progress_logged.set(Instant::now());
                     self.for_machines(
@@ -120,6 +124,7 @@ impl Log {
     }
 
     fn write(&self, level: &str, event: &str, message: Option<&str>, mut fields: Value) {
+        self.metrics.count(event);
         let line = match (self.is_terminal, message) {
             (true, None) => return,
             (true, Some(message)) if level == "info" => escape::terminal(message),

@@ -1,6 +1,7 @@
 //! `tollscope collect`: one tick, or one for each period.
 
 pub mod log;
+mod notify;
 mod service;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use tollscope::runs::ListSource;
 use tollscope::runs::collect::{Collector, Limits};
 
 use self::log::Log;
+use self::notify::NotifyArgs;
 use self::service::Service;
 use super::targets;
 use crate::archive::SigningArgs;
@@ -63,6 +65,9 @@ pub struct Args {
     rubric: Rubric,
 
     #[command(flatten)]
+    notify: NotifyArgs,
+
+    #[command(flatten)]
     network: NetworkArgs,
 }
 
@@ -80,8 +85,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         }
     }
     let (client, limits) = (Client::new(args.network.options()?), limits(args)?);
+    let notifier = args.notify.check()?;
     let collector = Collector::new(args.archive.create()?, client, &args.vantage, limits)?;
-    let service = Service { collector, sources, opt_out: args.opt_out.clone(), log: Log::new() };
+    let notifier = notifier.open(args.archive.open()?)?;
+    let service =
+        Service { collector, notifier, sources, opt_out: args.opt_out.clone(), log: Log::new() };
     network::runtime()?.block_on(service.run(out))?;
     Ok(Exit::Passed)
 }

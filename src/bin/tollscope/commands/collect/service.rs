@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use tollscope::Target;
 use tollscope::archive::Index;
@@ -12,45 +11,18 @@ use tollscope::runs::collect::{Collector, Notice};
 use tollscope::runs::{ListSource, load_lists};
 
 use super::log::Log;
+use super::notify::Notifier;
 use crate::output::Output;
 use crate::pace::read_opt_out;
 use crate::render::tick;
+use crate::stop::Stop;
 
 pub struct Service {
     pub collector: Collector,
     pub sources: Vec<ListSource>,
     pub opt_out: Option<PathBuf>,
     pub log: Log,
-}
-
-/// Whether a signal has asked us to stop.
-#[derive(Clone)]
-struct Stop(watch::Receiver<bool>);
-
-impl Stop {
-    fn on_signal() -> Result<Self> {
-        let (sender, receiver) = watch::channel(false);
-        #[cfg(unix)]
-        let signalled = {
-            use tokio::signal::unix::{SignalKind, signal};
-            let (mut term, mut interrupt) =
-                (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-            async move {
-                tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
-            }
-        };
-        #[cfg(not(unix))]
-        let signalled = async { drop(tokio::signal::ctrl_c().await) };
-        tokio::spawn(async move {
-            signalled.await;
-            sender.send_replace(true);
-        });
-        Ok(Self(receiver))
-    }
-
-    async fn asked(mut self) {
-        let _ = self.0.wait_for(|asked| *asked).await;
-    }
+    pub notifier: Notifier,
 }
 
 impl Service {
@@ -58,15 +30,17 @@ impl Service {
     /// is tried all the same.
     pub async fn run(mut self, out: &mut Output) -> Result<()> {
         let stop = Stop::on_signal()?;
+        self.notifier.start(&self.log)?;
         let mut due = Instant::now();
         self.tick(true, &stop, out).await?;
         while let Some(every) = self.collector.limits.every {
             due = Instant::now().max(due + every);
             tokio::select! {
-                biased;
-                () = stop.clone().asked() => break,
-                () = sleep_until(due) => {}
-            }
+                            biased;
+                            () = stop.clone().asked() => break,
+                            () = sleep_until(due) => {}
+            () = self.notifier.keep_retrying(self.collector.client(), &self.log) => {}
+                        }
             if let Err(error) = self.tick(false, &stop, out).await {
                 self.log.error("tick-failed", &format!("{error:#}"));
             }
@@ -104,7 +78,9 @@ impl Service {
         let summary =
             tick::Summary::of(&entry, began.elapsed()).context("the entry is not a tick")?;
         self.log.for_machines("tick-sealed", json!(summary));
-        if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }
+        if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }?;
+        self.notifier.sealed(&entry, self.collector.client(), stop, &self.log).await;
+        Ok(())
     }
 
     async fn targets(&self, is_first: bool) -> Result<Vec<Target>> {

@@ -4,15 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use tollscope::discovery::census::Frame;
+use tollscope::discovery::census::{Census, Frame};
 use tollscope::discovery::{Host, MANIFEST_PATH};
 use tollscope::net::{Client, Options};
 use tollscope::runs::census::{Settings, Surveyor};
 use tollscope_loopback::{DnsAnswer, Page, Received};
 
 use super::population::{Population, ZONE};
-use crate::output::Output;
-use crate::render::census;
 
 /// `None` for a paid route, and for the sellers that treat every path alike.
 pub fn answer(request: &Received) -> Option<Page> {
@@ -44,7 +42,7 @@ pub fn records(name: &str, port: u16) -> DnsAnswer {
     })
 }
 
-pub async fn show(population: &Population, options: Options, out: &mut Output) -> Result<()> {
+pub async fn draw(population: &Population, options: Options) -> Result<Census> {
     let hosts = population.targets.iter().map(|target| Host::of(&target.url));
     let hosts: Vec<Host> = hosts.collect::<Result<_, _>>()?;
     let mut settings = Settings::default();
@@ -52,7 +50,5 @@ pub async fn show(population: &Population, options: Options, out: &mut Output) -
     (settings.host_pause, settings.domain_interval) = (Duration::ZERO, Duration::ZERO);
     let surveyor = Surveyor::new(Client::new(options), settings);
     let seen = surveyor.known_positive(&hosts[..1]).await?;
-    let draw = surveyor.draw(Frame::new("the sample", hosts), seen, |_| {}).await;
-    out.block("`tollscope census run` counts those that can be found without a registry:\n")?;
-    out.block(&census::sheet(&draw, out.width).finish())
+    Ok(surveyor.draw(Frame::new("the sample", hosts), seen, |_| {}).await)
 }

@@ -1,39 +1,53 @@
 //! `tollscope demo`: the real prober over a sample population on loopback.
 
 mod discovery;
+mod observatory;
 mod population;
 mod sellers;
+mod shop;
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
+use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, Result};
 use serde_json::json;
+use tollscope::archive::Archive;
 use tollscope::findings::Case;
 use tollscope::net::{Client, ExtraRoots, Options};
 use tollscope::runs::{Policy, References};
 use tollscope::{Checked, Checker, Source};
 
+use self::observatory::Observatory;
 use self::population::Population;
-use super::{ObservationLine, check};
+use super::{ObservationLine, check, serve};
 use crate::exit::Exit;
 use crate::network;
 use crate::output::Output;
 use crate::render::sheet::fit;
 use crate::render::style::{self, paint};
-use crate::render::{curl, escape};
+use crate::render::{audit, census, curl, escape};
 use crate::review::Reviewer;
+use crate::web::Settings;
 
 const BANNER: &str = "These endpoints are a made-up sample, served on loopback for this run. The prober and the \
                       grades are the real ones, and nothing leaves this machine.";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep the sample running until Ctrl-C, to try other commands on it
+    /// Serve the sample and its site until Ctrl-C, which is the default on a terminal
     #[arg(long)]
     keep: bool,
+
+    /// Serve the site here, and not on a free port of loopback
+    #[arg(long, value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let keeps = args.keep || args.listen.is_some() || std::io::stdout().is_terminal();
+    let listener = keeps
+        .then(|| serve::listen(args.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into())))
+        .transpose()?;
     let population = Population::start().context("cannot start the sample servers on loopback")?;
     let mut options = Options::default();
     options.resolver = Some(population.resolver());
@@ -63,11 +77,24 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         let review = Reviewer::default()
             .review(Case::of_probe(&results[0].observation, &results[0].probe))?;
         out.block(&check::report(&results[0], &review, &path, out.width))?;
-        runtime.block_on(discovery::show(&population, options, out))?;
     }
-    if !args.keep {
+
+    let (folder, draw) =
+        (tempfile::tempdir()?, runtime.block_on(discovery::draw(&population, options.clone()))?);
+    let (observatory, audited) =
+        runtime.block_on(Observatory::fill(folder.path(), &population, options, &draw))?;
+    if !out.is_json {
+        out.block("`tollscope census run` counts those that can be found without a registry:\n")?;
+        out.block(&census::sheet(&draw, out.width).finish())?;
+        out.block("`tollscope audit` takes the sample's shop up the readiness ladder:\n")?;
+        out.block(&audit::terminal::overview(&audited, None, out.width))?;
+    }
+    let Some(listener) = listener else {
+        eprintln!(
+            "\n`tollscope demo --keep` serves the sample's ticks, census and audit as a web site."
+        );
         return Ok(Exit::Passed);
-    }
+    };
     let flags = format!(
         "--resolver {} --ca-file {}",
         population.resolver(),
@@ -76,8 +103,19 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     eprintln!("\nThe sample stays up until Ctrl-C. In another terminal, try:");
     eprintln!("  tollscope check {} {flags}", population.targets[1].url);
     eprintln!("  tollscope discover {} --suggest {flags}", population.authority_of("search"));
-    runtime.block_on(tokio::signal::ctrl_c())?;
-    Ok(Exit::Passed)
+    eprintln!(
+        "  tollscope history {} --archive {}",
+        population.targets[0].url,
+        escape::shell(&folder.path().to_string_lossy())
+    );
+    // The collector's resolver lives on this runtime, so it ticks here while another serves.
+    let (archive, settings) =
+        (Archive::open(folder.path())?, Settings { notice: Some(BANNER), ..Settings::default() });
+    let (done, served) = tokio::sync::oneshot::channel();
+    std::thread::scope(|threads| {
+        threads.spawn(|| done.send(serve::serve(archive, listener, settings, out)));
+        runtime.block_on(async { tokio::select! { served = served => served?, never = observatory.keep_ticking() => never } })
+    })
 }
 
 fn row(checked: &Checked, width: usize) -> String {

@@ -2,12 +2,14 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tollscope::Target;
 use tollscope::evidence::{Method, Url};
 use tollscope_loopback::{Authority, DnsAnswer, DnsServer, Server};
 
-use super::{discovery, sellers};
+use super::{discovery, sellers, shop};
 
 /// `.test` is reserved, so none of these names can be anybody's.
 pub const ZONE: &str = "sample.test";
@@ -15,6 +17,7 @@ pub const ZONE: &str = "sample.test";
 pub struct Population {
     pub targets: Vec<Target>,
     pub authority_pem: String,
+    round: Arc<AtomicUsize>,
     dns: DnsServer,
     web: Server,
     _lapsed: Server,
@@ -24,10 +27,15 @@ impl Population {
     pub fn start() -> io::Result<Self> {
         let authority = Authority::generate();
         let names = format!("*.{ZONE}");
-        let web = Server::https(&authority.issue(&[&names]), |request| {
-            discovery::answer(request).unwrap_or_else(|| sellers::answer(request))
+        let round = Arc::<AtomicUsize>::default();
+        let current = round.clone();
+        let web = Server::https(&authority.issue(&[&names]), move |request| {
+            let paid = || sellers::answer(request, current.load(Ordering::Relaxed));
+            shop::answer(request).or_else(|| discovery::answer(request)).unwrap_or_else(paid)
         })?;
-        let lapsed = Server::https(&authority.issue_expired(&[&names]), sellers::answer)?;
+        let lapsed = Server::https(&authority.issue_expired(&[&names]), |request| {
+            sellers::answer(request, 0)
+        })?;
         let port = web.address().port();
         let dns = DnsServer::start(move |name| match name.strip_suffix(ZONE) {
             Some("gone." | "") => DnsAnswer::NoSuchName,
@@ -57,7 +65,16 @@ impl Population {
             on("gone", "/data"),
             removal,
         ];
-        Ok(Self { targets, authority_pem: authority.pem(), dns, web, _lapsed: lapsed })
+        Ok(Self { targets, authority_pem: authority.pem(), round, dns, web, _lapsed: lapsed })
+    }
+
+    /// Lets the sellers change, and start over after this many rounds.
+    pub fn move_on(&self, rounds: usize) {
+        self.round.store((self.round.load(Ordering::Relaxed) + 1) % rounds, Ordering::Relaxed);
+    }
+
+    pub fn url(&self, seller: &str, path: &str) -> Url {
+        url(&self.web, seller, path)
     }
 
     pub fn resolver(&self) -> SocketAddr {

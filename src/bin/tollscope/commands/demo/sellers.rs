@@ -1,4 +1,4 @@
-//! How each seller of the sample answers. The payee is a placeholder that nobody owns.
+//! How each seller of the sample answers. The payees are placeholders that nobody owns.
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
@@ -6,15 +6,28 @@ use serde_json::{Value, json};
 use tollscope_loopback::{Page, Received};
 
 const PAYEE: &str = "0x5a3b1e0000000000000000000000000000000402";
+const SECOND_PAYEE: &str = "0x5a3b1e0000000000000000000000000000000403";
 const BASE_USDC: &str = "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913";
 const TEMPO_PATH_USD: &str = "0x20c0000000000000000000000000000000000000";
 const SESSION: &str = "sample-session";
 
-pub fn answer(request: &Received) -> Page {
+/// The sellers change from round to round, and then start over.
+pub const ROUNDS: usize = 16;
+
+pub fn answer(request: &Received, round: usize) -> Page {
     let url = format!("https://{}{}", request.header("host").unwrap_or_default(), request.path);
     let wall = Page::status(402).header("Cache-Control", "no-store");
     let x402_header = |amount| STANDARD.encode(x402_v2(&url, amount).to_string());
     match request.host().split('.').next().unwrap_or_default() {
+        "busy" | "images" if request.path == "/robots.txt" => Page::status(404),
+        "images" if (4..7).contains(&round) => Page::status(503).body("text/plain", "Back soon"),
+        "weather" if round >= 8 => {
+            wall.header("PAYMENT-REQUIRED", &x402_header("15000")).json("{}")
+        }
+        "garbled" if round >= 10 => wall.header("PAYMENT-REQUIRED", &x402_header("10000")),
+        "search" if request.method == "POST" && round >= 6 => {
+            wall.json(x402_v1(&url, "2500").to_string().replace(PAYEE, SECOND_PAYEE))
+        }
         "weather" => wall.header("PAYMENT-REQUIRED", &x402_header("10000")).json("{}"),
         "search" if request.method == "POST" => wall.json(x402_v1(&url, "2500")),
         "search" => Page::status(405).header("Allow", "POST"),
@@ -40,7 +53,7 @@ fn offer() -> Value {
     })
 }
 
-fn x402_v2(url: &str, amount: &str) -> Value {
+pub fn x402_v2(url: &str, amount: &str) -> Value {
     let mut offer = offer();
     (offer["network"], offer["amount"]) = (json!("eip155:8453"), json!(amount));
     json!({"x402Version": 2, "resource": {"url": url, "description": "A sample"}, "accepts": [offer]})

@@ -1,5 +1,6 @@
 //! `tollscope lint`: diagnose a record or a document, with no network.
 
+mod legal_context;
 mod manifest;
 mod txt;
 
@@ -14,11 +15,14 @@ pub enum Command {
     Txt(txt::Args),
     /// Show every violation of a /.well-known/x402 manifest at once
     Manifest(manifest::Args),
+    /// Read a /.well-known/legal-context.json as a buyer would
+    LegalContext(legal_context::Args),
 }
 
 pub fn run(command: &Command, out: &mut Output) -> Result<Exit> {
     match command {
         Command::Txt(args) => txt::run(args, out),
         Command::Manifest(args) => manifest::run(args, out),
+        Command::LegalContext(args) => legal_context::run(args, out),
     }
 }

@@ -21,13 +21,13 @@ pub fn document(reports: &[Report]) -> String {
             }
         }
         @for (index, report) in reports.iter().enumerate() {
-            section id={ "site-" (index) } { (section(report)) }
+            section id={ "site-" (index) } { (section(report, None)) }
         }
     };
     html::document(&title, &body)
 }
 
-fn badge(verdict: Verdict) -> Markup {
+pub fn badge(verdict: Verdict) -> Markup {
     let tone = match verdict {
         Verdict::Met => Tone::Good,
         Verdict::NotMet => Tone::Bad,
@@ -37,7 +37,8 @@ fn badge(verdict: Verdict) -> Markup {
     html::badge(tone, &format!("{} {}", mark(verdict), verdict.label()))
 }
 
-pub fn section(report: &Report) -> Markup {
+/// With `fetches`, each piece of evidence links to that path and its number.
+pub fn section(report: &Report, fetches: Option<&str>) -> Markup {
     html! {
         h2 { (verdict(report)) " " small { (report.origin) } }
         ol.steps {
@@ -57,7 +58,7 @@ pub fn section(report: &Report) -> Markup {
                 (dimension.id) " " (dimension.name) " "
                 @if let Some(level) = dimension.level { small { "level " (level) } }
             }
-            @for one in criteria() { (criterion(one, report)) }
+            @for one in criteria() { (criterion(one, report, fetches)) }
         }
         p { small {
             "Audited at " (format!("{:.0}", report.audited_at)) ". " (method(report))
@@ -66,7 +67,7 @@ pub fn section(report: &Report) -> Markup {
     }
 }
 
-fn criterion(criterion: &CriterionResult, report: &Report) -> Markup {
+fn criterion(criterion: &CriterionResult, report: &Report, fetches: Option<&str>) -> Markup {
     html! {
         details open[criterion.result == Verdict::NotMet] {
             summary { (badge(criterion.result)) " " strong { (criterion.id) } " " (criterion.question) }
@@ -75,7 +76,7 @@ fn criterion(criterion: &CriterionResult, report: &Report) -> Markup {
                 @if !criterion.evidence.is_empty() {
                     dt { "Evidence" }
                     dd { ul { @for exhibit in &criterion.evidence {
-                        li { code { (request(exhibit, report)) } " " (exhibit.note) }
+                        li { a href=[fetches.map(|path| format!("{path}{}", exhibit.fetch))] { code { (request(exhibit, report)) } } " " (exhibit.note) }
                     } } }
                 }
                 @if let Some(judgement) = report.judgement.as_ref().filter(|_| criterion.id == "R4.3") {

@@ -9,12 +9,16 @@ use crate::render::findings;
 use crate::render::html::{Tone, badge, document};
 
 pub fn report(report: &Report) -> String {
+    document(&format!("tollscope doctor: {}", report.url), &body(report))
+}
+
+pub fn body(report: &Report) -> Markup {
     let tone = match report.result {
         Conclusion::Passed => "good",
         Conclusion::Failed => "bad",
         Conclusion::CouldNotTell => "unsure",
     };
-    let body = html! {
+    html! {
         h2 class=(tone) { (conclusion(report)) }
         p { (tally(report)) ". " small { (format!("{:.0}", report.examined_at)) } }
         table {
@@ -44,8 +48,7 @@ pub fn report(report: &Report) -> String {
                 }
             }
         }
-    };
-    document(&format!("tollscope doctor: {}", report.url), &body)
+    }
 }
 
 fn route_badge(route: &RouteReport) -> Markup {
@@ -57,7 +60,7 @@ fn route_badge(route: &RouteReport) -> Markup {
     badge(tone, &outcome(route))
 }
 
-fn section(finding: &Finding, place: Option<String>) -> Markup {
+pub fn section(finding: &Finding, place: Option<String>) -> Markup {
     let tone = match finding.severity {
         Severity::Error => Tone::Bad,
         Severity::Warning => Tone::Unsure,
@@ -81,7 +84,7 @@ fn section(finding: &Finding, place: Option<String>) -> Markup {
 }
 
 /// Our own text, in which backticks mark code.
-fn prose(text: &'static str) -> Markup {
+pub fn prose(text: &'static str) -> Markup {
     html! {
         @for (index, part) in text.split('`').enumerate() {
             @if index % 2 == 1 { code { (part) } } @else { (part) }

@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use tollscope::Quote;
 use tollscope::archive::history::{FullRow, History};
 use tollscope::archive::view::{Endpoint, HostEvent};
 use tollscope::evidence::{EndpointId, Url, UrlError, host_of, normal_url, parse_url};
-use tollscope::Quote;
 
 use super::filter::{self, Filter};
 use super::pages::endpoint::NEWEST_CHANGES;
+use super::pages::vantages::disagree;
 use super::reply::{Answer, Refusal, Reply};
 use super::visit::Visit;
 
@@ -39,11 +40,18 @@ struct Detail {
 
 fn limit(visit: &Visit) -> Result<usize, Refusal> {
     let limit = visit.parsed("limit")?.unwrap_or(DEFAULT_LIMIT);
-    (1..=MAX_LIMIT).contains(&limit).then_some(limit).ok_or_else(|| Refusal::bad(format!("limit: give 1 to {MAX_LIMIT}")))
+    (1..=MAX_LIMIT)
+        .contains(&limit)
+        .then_some(limit)
+        .ok_or_else(|| Refusal::bad(format!("limit: give 1 to {MAX_LIMIT}")))
 }
 
 /// Takes one more than a page, to learn whether there is another and where it starts.
-fn paged<T>(found: impl IntoIterator<Item = T>, limit: usize, cursor: impl Fn(&T) -> String) -> Page<T> {
+fn paged<T>(
+    found: impl IntoIterator<Item = T>,
+    limit: usize,
+    cursor: impl Fn(&T) -> String,
+) -> Page<T> {
     let mut items: Vec<T> = found.into_iter().take(limit + 1).collect();
     Page { next: items.split_off(limit.min(items.len())).first().map(cursor), items }
 }
@@ -68,16 +76,29 @@ fn latest_of(visit: &Visit, Page { items, next }: Page<&Endpoint>) -> Answer {
 
 /// Ordered by id, which no tick changes, so a walk misses nothing that was there when it began.
 pub fn endpoints(visit: &Visit) -> Answer {
-    visit.allow_only(&[&filter::NAMES[..], &["url", "cursor", "limit"]].concat())?;
+    visit.allow_only(&[&filter::NAMES[..], &["url", "disputed", "cursor", "limit"]].concat())?;
     let (filter, limit) = (Filter::of(visit)?, limit(visit)?);
     let cursor = visit.text("cursor").unwrap_or("ep_0000000000000000.").split_once('.');
     let cursor = cursor.and_then(|(id, vantage)| Some((id.parse::<EndpointId>().ok()?, vantage)));
-    let (id, vantage) = cursor.ok_or_else(|| Refusal::bad("cursor: give the next of an earlier page"))?;
+    let (id, vantage) =
+        cursor.ok_or_else(|| Refusal::bad("cursor: give the next of an earlier page"))?;
     let url = visit.text("url").map(with_normal_form);
+    let disputed = visit.parsed::<bool>("disputed")?;
+    let is_disputed =
+        |one: &Endpoint| disagree(visit, &visit.view.with_id(one.id).collect::<Vec<_>>());
     let is_wanted = |one: &&Endpoint| {
-        one.latest.is_some() && filter.takes(one) && url.as_ref().is_none_or(|url| url.as_ref().is_ok_and(|url| is_at(one, url)))
+        one.latest.is_some()
+            && filter.takes(one)
+            && disputed
+                .is_none_or(|wanted| wanted == (visit.has_several_vantages() && is_disputed(one)))
+            && url.as_ref().is_none_or(|url| url.as_ref().is_ok_and(|url| is_at(one, url)))
     };
-    latest_of(visit, paged(visit.view.from_id(id, vantage).filter(is_wanted), limit, |one| format!("{}.{}", one.id, one.vantage)))
+    latest_of(
+        visit,
+        paged(visit.view.from_id(id, vantage).filter(is_wanted), limit, |one| {
+            format!("{}.{}", one.id, one.vantage)
+        }),
+    )
 }
 
 fn with_normal_form(text: &str) -> Result<(Url, String), UrlError> {
@@ -87,14 +108,26 @@ fn with_normal_form(text: &str) -> Result<(Url, String), UrlError> {
 /// Whether it is listed or probed at a URL, in any spelling.
 fn is_at(endpoint: &Endpoint, (url, normal): &(Url, String)) -> bool {
     let mut own = endpoint.listed_url.iter().chain([&endpoint.url]);
-    *endpoint.host == *host_of(url) && own.any(|own| own.parse().is_ok_and(|own| normal_url(&own) == *normal))
+    *endpoint.host == *host_of(url)
+        && own.any(|own| own.parse().is_ok_and(|own| normal_url(&own) == *normal))
 }
 
 pub fn lookup(visit: &Visit) -> Answer {
     visit.allow_only(&["url"])?;
     let url = visit.text("url").ok_or_else(|| Refusal::bad("url: give the endpoint's URL"))?;
-    let url = with_normal_form(url).map_err(|error| Refusal::new(axum::http::StatusCode::NOT_FOUND, format!("url: {error}")))?;
-    details(visit, visit.view.on_host(host_of(&url.0)).iter().filter(|one| is_at(one, &url)).take(DEFAULT_LIMIT).collect())
+    let url = with_normal_form(url).map_err(|error| {
+        Refusal::new(axum::http::StatusCode::NOT_FOUND, format!("url: {error}"))
+    })?;
+    details(
+        visit,
+        visit
+            .view
+            .on_host(host_of(&url.0))
+            .iter()
+            .filter(|one| is_at(one, &url))
+            .take(DEFAULT_LIMIT)
+            .collect(),
+    )
 }
 
 pub fn endpoint(visit: &Visit) -> Answer {
@@ -104,18 +137,25 @@ pub fn endpoint(visit: &Visit) -> Answer {
 
 fn details(visit: &Visit, endpoints: Vec<&Endpoint>) -> Answer {
     let detail = |endpoint: &&Endpoint| {
-        let (history, listed) = (visit.view.history(endpoint, NEWEST_CHANGES)?, visit.view.is_listed(endpoint));
+        let (history, listed) =
+            (visit.view.history(endpoint, NEWEST_CHANGES)?, visit.view.is_listed(endpoint));
         Ok(Detail { history, listed, latest: latest(visit, endpoint)? })
     };
     endpoints.first().ok_or_else(|| Refusal::missing("endpoint"))?;
-    Reply::json(&Page { items: endpoints.iter().map(detail).collect::<Result<Vec<_>, Refusal>>()?, next: None })
+    Reply::json(&Page {
+        items: endpoints.iter().map(detail).collect::<Result<Vec<_>, Refusal>>()?,
+        next: None,
+    })
 }
 
 pub fn observation(visit: &Visit) -> Answer {
     visit.allow_only(&[])?;
     let (_, row) = visit.row()?;
     if !row.observation.published {
-        return Err(Refusal::new(axum::http::StatusCode::NOT_FOUND, "That row is withheld, and is no grade of the operator."));
+        return Err(Refusal::new(
+            axum::http::StatusCode::NOT_FOUND,
+            "That row is withheld, and is no grade of the operator.",
+        ));
     }
     Reply::json(&item(visit, row))
 }
@@ -141,6 +181,7 @@ pub fn ticks(visit: &Visit) -> Answer {
     visit.allow_only(&["vantage", "cursor", "limit"])?;
     let (vantage, from) = (visit.text("vantage"), visit.parsed("cursor")?.unwrap_or(u64::MAX));
     let newest_first = visit.view.ticks().iter().rev();
-    let ticks = newest_first.filter(|tick| tick.entry <= from && vantage.is_none_or(|name| name == tick.vantage));
+    let ticks = newest_first
+        .filter(|tick| tick.entry <= from && vantage.is_none_or(|name| name == tick.vantage));
     Reply::json(&paged(ticks, limit(visit)?, |tick| tick.entry.to_string()))
 }

@@ -26,13 +26,20 @@ fn draws(visit: &Visit) -> impl Iterator<Item = &Filed> {
 
 fn named(visit: &Visit) -> Result<u64, Refusal> {
     let entry = visit.segment(0, "census")?;
-    draws(visit).any(|filed| filed.entry == entry).then_some(entry).ok_or_else(|| Refusal::missing("census"))
+    draws(visit)
+        .any(|filed| filed.entry == entry)
+        .then_some(entry)
+        .ok_or_else(|| Refusal::missing("census"))
 }
 
 pub fn latest_page(visit: &Visit) -> Answer {
     match draws(visit).next() {
         Some(latest) => of_entry(visit, latest.entry),
-        None => layout::page(visit, "Census", html! { h1 { (TITLE) } p { "No census has been filed in this archive." } }),
+        None => layout::page(
+            visit,
+            "Census",
+            html! { h1 { (TITLE) } p { "No census has been filed in this archive." } },
+        ),
     }
 }
 
@@ -50,21 +57,36 @@ fn of_entry(visit: &Visit, entry: u64) -> Answer {
         Some((_, drawn)) => drawn,
         None => {
             let bytes = visit.view.archive().entry(entry)?.filed(ARTIFACT)?;
-            let unreadable = |why| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, format!("That census cannot be read: {why}"));
-            held.insert((entry, draw(&Census::read(&String::from_utf8_lossy(&bytes)).map_err(unreadable)?, entry).into())).1.clone()
+            let unreadable = |why| {
+                Refusal::new(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    format!("That census cannot be read: {why}"),
+                )
+            };
+            held.insert((
+                entry,
+                draw(&Census::read(&String::from_utf8_lossy(&bytes)).map_err(unreadable)?, entry)
+                    .into(),
+            ))
+            .1
+            .clone()
         }
     };
     drop(held);
-    layout::page(visit, "Census", html! {
-        h1 { (TITLE) }
-        (*drawn)
-        h2 { "Draws" }
-        ul.events { @for filed in draws(visit).take(LISTED_DRAWS) { li {
-            a href={ "/census/" (filed.entry) } { (parts::time(filed.filing.started_at)) }
-            small.of { (parts::age(filed.filing.started_at, visit.now)) ", of the frame " code { (format!("{:.19}", filed.filing.subject)) } }
-        } } }
-        p { small { "Draws of different frames are of different hosts, and cannot be compared." } }
-    })
+    layout::page(
+        visit,
+        "Census",
+        html! {
+            h1 { (TITLE) }
+            (*drawn)
+            h2 { "Draws" }
+            ul.events { @for filed in draws(visit).take(LISTED_DRAWS) { li {
+                a href={ "/census/" (filed.entry) } { (parts::time(filed.filing.started_at)) }
+                small.of { (parts::age(filed.filing.started_at, visit.now)) ", of the frame " code { (format!("{:.19}", filed.filing.subject)) } }
+            } } }
+            p { small { "Draws of different frames are of different hosts, and cannot be compared." } }
+        },
+    )
 }
 
 fn draw(census: &Census, entry: u64) -> Markup {

@@ -12,19 +12,28 @@ use crate::web::visit::Visit;
 
 pub fn page(visit: &Visit) -> Answer {
     let (host, kind) = (visit.text("host"), visit.parsed::<ChangeKind>("kind")?);
-    let mut events = visit.view.events(host, kind, visit.parsed("from")?.unwrap_or(u64::MAX), PAGE_SIZE + 1)?;
+    let mut events =
+        visit.view.events(host, kind, visit.parsed("from")?.unwrap_or(u64::MAX), PAGE_SIZE + 1)?;
     let older = events.split_off(PAGE_SIZE.min(events.len())).pop();
-    let tabs = [None].into_iter().chain(ChangeKind::ALL.iter().copied().cycle().skip(1).take(ChangeKind::ALL.len()).map(Some));
-    let of_host = host.map(|host| format!("&host={}", &parts::host_path(host)["/hosts/".len()..])).unwrap_or_default();
-    layout::page(visit, "Changes", html! {
-        h1 { "Changes" @if let Some(host) = host { " at " (host) } }
-        p.lead { "Between published readings only. What one tick shows of one host is one event. " a href="/changes.atom" { "Atom feed" } }
-        nav.tabs aria-label="Kinds" { @for tab in tabs {
-            a href={ "/changes?kind=" (tab.map_or("", ChangeKind::as_str)) (of_host) } aria-current=[(tab == kind).then_some("true")] { (tab.map_or("all", ChangeKind::as_str)) }
-        } }
-        (list(visit, &events))
-        @if let Some(older) = older { nav.pager aria-label="Pages" { a rel="next" href=(visit.link_with("from", older.id)) { "Older →" } } }
-    })
+    let tabs = [None].into_iter().chain(
+        ChangeKind::ALL.iter().copied().cycle().skip(1).take(ChangeKind::ALL.len()).map(Some),
+    );
+    let of_host = host
+        .map(|host| format!("&host={}", &parts::host_path(host)["/hosts/".len()..]))
+        .unwrap_or_default();
+    layout::page(
+        visit,
+        "Changes",
+        html! {
+            h1 { "Changes" @if let Some(host) = host { " at " (host) } }
+            p.lead { "Between published readings only. What one tick shows of one host is one event. " a href="/changes.atom" { "Atom feed" } }
+            nav.tabs aria-label="Kinds" { @for tab in tabs {
+                a href={ "/changes?kind=" (tab.map_or("", ChangeKind::as_str)) (of_host) } aria-current=[(tab == kind).then_some("true")] { (tab.map_or("all", ChangeKind::as_str)) }
+            } }
+            (list(visit, &events))
+            @if let Some(older) = older { nav.pager aria-label="Pages" { a rel="next" href=(visit.link_with("from", older.id)) { "Older →" } } }
+        },
+    )
 }
 
 pub fn title(visit: &Visit, event: &HostEvent) -> String {
@@ -32,7 +41,9 @@ pub fn title(visit: &Visit, event: &HostEvent) -> String {
     let vantage = visit.view.tick(event.entry).filter(|_| visit.has_several_vantages());
     let vantage = vantage.map(|tick| format!(", from {}", tick.vantage)).unwrap_or_default();
     match (&event.host, event.outcome) {
-        (Some(host), Some(outcome)) => format!("{host}: {endpoints} now {}{vantage}", outcome.label().to_lowercase()),
+        (Some(host), Some(outcome)) => {
+            format!("{host}: {endpoints} now {}{vantage}", outcome.label().to_lowercase())
+        }
         (Some(host), None) => format!("{host}: a new {} on {endpoints}{vantage}", event.kind),
         (None, _) => format!("A series break for {endpoints}{vantage}"),
     }
@@ -55,23 +66,32 @@ pub fn list(visit: &Visit, events: &[HostEvent]) -> Markup {
 
 pub fn event_page(visit: &Visit) -> Answer {
     let (id, paging) = (visit.segment(0, "event")?, Paging::of(visit)?);
-    let event = visit.view.events(None, None, id, 1)?.pop().filter(|event| event.id == id).ok_or_else(|| Refusal::missing("event"))?;
+    let event = visit
+        .view
+        .events(None, None, id, 1)?
+        .pop()
+        .filter(|event| event.id == id)
+        .ok_or_else(|| Refusal::missing("event"))?;
     let differences = visit.view.differences(&event, paging.skip(), PAGE_SIZE)?;
-    layout::page(visit, &title(visit, &event), html! {
-        p.crumbs { a href="/changes" { "Changes" } @if let Some(host) = &event.host { " / " a href=(parts::host_path(host)) { (host) } } }
-        h1.url { (title(visit, &event)) }
-        @if let Some(tick) = visit.view.tick(event.entry) { p.lead { "First seen in the tick of " (parts::time(tick.started_at)) "." } }
-        table.rows {
-            thead { tr { th { "Endpoint" } th { "Was" } th { "Became" } th { "Evidence" } } }
-            tbody { @for one in &differences { tr {
-                td.subject { a href={ "/endpoints/" (one.endpoint_id) } { (text::excerpt(&one.url, 140)) } }
-                td { (one.from) } td { "→ " (one.to) }
-                td.when {
-                    a href=(parts::row_path(one.endpoint_id, one.place)) { "Observation" }
-                    @if !visit.view.corrections_on(one.endpoint_id, event.entry).is_empty() { " " span.tag { "corrected" } }
-                }
-            } } }
-        }
-        (paging.links(visit, event.endpoints as usize))
-    })
+    layout::page(
+        visit,
+        &title(visit, &event),
+        html! {
+            p.crumbs { a href="/changes" { "Changes" } @if let Some(host) = &event.host { " / " a href=(parts::host_path(host)) { (host) } } }
+            h1.url { (title(visit, &event)) }
+            @if let Some(tick) = visit.view.tick(event.entry) { p.lead { "First seen in the tick of " (parts::time(tick.started_at)) "." } }
+            table.rows {
+                thead { tr { th { "Endpoint" } th { "Was" } th { "Became" } th { "Evidence" } } }
+                tbody { @for one in &differences { tr {
+                    td.subject { a href={ "/endpoints/" (one.endpoint_id) } { (text::excerpt(&one.url, 140)) } }
+                    td { (one.from) } td { "→ " (one.to) }
+                    td.when {
+                        a href=(parts::row_path(one.endpoint_id, one.place)) { "Observation" }
+                        @if !visit.view.corrections_on(one.endpoint_id, event.entry).is_empty() { " " span.tag { "corrected" } }
+                    }
+                } } }
+            }
+            (paging.links(visit, event.endpoints as usize))
+        },
+    )
 }

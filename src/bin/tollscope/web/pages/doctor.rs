@@ -45,23 +45,35 @@ impl LiveProbing {
     }
 
     fn admit(&self, target: &Target) -> Result<(), Refusal> {
-        let (mut runs, domain) = (self.runs.lock().unwrap_or_else(PoisonError::into_inner), registrable_domain(host_of(&target.url)));
+        let (mut runs, domain) = (
+            self.runs.lock().unwrap_or_else(PoisonError::into_inner),
+            registrable_domain(host_of(&target.url)),
+        );
         runs.retain(|(began, _)| began.elapsed() < WINDOW);
-        if runs.len() >= RUNS_IN_A_WINDOW || runs.iter().filter(|(_, of)| of == domain).count() >= RUNS_FOR_A_DOMAIN {
-            let limits = format!("{RUNS_IN_A_WINDOW} URLs a minute, and {RUNS_FOR_A_DOMAIN} of one domain");
-            return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, format!("We examine at most {limits}. Try again in a minute.")));
+        if runs.len() >= RUNS_IN_A_WINDOW
+            || runs.iter().filter(|(_, of)| of == domain).count() >= RUNS_FOR_A_DOMAIN
+        {
+            let limits =
+                format!("{RUNS_IN_A_WINDOW} URLs a minute, and {RUNS_FOR_A_DOMAIN} of one domain");
+            return Err(Refusal::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                format!("We examine at most {limits}. Try again in a minute."),
+            ));
         }
         runs.push((Instant::now(), domain.to_owned()));
         Ok(())
     }
 
     fn examine(&self, url: &str) -> Result<Markup, Refusal> {
-        let target = Target::parse(url).map_err(|error| Refusal::bad(format!("That is not a URL to examine: {error}.")))?;
+        let target = Target::parse(url)
+            .map_err(|error| Refusal::bad(format!("That is not a URL to examine: {error}.")))?;
         self.admit(&target)?;
         let mut doctor = Doctor::new(self.options.clone(), self.policy, self.references.clone());
         (doctor.max_routes, doctor.runs_readiness) = (MAX_ROUTES, false);
         let examining = tokio::time::timeout(WINDOW, doctor.examine(&target, Source::Untrusted));
-        let too_slow = |_| Refusal::new(StatusCode::GATEWAY_TIMEOUT, "The examination took more than a minute.");
+        let too_slow = |_| {
+            Refusal::new(StatusCode::GATEWAY_TIMEOUT, "The examination took more than a minute.")
+        };
         Ok(report::body(&tokio::runtime::Handle::current().block_on(examining).map_err(too_slow)?))
     }
 }
@@ -75,17 +87,24 @@ pub fn submit(visit: &Visit) -> Answer {
     let result = match (visit.text("response"), visit.text("url"), &visit.site.settings.live) {
         (Some(pasted), ..) => diagnosed(pasted),
         (None, Some(url), Some(live)) => live.examine(url),
-        (None, Some(_), None) => Err(Refusal::new(StatusCode::FORBIDDEN, "This site does not probe on request. Paste a response in its place.")),
+        (None, Some(_), None) => Err(Refusal::new(
+            StatusCode::FORBIDDEN,
+            "This site does not probe on request. Paste a response in its place.",
+        )),
         (None, None, _) => Err(Refusal::bad("The form was empty.")),
     };
     match result {
         Ok(result) => with_forms(visit, result),
-        Err(Refusal { status, message }) => Ok(Reply { status, ..with_forms(visit, html! { p.notice role="alert" { (message) } })? }),
+        Err(Refusal { status, message }) => Ok(Reply {
+            status,
+            ..with_forms(visit, html! { p.notice role="alert" { (message) } })?
+        }),
     }
 }
 
 fn diagnosed(pasted: &str) -> Result<Markup, Refusal> {
-    let responses = saved::read(pasted.as_bytes(), None).map_err(|error| Refusal::bad(format!("That cannot be read: {error}.")))?;
+    let responses = saved::read(pasted.as_bytes(), None)
+        .map_err(|error| Refusal::bad(format!("That cannot be read: {error}.")))?;
     Ok(html! {
         @for saved in responses.iter().take(MAX_PASTED_RESPONSES) {
             @let observation = judge_saved(saved, ProbeClass::Executed, Rubric::LATEST);
@@ -103,25 +122,29 @@ fn diagnosed(pasted: &str) -> Result<Markup, Refusal> {
 }
 
 fn with_forms(visit: &Visit, result: Markup) -> Answer {
-    layout::page(visit, "Doctor", html! { div.prose {
-        h1 { "Why is nobody paying?" }
-        p.lead { "The doctor names the fault in a paid endpoint, and its fix. It never pays, and keeps nothing that you give it." }
-        (result)
-        @if visit.site.settings.live.is_some() {
-            h2 { "Examine a URL" }
-            form method="post" action=(PATH) { div.search {
-                input type="url" name="url" required value=[visit.text("url")] aria-label="The paid route's URL" placeholder="https://api.example.com/weather";
-                button { "Examine" }
-            } }
-        }
-        h2 { "Examine a response" }
-        form method="post" action=(PATH) {
-            label {
-                span { "Paste the output of " code { "curl -si -H 'Accept: application/json' URL" } }
-                textarea name="response" rows="10" required spellcheck="false" { (visit.text("response").unwrap_or_default().replace('\r', "").replace('\t', " ")) }
+    layout::page(
+        visit,
+        "Doctor",
+        html! { div.prose {
+            h1 { "Why is nobody paying?" }
+            p.lead { "The doctor names the fault in a paid endpoint, and its fix. It never pays, and keeps nothing that you give it." }
+            (result)
+            @if visit.site.settings.live.is_some() {
+                h2 { "Examine a URL" }
+                form method="post" action=(PATH) { div.search {
+                    input type="url" name="url" required value=[visit.text("url")] aria-label="The paid route's URL" placeholder="https://api.example.com/weather";
+                    button { "Examine" }
+                } }
             }
-            p { button { "Examine the response" } }
-        }
-        p { small { "On your own machine, " code { "tollscope doctor URL" } " checks more, and can reach a private server." } }
-    } })
+            h2 { "Examine a response" }
+            form method="post" action=(PATH) {
+                label {
+                    span { "Paste the output of " code { "curl -si -H 'Accept: application/json' URL" } }
+                    textarea name="response" rows="10" required spellcheck="false" { (visit.text("response").unwrap_or_default().replace('\r', "").replace('\t', " ")) }
+                }
+                p { button { "Examine the response" } }
+            }
+            p { small { "On your own machine, " code { "tollscope doctor URL" } " checks more, and can reach a private server." } }
+        } },
+    )
 }

@@ -20,27 +20,34 @@ const LISTED_QUOTES: usize = 8;
 pub fn page(visit: &Visit) -> Answer {
     let all = visit.endpoint(0)?;
     let (first, id) = (all[0], all[0].id);
-    let sections = all.iter().map(|endpoint| from_vantage(visit, endpoint)).collect::<Result<Vec<_>, _>>()?;
-    layout::page(visit, &text::excerpt(&first.url, 100), html! {
-        p.crumbs { a href="/endpoints" { "Endpoints" } " / " a href=(parts::host_path(&first.host)) { (first.host) } }
-        h1.url { (parts::name(first)) }
-        @if vantages::disagree(visit, &all) {
-            p.notice { "The vantages disagree about this endpoint. Each is shown as it saw it, and they are never merged." }
-        }
-        div.columns[all.len() > 1] { @for section in sections { section { (section) } } }
-        (chart::legend(&READ_OUTCOMES))
-        h2 { "Use this" }
-        dl {
-            dt { "Badge" } dd { a href={ "/endpoints/" (id) "/badge.svg" } { img src={ "/endpoints/" (id) "/badge.svg" } alt="A badge of its last reading" height="20"; } }
-            dt { "API" } dd { a href={ "/api/v1/endpoints/" (id) } { code { "/api/v1/endpoints/" (id) } } }
-        }
-    })
+    let sections =
+        all.iter().map(|endpoint| from_vantage(visit, endpoint)).collect::<Result<Vec<_>, _>>()?;
+    layout::page(
+        visit,
+        &text::excerpt(&first.url, 100),
+        html! {
+            p.crumbs { a href="/endpoints" { "Endpoints" } " / " a href=(parts::host_path(&first.host)) { (first.host) } }
+            h1.url { (parts::name(first)) }
+            @if vantages::disagree(visit, &all) {
+                p.notice { "The vantages disagree about this endpoint. Each is shown as it saw it, and they are never merged." }
+            }
+            div.columns[all.len() > 1] { @for section in sections { section { (section) } } }
+            (chart::legend(&READ_OUTCOMES))
+            h2 { "Use this" }
+            dl {
+                dt { "Badge" } dd { a href={ "/endpoints/" (id) "/badge.svg" } { img src={ "/endpoints/" (id) "/badge.svg" } alt="A badge of its last reading" height="20"; } }
+                dt { "API" } dd { a href={ "/api/v1/endpoints/" (id) } { code { "/api/v1/endpoints/" (id) } } }
+            }
+        },
+    )
 }
 
 fn from_vantage(visit: &Visit, endpoint: &Endpoint) -> Result<Markup, Refusal> {
     let view = &visit.view;
     let (history, times) = (view.history(endpoint, NEWEST_CHANGES)?, view.latencies(endpoint)?);
-    let findings = view.latest_row(endpoint)?.map(|row| Ok::<_, Refusal>(observation::findings(&row, view.exchanges(&row)?.as_deref())));
+    let findings = view
+        .latest_row(endpoint)?
+        .map(|row| Ok::<_, Refusal>(observation::findings(&row, view.exchanges(&row)?.as_deref())));
     Ok(html! {
         @if visit.has_several_vantages() { h2 { "From " (endpoint.vantage) } }
         (standing(visit, endpoint, &history))
@@ -111,7 +118,11 @@ fn timeline(endpoint: &Endpoint, history: &History) -> Markup {
 }
 
 fn terms(endpoint: &Endpoint, history: &History) -> Markup {
-    let changes = history.changes.iter().rev().filter(|change| matches!(change.kind, ChangeKind::Price | ChangeKind::Payee));
+    let changes = history
+        .changes
+        .iter()
+        .rev()
+        .filter(|change| matches!(change.kind, ChangeKind::Price | ChangeKind::Payee));
     let changes: Vec<_> = changes.take(LISTED_SPANS).collect();
     html! {
         @if changes.is_empty() { p { "No change was seen." } }

@@ -16,33 +16,48 @@ pub fn page(visit: &Visit) -> Answer {
     let (host, path) = (&*endpoints[0].host, parts::host_path(&endpoints[0].host));
     let events = visit.view.events(Some(host), None, u64::MAX, RECENT_EVENTS)?;
     let shown: Vec<&Endpoint> = paging.slice(endpoints).iter().collect();
-    layout::page(visit, host, html! {
-        p.crumbs { a href="/endpoints" { "Endpoints" } " / Host" }
-        h1 { (host) }
-        p { img src={ (path) "/badge.svg" } alt="Its badge, which counts the fresh readings that quoted" height="20"; }
-        div.columns {
-            section { h2 { "Last readings" } (tally(visit, endpoints)) }
-            section {
-                h2 { "Changes" } (changes::list(visit, &events))
-                p { a href={ (path) "/changes.atom" } { "Atom feed" } " · " a href={ "/changes?host=" (path["/hosts/".len()..]) } { "All its changes" } }
+    layout::page(
+        visit,
+        host,
+        html! {
+            p.crumbs { a href="/endpoints" { "Endpoints" } " / Host" }
+            h1 { (host) }
+            p { img src={ (path) "/badge.svg" } alt="Its badge, which counts the fresh readings that quoted" height="20"; }
+            div.columns {
+                section { h2 { "Last readings" } (tally(visit, endpoints)) }
+                section {
+                    h2 { "Changes" } (changes::list(visit, &events))
+                    p { a href={ (path) "/changes.atom" } { "Atom feed" } " · " a href={ "/changes?host=" (path["/hosts/".len()..]) } { "All its changes" } }
+                }
             }
-        }
-        h2 { "Endpoints" }
-        (parts::endpoint_table(visit, &shown))
-        (paging.links(visit, endpoints.len()))
-    })
+            h2 { "Endpoints" }
+            (parts::endpoint_table(visit, &shown))
+            (paging.links(visit, endpoints.len()))
+        },
+    )
 }
 
 fn tally(visit: &Visit, endpoints: &[Endpoint]) -> Markup {
     // For each vantage: its readings by outcome, then how many are stale, read and listed.
     let counts = |vantage: &str| {
-        endpoints.iter().filter(|one| *one.vantage == *vantage).fold(([0; 4], 0, 0, 0), |(mut outcomes, stale, read, all), one| {
-            let at = READ_OUTCOMES.iter().position(|outcome| one.reading().is_some_and(|r| r.outcome == *outcome));
-            at.into_iter().for_each(|at| outcomes[at] += 1);
-            (outcomes, stale + u64::from(visit.is_stale(one)), read + u64::from(at.is_some()), all + 1)
-        })
+        endpoints.iter().filter(|one| *one.vantage == *vantage).fold(
+            ([0; 4], 0, 0, 0),
+            |(mut outcomes, stale, read, all), one| {
+                let at = READ_OUTCOMES
+                    .iter()
+                    .position(|outcome| one.reading().is_some_and(|r| r.outcome == *outcome));
+                at.into_iter().for_each(|at| outcomes[at] += 1);
+                (
+                    outcomes,
+                    stale + u64::from(visit.is_stale(one)),
+                    read + u64::from(at.is_some()),
+                    all + 1,
+                )
+            },
+        )
     };
-    let columns: Vec<_> = visit.view.last_ticks().map(|tick| (&tick.vantage, counts(&tick.vantage))).collect();
+    let columns: Vec<_> =
+        visit.view.last_ticks().map(|tick| (&tick.vantage, counts(&tick.vantage))).collect();
     html! { table.figures {
         thead { tr { th { "Outcome" } @for (vantage, _) in &columns { th { "From " (vantage) } } } }
         tbody {

@@ -23,30 +23,38 @@ pub fn page(visit: &Visit) -> Answer {
         None => view.last_ticks().next(),
     };
     let Some(last) = last else {
-        return layout::page(visit, "Overview", html! { h1 { (TITLE) } p { "No tick has been sealed yet." } });
+        return layout::page(
+            visit,
+            "Overview",
+            html! { h1 { (TITLE) } p { "No tick has been sealed yet." } },
+        );
     };
     let own = view.ticks().iter().rev().filter(|tick| tick.vantage == last.vantage);
     let mut ticks: Vec<&TickSummary> = own.take(CHARTED_TICKS).collect();
     ticks.reverse();
     let events = view.events(None, None, u64::MAX, RECENT_EVENTS)?;
-    layout::page(visit, "Overview", html! {
-        h1 { (TITLE) }
-        (freshness(visit, last))
-        (search::quick_form())
-        @if visit.has_several_vantages() {
-            nav.tabs aria-label="Vantages" { @for tick in view.last_ticks() {
-                a href=(visit.link_with("vantage", &tick.vantage)) aria-current=[(tick.vantage == last.vantage).then_some("true")] { "From " (tick.vantage) }
-            } }
-        }
-        div.columns {
-            section { h2 { "The last tick" } (denominators(last)) }
-            section { h2 { "Over time" } (chart::ticks(&ticks)) (chart::legend(Outcome::ALL)) (figures(visit, &ticks)) }
-        }
-        div.columns {
-            section { h2 { "Recent changes" } (changes::list(visit, &events)) p { a href="/changes" { "All changes →" } } }
-            section { h2 { "What was not read, and why" } (unread(last)) }
-        }
-    })
+    layout::page(
+        visit,
+        "Overview",
+        html! {
+            h1 { (TITLE) }
+            (freshness(visit, last))
+            (search::quick_form())
+            @if visit.has_several_vantages() {
+                nav.tabs aria-label="Vantages" { @for tick in view.last_ticks() {
+                    a href=(visit.link_with("vantage", &tick.vantage)) aria-current=[(tick.vantage == last.vantage).then_some("true")] { "From " (tick.vantage) }
+                } }
+            }
+            div.columns {
+                section { h2 { "The last tick" } (denominators(last)) }
+                section { h2 { "Over time" } (chart::ticks(&ticks)) (chart::legend(Outcome::ALL)) (figures(visit, &ticks)) }
+            }
+            div.columns {
+                section { h2 { "Recent changes" } (changes::list(visit, &events)) p { a href="/changes" { "All changes →" } } }
+                section { h2 { "What was not read, and why" } (unread(last)) }
+            }
+        },
+    )
 }
 
 fn freshness(visit: &Visit, last: &TickSummary) -> Markup {
@@ -70,7 +78,9 @@ fn read(tick: &TickSummary) -> u64 {
 }
 
 fn denominators(tick: &TickSummary) -> Markup {
-    let of = |spread: &Spread, outcome: Outcome| share(spread.outcomes.get(&outcome).copied().unwrap_or(0), spread.read);
+    let of = |spread: &Spread, outcome: Outcome| {
+        share(spread.outcomes.get(&outcome).copied().unwrap_or(0), spread.read)
+    };
     html! {
         table.figures {
             thead { tr { th { "Outcome" } th { "Endpoints" } th { "Hosts" } th { "Domains" } } }
@@ -92,7 +102,8 @@ fn denominators(tick: &TickSummary) -> Markup {
 
 fn unread(tick: &TickSummary) -> Markup {
     let tally = &tick.endpoints;
-    let mut reasons: Vec<(&str, u64)> = tally.not_probed.iter().map(|(reason, rows)| (reason.as_str(), *rows)).collect();
+    let mut reasons: Vec<(&str, u64)> =
+        tally.not_probed.iter().map(|(reason, rows)| (reason.as_str(), *rows)).collect();
     reasons.extend((tally.withheld > 0).then_some((WITHHELD, tally.withheld)));
     reasons.sort_by_key(|(_, rows)| std::cmp::Reverse(*rows));
     html! {
@@ -107,7 +118,13 @@ fn unread(tick: &TickSummary) -> Markup {
 
 fn figures(visit: &Visit, ticks: &[&TickSummary]) -> Markup {
     let (vantage, since) = (&ticks[0].vantage, ticks[0].entry);
-    let missed: u64 = visit.view.gaps().iter().filter(|(entry, gap)| gap.vantage == *vantage && *entry > since).map(|(_, gap)| gap.ticks).sum();
+    let missed: u64 = visit
+        .view
+        .gaps()
+        .iter()
+        .filter(|(entry, gap)| gap.vantage == *vantage && *entry > since)
+        .map(|(_, gap)| gap.ticks)
+        .sum();
     html! {
         @if missed > 0 { p { small { "Not drawn: " (parts::counted(missed as usize, "tick")) " when no collector ran." } } }
         @if let Some(pair) = ticks.windows(2).rfind(|pair| pair[0].rubric_version != pair[1].rubric_version) {

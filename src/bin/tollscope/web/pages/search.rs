@@ -14,16 +14,20 @@ use crate::web::visit::Visit;
 pub fn page(visit: &Visit) -> Answer {
     let (filter, paging, all) = (Filter::of(visit)?, Paging::of(visit)?, visit.view.endpoints());
     let found: Vec<_> = all.iter().filter(|endpoint| filter.takes(endpoint)).collect();
-    layout::page(visit, "Endpoints", html! {
-        h1 { "Endpoints" }
-        (form(visit))
-        p role="status" {
-            strong { (parts::number(found.len() as u64)) } " of " (parts::counted(all.len(), "endpoint"))
-            @if visit.has_several_vantages() { ", each counted once for each vantage" }
-        }
-        @if !found.is_empty() { (parts::endpoint_table(visit, paging.slice(&found))) }
-        (paging.links(visit, found.len()))
-    })
+    layout::page(
+        visit,
+        "Endpoints",
+        html! {
+            h1 { "Endpoints" }
+            (form(visit))
+            p role="status" {
+                strong { (parts::number(found.len() as u64)) } " of " (parts::counted(all.len(), "endpoint"))
+                @if visit.has_several_vantages() { ", each counted once for each vantage" }
+            }
+            @if !found.is_empty() { (parts::endpoint_table(visit, paging.slice(&found))) }
+            (paging.links(visit, found.len()))
+        },
+    )
 }
 
 fn search_box(words: Option<&str>) -> Markup {
@@ -38,14 +42,21 @@ pub fn quick_form() -> Markup {
 }
 
 fn form(visit: &Visit) -> Markup {
-    let select = |name: &str, label: &str, options: &mut dyn Iterator<Item = (&str, String)>| html! {
-        label { (label) select name=(name) {
-            option value="" { "Any" }
-            @for (value, words) in options { option value=(value) selected[visit.text(name) == Some(value)] { (words) } }
-        } }
+    let select = |name: &str, label: &str, options: &mut dyn Iterator<Item = (&str, String)>| {
+        html! {
+            label { (label) select name=(name) {
+                option value="" { "Any" }
+                @for (value, words) in options { option value=(value) selected[visit.text(name) == Some(value)] { (words) } }
+            } }
+        }
     };
     let field = |name: &str, label: &str, hint: &str| html! { label { (label) input name=(name) value=[visit.text(name)] placeholder=(hint); } };
-    let outcome = |outcome: &Outcome| (outcome.as_str(), if *outcome == Outcome::NotProbed { "No reading" } else { outcome.label() }.to_owned());
+    let outcome = |outcome: &Outcome| {
+        (
+            outcome.as_str(),
+            if *outcome == Outcome::NotProbed { "No reading" } else { outcome.label() }.to_owned(),
+        )
+    };
     let rules = Rule::all().iter().filter(|rule| rule.outcome != Outcome::NotProbed);
     html! { form action="/endpoints" role="search" {
         (search_box(visit.text("q")))

@@ -12,43 +12,52 @@ use crate::web::visit::Visit;
 /// Whether fresh readings of one endpoint differ in outcome, price or payee. A vantage that is
 /// stale or has no reading neither agrees nor disagrees.
 pub fn disagree(visit: &Visit, from_each: &[&Endpoint]) -> bool {
-    let mut fresh = from_each.iter().filter(|one| !visit.is_stale(one)).filter_map(|one| one.reading());
+    let mut fresh =
+        from_each.iter().filter(|one| !visit.is_stale(one)).filter_map(|one| one.reading());
     fresh.next().is_some_and(|first: &Reading| fresh.any(|other| first.disagrees_with(other)))
 }
 
 /// The endpoints that they disagree on, each from every vantage, by id.
-pub fn disputed(visit: &Visit) -> Vec<Vec<&Endpoint>> {
+fn disputed(visit: &Visit) -> Vec<Vec<&Endpoint>> {
     let first = "ep_0000000000000000".parse().expect("a valid id");
-    let all: Vec<&Endpoint> = visit.view.from_id(first, "").filter(|_| visit.has_several_vantages()).collect();
-    all.chunk_by(|a, b| a.id == b.id).filter(|each| disagree(visit, each)).map(<[_]>::to_vec).collect()
+    let all: Vec<&Endpoint> =
+        visit.view.from_id(first, "").filter(|_| visit.has_several_vantages()).collect();
+    all.chunk_by(|a, b| a.id == b.id)
+        .filter(|each| disagree(visit, each))
+        .map(<[_]>::to_vec)
+        .collect()
 }
 
 pub fn page(visit: &Visit) -> Answer {
     let (mut disputed, paging) = (disputed(visit), Paging::of(visit)?);
     disputed.sort_by_key(|each| (&each[0].host, &each[0].url));
-    layout::page(visit, "Vantages", html! {
-        h1 { "Where vantages disagree" }
-        p.lead { "A block or a failure can be about the place that asks. Each vantage is graded alone, and they are never merged." }
-        ul.events { @for tick in visit.view.last_ticks() { li {
-            a href={ "/?vantage=" (tick.vantage) } { (tick.vantage) }
-            small.of {
-                (parts::counted(tick.endpoints.rows as usize, "endpoint")) " listed, last sealed " (parts::age(tick.sealed_at, visit.now))
-                (parts::stale_mark(visit.view.is_stale(&tick.vantage, tick.started_at, visit.now)))
-            }
-        } } }
-        h2 { (parts::counted(disputed.len(), "endpoint")) " with fresh readings that differ" }
-        @if !disputed.is_empty() { table.rows {
-            thead { tr { th { "Endpoint" } @for tick in visit.view.last_ticks() { th { "From " (tick.vantage) } } } }
-            tbody { @for each in paging.slice(&disputed) { tr {
-                td.subject { a href={ "/endpoints/" (each[0].id) } { (parts::name(each[0])) } }
-                @for tick in visit.view.last_ticks() { td {
-                    @if let Some(one) = each.iter().find(|one| *one.vantage == tick.vantage) {
-                        (parts::latest(visit, one)) (parts::stale_mark(visit.is_stale(one)))
-                        small.of { (tick.vantage) @if let Some(reading) = one.reading() { ": " (parts::gist(reading)) } }
-                    }
-                } }
+    layout::page(
+        visit,
+        "Vantages",
+        html! {
+            h1 { "Where vantages disagree" }
+            p.lead { "A block or a failure can be about the place that asks. Each vantage is graded alone, and they are never merged." }
+            ul.events { @for tick in visit.view.last_ticks() { li {
+                a href={ "/?vantage=" (tick.vantage) } { (tick.vantage) }
+                small.of {
+                    (parts::counted(tick.endpoints.rows as usize, "endpoint")) " listed, last sealed " (parts::age(tick.sealed_at, visit.now))
+                    (parts::stale_mark(visit.view.is_stale(&tick.vantage, tick.started_at, visit.now)))
+                }
             } } }
-        } }
-        (paging.links(visit, disputed.len()))
-    })
+            h2 { (parts::counted(disputed.len(), "endpoint")) " with fresh readings that differ" }
+            @if !disputed.is_empty() { table.rows {
+                thead { tr { th { "Endpoint" } @for tick in visit.view.last_ticks() { th { "From " (tick.vantage) } } } }
+                tbody { @for each in paging.slice(&disputed) { tr {
+                    td.subject { a href={ "/endpoints/" (each[0].id) } { (parts::name(each[0])) } }
+                    @for tick in visit.view.last_ticks() { td {
+                        @if let Some(one) = each.iter().find(|one| *one.vantage == tick.vantage) {
+                            (parts::latest(visit, one)) (parts::stale_mark(visit.is_stale(one)))
+                            small.of { (tick.vantage) @if let Some(reading) = one.reading() { ": " (parts::gist(reading)) } }
+                        }
+                    } }
+                } } }
+            } }
+            (paging.links(visit, disputed.len()))
+        },
+    )
 }

@@ -1,0 +1,85 @@
+//! The sample's archive: a few real ticks while its sellers change, a census and an audit.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use tollscope::archive::{Archive, Filing, Instrument};
+use tollscope::discovery::census::Census;
+use tollscope::net::{Client, Options};
+use tollscope::readiness::Report;
+use tollscope::runs::References;
+use tollscope::runs::audit::{Auditor, Site};
+use tollscope::runs::collect::{Collector, Limits};
+use tollscope::{Source, Target};
+
+use super::population::Population;
+use super::{sellers, shop};
+use crate::commands::census::ARTIFACT;
+
+const FIRST_TICKS: usize = 12;
+const PERIOD: Duration = Duration::from_secs(60);
+
+/// Beside those that the demo checks, so that a host has several.
+const MORE_ROUTES: [(&str, &str); 7] = [
+    ("weather", "/tides"),
+    ("weather", "/winds"),
+    ("images", "/upscale"),
+    ("images", "/caption"),
+    ("images", "/crop"),
+    ("maps", "/geocode"),
+    (shop::NAME, "/chart"),
+];
+
+pub struct Observatory<'p> {
+    population: &'p Population,
+    collector: Collector,
+    targets: Vec<Target>,
+}
+
+impl<'p> Observatory<'p> {
+    /// Also gives the shop's audit.
+    pub async fn fill(
+        folder: &Path,
+        population: &'p Population,
+        options: Options,
+        draw: &Census,
+    ) -> Result<(Self, Report)> {
+        let mut limits = Limits::default();
+        (limits.host_pause, limits.domain_interval) = (Duration::ZERO, Duration::ZERO);
+        (limits.policy.allow_private, limits.references) =
+            (true, References::Given(vec![population.reference()]));
+        let auditor =
+            Auditor::new(Client::new(options.clone()), limits.policy, limits.references.clone());
+        let collector =
+            Collector::new(Archive::create(folder, None)?, Client::new(options), "local", limits)?;
+        let more = MORE_ROUTES.map(|(seller, path)| Target::new(population.url(seller, path)));
+        let observatory =
+            Self { population, collector, targets: [&population.targets[..], &more].concat() };
+        for _ in 0..FIRST_TICKS {
+            observatory.tick().await?;
+        }
+
+        let archive = observatory.collector.archive();
+        let filing = Filing::new(Instrument::Census, draw.frame.digest.clone(), draw.observed_at);
+        archive.file(filing, &[(ARTIFACT, draw.to_text().as_bytes())])?;
+        let audited =
+            auditor.audit(&Site::new(population.url(shop::NAME, "/"), Source::Typed)).await;
+        archive.file_audit(&audited.dossier, &auditor.rubric, &audited.report)?;
+        Ok((observatory, audited.report))
+    }
+
+    async fn tick(&self) -> Result<()> {
+        self.collector.tick(self.targets.clone(), &[], std::future::pending(), &|_| {}).await?;
+        self.population.move_on(sellers::ROUNDS);
+        Ok(())
+    }
+
+    /// Never returns.
+    pub async fn keep_ticking<T>(&self) -> T {
+        loop {
+            tokio::time::sleep(PERIOD).await;
+            self.tick().await.unwrap_or_else(|error| crate::output::report_error(&error));
+        }
+    }
+}

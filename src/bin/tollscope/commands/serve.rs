@@ -1,0 +1,86 @@
+//! `tollscope serve`: the observatory.
+
+use std::net::{SocketAddr, TcpListener};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use tollscope::Rubric;
+use tollscope::archive::Archive;
+
+use crate::archive::ArchiveArgs;
+use crate::exit::Exit;
+use crate::network::NetworkArgs;
+use crate::output::Output;
+use crate::stop::Stop;
+use crate::web::{LiveProbing, Settings, Site};
+
+/// Enough for the doctor's few long runs to leave threads for pages.
+const THREADS: usize = 16;
+const OPEN_FILES: u64 = 8192;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  tollscope serve --archive tolls --contact mailto:probes@example.com"
+)]
+pub struct Args {
+    #[command(flatten)]
+    archive: ArchiveArgs,
+
+    /// Where to listen; port 0 takes a free one
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:8402")]
+    listen: SocketAddr,
+
+    /// Let visitors run the doctor on a public URL of their choice, a few a minute
+    #[arg(long)]
+    live_probing: bool,
+
+    #[command(flatten)]
+    network: NetworkArgs,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let (archive, options) = (args.archive.open()?, args.network.options()?);
+    let contact = options.contact.clone();
+    let live = args.live_probing.then(|| {
+        LiveProbing::new(options, args.network.policy(Rubric::LATEST), args.network.references())
+    });
+    serve(archive, listen(args.listen)?, Settings { contact, live, notice: None }, out)
+}
+
+pub fn listen(address: SocketAddr) -> Result<TcpListener> {
+    let bound = TcpListener::bind(address)
+        .and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
+    bound.with_context(|| format!("cannot listen on {address}"))
+}
+
+/// Serves until a signal comes.
+pub fn serve(
+    archive: Archive,
+    listener: TcpListener,
+    settings: Settings,
+    out: &mut Output,
+) -> Result<Exit> {
+    let _ = rlimit::increase_nofile_limit(OPEN_FILES);
+    let (site, url) =
+        (Site::open(archive, settings)?, format!("http://{}/", listener.local_addr()?));
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .max_blocking_threads(THREADS)
+        .enable_all()
+        .build()?;
+    let served = runtime.block_on(async {
+        let stop = Stop::on_signal()?;
+        if out.is_json {
+            out.json(&json!({"listening": url}))
+        } else {
+            out.block(&format!("Serving at {url} until Ctrl-C\n"))
+        }?;
+        tokio::select! {
+            served = site.serve(tokio::net::TcpListener::from_std(listener)?) => served,
+
+            () = stop.asked() => Ok(()),
+        }
+    });
+    // A doctor's run that is under way has nobody left to answer.
+    runtime.shutdown_background();
+    served.map(|()| Exit::Passed)
+}

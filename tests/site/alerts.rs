@@ -1,0 +1,158 @@
+//! Webhooks, and the collector's metrics.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU16, Ordering};
+
+use serde_json::Value;
+use tollscope_loopback::{Server, closed_port};
+
+use crate::served::*;
+
+struct Receiver {
+    server: Server,
+    status: Arc<AtomicU16>,
+}
+
+impl Receiver {
+    fn new() -> Self {
+        let status = Arc::new(AtomicU16::new(200));
+        let answer = status.clone();
+        Self {
+            server: Server::http(move |_| Page::status(answer.load(Ordering::Relaxed))).unwrap(),
+            status,
+        }
+    }
+
+    /// Runs a tick in a process of its own, and gives what it sent.
+    fn tick(&self, world: &World, flags: &[&str]) -> Vec<Value> {
+        let (before, url) = (self.server.requests().len(), self.server.url("/hook/sesame"));
+        let flag = if flags.contains(&"slack") { "--slack-webhook" } else { "--webhook" };
+        let flags: Vec<&str> = flags.iter().copied().filter(|flag| *flag != "slack").collect();
+        let mut collector = world.collector(&[&UNPACED[..], &[flag, &url], &flags].concat());
+        if flags.contains(&"--reference") {
+            collector.env_remove("TOLLSCOPE_NO_REFERENCE");
+        }
+        let run = Run::of(collector.env("TOLLSCOPE_WEBHOOK_SECRET", "open"));
+        assert!(run.code == 0 && !run.stderr.contains("sesame"), "{}", run.stderr);
+        self.server.requests()[before..]
+            .iter()
+            .map(|request| serde_json::from_str(&request.body).unwrap())
+            .collect()
+    }
+
+    fn told(&self, world: &World, flags: &[&str]) -> String {
+        let brief = |alert: &Value| {
+            let (data, first) = (&alert["data"], &alert["data"]["endpoints"][0]);
+            format!(
+                "{} {} x{}: {} > {}",
+                alert["type"], data["host"], data["count"], first["from"], first["to"]
+            )
+            .replace('"', "")
+        };
+        self.tick(world, flags).iter().map(brief).collect::<Vec<_>>().join("; ")
+    }
+}
+
+#[test]
+fn an_outcome_is_told_once_it_has_held_and_a_price_or_a_payee_at_once() {
+    let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
+    world.list("a/1 a/2");
+    let told = |page: Page| {
+        sellers.set("a", page);
+        receiver.told(&world, &[])
+    };
+    let (good, bad) = (|| quoting("10000", "0xaa"), || Page::status(500));
+    assert_eq!(
+        [told(good()), told(bad()), told(good()), told(bad())],
+        [""; 4],
+        "a blip is no news"
+    );
+    assert_eq!(told(Page::status(404)), "outcome.changed a.test x2: quoted > answered_no_quote");
+    assert_eq!(told(bad()), "");
+    std::fs::remove_file(world.path("archive/private/index-1.sqlite")).unwrap();
+    assert_eq!(
+        told(quoting("20000", "0xbb")),
+        "price.changed a.test x2: 0.01 USDC on Base > 0.02 USDC on Base; payee.changed a.test x2: 0xaa > 0xbb"
+    );
+    assert_eq!(
+        told(quoting("20000", "0xbb")),
+        "outcome.changed a.test x2: answered_no_quote > quoted"
+    );
+}
+
+#[test]
+fn an_alert_outlives_a_receivers_outage_and_a_restart_and_keeps_its_id() {
+    let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
+    receiver.tick(world.list("a/1"), &[]);
+    sellers.set("a", quoting("20000", "0x5a3b1e0000000000000000000000000000000402"));
+    // As after a crash between a seal and its alerts.
+    world.tick(&[]);
+    receiver.status.store(503, Ordering::Relaxed);
+    let refused = receiver.tick(&world, &[]);
+    receiver.status.store(204, Ordering::Relaxed);
+    assert!(refused.len() == 1 && receiver.tick(&world, &[]) == refused);
+    assert!(receiver.tick(&world, &[]).is_empty());
+    assert!(
+        receiver
+            .server
+            .requests()
+            .iter()
+            .all(|request| request.header("webhook-id") == refused[0]["data"]["id"].as_str())
+    );
+}
+
+#[test]
+fn our_own_failure_a_withheld_knock_and_a_new_rubric_raise_nothing() {
+    let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
+    let (closed, _held) = closed_port().unwrap();
+    receiver.tick(world.list("a/1 POST:b/1"), &[]);
+    sellers.set("a", Page::status(500)).set("b", Page::status(400));
+    assert_eq!(
+        receiver.told(&world, &["--alert-after", "1", "--reference", &format!("http://{closed}/")]),
+        ""
+    );
+    assert_eq!(receiver.told(&world, &["--alert-after", "1", "--rubric", "6"]), "");
+    Run::of(&mut world.collector(&["--webhook", &world.url("a/")]))
+        .assert_refused("set TOLLSCOPE_WEBHOOK_SECRET");
+}
+
+#[test]
+fn a_servers_text_cannot_mention_anyone_in_slack() {
+    let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
+    receiver.tick(world.list("a/1"), &["slack"]);
+    sellers.set("a", quoting("10000", "<!channel>\n<https://a.test|pay & go>"));
+    let sent = receiver.tick(&world, &["slack"]).remove(0);
+    assert!(
+        sent["text"]
+            .as_str()
+            .unwrap()
+            .ends_with("→ &lt;!channel&gt; &lt;https://a.test|pay &amp; go&gt;"),
+        "{sent}"
+    );
+    assert_eq!(sent["mrkdwn"], false);
+}
+
+#[test]
+fn a_running_collector_serves_its_metrics() {
+    let (_, world) = Sellers::with_world();
+    let mut command =
+        world.list("a/1 b/:id").collector(&["--every", "1h", "--metrics-listen", "127.0.0.1:0"]);
+    let mut collector =
+        Background(command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap());
+    let line = BufReader::new(collector.0.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    let address =
+        serde_json::from_str::<Value>(&line).unwrap()["address"].as_str().unwrap().to_owned();
+    let metrics = || ask(&address, "GET /metrics", "", "").text().into_owned();
+    wait_until("the tick is counted", || {
+        metrics().contains("tollscope_last_tick_rows{outcome=\"quoted\",vantage=\"local\"} 1")
+    });
+    assert_shows(
+        &metrics(),
+        &[
+            "not_probed_rows{reason=\"url-template\",vantage=\"local\"} 1",
+            "events_total{event=\"tick-sealed\"} 1",
+        ],
+    );
+}

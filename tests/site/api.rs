@@ -1,0 +1,98 @@
+//! Cursors, ETags, filters and refusals.
+
+use serde_json::Value;
+
+use crate::served::*;
+
+fn hosts(page: &Value) -> String {
+    let host = |item: &Value| {
+        item["url"].as_str().unwrap()["http://".len()..].split('.').next().unwrap().to_owned()
+    };
+    let mut hosts: Vec<String> = page["items"].as_array().unwrap().iter().map(host).collect();
+    hosts.sort();
+    hosts.join(" ")
+}
+
+#[test]
+fn a_walk_by_cursor_gives_each_latest_reading_once_as_the_archive_has_it() {
+    let (_, world) = Sellers::with_world();
+    world.list("a/1 b/1 c/1 gone/1 e/1 never/:id").tick(&[]);
+    world.write("opt-out.txt", "a.test");
+    world.tick(&["--opt-out", "opt-out.txt"]);
+    let (site, rows) = (Served::start(&world, &[]), world.rows());
+    let (mut page, mut walked) = (site.json("/endpoints?limit=2"), Vec::new());
+    loop {
+        walked.extend(page["items"].as_array().unwrap().clone());
+        let Some(cursor) = page["next"].as_str() else { break };
+        page = site.json(&format!("/endpoints?limit=2&cursor={cursor}"));
+    }
+    assert_eq!(hosts(&serde_json::json!({"items": walked})), "a b c e gone");
+    for item in &walked {
+        let mut row = rows
+            .iter()
+            .rfind(|row| row["endpoint_id"] == item["endpoint_id"] && row["rule"] != "R20")
+            .unwrap()
+            .clone();
+        row.as_object_mut().unwrap().retain(|key, _| key != "target" && key != "domain");
+        assert_has(item, row);
+    }
+}
+
+#[test]
+fn each_filter_takes_what_it_says() {
+    let (sellers, world) = Sellers::with_world();
+    let mpp = Page::status(402)
+        .header("WWW-Authenticate", "Payment method=stripe, amount=250, currency=usd");
+    sellers.set("b", quoting("50000", "0xBB")).set("c", mpp).set("d", Page::status(403));
+    world.list("a/Tides b/winds c/1 d/1").tick(&[]);
+    let site = Served::start(&world, &[]);
+    for (query, expected) in [
+        ("q=TIDES+a.test", "a"),
+        ("q=%25", ""),
+        ("host=B.test", "b"),
+        ("outcome=answered_no_quote", "d"),
+        ("rule=R14b", "b"),
+        ("rail=mpp", "c"),
+        ("network=base", "a b"),
+        ("payee=0xbb", "b"),
+        ("min_price=0.05", "b c"),
+        ("max_price=0.05&rail=x402", "a b"),
+        (&format!("url={}", world.url("c/%2531")), "c"),
+    ] {
+        assert_eq!(hosts(&site.json(&format!("/endpoints?{query}"))), expected, "{query}");
+    }
+}
+
+#[test]
+fn an_etag_holds_until_the_answer_changes_and_a_bad_request_says_why() {
+    let (_, world) = Sellers::with_world();
+    world.list("a/1").tick(&[]);
+    let site = Served::start(&world, &[]);
+    let held = format!(
+        "If-None-Match: {}\r\n",
+        site.get("/api/v1/endpoints").head().first("etag").unwrap().text()
+    );
+    let status = || ask(&site.address, "GET /api/v1/endpoints", &held, "").status();
+    assert_eq!(status(), 304);
+    world.tick(&[]);
+    wait_until("the answer changes", || status() == 200);
+
+    for (line, status, words) in [
+        ("GET /api/v1/endpoints?outcom=quoted", 400, "is no parameter here"),
+        ("GET /api/v1/endpoints?limit=501", 400, "limit: give 1 to 500"),
+        ("GET /api/v1/endpoints?cursor=x", 400, "cursor:"),
+        ("GET /api/v1/lookup?url=https://b.test/", 404, "no such endpoint"),
+        ("GET /endpoints?max_price=cheap", 400, "max_price:"),
+        ("GET /seals/..%2F..%2Fprivate", 404, "no such seal"),
+        (&format!("GET /endpoints?q={}", "a".repeat(17_000)), 414, "16 KiB"),
+        ("DELETE /api/v1/endpoints", 405, "read-only"),
+    ] {
+        let response = ask(&site.address, line, "", "");
+        assert!(
+            response.status() == status && response.text().contains(words),
+            "{}",
+            response.text()
+        );
+    }
+    world.run(&["serve", "--listen", &site.address]).assert_refused("cannot listen on");
+}

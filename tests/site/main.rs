@@ -1,0 +1,14 @@
+//! `serve` and the collector's alerts, over archives of real ticks.
+
+mod alerts;
+mod api;
+mod doctor;
+mod hostile;
+mod pages;
+mod served;
+#[allow(dead_code, reason = "shared with the other suites")]
+#[path = "../support/mod.rs"]
+mod support;
+#[allow(dead_code, reason = "shared with the collector's suite")]
+#[path = "../collector/world.rs"]
+mod world;
