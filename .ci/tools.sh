@@ -4,6 +4,7 @@
 # The Debian package of each program.
 declare -A PACKAGES=(
   [cc]=build-essential
+  [chromium]=chromium
   [curl]=curl
   [faketime]=faketime
   [git]=git
@@ -11,6 +12,7 @@ declare -A PACKAGES=(
   [npm]=npm
   [nsd]=nsd
   [openssl]=openssl
+  [promtool]=prometheus
   [python3]=python3
   [shellcheck]=shellcheck
   [unshare]=util-linux
@@ -43,7 +45,7 @@ install_tools() {
   python3 -c "import ensurepip" 2>/dev/null || missing+=(python3-venv)
   if [ ${#missing[@]} -gt 0 ]; then
     as_root apt-get update --quiet
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet "${missing[@]}"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends "${missing[@]}"
   fi
 
   install_actionlint

@@ -16,17 +16,29 @@ def archive(tmp_path):
 
 
 @pytest.fixture
-def export(archive, tmp_path):
-    binary = os.environ.get("TOLLSCOPE_BIN")
-    if not binary:
+def binary():
+    path = os.environ.get("TOLLSCOPE_BIN")
+    if not path:
         pytest.fail("set TOLLSCOPE_BIN to the path of the tollscope binary", pytrace=False)
-    # The caller's own settings must not filter the export.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("TOLLSCOPE_")}
+    return Path(path).resolve()
 
+
+@pytest.fixture
+def env():
+    """The caller's settings must not filter an export, nor a proxy take traffic off loopback."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("TOLLSCOPE_") and not name.lower().endswith("_proxy")
+    }
+
+
+@pytest.fixture
+def export(archive, binary, env, tmp_path):
     def run(kind):
         out = tmp_path / f"export.{'warc.gz' if kind == 'warc' else kind}"
         flags = ["--archive", archive, "--format", kind, "--out", out]
-        command = [Path(binary).resolve(), "export", *flags]
+        command = [binary, "export", *flags]
         subprocess.run(command, check=True, cwd=tmp_path, env=env, timeout=60)
         return out
 

@@ -1,0 +1,97 @@
+import assert from "node:assert/strict";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { CANARY, startHostileSeller } from "./servers/hostile.js";
+import { DESKTOP, PHONE, kindsOfPage, launch, open, scrollsSideways, seriousViolations } from "./support/browser.js";
+import { scratch, serve } from "./support/fixture.js";
+import { startSite } from "./support/running.js";
+import { tollscope } from "./support/tollscope.js";
+
+let browser, demo;
+before(async () => ([browser, demo] = await Promise.all([launch(), startSite("demo")])));
+after(() => Promise.all([browser?.close(), demo?.close()]));
+
+test("with scripts off and by keyboard, a search leads to an endpoint and its raw capture", async (t) => {
+  const { page, complaints } = await open(t, browser, demo, { ...DESKTOP, javaScriptEnabled: false });
+  const press = (link) => Promise.all([page.waitForEvent("load"), link.press("Enter")]);
+
+  await page.goto("/");
+  await page.keyboard.press("Tab");
+  assert.equal(await page.locator(":focus").textContent(), "Skip to the content");
+  await page.getByRole("searchbox").fill("weather");
+  await press(page.getByRole("searchbox"));
+  assert.match(await page.getByRole("status").textContent(), /^1 of \d+ endpoints/);
+  await press(page.locator("main a[href^='/endpoints/']").first());
+  await press(page.locator("main a[href^='/observations/']").first());
+  assert.match(await page.locator("mark").first().textContent(), /402|payment-required/i);
+  await press(page.locator("main a[href*='/captures/']").first());
+
+  assert.match(await page.locator("body").textContent(), /HTTP\/1\.1 402/);
+  // A browser looks for an icon at the root when it shows plain text.
+  assert.deepEqual(complaints.filter((complaint) => !/favicon/.test(complaint)), []);
+});
+
+for (const [name, options] of Object.entries({
+  "desktop-light": { ...DESKTOP, colorScheme: "light" },
+  "phone-dark": { ...PHONE, colorScheme: "dark" },
+})) {
+  test(`every kind of page is accessible and fits: ${name}`, async (t) => {
+    const { page, complaints } = await open(t, browser, demo, options);
+    const pages = await kindsOfPage(demo);
+    for (const kind of ["/hosts/*", "/endpoints/*", "/observations/*/*", "/census", "/audits/*", "/method/health"]) {
+      assert.ok(pages.has(kind), `no link leads to ${kind}`);
+    }
+
+    for (const [kind, path] of pages) {
+      await page.goto(path);
+      if (process.env.SCREENSHOTS) {
+        const file = `${name}${kind.replaceAll("/", "-").replaceAll("*", "one")}.png`;
+        await page.screenshot({ path: join(process.env.SCREENSHOTS, file), fullPage: true });
+      }
+      if (await scrollsSideways(page)) complaints.push(`${kind} scrolls sideways`);
+      complaints.push(...(await seriousViolations(page)).map((violation) => `${kind} ${violation}`));
+    }
+    assert.deepEqual(complaints, []);
+  });
+}
+
+test("the form diagnoses a pasted response", async (t) => {
+  const { page, complaints } = await open(t, browser, demo, PHONE);
+  await page.goto("/doctor");
+  await page.locator("textarea").fill("HTTP/1.1 402 Payment Required\nPAYMENT-REQUIRED: {not base64}\n\n");
+  await Promise.all([page.waitForEvent("load"), page.locator("form:has(textarea) button").click()]);
+
+  assert.match(await page.locator("main").textContent(), /base64/);
+  assert.deepEqual([...complaints, ...(await seriousViolations(page))], []);
+  assert.ok(!(await scrollsSideways(page)));
+});
+
+test("a hostile seller's text is shown, and becomes no element", async (t) => {
+  const [seller, folder] = [await serve(t, startHostileSeller), await scratch(t)];
+  const [list, archive] = [join(folder, "list.txt"), join(folder, "archive")];
+  await writeFile(list, `GET ${seller.origin}/paid?"><img/src=x/onerror=alert(1)>\n`);
+  const collected = await tollscope("collect", list, "--archive", archive, "--allow-private", "--no-reference");
+  assert.equal(collected.exitCode, 0, collected.stderr);
+  const site = await serve(t, () => startSite("serve", "--archive", archive));
+  const { page, complaints } = await open(t, browser, site, PHONE);
+
+  const shownOn = [];
+  for (const [kind, path] of await kindsOfPage(site)) {
+    await page.goto(path);
+    assert.equal(await page.locator("script, main img").count(), 0, kind);
+    assert.ok(!(await scrollsSideways(page)), kind);
+    if ((await page.locator("main").textContent()).includes(`${CANARY}</pre><script>`)) shownOn.push(kind);
+  }
+  assert.ok(shownOn.includes("/observations/*/*"), `it is shown on: ${shownOn}`);
+  assert.deepEqual(complaints, []);
+});
+
+test("the checks of this file can fail", async (t) => {
+  const { page, complaints } = await open(t, browser, demo, PHONE);
+  await page.setContent('<img src="data:,"><p style="width: 200vw"><script>console.error("told")</script>');
+
+  assert.ok((await seriousViolations(page)).some((violation) => violation.startsWith("image-alt")));
+  assert.ok(await scrollsSideways(page));
+  assert.ok(complaints.includes("told"));
+});
