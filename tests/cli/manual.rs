@@ -85,3 +85,24 @@ fn bash_completes_a_flags_values_and_each_command_has_a_man_page() {
         page.contains(r"\-\-fail\-on") && run(&["man"]).stdout.contains(r"tollscope\-doctor(1)")
     );
 }
+
+#[test]
+fn explain_knows_the_readiness_criteria() {
+    let shown = run(&["explain", "r4.2"]).stdout;
+    assert!(shown.contains("R4.2") && shown.contains("terms"), "{shown}");
+}
+
+#[test]
+fn lint_reads_a_legal_context_as_a_buyer_would() {
+    let lint = |text: &str| {
+        Run::with_input(&mut tollscope(&["lint", "legal-context", "-", "--json"]), text.as_bytes())
+    };
+    let accepted = lint(r#"{"terms": "https://shop.example/terms.md"}"#);
+    assert_has(
+        &accepted.only(),
+        json!({"accepted": true, "terms": "https://shop.example/terms.md"}),
+    );
+    let refused = lint(r#"{"terms": "http://shop.example/terms.md"}"#);
+    assert_has(&refused.only(), json!({"accepted": false, "terms": null}));
+    assert_eq!((accepted.code, refused.code), (0, 1));
+}

@@ -188,6 +188,22 @@ fn the_method_that_quoted_is_remembered_and_a_failed_knock_is_not_repeated() {
 }
 
 #[test]
+fn an_outage_neither_costs_a_knock_its_next_try_nor_publishes_our_guess() {
+    let knocks = AtomicUsize::new(0);
+    let world = World::new(move |request| match request.method.as_str() {
+        "POST" if knocks.fetch_add(1, Ordering::Relaxed) % 2 == 0 => Page::status(503),
+        "POST" => paywall(),
+        _ => Page::status(405),
+    });
+    world.list("a/1").tick(&[]);
+    assert_eq!(world.tick(&[]), ["a/1 R14a"]);
+    let before = world.asked().len();
+    world.tick(&[]);
+    assert_eq!(world.tick(&[]), ["a/1 R14a"]);
+    assert!(!world.asked()[before..].iter().any(|asked| asked == "GET a/1"));
+}
+
+#[test]
 fn a_redirect_obeys_the_host_that_it_leads_to() {
     let world = World::with_robots(|request| {
         let port = request.header("host").unwrap().rsplit(':').next().unwrap();

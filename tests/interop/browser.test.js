@@ -19,7 +19,7 @@ test("with scripts off and by keyboard, a search leads to an endpoint and its ra
   await page.goto("/");
   await page.keyboard.press("Tab");
   assert.equal(await page.locator(":focus").textContent(), "Skip to the content");
-  await page.getByRole("searchbox").fill("weather");
+  await page.getByRole("searchbox").fill("weather tides");
   await press(page.getByRole("searchbox"));
   assert.match(await page.getByRole("status").textContent(), /^1 of \d+ endpoints/);
   await press(page.locator("main a[href^='/endpoints/']").first());
@@ -79,7 +79,7 @@ test("a hostile seller's text is shown, and becomes no element", async (t) => {
   const shownOn = [];
   for (const [kind, path] of await kindsOfPage(site)) {
     await page.goto(path);
-    assert.equal(await page.locator("script, main img").count(), 0, kind);
+    assert.equal(await page.locator("script, main img:not([src$='/badge.svg'])").count(), 0, kind);
     assert.ok(!(await scrollsSideways(page)), kind);
     if ((await page.locator("main").textContent()).includes(`${CANARY}</pre><script>`)) shownOn.push(kind);
   }

@@ -25,7 +25,7 @@ test("Standard Webhooks verifies an alert, and promtool accepts both kinds of me
   const [list, archive] = [join(folder, "list.txt"), join(folder, "archive")];
   const secret = `whsec_${randomBytes(24).toString("base64")}`;
   let asked = 0;
-  seller.app.get("/paid", (_req, res) => res.sendStatus(asked++ === 0 ? 200 : 500));
+  seller.app.get("/paid", (req, res) => (asked++ === 0 ? res.sendStatus(200) : req.socket.destroy()));
   const delivery = new Promise((resolve) => {
     seller.app.post("/hook", express.text({ type: "*/*" }), (req, res) => resolve(req) ?? res.sendStatus(204));
   });
@@ -33,22 +33,15 @@ test("Standard Webhooks verifies an alert, and promtool accepts both kinds of me
 
   const flags = `--allow-private --no-reference --host-rate 0 --every 2s --metrics-listen 127.0.0.1:0`.split(" ");
   const args = ["collect", list, "--archive", archive, "--webhook", `${seller.origin}/hook`, ...flags];
-  const collector = start(args, { TOLLSCOPE_WEBHOOK_SECRET: secret });
-  try {
-    const { address } = await collector.next("address");
-    const { body, headers } = await delivery;
-    assert.equal(new Webhook(secret).verify(body, headers).type, "outcome.changed");
-    assert.throws(() => new Webhook(secret).verify(`${body} `, headers), WebhookVerificationError);
-    await assertPromtoolAccepts(`http://${address}/metrics`, /^tollscope_collector_events_total\{/m);
-  } finally {
-    await collector.close();
-  }
+  const collector = await serve(t, () => start(args, { TOLLSCOPE_WEBHOOK_SECRET: secret }));
+  const { address } = await collector.next("address");
+  const { body, headers } = await delivery;
+  assert.equal(new Webhook(secret).verify(body, headers).type, "outcome.changed");
+  assert.throws(() => new Webhook(secret).verify(`${body} `, headers), WebhookVerificationError);
+  await assertPromtoolAccepts(`http://${address}/metrics`, /^tollscope_collector_events_total\{/m);
+  await collector.close();
 
-  const site = await startSite("serve", "--archive", archive);
-  try {
-    await fetch(site.url);
-    await assertPromtoolAccepts(`${site.url}metrics`, /^tollscope_http_request_duration_seconds_bucket\{/m);
-  } finally {
-    await site.close();
-  }
+  const site = await serve(t, () => startSite("serve", "--archive", archive));
+  await fetch(site.url);
+  await assertPromtoolAccepts(`${site.url}metrics`, /^tollscope_http_request_duration_seconds_bucket\{/m);
 });

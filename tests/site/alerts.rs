@@ -119,6 +119,39 @@ fn our_own_failure_a_withheld_knock_and_a_new_rubric_raise_nothing() {
 }
 
 #[test]
+fn a_blip_before_the_first_run_is_no_baseline_and_a_repeated_url_is_one_receiver() {
+    let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
+    world.list("a/1").tick(&[]);
+    sellers.set("a", Page::status(500));
+    world.tick(&[]);
+    sellers.set("a", quoting("20000", "0x5a3b1e0000000000000000000000000000000402"));
+    let again = ["--webhook", &receiver.server.url("/hook/sesame")];
+    let told = [receiver.told(&world, &again), receiver.told(&world, &again)];
+    assert_eq!(told, ["price.changed a.test x1: 0.01 USDC on Base > 0.02 USDC on Base", ""]);
+}
+
+#[test]
+fn among_many_offers_only_the_payee_that_changed_is_named() {
+    let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
+    let told = |last: &str| {
+        let mut challenge = challenge("10000");
+        let offer = |payee: &str| {
+            let mut offer = challenge["accepts"][0].clone();
+            offer["payTo"] = payee.into();
+            offer
+        };
+        challenge["accepts"] = ["0xaa", "0xbb", "0xcc", last].map(offer).into();
+        sellers.set("a", Page::status(402).body("application/json", challenge.to_string()));
+        receiver.told(world.list("a/1"), &[])
+    };
+    told("0xdd");
+    assert_eq!(
+        told("0xee"),
+        "payee.changed a.test x1: 0xdd (and 3 unchanged) > 0xee (and 3 unchanged)"
+    );
+}
+
+#[test]
 fn a_servers_text_cannot_mention_anyone_in_slack() {
     let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
     receiver.tick(world.list("a/1"), &["slack"]);

@@ -105,6 +105,34 @@ fn the_first_format_is_served_with_its_corrections_breaks_gaps_and_staleness() {
 }
 
 #[test]
+fn a_corrected_reading_is_marked_or_left_out_wherever_it_would_count() {
+    let (sellers, world) = Sellers::with_world();
+    world.list("a/1").tick(&[]);
+    sellers.set("a", Page::status(500));
+    world.tick(&[]);
+    world.run(&["correct", "--all", "--reason", "Our proxy answered."]);
+    let site = Served::start(&world, &[]);
+    assert_shows(&site.text("/hosts/a.test/badge.svg"), &["no fresh reading"]);
+    assert_shows(&site.text("/hosts/a.test"), &["Read, of all 0 of 1", "corrected are left out"]);
+    assert_shows(&site.text("/"), &["were corrected later"]);
+    for path in ["/changes?host=A.test.", "/changes.atom"] {
+        assert_shows(&site.text(path), &["(under a correction)"]);
+    }
+    assert_eq!(site.json("/changes")["items"][0]["corrected"], true);
+}
+
+#[test]
+fn the_overviews_count_leads_to_the_endpoints_that_it_counted() {
+    let (_, world) = Sellers::with_world();
+    world.list("a/1 a/2").tick(&[]);
+    world.list("a/1").tick(&[]);
+    let site = Served::start(&world, &[]);
+    assert!(site.get("/").text().contains("/endpoints?tick=last&amp;outcome=quoted"));
+    assert_shows(&site.text("/endpoints?tick=last&outcome=quoted"), &["1 of 2 endpoints"]);
+    assert_shows(&site.text("/hosts/a.test/badge.svg"), &["1 of 1 read quoted"]);
+}
+
+#[test]
 fn vantages_stand_side_by_side_and_are_never_merged() {
     let (sellers, world) = Sellers::with_world();
     world.list("a/1 b/1").tick(&["--vantage", "east"]);

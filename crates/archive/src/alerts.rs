@@ -209,6 +209,8 @@ fn outcomes_changed(
                 };
                 groups.entry((latest.place.entry, host, outcome)).or_default().push(changed);
             }
+            // A blip must not be what later readings are said to have changed from.
+            None if latest.had_another_outcome && latest.outcome_held < held => continue,
             None => {}
         }
         tell.execute((subject, standard, outcome.as_str()))?;

@@ -148,10 +148,18 @@ pub(crate) fn differences(
     if let Some(before) = last_quoted.filter(|_| now.outcome == Outcome::Quoted) {
         if prices(before) != prices(now) {
             let price = |quote: &Quote| Some(quote.price());
-            found.push((ChangeKind::Price, in_words(before, price), in_words(now, price)));
+            found.push((
+                ChangeKind::Price,
+                in_words(before, now, price),
+                in_words(now, before, price),
+            ));
         }
         if let Some(words) = payee_change(before, now) {
-            found.push((ChangeKind::Payee, in_words(before, words), in_words(now, words)));
+            found.push((
+                ChangeKind::Payee,
+                in_words(before, now, words),
+                in_words(now, before, words),
+            ));
         }
     }
     found
@@ -199,8 +207,19 @@ fn payee_change(before: &Reading, now: &Reading) -> Option<fn(&Quote) -> Option<
     is_rerouted.then_some(|quote| Some(format!("{} for {}", quote.pay_to.as_ref()?, quote.price())))
 }
 
-fn in_words(reading: &Reading, part: impl Fn(&Quote) -> Option<String>) -> String {
-    let parts: BTreeSet<String> = reading.quotes.iter().filter_map(part).collect();
+/// A long list would be cut where it is shown, so it keeps only what the other reading lacks.
+fn in_words(reading: &Reading, other: &Reading, part: impl Fn(&Quote) -> Option<String>) -> String {
+    let [mut parts, others] = [reading, other]
+        .map(|reading| reading.quotes.iter().filter_map(&part).collect::<BTreeSet<String>>());
+    let unchanged = parts.intersection(&others).count();
+    if unchanged < 2 {
+        return joined(parts);
+    }
+    parts.retain(|part| !others.contains(part));
+    format!("{} (and {unchanged} unchanged)", joined(parts))
+}
+
+fn joined(parts: BTreeSet<String>) -> String {
     parts
         .into_iter()
         .reduce(|all, next| format!("{all}, or {next}"))

@@ -51,6 +51,8 @@ pub struct Latest {
     pub place: RowPlace,
     /// How many readings in a row have had this outcome.
     pub outcome_held: u64,
+    /// Whether it has had another.
+    pub had_another_outcome: bool,
 }
 
 /// How long one answer took.
@@ -98,6 +100,7 @@ impl Endpoint {
                     at: converted(Timestamp::from_millisecond(row.get("last_tick_at")?))?,
                     place: place(row, "last_entry", "last_frame")?,
                     outcome_held: count(row, "readings")?.saturating_sub(before),
+                    had_another_outcome: before > 0,
                 })
             });
             Ok(Self {

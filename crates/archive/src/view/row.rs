@@ -86,6 +86,15 @@ impl View {
             .unwrap_or_default()
     }
 
+    /// Whether a correction covers any row of a tick, or any of one host's in it.
+    pub fn is_corrected(&self, entry: u64, host: Option<&str>) -> bool {
+        let Some(tick) = self.tick(entry) else { return false };
+        self.corrections().iter().any(|(sealed_in, correction)| {
+            let names = |host| self.on_host(host).iter().any(|one| correction.names(one.id));
+            *sealed_in > entry && correction.period.holds(tick.started_at) && host.is_none_or(names)
+        })
+    }
+
     /// The captures that a row rests on, or `None` if they were moved away.
     pub fn exchanges(&self, row: &FullRow) -> Result<Option<Vec<Exchange>>> {
         let entry = self.archive.entry(row.entry)?;

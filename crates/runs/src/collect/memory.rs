@@ -240,12 +240,16 @@ impl Memory {
         tick_start: Timestamp,
     ) {
         let knock = probe.captures().iter().find(|capture| capture.step == Step::Knock);
-        if knock.is_some_and(|knock| knock.reply.was_sent()) {
+        if let Some(knock) = knock.filter(|knock| knock.reply.was_sent()) {
             let stands = observation.probe_class == ProbeClass::ChallengeOnly;
             let was_remembered = probe.captures()[0].step == Step::Knock;
             // A block or a failure says nothing against a method that has worked.
             let found_the_wall = stands && (observation.published || was_remembered);
-            self.knocks.insert(id, (!found_the_wall).then_some(tick_start));
+            let is_outage =
+                knock.reply.status().is_some_and(|status| (502..=504).contains(&status));
+            if found_the_wall || !is_outage {
+                self.knocks.insert(id, (!found_the_wall).then_some(tick_start));
+            }
         }
     }
 

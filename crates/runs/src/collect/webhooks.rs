@@ -21,7 +21,7 @@ const MAX_ROUND: Duration = Duration::from_secs(60);
 const MAX_SLACK_LINES: usize = 5;
 
 /// Where alerts go.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Webhook {
     /// Its URL, which may be a secret.
     pub url: Url,

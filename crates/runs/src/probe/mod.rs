@@ -140,7 +140,8 @@ impl<F: Fetch> Run<'_, F> {
         let knock = || http_request(Method::Post, target).with_json("{}");
         if guess == Guess::KnockThenGet {
             let status = self.follow(Step::Knock, knock()).await.reply.status();
-            if status == Some(402) || !self.last_is_inconclusive() {
+            // Any other answer leaves the method in no doubt, and a GET's refusal would be our own doing.
+            if !matches!(status, Some(404 | 405)) || !self.last_is_inconclusive() {
                 return;
             }
         }

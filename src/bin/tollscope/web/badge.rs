@@ -34,9 +34,7 @@ pub fn of_endpoint(visit: &Visit) -> Answer {
     let Some(latest) = &chosen[0].latest else { return badge(&label, "no reading", GREY) };
     let words = latest.reading.outcome.label().to_lowercase();
     match latest.reading.outcome {
-        _ if !visit.view.corrections_on(chosen[0].id, latest.place.entry).is_empty() => {
-            badge(&label, "reading corrected", GREY)
-        }
+        _ if visit.is_corrected(chosen[0]) => badge(&label, "reading corrected", GREY),
         _ if visit.is_stale(chosen[0]) => {
             badge(&label, &format!("{words} on {} (stale)", latest.at.strftime("%F")), GREY)
         }
@@ -50,7 +48,7 @@ pub fn of_host(visit: &Visit) -> Answer {
     let (label, chosen) = of_one_vantage(visit, visit.host()?.iter().collect())?;
     let fresh: Vec<_> = chosen
         .into_iter()
-        .filter(|one| !visit.is_stale(one))
+        .filter(|one| visit.view.is_listed(one) && !visit.is_stale(one) && !visit.is_corrected(one))
         .filter_map(Endpoint::reading)
         .collect();
     let quoted = fresh.iter().filter(|reading| reading.outcome == Outcome::Quoted).count();

@@ -73,7 +73,7 @@ pub fn ticks(ticks: &[&TickSummary]) -> Markup {
             }
         }
         @if let Some((first, last)) = ticks.first().zip(ticks.last()) {
-            p.axis { span { "From " (parts::time(first.started_at)) } span { "to " (parts::time(last.started_at)) } }
+            p.axis { span { (parts::time(first.started_at)) } span { (parts::time(last.started_at)) } }
         }
     } }
 }

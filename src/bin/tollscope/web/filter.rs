@@ -53,7 +53,7 @@ impl<'a> Filter<'a> {
                 .take(8)
                 .map(str::to_ascii_lowercase)
                 .collect(),
-            host: visit.text("host").map(|host| host.trim_end_matches('.').to_lowercase()),
+            host: visit.named_host(),
             vantage: visit.text("vantage"),
             outcome: visit.parsed("outcome")?,
             rule: rule.transpose()?,

@@ -66,7 +66,7 @@ pub fn share(part: u64, whole: u64) -> Markup {
         (_, Some(100)) if part < whole => Some(">99%".to_owned()),
         (_, Some(percent)) => Some(format!("{percent}%")),
     };
-    html! { strong { (number(part)) } " " small.of { "of " (number(whole)) @if let Some(percent) = percent { " · " (percent) } } }
+    html! { strong { (number(part)) } " " small.of { "of " (number(whole)) @if let Some(percent) = percent { " " span.dot { "· " } span.percent { (percent) } } } }
 }
 
 pub fn time(at: Timestamp) -> Markup {

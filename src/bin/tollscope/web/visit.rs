@@ -82,6 +82,17 @@ impl Visit {
         if found.is_empty() { Err(Refusal::missing("host")) } else { Ok(found) }
     }
 
+    /// Whether its last reading was declared wrong.
+    pub fn is_corrected(&self, endpoint: &Endpoint) -> bool {
+        let entry = endpoint.latest.as_ref().map(|latest| latest.place.entry);
+        entry.is_some_and(|entry| !self.view.corrections_on(endpoint.id, entry).is_empty())
+    }
+
+    /// The `host` parameter, as hosts are stored.
+    pub fn named_host(&self) -> Option<String> {
+        self.text("host").map(|host| host.trim_end_matches('.').to_lowercase())
+    }
+
     /// The row that the first two segments name: an entry and an endpoint.
     pub fn row(&self) -> Result<(&Endpoint, FullRow), Refusal> {
         let frame = self.parsed("frame")?;

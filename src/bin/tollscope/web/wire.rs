@@ -16,17 +16,44 @@ fn is_cookie(name: &[u8]) -> bool {
 
 /// A cookie's name alone. Several can share a line, so its attributes go too.
 fn masked(value: &[u8]) -> String {
-    let name = value
-        .split(|b| *b == b';')
-        .next()
-        .and_then(|pair| Some(&pair[..pair.iter().position(|b| *b == b'=')? + 1]));
-    format!("{}{HIDDEN}", String::from_utf8_lossy(name.unwrap_or_default().trim_ascii()))
+    let pair = String::from_utf8_lossy(value.split(|b| *b == b';').next().unwrap_or_default());
+    match pair.trim().split_once('=') {
+        // With only padding after it, that was the value of a cookie with no name.
+        Some((name, rest)) if !rest.trim_matches('=').is_empty() => format!("{name}={HIDDEN}"),
+        _ => HIDDEN.to_owned(),
+    }
+}
+
+/// For text in which a broken head may have run several lines together.
+pub fn up_to_a_cookie(text: &str) -> String {
+    let lower = text.to_ascii_lowercase();
+    let ends = ["cookie:", "cookie2:"].map(|name| Some(lower.find(name)? + name.len()));
+    ends.into_iter()
+        .flatten()
+        .min()
+        .map_or(text.to_owned(), |end| format!("{} {HIDDEN}", &text[..end]))
 }
 
 /// The bytes as they arrived, but for the values of cookies, in any head and in the trailers.
 pub fn without_cookies(received: &[u8]) -> Vec<u8> {
-    let (mut kept, mut in_cookie) = (Vec::with_capacity(received.len()), false);
-    for line in received.split_inclusive(|b| *b == b'\n') {
+    let mut kept = Vec::with_capacity(received.len());
+    let (mut in_cookie, mut in_last_head, mut is_chunked, mut in_body) =
+        (false, false, false, false);
+    // A bare CR ends a line too, for some servers.
+    for line in received.chunk_by(|a, b| *a != b'\n' && (*a != b'\r' || *b == b'\n')) {
+        let lower = line.trim_ascii().to_ascii_lowercase();
+        if in_body {
+            let size = lower.split(|b| *b == b';').next().unwrap_or_default().trim_ascii();
+            in_body = !(is_chunked && !size.is_empty() && size.iter().all(|b| *b == b'0'));
+            kept.extend(line);
+            continue;
+        }
+        if lower.starts_with(b"http/") {
+            in_last_head =
+                lower.split(|b| *b == b' ').nth(1).is_some_and(|status| !status.starts_with(b"1"));
+        }
+        is_chunked |= lower.starts_with(b"transfer-encoding");
+        in_body = in_last_head && matches!(line, b"\n" | b"\r\n");
         let colon = line.iter().position(|b| *b == b':').filter(|&at| is_cookie(&line[..at]));
         in_cookie =
             colon.is_some() || (in_cookie && line.starts_with(b" ") | line.starts_with(b"\t"));
@@ -63,10 +90,10 @@ fn response(response: &Response, evidence: &[Evidence]) -> Markup {
         evidence.iter().any(|one| one.place == place && holds(one))
     };
     html! {
-        (line(response.head().status_line(), cites(Place::Status, &|_| true)))
+        (line(&up_to_a_cookie(response.head().status_line()), cites(Place::Status, &|_| true)))
         @for header in response.head().headers() {
             @let is_secret = is_cookie(header.name.as_bytes());
-            @let value = if is_secret { masked(&header.value) } else { text::excerpt(&header.text(), MAX_SHOWN_HEADER_CHARS) };
+            @let value = if is_secret { masked(&header.value) } else { text::excerpt(&up_to_a_cookie(&header.text()), MAX_SHOWN_HEADER_CHARS) };
             @let is_named = |one: &Evidence| one.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&header.name));
             @let is_cited = cites(Place::Header, &is_named) || (is_secret && cites(Place::Cookie, &|one| value.starts_with(&one.text)));
             (line(&format!("{}: {value}", header.name), is_cited))
@@ -90,5 +117,35 @@ fn body(whole: &str, evidence: &[Evidence]) -> Markup {
         (whole[from..start])
         @if length > 0 { mark { (whole[start..start + length]) } }
         (text::excerpt(&whole[start + length..], MAX_SHOWN_BODY_CHARS))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(received: &str) -> String {
+        String::from_utf8(without_cookies(received.as_bytes())).unwrap()
+    }
+
+    #[test]
+    fn a_cookies_value_is_hidden_however_it_is_sent() {
+        for received in [
+            "HTTP/1.1 200 OK\r\nSet-Cookie: sesame==; Path=/\r\n\r\n",
+            "HTTP/1.1 200 OK\rSet-Cookie: a=sesame\r\r",
+            "\r\nSet-Cookie: a=sesame",
+            "HTTP/1.1 103 Early\r\n\r\nHTTP/1.1 200 OK\r\nSet-Cookie: a=1,\r\n b=sesame\r\n\r\n",
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n00;x\r\nSet-Cookie: a=sesame\r\n\r\n",
+        ] {
+            for text in [shown(received), up_to_a_cookie(received)] {
+                assert!(text.contains(HIDDEN) && !text.contains("sesame"), "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_body_is_served_as_it_came() {
+        let received = "HTTP/1.1 200 OK\r\n\r\n0\ncookie: chocolate chip\n  and more\n";
+        assert_eq!(shown(received), received);
     }
 }

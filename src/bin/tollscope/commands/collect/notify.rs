@@ -59,7 +59,9 @@ impl NotifyArgs {
         let webhooks = all.map(|(url, is_slack, flag)| {
             Ok(Webhook { url: parse_url(url).context(flag)?, is_slack })
         });
-        let webhooks: Vec<Webhook> = webhooks.collect::<Result<_>>()?;
+        let mut webhooks: Vec<Webhook> = webhooks.collect::<Result<_>>()?;
+        webhooks.sort();
+        webhooks.dedup();
         ensure!(
             webhooks.len() <= MAX_WEBHOOKS,
             "there are more than the limit of {MAX_WEBHOOKS} webhooks"

@@ -31,6 +31,7 @@ use crate::web::Settings;
 
 const BANNER: &str = "These endpoints are a made-up sample, served on loopback for this run. The prober and the \
                       grades are the real ones, and nothing leaves this machine.";
+const SITE_NOTICE: &str = "A made-up sample on loopback, probed and graded for real.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -109,8 +110,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         escape::shell(&folder.path().to_string_lossy())
     );
     // The collector's resolver lives on this runtime, so it ticks here while another serves.
-    let (archive, settings) =
-        (Archive::open(folder.path())?, Settings { notice: Some(BANNER), ..Settings::default() });
+    let (archive, settings) = (
+        Archive::open(folder.path())?,
+        Settings { notice: Some(SITE_NOTICE), ..Settings::default() },
+    );
     let (done, served) = tokio::sync::oneshot::channel();
     std::thread::scope(|threads| {
         threads.spawn(|| done.send(serve::serve(archive, listener, settings, out)));

@@ -56,7 +56,10 @@ fn paged<T>(
     Page { next: items.split_off(limit.min(items.len())).first().map(cursor), items }
 }
 
-fn item(visit: &Visit, row: FullRow) -> Item {
+fn item(visit: &Visit, mut row: FullRow) -> Item {
+    for evidence in &mut row.observation.grade.evidence {
+        evidence.text = super::wire::up_to_a_cookie(&evidence.text);
+    }
     let began = visit.view.tick(row.entry).map(|tick| tick.started_at);
     Item {
         prices: row.observation.grade.quotes.iter().map(Quote::price).collect(),
@@ -163,7 +166,7 @@ pub fn observation(visit: &Visit) -> Answer {
 pub fn changes(visit: &Visit) -> Answer {
     visit.allow_only(&["host", "kind", "cursor", "limit"])?;
     let (limit, from) = (limit(visit)?, visit.parsed("cursor")?.unwrap_or(u64::MAX));
-    let host = visit.text("host").map(str::to_lowercase);
+    let host = visit.named_host();
     let events = visit.view.events(host.as_deref(), visit.parsed("kind")?, from, limit + 1)?;
     let Page { items, next } = paged(events, limit, |event| event.id.to_string());
     let item = |event: &HostEvent| -> Option<Value> {
@@ -172,6 +175,7 @@ pub fn changes(visit: &Visit) -> Answer {
             "id": event.id, "entry": event.entry, "tick_id": tick.tick_id, "vantage": tick.vantage, "at": tick.started_at,
             "host": event.host, "kind": event.kind, "outcome": event.outcome, "endpoints": event.endpoints,
             "from": event.from, "to": event.to, "alike": event.are_alike,
+            "corrected": visit.view.is_corrected(event.entry, event.host.as_deref()),
         }))
     };
     Reply::json(&Page { items: items.iter().filter_map(item).collect(), next })

@@ -11,7 +11,8 @@ use crate::web::reply::{Answer, Refusal};
 use crate::web::visit::Visit;
 
 pub fn page(visit: &Visit) -> Answer {
-    let (host, kind) = (visit.text("host"), visit.parsed::<ChangeKind>("kind")?);
+    let (host, kind) = (visit.named_host(), visit.parsed::<ChangeKind>("kind")?);
+    let host = host.as_deref();
     let mut events =
         visit.view.events(host, kind, visit.parsed("from")?.unwrap_or(u64::MAX), PAGE_SIZE + 1)?;
     let older = events.split_off(PAGE_SIZE.min(events.len())).pop();
@@ -28,7 +29,7 @@ pub fn page(visit: &Visit) -> Answer {
             h1 { "Changes" @if let Some(host) = host { " at " (host) } }
             p.lead { "Between published readings only. What one tick shows of one host is one event. " a href="/changes.atom" { "Atom feed" } }
             nav.tabs aria-label="Kinds" { @for tab in tabs {
-                a href={ "/changes?kind=" (tab.map_or("", ChangeKind::as_str)) (of_host) } aria-current=[(tab == kind).then_some("true")] { (tab.map_or("all", ChangeKind::as_str)) }
+                a href={ "/changes?kind=" (tab.map_or("", ChangeKind::as_str)) (of_host) } aria-current=[(tab == kind).then_some("true")] { (tab.map_or("all", ChangeKind::as_str).replace('-', " ")) }
             } }
             (list(visit, &events))
             @if let Some(older) = older { nav.pager aria-label="Pages" { a rel="next" href=(visit.link_with("from", older.id)) { "Older →" } } }
@@ -40,13 +41,16 @@ pub fn title(visit: &Visit, event: &HostEvent) -> String {
     let endpoints = parts::counted(event.endpoints as usize, "endpoint");
     let vantage = visit.view.tick(event.entry).filter(|_| visit.has_several_vantages());
     let vantage = vantage.map(|tick| format!(", from {}", tick.vantage)).unwrap_or_default();
-    match (&event.host, event.outcome) {
+    let title = match (&event.host, event.outcome) {
         (Some(host), Some(outcome)) => {
             format!("{host}: {endpoints} now {}{vantage}", outcome.label().to_lowercase())
         }
         (Some(host), None) => format!("{host}: a new {} on {endpoints}{vantage}", event.kind),
         (None, _) => format!("A series break for {endpoints}{vantage}"),
-    }
+    };
+    let is_corrected =
+        event.host.is_some() && visit.view.is_corrected(event.entry, event.host.as_deref());
+    if is_corrected { format!("{title} (under a correction)") } else { title }
 }
 
 pub fn summary(event: &HostEvent) -> String {

@@ -32,7 +32,7 @@ pub fn page(visit: &Visit) -> Answer {
                 p.notice { "The vantages disagree about this endpoint. Each is shown as it saw it, and they are never merged." }
             }
             div.columns[all.len() > 1] { @for section in sections { section { (section) } } }
-            (chart::legend(&READ_OUTCOMES))
+            @if visit.has_several_vantages() { (chart::legend(&READ_OUTCOMES)) }
             h2 { "Use this" }
             dl {
                 dt { "Badge" } dd { a href={ "/endpoints/" (id) "/badge.svg" } { img src={ "/endpoints/" (id) "/badge.svg" } alt="A badge of its last reading" height="20"; } }
@@ -53,7 +53,7 @@ fn from_vantage(visit: &Visit, endpoint: &Endpoint) -> Result<Markup, Refusal> {
         (standing(visit, endpoint, &history))
         (parts::corrections(&history.corrections))
         @if let Some(findings) = findings { h2 { "Findings" } (findings?) }
-        @if !history.spans.is_empty() { h2 { "Timeline" } (timeline(endpoint, &history)) h2 { "Price and payee" } (terms(endpoint, &history)) }
+        @if !history.spans.is_empty() { h2 { "Timeline" } (timeline(visit, endpoint, &history)) h2 { "Price and payee" } (terms(endpoint, &history)) }
         @if !times.is_empty() { h2 { "Latency" } (latency(endpoint, &times)) }
     })
 }
@@ -94,10 +94,11 @@ pub fn quotes(quotes: &[Quote]) -> Markup {
     }
 }
 
-fn timeline(endpoint: &Endpoint, history: &History) -> Markup {
+fn timeline(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
     let breaks = history.changes.iter().filter(|change| change.kind == ChangeKind::SeriesBreak);
     html! {
         (chart::timeline(&history.spans))
+        @if !visit.has_several_vantages() { (chart::legend(&READ_OUTCOMES)) }
         table.rows {
             thead { tr { th { "From" } th { "Outcome" } th { "Price or cause" } th { "Held for" } } }
             tbody { @for span in history.spans.iter().rev().take(LISTED_SPANS) { tr {

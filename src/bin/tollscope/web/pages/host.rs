@@ -45,11 +45,12 @@ fn tally(visit: &Visit, endpoints: &[Endpoint]) -> Markup {
             |(mut outcomes, stale, read, all), one| {
                 let at = READ_OUTCOMES
                     .iter()
-                    .position(|outcome| one.reading().is_some_and(|r| r.outcome == *outcome));
+                    .position(|outcome| one.reading().is_some_and(|r| r.outcome == *outcome))
+                    .filter(|_| !visit.is_corrected(one));
                 at.into_iter().for_each(|at| outcomes[at] += 1);
                 (
                     outcomes,
-                    stale + u64::from(visit.is_stale(one)),
+                    stale + u64::from(at.is_some() && visit.is_stale(one)),
                     read + u64::from(at.is_some()),
                     all + 1,
                 )
@@ -68,5 +69,6 @@ fn tally(visit: &Visit, endpoints: &[Endpoint]) -> Markup {
             tr.total { th scope="row" { "Stale, of those read" } @for (_, (_, stale, read, _)) in &columns { td { (share(*stale, *read)) } } }
             tr { th scope="row" { "Read, of all" } @for (_, (.., read, all)) in &columns { td { (share(*read, *all)) } } }
         }
-    } }
+    }
+    @if endpoints.iter().any(|one| visit.is_corrected(one)) { p { small { "Readings that were corrected are left out." } } } }
 }

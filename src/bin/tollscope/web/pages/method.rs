@@ -50,7 +50,7 @@ pub fn page(visit: &Visit) -> Answer {
             @if let Some(contact) = contact { p { "To be left out by name, or to dispute a grade: " a href=(contact) { (contact) } } }
             h2 { "Checking our work" }
             p { "Each tick is sealed with a signature that covers its captures, its rows and the seal before it. Nothing sealed is rewritten. Every observation gives the command that verifies it." }
-            h2 { "Corrections" }
+            h2 #corrections { "Corrections" }
             @if corrections.is_empty() { p { "None has been made." } }
             ul.events { @for (entry, correction) in corrections.iter().rev().take(LISTED_CORRECTIONS) { li {
                 (correction.reason)

@@ -8,7 +8,7 @@ use tollscope::findings::{Case, Tokens, diagnose};
 use tollscope::health::{ProbeClass, graded_capture};
 
 use super::endpoint::quotes;
-use crate::render::doctor::page::section as finding;
+use crate::render::doctor::page::{prose, section as finding};
 use crate::web::reply::{Answer, Refusal, Reply, TEXT};
 use crate::web::visit::Visit;
 use crate::web::{chart, layout, parts, wire};
@@ -74,9 +74,9 @@ fn grade(row: &FullRow) -> Markup {
         dd { (parts::rule(grade.rule)) small.of { (grade.confidence) " confidence, rubric " (grade.rubric_version) ", revision " (grade.revision) } }
         (quotes(&grade.quotes))
         @for evidence in &grade.evidence {
-            dt { "Evidence" } dd { (evidence.place) " " (evidence.name.as_deref().unwrap_or_default()) " " code { (evidence.text) } }
+            dt { "Evidence" } dd { (evidence.place) " " (evidence.name.as_deref().unwrap_or_default()) " " code { (wire::up_to_a_cookie(&evidence.text)) } }
         }
-        @for code in &grade.sub_codes { dt { "Note" } dd { code { (code) } " " (code.meaning()) } }
+        @for code in &grade.sub_codes { dt { "Note" } dd { code { (code) } " " (prose(code.meaning())) } }
         @if observation.probe_class == ProbeClass::ChallengeOnly && grade.status.is_some() {
             dt { "Request" } dd { "A knock with an empty body, which tests the paywall alone." }
         }

@@ -39,6 +39,9 @@ pub fn page(visit: &Visit) -> Answer {
         html! {
             h1 { (TITLE) }
             (freshness(visit, last))
+            @if ticks.iter().any(|tick| view.is_corrected(tick.entry, None)) {
+                p.notice { "Some rows of these ticks were " a href="/method#corrections" { "corrected" } " later. The figures count them as they were sealed." }
+            }
             (search::quick_form())
             @if visit.has_several_vantages() {
                 nav.tabs aria-label="Vantages" { @for tick in view.last_ticks() {
@@ -86,7 +89,7 @@ fn denominators(tick: &TickSummary) -> Markup {
             thead { tr { th { "Outcome" } th { "Endpoints" } th { "Hosts" } th { "Domains" } } }
             tbody {
                 @for outcome in READ_OUTCOMES { tr {
-                    th scope="row" { a.plain href={ "/endpoints?outcome=" (outcome) "&vantage=" (tick.vantage) } { (parts::outcome(outcome)) } }
+                    th scope="row" { a.plain href={ "/endpoints?tick=last&outcome=" (outcome) "&vantage=" (tick.vantage) } { (parts::outcome(outcome)) } }
                     td { (share(count(tick, outcome), read(tick))) } td { (of(&tick.hosts, outcome)) } td { (of(&tick.domains, outcome)) }
                 } }
                 tr.total {

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use tollscope::Outcome;
+use tollscope::archive::view::Endpoint;
 use tollscope::health::Rule;
 use tollscope::payment::Rail;
 
@@ -13,7 +14,10 @@ use crate::web::visit::Visit;
 
 pub fn page(visit: &Visit) -> Answer {
     let (filter, paging, all) = (Filter::of(visit)?, Paging::of(visit)?, visit.view.endpoints());
-    let found: Vec<_> = all.iter().filter(|endpoint| filter.takes(endpoint)).collect();
+    let of_last_tick = visit.text("tick") == Some("last");
+    let is_in_time =
+        |one: &Endpoint| !of_last_tick || (one.unread.is_none() && visit.view.is_listed(one));
+    let found: Vec<_> = all.iter().filter(|one| filter.takes(one) && is_in_time(one)).collect();
     layout::page(
         visit,
         "Endpoints",
@@ -22,6 +26,7 @@ pub fn page(visit: &Visit) -> Answer {
             (form(visit))
             p role="status" {
                 strong { (parts::number(found.len() as u64)) } " of " (parts::counted(all.len(), "endpoint"))
+                @if of_last_tick { ", by what the last tick read" }
                 @if visit.has_several_vantages() { ", each counted once for each vantage" }
             }
             @if !found.is_empty() { (parts::endpoint_table(visit, paging.slice(&found))) }
@@ -32,7 +37,7 @@ pub fn page(visit: &Visit) -> Answer {
 
 fn search_box(words: Option<&str>) -> Markup {
     html! { div.search {
-        input type="search" name="q" value=[words] aria-label="Words in the URL" placeholder="A host, or words in a URL";
+        input type="search" name="q" value=[words] aria-label="Words in the URL" placeholder="A host or a URL";
         button { "Search" }
     } }
 }
