@@ -10,7 +10,7 @@ use tollscope_payment::{auth, decode_base64};
 use crate::document::Document;
 
 pub(crate) const X402_HEADER: &str = "PAYMENT-REQUIRED";
-const MPP_META_KEY: &str = "org.paymentauth/payment-required";
+pub(crate) const MPP_META_KEY: &str = "org.paymentauth/payment-required";
 
 /// The most challenges of one rail, and options of one challenge, that are examined.
 pub(crate) const MAX_EXAMINED: usize = 64;

@@ -1,16 +1,18 @@
 //! Every payment that a client could be led to make by one response.
 
+use std::collections::BTreeSet;
+
 use tollscope_evidence::Response;
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::json::Json;
 use tollscope_payment::{Fault, MppReading, Quote, Rail, read_challenges};
 
-use super::{Reason, Refusal};
+use super::{Reason, Refusal, ambiguity};
 use crate::amount;
 use crate::challenges::{Challenges, MAX_EXAMINED, Mpp};
 use crate::checks::money::text_of;
-use crate::checks::option::amount_fields;
 use crate::finding::quoted;
+use crate::ledger::same_address;
 
 /// One amount to one payee.
 pub(super) struct Asked {
@@ -46,51 +48,55 @@ pub(super) fn read(response: Option<&Response>) -> Result<Vec<Asked>, Refusal> {
     if quotes.is_empty() {
         return Err(Refusal::new(Reason::NoOffer, "The response holds no offer."));
     }
-    refuse_ambiguity(&found, &quotes)?;
+    if let Some(detail) = ambiguity::find(response, &found, &quotes) {
+        return Err(unreadable(detail));
+    }
 
     let mut mpp = found.mpp.iter();
+    let options: Vec<Json<'_>> = found.x402.iter().flat_map(|c| c.options()).collect();
     let mut all = Vec::new();
-    for quote in quotes {
+    for mut quote in quotes {
+        // An intent that we do not know is no single charge.
+        if quote.per.is_none() {
+            quote.per = quote.intent.clone().filter(|intent| intent != "charge");
+        }
         let Some(amount) = quote.amount.clone().filter(|amount| amount::is_atomic(amount)) else {
             let written = quote.amount.as_deref().map_or("missing".to_owned(), quoted);
             return Err(unreadable(format!("An amount is {written}, not atomic units.")));
         };
         let challenge = (quote.rail == Rail::Mpp).then(|| mpp.next()).flatten();
         let network = quote.network_caip2.clone().or_else(|| quote.network.clone());
-        for pay_to in payees(&quote, challenge) {
-            all.push(Asked {
-                quote: quote.clone(),
-                network: network.clone(),
-                pay_to,
-                amount: amount.clone(),
-            });
+        let mut ask = |quote, pay_to| {
+            all.push(Asked { quote, network: network.clone(), pay_to, amount: amount.clone() });
+        };
+        payees(&quote, challenge).into_iter().for_each(|pay_to| ask(quote.clone(), pay_to));
+        // The contract that is signed for decides what moves, so it is pinned as an asset.
+        for contract in other_contracts(&quote, &options) {
+            let mut through = quote.clone();
+            through.asset = Some(contract);
+            ask(through, quote.pay_to.clone());
         }
     }
     Ok(all)
 }
 
-/// Where two clients could read different terms from the same bytes.
-fn refuse_ambiguity(found: &Challenges, quotes: &[Quote]) -> Result<(), Refusal> {
-    if let Some(name) = found.mpp.iter().find_map(Mpp::repeated_param) {
-        return Err(unreadable(format!("An MPP challenge gives {} twice.", quoted(name))));
-    }
-    if found.mpp.len() != quotes.iter().filter(|quote| quote.rail == Rail::Mpp).count() {
-        return Err(unreadable("An MPP challenge inside JSON-RPC could not be read."));
-    }
-    if found.misnamed.is_some() {
-        return Err(unreadable("A header of another name holds an x402 challenge."));
-    }
-    let has_two_amounts = |option: Json<'_>| {
-        let [own, other] = amount_fields(None).map(|field| option.get(field).and_then(text_of));
-        own.zip(other).is_some_and(|(own, other)| own != other)
+/// The contracts other than its token that an x402 offer has a signature made out to.
+fn other_contracts(quote: &Quote, options: &[Json<'_>]) -> Vec<String> {
+    let contract = |option: &Json<'_>| {
+        let members = option.object()?;
+        let is_it = members.string("network").as_deref() == quote.network.as_deref()
+            && members.string("asset").as_deref() == quote.asset.as_deref()
+            && members.string("payTo").as_deref() == quote.pay_to.as_deref();
+        let contract = members.get("extra").filter(|_| is_it)?.get("verifyingContract");
+        let is_token = |contract: &String| quote.asset.iter().any(|a| same_address(a, contract));
+        contract.and_then(text_of).filter(|contract| !is_token(contract))
     };
-    if found.x402.iter().flat_map(|challenge| challenge.options()).any(has_two_amounts) {
-        return Err(unreadable("An option's amount and maxAmountRequired differ."));
-    }
-    Ok(())
+    let distinct: BTreeSet<String> = options.iter().filter_map(contract).collect();
+    distinct.into_iter().collect()
 }
 
-/// An MPP charge can be split among several payees, and Stripe names its own by `networkId`.
+/// An MPP charge can be split among several payees, Stripe names its own by `networkId`, and a
+/// session's deposit goes to an escrow.
 fn payees(quote: &Quote, challenge: Option<&Mpp>) -> Vec<Option<String>> {
     let details = challenge.and_then(|challenge| challenge.decoded()?.root().get("methodDetails"));
     let member = |holder: Option<Json<'_>>, key| holder?.get(key).and_then(text_of);
@@ -102,5 +108,6 @@ fn payees(quote: &Quote, challenge: Option<&Mpp>) -> Vec<Option<String>> {
     let account = member(details, "networkId");
     // A recipient beside it must not vouch for the account.
     let own = (quote.pay_to.is_some() || account.is_none()).then(|| quote.pay_to.clone());
-    own.into_iter().chain(account.map(Some)).chain(others).collect()
+    let holders = [account, member(details, "escrowContract")].into_iter().flatten().map(Some);
+    own.into_iter().chain(holders).chain(others).collect()
 }

@@ -134,3 +134,64 @@ fn a_bad_file_is_refused_with_its_line() {
         Pins::parse(&file)
     );
 }
+
+#[test]
+fn terms_that_another_client_would_read_are_refused() {
+    let file = pinned(&header_and(&v2(), &[&payment(&charge())], ""));
+    let moved = with(v2(), "/accepts/0/payTo", json!(OTHER_PAYEE));
+    let moved_v1 = with(v1(), "/accepts/0/payTo", json!(OTHER_PAYEE)).to_string();
+    let reply = tool_result();
+    let moved_reply = reply.to_string().replace(PAYEE, OTHER_PAYEE);
+    let stream = |events: &[&str]| {
+        let body: String = events.iter().map(|data| format!("data: {data}\n\n")).collect();
+        http(200, &["Content-Type: text/event-stream"], &body)
+    };
+    let twice = format!(r#""payTo":"{OTHER_PAYEE}","payTo""#);
+    let with_nan = moved.to_string().replacen('{', r#"{"n":NaN,"#, 1);
+    let flat = format!(r#"{}, recipient="{OTHER_PAYEE}""#, payment(&charge()));
+    let splits = json!({"0": {"recipient": OTHER_PAYEE}});
+    for wire in [
+        option_with("PayTo", json!(OTHER_PAYEE)),
+        changed("/acceptſ", moved["accepts"].clone()),
+        http(402, &[], &v1().to_string().replace(r#""payTo""#, &twice)),
+        header_and(&v2(), &[], &moved_v1.replace("x402V", "X402V").replace("accepts", "Accepts")),
+        header_and(&v2(), &[], &format!("[{moved_reply}]")),
+        header_and(&v2(), &[&format!("X-Payment-Required: {}", encode(&moved))], ""),
+        stream(&[&reply.to_string(), &moved_reply]),
+        stream(&[&format!("[{moved_reply}]"), &reply.to_string()]),
+        rpc(&with(tool_result(), "/result/content/0/text", json!(with_nan))),
+        rpc(&with(tool_result(), "/result/StructuredContent", moved.clone())),
+        http(402, &[&flat], ""),
+        mpp(&with(charge(), "/methodDetails/splits", splits)),
+        mpp(&with(charge(), "/methodDetails/Splits", json!([{"recipient": OTHER_PAYEE}]))),
+    ] {
+        assert_eq!(reason(&file, &wire), "unreadable-challenge", "{wire}");
+    }
+
+    let head = [("payment-required", &*encode(&v2())), ("content-type", "a/b; charset=utf-16le")];
+    let mislabelled = [&b"{\"a\":\"\xFF\","[..], &moved_v1.as_bytes()[1..]].concat();
+    let held = tollscope_evidence::Response::from_parts(402, head, &mislabelled).unwrap();
+    assert!(!Pins::parse(&file).unwrap().check(&url(), None, &held).allowed);
+
+    for wire in [
+        header_and(&v2(), &[&format!("X-Payment-Required: {}", encode(&v1()))], ""),
+        header_and(&v2(), &[], r#"{"Error": "Pay first", "Amount": "$0.01"}"#),
+        stream(&["", r#"{"method":"notifications/progress"}"#, &reply.to_string()]),
+    ] {
+        assert_eq!(reason(&file, &wire), "allowed", "{wire}");
+    }
+}
+
+#[test]
+fn another_intent_escrow_or_signing_contract_needs_a_pin_of_its_own() {
+    let file = pinned(&header_and(&v2(), &[&payment(&charge())], ""));
+    let escrow = with(charge(), "/methodDetails/escrowContract", json!(OTHER_PAYEE));
+    for (wire, expected) in [
+        (mpp(&charge()).replace("\"charge\"", "\"stream\""), "scheme-not-pinned"),
+        (mpp(&escrow), "payee-not-pinned"),
+        (option_with("extra/verifyingContract", json!(OTHER_PAYEE)), "asset-not-pinned"),
+        (option_with("extra/verifyingContract", json!(USDC)), "allowed"),
+    ] {
+        assert_eq!([reason(&file, &wire), reason(&pinned(&wire), &wire)], [expected, "allowed"]);
+    }
+}
