@@ -180,3 +180,56 @@ fn a_documents_example_does_not_excuse_the_path_that_was_asked_about() {
     assert_eq!((code, finding_ids(&report)), (1, vec!["route-gone"]));
     assert_eq!(doctor(&server.url("/"), &[]).0, 0);
 }
+
+#[test]
+fn an_answer_that_may_be_about_our_request_is_could_not_tell() {
+    let assert_unsettled = |server: Server, path: &str, advice: &str| {
+        let (code, report) = doctor(&server.url(path), &[]);
+        assert_eq!((code, &report["payers"][0]["verdict"]), (3, &json!("unknown")), "{report}");
+        assert!(report["routes"][0]["doubt"].as_str().unwrap().contains(advice), "{report}");
+    };
+    let answers = |get, post| {
+        with_openapi(json!({}), move |r| Page::status(if r.method == "GET" { get } else { post }))
+    };
+    assert_unsettled(answers(404, 400), "/a", "--body");
+    assert_unsettled(answers(405, 500), "/a", "--body");
+    assert_unsettled(answers(404, 429), "/a", "--body");
+    assert_unsettled(answers(400, 400), "/a", "query");
+    for home in [200, 404] {
+        let paths = json!({"/users/{id}": {"get": priced("0.01")}});
+        assert_unsettled(with_openapi(paths, move |_| Page::status(home)), "/", "a route's URL");
+    }
+    let unread = |r: &Received| Page::status(if r.path == "/openapi.json" { 500 } else { 404 });
+    assert_unsettled(Server::http(unread).unwrap(), "/", "a route's URL");
+
+    for (get, post, path) in [(404, 404, "/a"), (404, 200, "/a"), (400, 0, "/a?q=1"), (200, 0, "/")]
+    {
+        let server = answers(get, post);
+        assert_eq!(doctor(&server.url(path), &[]).0, 1, "{get} {post} {path}");
+    }
+}
+
+#[test]
+fn a_browser_is_held_to_the_origin_that_the_server_allows() {
+    const ALLOW: &str = "access-control-allow-origin";
+    let browser = |on_402: &'static [&str], on_preflight: &'static [&str], flags: &[&str]| {
+        let server = with_openapi(json!({}), move |request| {
+            let (page, origins) = match &*request.method {
+                "OPTIONS" => (Page::status(204), on_preflight),
+                _ => (paywall().header("access-control-expose-headers", "*"), on_402),
+            };
+            let page = page.header("access-control-allow-methods", "GET");
+            let page = page.header("access-control-allow-headers", "*");
+            origins.iter().fold(page, |page, origin| page.header(ALLOW, origin))
+        });
+        doctor(&server.url("/a"), flags).1["payers"][2]["verdict"].clone()
+    };
+    let (own, page) = (&["https://a.test"], |origin| ["--page-origin", origin]);
+    assert_eq!(browser(own, own, &[]), "yes");
+    assert_eq!(browser(own, own, &page("https://a.test")), "yes");
+    assert_eq!(browser(own, own, &page("https://b.test")), "no");
+    assert_eq!(browser(own, &["https://a.test/"], &[]), "no");
+    assert_eq!(browser(&["*", "*"], &["*"], &[]), "no");
+    assert_eq!(browser(&[], &[], &[]), "unknown");
+    assert_eq!(browser(&[], &[], &page("https://b.test")), "no");
+}

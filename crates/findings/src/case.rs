@@ -1,7 +1,8 @@
 //! Everything that is known of one endpoint. Only the observation and its reply are required.
 
+use tollscope_evidence::VantageCheck::NotNeeded;
 use tollscope_evidence::{Capture, Probe, Reply, Step, Url};
-use tollscope_health::{Observation, graded_capture};
+use tollscope_health::{Detail, Observation, Outcome, graded_capture};
 
 use crate::Past;
 use crate::listings::Listing;
@@ -31,6 +32,8 @@ pub struct Case<'a> {
 pub struct Further<'a> {
     /// Whether the graded request was itself an example that the seller publishes.
     pub is_published_example: bool,
+    /// Whether the URL is a bare origin that was tried because its routes could not be.
+    pub is_stand_in: bool,
     /// What a browser would have been told.
     pub cors: Option<Cors<'a>>,
     /// The seller's examples, sent as written.
@@ -71,6 +74,36 @@ impl<'a> Case<'a> {
             (graded_capture(probe, observation.grade.rubric_version), probe.last());
         let knock = (last.step == Step::Knock && graded.step != Step::Knock).then_some(&last.reply);
         Self { knock, ..Self::new(observation, &graded.reply) }
+    }
+
+    /// Why an answer with no price may be about our request, and so settles nothing.
+    pub fn doubt(&self) -> Option<&'static str> {
+        let (grade, further) = (&self.observation.grade, self.further.as_ref());
+        let has_price = grade.parse_attempts.iter().any(|attempt| attempt.offers > 0);
+        if grade.outcome != Outcome::AnsweredNoQuote || grade.status == Some(402) || has_price {
+            return None;
+        }
+        if further.is_some_and(|further| further.is_stand_in) {
+            return Some("No listed route could be probed, so / was tried: give a route's URL.");
+        }
+        if further.is_some_and(|f| f.is_published_example || !f.replays.is_empty()) {
+            return None;
+        }
+        if let Some(knock) = self.knock.filter(|_| grade.has(Detail::MethodGuessed)) {
+            let graded = tollscope_health::grade(knock, &NotNeeded, grade.rubric_version);
+            return match graded.status {
+                Some(200..=399 | 404 | 405 | 410 | 501) => None,
+                _ if graded.has(Detail::AcceptMismatch) => {
+                    Some("It is an MCP server: add --mcp-tool.")
+                }
+                Some(400 | 415 | 422) => Some("A POST of {} was refused: give --body."),
+                _ => Some("The GET was a guess, and a POST of {} drew no price: give --body."),
+            };
+        }
+        let is_bare_get = self.observation.method.as_deref() == Some("GET")
+            && self.observation.url.as_ref().is_some_and(|url| url.query().is_none());
+        (further.is_some() && is_bare_get && matches!(grade.status, Some(400 | 422)))
+            .then_some("The GET had no query: put an example in the URL.")
     }
 
     /// The URL that gave the reply.

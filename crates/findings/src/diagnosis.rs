@@ -174,15 +174,13 @@ fn examine_mpp(challenge: &Mpp, setting: &mpp::Setting<'_>, notes: &mut Notes) -
     let start = notes.findings.len();
     mpp::check(challenge, setting, notes);
     let method = challenge.param("method").unwrap_or_default();
-    let is_priced =
-        challenge.decoded().is_some_and(|request| request.root().get("amount").is_some());
+    let intent = challenge.param("intent").unwrap_or_default();
     Ruling::stopped_by(notes.errors_since(start), "It refuses the challenge.").unwrap_or_else(
-        || match method {
-            _ if !is_priced => Ruling::new(Verdict::No, "The request has no amount."),
-            "tempo" | "evm" | "stripe" => {
+        || match (method, intent) {
+            ("tempo", "session" | "subscription") | ("tempo" | "evm" | "stripe", "charge") => {
                 Ruling::new(Verdict::Yes, format!("It pays by the {method} method."))
             }
-            _ => Ruling::new(Verdict::WithSetup, "It needs a plug-in for this method."),
+            _ => Ruling::new(Verdict::WithSetup, "It needs a plug-in for this method or intent."),
         },
     )
 }

@@ -140,9 +140,8 @@ pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>, notes: &Notes) -> V
     if examined.found.is_empty() {
         let is_whole = case.reply.response().is_some_and(|response| response.body_is_whole());
         let has_error = notes.findings.iter().any(|finding| finding.is_error());
-        let ruling = match case.observation.published && case.knock.is_none() && is_whole
-            || has_error
-        {
+        let is_settled = case.observation.published && case.doubt().is_none();
+        let ruling = match is_settled && case.knock.is_none() && is_whole || has_error {
             true => Ruling::new(Verdict::No, "No challenge can be read."),
             false => {
                 Ruling::new(Verdict::Unknown, "No challenge was seen, perhaps for our own reasons.")

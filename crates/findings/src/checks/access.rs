@@ -16,6 +16,9 @@ const INVALID_PARAMS: i64 = -32602;
 /// Run last, since a 402 gets the general finding only if no exact one was raised.
 pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, notes: &mut Notes) {
     let grade = &case.observation.grade;
+    if case.further.as_ref().is_some_and(|further| further.is_stand_in) && case.doubt().is_some() {
+        return;
+    }
     let knock = case.knock.and_then(|reply| Some((reply, reply.response()?)));
     let knock = knock.filter(|(_, knock)| !matches!(knock.status(), 404 | 405));
     let of_knock = knock.and_then(|(reply, knock)| {
@@ -30,15 +33,15 @@ pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, no
     notes.findings.extend(of_knock.filter(|f| f.id == VALIDATION_BEFORE_PAYWALL).map(tentative));
 
     let is_example = case.further.as_ref().is_some_and(|further| further.is_published_example);
-    let is_bare_origin = case.further.is_some() && case.url().is_some_and(|url| url.path() == "/");
     match cause(grade, response, found) {
-        Some(finding) if !case.observation.published => notes.raise(tentative(finding)),
+        Some(finding) if !case.observation.published || case.doubt().is_some() => {
+            notes.raise(tentative(finding))
+        }
         Some(finding) if is_example && finding.id == VALIDATION_BEFORE_PAYWALL => {
             notes.raise(refuses_own_example(finding, "your documents"));
         }
-        Some(mut finding) if finding.id == ROUTE_GONE && is_bare_origin => {
-            finding.message +=
-                " No document lists a paid route, so / was tried: give a route's URL.";
+        Some(mut finding) if finding.id == ROUTE_GONE && is_bare_origin(case) => {
+            finding.message += NOTHING_LISTED;
             notes.raise(finding);
         }
         Some(finding) => notes.raise(finding),
@@ -53,6 +56,11 @@ pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, no
 }
 
 const BODY_NOT_WHOLE: &str = "the body was not read in full";
+const NOTHING_LISTED: &str = " No document lists a paid route, so / was tried: give a route's URL.";
+
+fn is_bare_origin(case: &Case<'_>) -> bool {
+    case.further.is_some() && case.url().is_some_and(|url| url.path() == "/")
+}
 
 /// A knock's answer may be about our empty body, so it is never an error of the seller's.
 fn tentative(mut finding: Finding) -> Finding {
@@ -223,16 +231,11 @@ pub(crate) fn check_quoting(case: &Case<'_>, response: &Response, notes: &mut No
     let is_explained = notes.findings.iter().any(Finding::is_error);
     if grade.outcome == Outcome::AnsweredNoQuote
         && case.observation.published
+        && case.doubt().is_none()
         && !(has_price || is_explained)
     {
         let rule = grade.rule.rule();
-        let of_knock = |reply| self::grade(reply, &VantageCheck::NotNeeded, grade.rubric_version);
-        let hint = match case.knock.map(of_knock) {
-            Some(knock) if knock.has(Detail::AcceptMismatch) => {
-                " It is an MCP server: add --mcp-tool."
-            }
-            _ => "",
-        };
+        let hint = if is_bare_origin(case) { NOTHING_LISTED } else { "" };
         let (status, title) = (response.status(), rule.title);
         let message = format!("It answered {status}: {title} ({}).{hint}", rule.id);
         notes.raise(Finding::new(NO_QUOTE, message));

@@ -1,7 +1,7 @@
 //! Whether a page on another origin could read the challenge and send the payment.
 
 use tollscope_evidence::http::Head;
-use tollscope_evidence::{Capture, Response, VantageCheck};
+use tollscope_evidence::{Capture, Response, Url, VantageCheck};
 use tollscope_health::{Outcome, grade};
 use tollscope_payment::Rail;
 
@@ -11,6 +11,7 @@ use crate::table::delivery::{CORS_HEADER_NOT_EXPOSED, CORS_PREFLIGHT_BLOCKED};
 use crate::{Case, FindingId};
 
 const ALLOW_ORIGIN: &str = "access-control-allow-origin";
+const NEEDS_PAGE_ORIGIN: &str = "the server allows only some origins; --page-origin names one";
 
 /// What was learnt of CORS.
 pub(crate) enum Reach {
@@ -85,7 +86,17 @@ pub(crate) fn check(
         return Reach::On { faults, is_complete: false };
     };
     if readable.is_none() && !has_cors(&answer.head()) {
-        return if saw_origin { Reach::Off } else { Reach::On { faults, is_complete: false } };
+        // A server with a list of origins answers a stranger with its other CORS headers.
+        let has_list = answer.head().first("access-control-allow-methods").is_some()
+            || answer.head().list("vary").iter().any(|name| name == "origin");
+        if !has_list {
+            return if saw_origin { Reach::Off } else { Reach::On { faults, is_complete: false } };
+        }
+        if chosen_origin(preflight).is_none() {
+            notes.skip(CORS_HEADER_NOT_EXPOSED, NEEDS_PAGE_ORIGIN);
+            notes.skip(CORS_PREFLIGHT_BLOCKED, NEEDS_PAGE_ORIGIN);
+            return Reach::On { faults, is_complete: false };
+        }
     }
     for (rail, header) in carriers(found) {
         if let Some(finding) = refusal(preflight, answer, header) {
@@ -99,7 +110,26 @@ pub(crate) fn check(
         notes.raise(Finding::new(CORS_HEADER_NOT_EXPOSED, message));
         return Reach::ChallengeHidden;
     }
+    if let Some(head) = readable.filter(|head| head.list(ALLOW_ORIGIN).len() > 1) {
+        let origins = quoted(&head.list(ALLOW_ORIGIN).join(", "));
+        let message = format!("The 402 allows {origins}, not one origin.");
+        notes.raise(Finding::new(CORS_HEADER_NOT_EXPOSED, message));
+        return Reach::ChallengeHidden;
+    }
     Reach::On { faults, is_complete: saw_origin }
+}
+
+/// The origin that a preflight names, unless it is one that no server could have listed.
+fn chosen_origin(preflight: &Capture) -> Option<&str> {
+    preflight.request.header("origin").filter(|origin| !origin.ends_with(".invalid"))
+}
+
+/// Whether a browser could ever send this as its origin: no path, no final slash and no pattern.
+fn is_origin(text: &str) -> bool {
+    let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
+    !text.contains('*')
+        && Url::parse(text)
+            .is_ok_and(|url| !is_web(&url) || url.origin().ascii_serialization() == text)
 }
 
 fn allows_credentials(head: &Head) -> bool {
@@ -148,11 +178,22 @@ fn refusal(preflight: &Capture, answer: &Response, payment: &str) -> Option<Find
     if !(200..300).contains(&answer.status()) {
         return fail(format!("OPTIONS got {}, and a browser needs a 2xx.", answer.status()), "");
     }
-    // A fixed origin other than ours is a seller's choice of who may pay, not a fault.
     let origins: Vec<_> = head.all(ALLOW_ORIGIN).map(|header| header.text()).collect();
     match origins.as_slice() {
         [] => return fail("The preflight has no Access-Control-Allow-Origin.".to_owned(), ""),
-        [one] if !one.contains(',') => {}
+        [one] if one == "*" => {}
+        [one] if !one.contains(',') => match chosen_origin(preflight) {
+            Some(page) if one != page => {
+                let message = format!("The preflight allows {}, not {page}.", quoted(one));
+                return fail(message, ALLOW_ORIGIN);
+            }
+            None if one.contains(['.', '/']) && !is_origin(one) => {
+                let message = format!("The preflight allows {}, which is no origin.", quoted(one));
+                return fail(message, ALLOW_ORIGIN);
+            }
+            // A fixed origin is a seller's choice of who may pay, not a fault.
+            _ => {}
+        },
         several => {
             let message =
                 format!("The preflight allows {}, not one origin.", quoted(&several.join(", ")));

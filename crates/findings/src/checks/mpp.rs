@@ -16,6 +16,8 @@ use crate::table::mpp::*;
 /// The methods whose drafts we have read.
 pub(crate) const METHODS: [&str; 6] = ["tempo", "evm", "solana", "stripe", "card", "lightning"];
 
+const INTENTS: [&str; 3] = ["charge", "session", "subscription"];
+
 /// What a challenge is checked against.
 pub(crate) struct Setting<'a> {
     pub asked: Option<&'a Url>,
@@ -56,6 +58,13 @@ pub(crate) fn check(challenge: &Mpp, setting: &Setting<'_>, notes: &mut Notes) {
     }
     if let Some((request, method)) = challenge.decoded().zip(challenge.param("method")) {
         check_request(request, method, setting.tokens, notes);
+        let missing = missing_members(request.root(), method);
+        if !missing.is_empty() && challenge.param("intent").is_some_and(|i| INTENTS.contains(&i)) {
+            let message =
+                format!("request has no {}, which the {method} method needs.", either(&missing));
+            let finding = Finding::new(MPP_CHALLENGE_MALFORMED, message);
+            notes.raise(finding.at(request, "request", request.root()));
+        }
     }
 }
 
@@ -148,6 +157,8 @@ fn check_request(request: &Document, method: &str, tokens: &Tokens, notes: &mut 
     };
     let chain =
         members.get("methodDetails").and_then(|details| money::text_of(details.get("chainId")?));
+    // With no chain named, an address still has the form of its family.
+    let chain = chain.or((ledger == Some(Ledger::Evm)).then(String::new));
     let network = chain.map(|id| format!("eip155:{id}")).unwrap_or_default();
     let currency = members.string("currency").unwrap_or_default();
     let decimals = match method {
@@ -164,13 +175,24 @@ fn check_request(request: &Document, method: &str, tokens: &Tokens, notes: &mut 
     check("amount", &|field, value| money::amount(field, value, decimals));
     check("currency", &|field, _| money::asset(field, &currency, &network, tokens));
     check("recipient", &|field, value| money::payee(field, &value.string()?, ledger));
-    if ledger.is_some() && members.get("amount").is_some() && members.string("recipient").is_none()
-    {
-        let message = format!("request has no recipient, which the {method} method needs.");
-        notes.raise(Finding::new(MPP_CHALLENGE_MALFORMED, message).at(
-            request,
-            "request",
-            request.root(),
-        ));
-    }
+}
+
+/// What a client of this method reads from the request, and does not find.
+fn missing_members(request: Json<'_>, method: &str) -> Vec<&'static str> {
+    let own: &[&str] = match method {
+        "tempo" | "solana" => &["recipient"],
+        "evm" => &["recipient", "methodDetails.chainId"],
+        "stripe" => &["methodDetails.networkId"],
+        _ if METHODS.contains(&method) => &[],
+        _ => return Vec::new(),
+    };
+    let is_missing = |path: &&str| {
+        let value = path.split('.').try_fold(request, Json::get);
+        let text = value.and_then(|value| match *path {
+            "recipient" => value.string().map(Into::into),
+            _ => money::text_of(value),
+        });
+        text.is_none_or(|text| text.is_empty())
+    };
+    ["amount", "currency"].iter().chain(own).copied().filter(is_missing).collect()
 }

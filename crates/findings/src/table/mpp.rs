@@ -4,9 +4,9 @@ findings! {
     MPP_CHALLENGE_MALFORMED = "mpp-challenge-malformed", Error, Response;
     "the MPP challenge is malformed",
     "Its parameters do not parse, one is repeated, or it lacks `id`, `realm`, `method`, `intent` or \
-     a `request` that decodes. Or `method` has capitals, `expires` is not RFC 3339, or a method \
-     that pays an address names no recipient. The stock client then drops every challenge in the \
-     header.",
+     a `request` that decodes. Or `method` has capitals, `expires` is not RFC 3339, or the request \
+     lacks what its method needs, such as the amount, the currency or the recipient. One challenge \
+     that does not parse makes the stock client drop all in the header.",
     "Have an MPP SDK write the challenge.";
 
     MPP_REQUEST_NOT_BASE64URL = "mpp-request-not-base64url", Warning, Response;

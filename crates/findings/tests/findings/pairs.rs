@@ -158,7 +158,8 @@ fn every_finding_has_an_input_that_raises_it_and_a_near_one_that_does_not() {
 #[test]
 fn what_other_tools_misread_raises_nothing() {
     let both = |more: &str| header_and(&v2(), &[more], "{}");
-    let stripe = mpp(&json!({"amount": "199", "currency": "usd"})).replace("tempo", "stripe");
+    let card = json!({"amount": "199", "currency": "usd", "methodDetails": {"networkId": "n"}});
+    let stripe = mpp(&card).replace("tempo", "stripe");
     let folded =
         payment(&charge()).replace(": Payment", ": Bearer realm=\"a, Payment b\", Payment");
     let gateway =

@@ -54,6 +54,7 @@ fn a_browser_needs_both_halves_of_cors() {
     assert_eq!(browser(&x402, &x402), "no");
     assert_eq!(browser(&header(&v2()), &allows_all), "no");
     assert_eq!(browser(&header(&v2()), &http(404, &[], "")), "not-offered");
+    assert_eq!(browser(&header(&v2()), &http(204, &["Vary: Origin"], "")), "unknown");
     assert_eq!(browser(&x402, &http(429, &[], "")), "unknown");
     // The wildcard never covers Authorization.
     let mpp = http(402, &[&[NO_STORE, &payment(&charge())], &exposes_all[..]].concat(), "");
@@ -66,4 +67,26 @@ fn a_directory_needs_the_openapi_document() {
         |document| with_listing(&header(&v2()), Kind::OpenApi, document).payers.remove(4);
     assert_eq!(directory(openapi("/tides", json!({}))).verdict.as_str(), "yes");
     assert_eq!(directory(None).because, ["openapi-missing"]);
+}
+
+#[test]
+fn an_mpp_request_that_lacks_what_its_method_needs_is_not_payable() {
+    let by = |method: &str, request| mpp(&request).replace("tempo", method);
+    let without = |pointer| with(charge(), pointer, json!(null));
+    let card = json!({"amount": "100", "currency": "usd"});
+    for (wire, expected) in [
+        (by("tempo", without("/amount")), "no"),
+        (by("tempo", without("/currency")), "no"),
+        (by("tempo", with(without("/methodDetails"), "/currency", json!("USDC"))), "no"),
+        (by("tempo", without("/methodDetails")), "yes"),
+        (by("evm", without("/methodDetails")), "no"),
+        (by("evm", charge()), "yes"),
+        (by("stripe", card.clone()), "no"),
+        (by("stripe", with(card, "/methodDetails", json!({"networkId": "n"}))), "yes"),
+        (mpp(&charge()).replace("\"charge\"", "\"stream\""), "with-setup"),
+    ] {
+        let payer = seen(&wire).payers.remove(1);
+        assert_eq!(payer.verdict.as_str(), expected, "{wire}");
+        assert_eq!(payer.because.is_empty(), expected != "no", "{wire}");
+    }
 }

@@ -8,6 +8,7 @@ use tollscope_findings::is_internal;
 use tollscope_findings::listings::{Content, Kind, Listing};
 use tollscope_health::{Outcome, grade};
 
+use super::route::Role;
 use super::visit::Visit;
 use super::{Report, SkippedRoute};
 use crate::probe::fetch_following;
@@ -62,7 +63,7 @@ impl Visit<'_> {
         } else {
             Vec::new()
         };
-        self.examine_route(checked, &listings, false, report).await;
+        self.examine_route(checked, &listings, Role::Given, report).await;
     }
 
     pub(super) async fn examine_origin(&mut self, origin: &Target, report: &mut Report) {
@@ -74,17 +75,20 @@ impl Visit<'_> {
             // No route can be found, so this request is all the evidence there is.
             let document = Target::new(openapi.captures()[0].request.url.clone());
             let checked = self.judge(&document, openapi).await;
-            return self.examine_route(checked, &[], false, report).await;
+            return self.examine_route(checked, &[], Role::Given, report).await;
         }
         let listings = self.listings_after(&origin.url, &openapi).await;
         let routes = self.choose(listed_routes(&listings, &origin.url), &origin.url, report);
         for route in &routes {
             let checked = self.check(route).await;
-            self.examine_route(checked, &listings, true, report).await;
+            self.examine_route(checked, &listings, Role::Listed, report).await;
         }
         if routes.is_empty() {
             let checked = self.check(origin).await;
-            self.examine_route(checked, &listings, false, report).await;
+            let is_unread = listings.iter().any(|listing| listing.content == Content::Unread);
+            let may_have_routes = is_unread || report.skipped_route_count > 0;
+            let role = if may_have_routes { Role::StandIn } else { Role::Given };
+            self.examine_route(checked, &listings, role, report).await;
         }
     }
 

@@ -19,7 +19,7 @@ named_enum! {
         Passed = "passed",
         /// A finding fails the gate.
         Failed = "failed",
-        /// No finding fails it, and some route was blocked, unreachable or only knocked at.
+        /// No finding fails it, and some route was blocked, unreachable or asked with no example.
         CouldNotTell = "could-not-tell",
     }
 }
@@ -46,6 +46,8 @@ pub struct RouteReport {
     pub prices: Vec<String>,
     /// Who can pay this route.
     pub payers: Vec<Payer>,
+    /// Why its answer may be about our request, and what to give instead.
+    pub doubt: Option<&'static str>,
     /// The requests that the grade rests on.
     #[serde(skip)]
     pub probe: Probe,
@@ -67,7 +69,9 @@ impl RouteReport {
         // The rubric withholds a knock that drew an MPP challenge inside JSON-RPC, which is a price.
         let is_about_the_seller = self.observation.published || !self.prices.is_empty();
         let outcome = self.observation.grade.outcome;
-        is_about_the_seller && matches!(outcome, Outcome::Quoted | Outcome::AnsweredNoQuote)
+        is_about_the_seller
+            && self.doubt.is_none()
+            && matches!(outcome, Outcome::Quoted | Outcome::AnsweredNoQuote)
     }
 }
 
@@ -156,13 +160,18 @@ impl Report {
         self.fail_on.takes(finding.item.severity) && outcome != Some(Outcome::BlockedOrChallenged)
     }
 
-    pub(super) fn add_route(&mut self, checked: Checked, diagnosis: Diagnosis) {
+    pub(super) fn add_route(
+        &mut self,
+        checked: Checked,
+        diagnosis: Diagnosis,
+        doubt: Option<&'static str>,
+    ) {
         let offers = checked.graded().reply.response().map(tollscope_findings::offers);
         let prices = offers.iter().flatten().map(|offer| offer.price()).collect();
         let Checked { observation, probe, .. } = checked;
         let payers = diagnosis.payers.clone();
         self.add(Some(self.routes.len()), diagnosis);
-        self.routes.push(RouteReport { observation, prices, payers, probe });
+        self.routes.push(RouteReport { observation, prices, payers, doubt, probe });
     }
 
     pub(super) fn add(&mut self, route: Option<usize>, diagnosis: Diagnosis) {

@@ -12,6 +12,15 @@ use crate::probe::Fetch;
 
 const BAZAAR: &str = "extensions.bazaar";
 
+/// How a route came to be probed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Given,
+    Listed,
+    /// The origin's `/`, in place of routes that were skipped or whose document was not read.
+    StandIn,
+}
+
 fn response(checked: &Checked) -> Option<&Response> {
     checked.graded().reply.response()
 }
@@ -39,10 +48,10 @@ impl Visit<'_> {
         &mut self,
         mut main: Checked,
         listings: &[Listing],
-        is_listed: bool,
+        role: Role,
         report: &mut Report,
     ) {
-        let mut is_published_example = is_listed && has_example(&main.target);
+        let mut is_published_example = role == Role::Listed && has_example(&main.target);
         let mut first_try = None;
         let mut replays: Vec<(&str, Checked)> = Vec::new();
         let outcome = main.observation.grade.outcome;
@@ -71,7 +80,8 @@ impl Visit<'_> {
 
         let mut further = Further::default();
         further.is_published_example = is_published_example;
-        further.listings = listings;
+        further.is_stand_in = role == Role::StandIn;
+        further.listings = if further.is_stand_in && !has_price(&main) { &[] } else { listings };
         further.cors = browser.as_ref().map(|(preflight, again)| Cors {
             preflight,
             with_origin: again.as_ref().map(|capture| &capture.reply),
@@ -87,9 +97,10 @@ impl Visit<'_> {
         case.knock = first_try.as_ref().map(|first| &first.probe.last().reply).or(case.knock);
         case.further = Some(further);
         let mut diagnosis = diagnose(&case, &self.doctor.tokens);
+        let doubt = case.doubt();
         self.doctor.gate.apply(&mut diagnosis);
         self.paid.extend(has_price(&main).then(|| main.target.clone()));
-        report.add_route(main, diagnosis);
+        report.add_route(main, diagnosis, doubt);
     }
 
     /// The preflight, and the request again with an `Origin` if its first answer had no CORS headers.

@@ -59,7 +59,8 @@ fn gist(route: &RouteReport) -> String {
     };
     let aside =
         if is_uncounted { " (MPP inside JSON-RPC, which the rubric does not count)" } else { "" };
-    tollscope::evidence::text::excerpt(&words, 300) + aside
+    let doubt = route.doubt.map_or(String::new(), |doubt| format!(". {doubt}"));
+    tollscope::evidence::text::excerpt(&words, 300) + aside + &doubt
 }
 
 fn verdict(payer: &Payer) -> String {
