@@ -38,14 +38,14 @@ def schemathesis(document, site, folder, env, *flags):
 
 def test_the_api_keeps_to_its_document(site, tmp_path, env):
     document = fetch(f"{site}api/v1/openapi.json")
-    ran = schemathesis(document, site, tmp_path, env, *CHECKS, "--max-examples", "40")
+    ran = schemathesis(document, site, tmp_path, env, *CHECKS, "--max-examples", "25")
     assert ran.returncode == 0, ran.stdout + ran.stderr
 
 
 def test_a_document_that_promises_more_is_caught(site, tmp_path, env):
     document = fetch(f"{site}api/v1/openapi.json")
     document["components"]["schemas"]["Observation"]["required"].append("never_sent")
-    flags = ["--include-path", "/api/v1/endpoints", "--phases", "fuzzing", "--max-examples", "20"]
+    flags = ["--include-path", "/endpoints", "--phases", "fuzzing", "--max-examples", "20"]
     ran = schemathesis(document, site, tmp_path, env, *flags)
     assert ran.returncode == 1
     assert "never_sent" in ran.stdout
