@@ -220,7 +220,7 @@ fn a_suggestion_from_any_source_makes_the_host_discoverable() {
     for host in ["a.test", "b.test", "c.test"] {
         world.page(&format!("{host}/paid"), paywall());
         let suggestion = &world
-            .on_port(&format!("discover {host} --suggest --out m.json --json"))
+            .on_port(&format!("discover {host} --suggest --out {host}.json --json"))
             .only()["suggestion"];
         let record = suggestion["txt_record"].as_str().unwrap();
         assert!(
@@ -230,7 +230,7 @@ fn a_suggestion_from_any_source_makes_the_host_discoverable() {
         assert_has(&suggestion["inferred"][0], json!({"field": "x402Version", "assumed": false}));
 
         world.txt(host, &[record]);
-        world.manifest(host, ok(world.read("m.json")));
+        world.manifest(host, ok(world.read(&format!("{host}.json"))));
         let found = discover(&world, host);
         assert_eq!([&found["verdict"], &found["via"]], ["discoverable", "dns-txt"]);
         assert_eq!(
@@ -283,4 +283,62 @@ async fn the_library_guards_untrusted_hosts_and_remembers_only_failures() {
         (Verdict::NoRecord, 2, 0)
     );
     assert_eq!(first.report, again.report);
+}
+
+#[test]
+fn a_refusal_stands_only_if_nothing_unread_could_change_it() {
+    let world = World::new("a.s.test s.test");
+    for answer in [ok("{}"), html(), Page::redirect(302, "https://t.test/")] {
+        world.manifest("a.s.test", answer);
+        world.dns("_x402.a.s.test", DnsAnswer::ServerFailure);
+        assert_eq!(outcome(&world, "a.s.test"), "3 unreachable txt-unknown");
+        world.dns("_x402.a.s.test", DnsAnswer::NoSuchName);
+        assert!(outcome(&world, "a.s.test").starts_with("1 invalid"));
+    }
+    world.manifest("s.test", Page::status(503));
+    assert_eq!(outcome(&world, "a.s.test"), "3 unreachable no-answer");
+    world.dns("_x402.s.test", DnsAnswer::ServerFailure);
+    for answer in [ok("{}"), ok(valid())] {
+        world.manifest("s.test", answer);
+        assert_eq!(outcome(&world, "a.s.test"), "3 unreachable txt-unknown");
+    }
+}
+
+#[test]
+fn the_origin_that_a_redirect_leads_to_is_controlled_too() {
+    let world = World::new("s.test www.s.test");
+    world.manifest("s.test", Page::redirect(301, &world.url("www.s.test", MANIFEST_PATH)));
+    world.page("www.s.test", ok("{}"));
+    assert_eq!(outcome(&world, "s.test"), "3 uninformative catch-all");
+    let census = world.census("");
+    assert_eq!(interval(&census["published"]["manifest"]["serving"]), "0-2");
+    assert_eq!(
+        row(&census, "s.test")["ctrl"]["redirected_to"],
+        world.url("www.s.test", CONTROL_PATH)
+    );
+}
+
+#[test]
+fn a_suggestion_replaces_nothing_unseen() {
+    let world = World::new("s.test");
+    let suggest = |flags: &str| world.on_port(&format!("discover s.test --suggest {flags}"));
+    let advice = || suggest("--json").only()["suggestion"]["txt_advice"].to_string();
+    assert_eq!(advice(), "null");
+    world.dns("_x402.s.test", DnsAnswer::ServerFailure);
+    assert!(advice().contains("Replace any x402 record"));
+    world.txt("s.test", &[&world.record("s.test")]);
+    let shown = suggest("").stdout;
+    assert!(
+        shown.starts_with("No manifest") && shown.contains("Replace the x402 record"),
+        "{shown}"
+    );
+
+    world.write("own.json", &valid().to_string());
+    assert_eq!((suggest("--out own.json").code, world.read("own.json")), (2, valid().to_string()));
+    assert_eq!([suggest("--out new.json").code, suggest("--out new.json").code], [1, 1]);
+
+    for answer in [Page::status(403), Page::status(401), Page::redirect(302, "https://t.test/")] {
+        world.page("s.test", answer);
+        assert!(suggest("--json").only()["suggestion"].is_null());
+    }
 }

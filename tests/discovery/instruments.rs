@@ -145,3 +145,50 @@ fn the_committed_vectors_are_the_generators_and_an_edit_is_drift() {
         edited.stderr
     );
 }
+
+#[test]
+fn a_series_is_held_to_its_draws() {
+    let world = World::new("a.test b.test");
+    world.page("b.test", html());
+    world.census("");
+    let series = world.read("census/series.csv");
+    let narrowed = series.replace(",0,1", ",0,0");
+    world.write("copy.csv", &narrowed);
+    world.write("census/series.csv", &narrowed);
+    for files in ["copy.csv census/census.json", "census/series.csv"] {
+        let guard = world.run(&format!("census guard {files}"));
+        assert!(guard.code == 1 && guard.stdout.contains("slack-edited at line 2"), "{files}");
+    }
+    world.on_port("census run hosts.txt").assert_refused("slack-edited at line 2");
+
+    world.write("census/series.csv", series.lines().next().unwrap());
+    assert!(
+        world
+            .run("census guard census/census.json census/series.csv")
+            .stdout
+            .contains("no row is the draw")
+    );
+}
+
+#[test]
+fn out_replaces_only_a_file_of_its_own_kind() {
+    let world = World::new("a.test");
+    world.census("");
+    world.write("psl.dat", "test\n");
+    for command in ["score census/census.json", "walk hosts.txt --psl psl.dat --offline"] {
+        for file in ["census/census.json", "./hosts.txt", "psl.dat"] {
+            let before = world.read(file);
+            world.run(&format!("census {command} --out {file}")).assert_refused("would replace");
+            assert_eq!(world.read(file), before);
+        }
+        let again = format!("census {command} --out {}.json", &command[..4]);
+        assert_eq!([world.run(&again).code, world.run(&again).code], [0, 0]);
+    }
+
+    std::fs::remove_dir_all(world.path("census/draws")).unwrap();
+    world.census("");
+    assert_eq!(std::fs::read_dir(world.path("census/draws")).unwrap().count(), 2);
+    world.write("census/report.md", "# Our quarter");
+    world.on_port("census run hosts.txt").assert_refused("would replace");
+    assert_eq!(world.read("census/report.md"), "# Our quarter");
+}

@@ -7,7 +7,7 @@ use tollscope_evidence::Timestamp;
 
 use super::file::{self, CENSUS};
 use super::{Frame, Leg, Pin, Published, Row, Unreadable, guard};
-use crate::{CONTROL_PATH, Host, REVISION, sha256};
+use crate::{CONTROL_PATH, Host, REVISION};
 
 const RECONSTRUCTED: [&str; 4] = [
     "the names of the shapes not_json, absent and unreachable",
@@ -137,10 +137,9 @@ impl Census {
         self.rows.iter().map(|row| &row.domain).collect::<BTreeSet<_>>().len()
     }
 
-    /// Over the values, so that indentation, line ends and the order of keys do not matter.
     pub(super) fn digest(&self) -> String {
         let head = Self { content_digest: String::new(), ..self.head() };
-        format!("sha256:{}", sha256(&serde_json::to_vec(&(head, &self.rows)).expect("plain data")))
+        file::digest(&(head, &self.rows))
     }
 
     fn head(&self) -> Self {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::{Timestamp, named_enum};
 
-use super::file::COMPARISON;
+use super::file::{self, COMPARISON};
 use super::{Bound, Census, Class};
 use crate::Host;
 
@@ -21,10 +21,13 @@ named_enum! {
 
 /// Two draws, side by side.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Comparison {
     artifact: String,
     version: String,
+    /// The digest of everything else, which shows an edit. It is no signature.
+    pub content_digest: String,
     /// The first draw.
     pub from: Draw,
     /// The second.
@@ -43,6 +46,7 @@ pub struct Comparison {
 
 /// Which draw is meant.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Draw {
     /// When it began.
@@ -55,6 +59,7 @@ pub struct Draw {
 
 /// The change in the hosts of one class.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Delta {
     /// The class.
@@ -117,27 +122,40 @@ pub fn compare(from: &Census, to: &Census) -> Comparison {
         Some(Delta::new(class, from.published.hosts(class)?, to.published.hosts(class)?))
     };
     let deltas: Vec<Delta> = Class::ALL.iter().filter(|_| same_frame).filter_map(delta).collect();
-    let (before, after) = (from.frame.hosts, to.frame.hosts);
-    let sentence = match (same_frame, deltas.is_empty()) {
-        (true, false) => {
-            format!("Both draws cover the same frame of {after}, so they may be subtracted.")
-        }
-        (true, true) => "The draws cover the same frame, and have no leg in common.".to_owned(),
-        (false, _) => format!(
-            "The frames differ, so the counts may not be subtracted. Hosts: {before} + {} entered − {} left = {after}.",
-            entered.len(),
-            left.len()
-        ),
-    };
-    Comparison {
+    let mut comparison = Comparison {
         artifact: COMPARISON.name.to_owned(),
         version: COMPARISON.version.to_owned(),
+        content_digest: String::new(),
         from: Draw::of(from),
         to: Draw::of(to),
         same_frame,
         deltas,
         entered,
         left,
-        sentence,
+        sentence: String::new(),
+    };
+    comparison.sentence = comparison.honest_sentence();
+    comparison.content_digest = comparison.digest();
+    comparison
+}
+
+impl Comparison {
+    pub(super) fn honest_sentence(&self) -> String {
+        let (before, after) = (self.from.hosts, self.to.hosts);
+        match (self.from.frame_digest == self.to.frame_digest, self.deltas.is_empty()) {
+            (true, false) => {
+                format!("Both draws cover the same frame of {after}, so they may be subtracted.")
+            }
+            (true, true) => "The draws cover the same frame, and have no leg in common.".to_owned(),
+            (false, _) => format!(
+                "The frames differ, so the counts may not be subtracted. Hosts: {before} + {} entered − {} left = {after}.",
+                self.entered.len(),
+                self.left.len()
+            ),
+        }
+    }
+
+    pub(super) fn digest(&self) -> String {
+        file::digest(&Self { content_digest: String::new(), ..self.clone() })
     }
 }

@@ -1,11 +1,12 @@
 //! Telling what a stored file is, before anything trusts it.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tollscope_evidence::json::{Json, Object};
 use tollscope_evidence::text::excerpt;
 
 use super::guard::Defect;
-use crate::REVISION;
+use crate::{REVISION, sha256};
 
 /// The largest artifact that is read, in bytes.
 pub const MAX_ARTIFACT_BYTES: usize = 256 * 1024 * 1024;
@@ -117,4 +118,9 @@ pub(super) fn typed<T: DeserializeOwned>(text: &str) -> Result<T, Unreadable> {
         let what = what.split(", expected one of").next().unwrap_or(what);
         Unreadable::Edited(format!("line {}: {}", error.line(), excerpt(what, 160)))
     })
+}
+
+/// Over the values, so that indentation, line ends and the order of keys do not matter.
+pub(super) fn digest(content: &impl Serialize) -> String {
+    format!("sha256:{}", sha256(&serde_json::to_vec(content).expect("plain data")))
 }

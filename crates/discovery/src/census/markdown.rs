@@ -9,6 +9,9 @@ use super::compare::compare;
 use super::{Census, Class, Leg, Row};
 use crate::{DnsVerdict, txt};
 
+/// How every report starts.
+pub const REPORT_TITLE: &str = "# x402 discovery census";
+
 /// With these, a report stays under the 65,536 characters of a GitHub comment.
 const MAX_RECORD_ROWS: usize = 40;
 const MAX_CODE_CHARS: usize = 160;
@@ -40,7 +43,7 @@ fn counts(census: &Census) -> String {
         ))
     };
     format!(
-        "# x402 discovery census, {}\n\n\
+        "{REPORT_TITLE}, {}\n\n\
          The frame is {} in {}, from {} of {}.\n\n\
          Every count is an interval. Its floor is what was observed, and its ceiling adds all that \
          could not be graded.\n\n{}\n\

@@ -18,7 +18,7 @@ pub use artifact::{Census, Controls, KnownPositive};
 pub use bound::Bound;
 pub use file::{MAX_ARTIFACT_BYTES, Unreadable};
 pub use frame::{Frame, MAX_HOSTS};
-pub use markdown::markdown;
+pub use markdown::{REPORT_TITLE, markdown};
 pub use published::{Class, Leg, Published};
 pub use row::Row;
 pub use suffixes::{Pin, SuffixList, SuffixListError};

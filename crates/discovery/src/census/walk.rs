@@ -6,16 +6,22 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::Timestamp;
 
-use super::file::WALK;
+use super::file::{self, WALK};
 use super::{Bound, Frame, KnownPositive, Pin, SuffixList};
 use crate::{DnsVerdict, Host, Lookup};
 
+/// The `artifact` member of a saved walk.
+pub const ARTIFACT: &str = WALK.name;
+
 /// The walk over a frame. Given the frame and the list, every figure is exact but one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Walk {
     artifact: String,
     version: String,
+    /// The digest of everything else, which shows an edit. It is no signature.
+    pub content_digest: String,
     /// What we reasoned out, and could not confirm against the original.
     pub reconstructed: Vec<String>,
     /// When the suffixes were asked, if they were.
@@ -44,6 +50,7 @@ pub struct Walk {
 
 /// A public suffix on some host's walk.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Suffix {
     /// The name.
@@ -56,6 +63,7 @@ pub struct Suffix {
 
 /// A host and its nearest suffix.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Reach {
     /// The host.
@@ -81,7 +89,8 @@ impl Walk {
         suffixes.sort_by_key(|suffix| Reverse(suffix.hosts));
         let domains: HashSet<&str> =
             frame.host_list.iter().map(|h| list.registrable_domain(h)).collect();
-        Self {
+        let walk = Self {
+            content_digest: String::new(),
             artifact: WALK.name.to_owned(),
             version: WALK.version.to_owned(),
             reconstructed: vec![
@@ -98,7 +107,8 @@ impl Walk {
             suffixes,
             frame,
             rows,
-        }
+        };
+        Self { content_digest: walk.digest(), ..walk }
     }
 
     /// Adds a lookup for each of [`Self::suffixes`], in their order.
@@ -106,6 +116,27 @@ impl Walk {
         self.suffixes.iter_mut().zip(lookups).for_each(|(suffix, seen)| suffix.lookup = Some(seen));
         (self.known_positive, self.observed_at) = (Some(known_positive), Some(at));
         self.suffixes_carrying_record = self.carrying();
+        self.content_digest = self.digest();
+    }
+
+    pub(super) fn digest(&self) -> String {
+        file::digest(&Self { content_digest: String::new(), ..self.clone() })
+    }
+
+    /// The first row that repeats, is not the frame's, or has a suffix that is not on its walk.
+    pub(super) fn stray_row(&self) -> Option<usize> {
+        self.rows.iter().enumerate().position(|(index, row)| {
+            self.rows[..index].last().is_some_and(|last| last.host >= row.host)
+                || self.frame.host_list.binary_search(&row.host).is_err()
+                || !row.host.walk().skip(1).any(|name| name == row.suffix)
+        })
+    }
+
+    /// Whether any lookup, or the time of the lookups, lacks a known-positive that was seen.
+    pub(super) fn is_uncontrolled(&self) -> bool {
+        let was_asked =
+            self.observed_at.is_some() || self.suffixes.iter().any(|s| s.lookup.is_some());
+        was_asked && !self.known_positive.as_ref().is_some_and(|known| known.seen)
     }
 
     pub(super) fn carrying(&self) -> Bound {
@@ -117,6 +148,7 @@ impl Walk {
         stated == tenants(&self.rows)
             && self.names_walked == names_walked(&self.frame)
             && self.hosts_reaching_public_suffix == self.rows.len()
+            && self.registrable_domains <= self.frame.hosts
             && self.public_suffixes_reached == self.suffixes.len()
     }
 }

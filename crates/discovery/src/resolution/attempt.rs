@@ -154,14 +154,17 @@ impl Attempt {
         self.contents().is_some_and(|contents| contents.names(host))
     }
 
-    /// Whether, as an ancestor, it might yet speak for `host`.
-    pub(super) fn leaves_open(&self, host: &Host) -> bool {
+    /// Why, as an ancestor, it might yet speak for `host`.
+    pub(super) fn leaves_open(&self, host: &Host) -> Option<Problem> {
         let is_doubt = matches!(self.verdict, Verdict::Uninformative | Verdict::Unreachable);
         let is_read = self.doc.as_ref().is_none_or(|doc| doc.shape != Shape::Unreachable);
-        match self.ends_walk() {
-            true => is_doubt && self.names(host),
-            false => is_doubt && (self.txt_is_unknown() || !(is_read || self.has_no_address())),
-        }
+        let is_open = match self.ends_walk() {
+            true => self.names(host),
+            false => !(is_read || self.has_no_address()),
+        };
+        // A record that we did not see may point at another manifest.
+        let unseen = self.txt_is_unknown().then_some(Problem::DnsUnknown);
+        self.problem.filter(|_| is_doubt && is_open).or(unseen)
     }
 
     /// Whether DNS says that the name has no web server, as many an apex has none.
@@ -191,7 +194,9 @@ impl Attempt {
             return setback(Problem::RedirectRefused, &format!("is refused: {why}"));
         }
         if matches!(read.status, 404 | 410) && read.blocked_by.is_none() {
-            return setback(Problem::NotServed, &format!("answers {}", read.status));
+            let pointed =
+                if self.via == Via::DnsTxt { ", and the TXT record points to it" } else { "" };
+            return setback(Problem::NotServed, &format!("answers {}{pointed}", read.status));
         }
         whole_answer(capture, read)?;
         match &self.manifest {
@@ -219,10 +224,17 @@ impl Attempt {
             _ if !is_pointed_at && self.ctrl.as_ref().is_some_and(Read::fires) => {
                 Some(Problem::CatchAll)
             }
-            Err((Problem::NotServed, _)) if self.txt_is_unknown() => Some(Problem::DnsUnknown),
             _ => None,
         };
-        let outcome = doubt.map_or(outcome, |doubt| Err((doubt, doubt.meaning().to_owned())));
+        let outcome = match (doubt, outcome) {
+            (Some(doubt), _) => Err((doubt, doubt.meaning().to_owned())),
+            (None, Err((problem, why)))
+                if self.txt_is_unknown() && problem.verdict() != Verdict::Unreachable =>
+            {
+                Err((Problem::DnsUnknown, format!("{why} {}", Problem::DnsUnknown.meaning())))
+            }
+            (None, outcome) => outcome,
+        };
         let found = match is_pointed_at {
             true => "Its TXT record points to a valid manifest.",
             false => "It serves a valid manifest at the well-known path.",

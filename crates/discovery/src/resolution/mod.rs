@@ -103,15 +103,18 @@ fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decisi
         let why = format!("The manifest of {} is valid and names {host}.", at.name);
         return (Verdict::Inherited, None, why, Some(at));
     }
-    if own.verdict != Verdict::NoRecord {
+    if matches!(own.verdict, Verdict::Uninformative | Verdict::Unreachable) {
         return as_it_stands(own, own.why.clone());
     }
-    if let Some(at) = ancestors.iter().find(|at| at.leaves_open(host)) {
+    if let Some((at, doubt)) = ancestors.iter().find_map(|at| Some((at, at.leaves_open(host)?))) {
         let why = format!(
-            "{host} publishes nothing itself. Its ancestor {} may, and could not be settled.",
-            at.name
+            "{} Its ancestor {} may speak for {host}, and could not be settled.",
+            own.why, at.name
         );
-        return as_it_stands(at, why);
+        return (doubt.verdict(), Some(doubt), why, None);
+    }
+    if own.verdict == Verdict::Invalid {
+        return as_it_stands(own, own.why.clone());
     }
     match stop {
         Some(at) if at.names(host) => as_it_stands(at, at.why.clone()),

@@ -10,7 +10,8 @@ named_enum! {
     pub enum Problem {
         /// The name has two or more conformant records, and a resolver never chooses. Keep one.
         SeveralRecords = "several-records",
-        /// The record points outside the name that holds it, or at a URL with a credential.
+        /// The record points outside the name that holds it, or at a URL that is not valid or
+        /// has a credential.
         PointerRefused = "pointer-refused",
         /// A redirect leaves the domain or HTTPS, or is the fourth in a row.
         RedirectRefused = "redirect-refused",

@@ -30,6 +30,8 @@ pub struct Served {
     pub manifest_url: Url,
     /// The record that it publishes, or meant to.
     pub record: Option<Record>,
+    /// Every record at its name that is meant for x402, or `None` if the lookup got no answer.
+    pub published: Option<Vec<String>>,
     /// A JSON document that it serves as a manifest, and where.
     pub document: Option<(Url, String)>,
     /// Paid routes from somewhere else, and what that was.
@@ -50,6 +52,8 @@ pub struct Suggestion {
     pub txt_record: String,
     /// Both, as a line of a zone file.
     pub zone_line: Option<String>,
+    /// What to do about a record that is there already, or may be.
+    pub txt_advice: Option<String>,
     /// Where to serve the manifest.
     pub manifest_url: Url,
     /// The manifest's text.
@@ -92,6 +96,7 @@ impl Served {
             site,
             manifest_url,
             record: None,
+            published: Some(Vec::new()),
             document: None,
             routes: None,
             challenge: None,
@@ -160,12 +165,27 @@ pub fn suggest(served: &Served) -> Suggestion {
     Suggestion {
         txt_name: has_names.then(|| host.record_name()),
         zone_line: has_names.then(|| txt::zone_line(host, &txt_record)),
+        txt_advice: advice(served, &txt_record),
         txt_record,
         manifest_url: served.manifest_url.clone(),
         manifest,
         based_on: served.document.as_ref().map(|(url, _)| url.clone()),
         inferred: notes.0,
     }
+}
+
+fn advice(served: &Served, record: &str) -> Option<String> {
+    let name = served.site.host.record_name();
+    let what = match served.published.as_deref() {
+        Some([]) => return None,
+        Some([only]) if only == record => return Some("This record is published already.".into()),
+        Some([_]) => format!("Replace the x402 record at {name} with this one"),
+        Some(_) => format!("Replace all the x402 records at {name} with this one"),
+        None => format!(
+            "The lookup of {name} got no answer. Replace any x402 record there with this one"
+        ),
+    };
+    Some(format!("{what}: a resolver refuses a name that has two conformant records."))
 }
 
 /// What a resolver reads and no more, with as many resources as fit its cap.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde::Serialize;
-use tollscope_evidence::{Url, named_enum};
+use tollscope_evidence::{Url, UrlError, named_enum, parse_url};
 
 use super::parts::{Part, Parts, is_https, trim, unquoted};
 use super::{Record, VERSION, Verdict};
@@ -28,6 +28,10 @@ named_enum! {
         WkNotHttps = "wk-not-https",
         /// The URL in `wk` has no host.
         WkNoHost = "wk-no-host",
+        /// A resolver cannot fetch the URL in `wk`.
+        WkInvalid = "wk-invalid",
+        /// The URL in `wk` holds a user name or password. A resolver sends none, and DNS is public.
+        WkCredential = "wk-credential",
         /// `k` must be exactly `facilitator`, `resource-server` or `both`, or be left out.
         UnknownKind = "unknown-kind",
         /// The version must be spelt exactly `v=x402-1`.
@@ -83,14 +87,37 @@ pub(super) fn of_claim(parts: &Parts<'_>) -> Vec<Fault> {
     let repeats = parts.all.iter().filter(|part| !seen.insert(part.key.to_lowercase()));
     let mut faults: Vec<Fault> =
         repeats.take(MAX_OF_A_KIND).map(|part| at(FaultId::RepeatedKey, part.whole)).collect();
-    faults.extend(match (parts.get("wk"), parts.other_pointer()) {
-        (Some(wk), _) if wk.value.is_empty() => Some(at(FaultId::WkMissing, wk.whole)),
-        (Some(wk), _) => of_pointer(parts.text, wk),
-        (None, Some(other)) => Some(at(FaultId::PointerKey, other.key)),
-        (None, None) => Some(at(FaultId::WkMissing, &parts.text[parts.text.len()..])),
-    });
+    match (parts.get("wk"), parts.meant_pointer()) {
+        (Some(wk), _) if wk.value.is_empty() => faults.push(at(FaultId::WkMissing, wk.whole)),
+        (Some(wk), _) => faults.extend(of_pointer(parts.text, wk)),
+        (None, Some(other)) => {
+            faults.push(at(FaultId::PointerKey, other.key));
+            faults.extend(of_pointer(parts.text, other));
+        }
+        (None, None) => faults.push(at(FaultId::WkMissing, &parts.text[parts.text.len()..])),
+    }
     faults.extend(of_kind(parts));
     faults
+}
+
+/// What the grammar allows, and still keeps a resolver from the manifest.
+pub(super) fn of_conformant(text: &str) -> Vec<Fault> {
+    let parts = Parts::strict(text);
+    let faults = missing_semicolons(&parts);
+    let Some(wk) = parts.value("wk").filter(|_| faults.is_empty()) else { return faults };
+    match parse_url(wk) {
+        Ok(_) => Vec::new(),
+        Err(UrlError::Credential) => vec![Fault::at(FaultId::WkCredential, text, wk)],
+        Err(why) => vec![Fault::at(FaultId::WkInvalid, text, wk).adding(&format!(" Here {why}."))],
+    }
+}
+
+/// Spaces before a known key, inside a value that a resolver reads. A comma alone may be a URL's.
+fn missing_semicolons(strict: &Parts<'_>) -> Vec<Fault> {
+    let read = ["wk", "k", "net", "scheme"].into_iter().filter_map(|key| strict.get(key));
+    let gaps = read.flat_map(|part| Parts::lenient(part.whole).wrong_separators);
+    let spaces = gaps.filter(|gap| gap.contains(char::is_whitespace)).take(MAX_OF_A_KIND);
+    spaces.map(|gap| Fault::at(FaultId::Separator, strict.text, gap)).collect()
 }
 
 fn of_pointer(text: &str, wk: Part<'_>) -> Option<Fault> {
@@ -127,7 +154,7 @@ fn of_unquoted(text: &str) -> (Verdict, Vec<Fault>) {
     let mut faults: Vec<Fault> =
         separators.map(|gap| Fault::at(FaultId::Separator, text, gap)).collect();
     if strict.claims_version() {
-        return (Verdict::Malformed, of_claim(&strict));
+        return (Verdict::Malformed, [missing_semicolons(&strict), of_claim(&strict)].concat());
     }
     if let Some(url) = strict.bare_url() {
         return (Verdict::NearMiss, vec![Fault::at(FaultId::BareUrl, text, url)]);

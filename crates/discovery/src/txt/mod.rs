@@ -97,9 +97,9 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// Whether a resolver would follow it.
+    /// Whether a resolver would follow it to where its author meant.
     pub fn is_usable(&self) -> bool {
-        self.verdict == Verdict::Conformant && self.in_domain != Some(false)
+        self.verdict == Verdict::Conformant && self.faults.is_empty()
     }
 }
 
@@ -107,7 +107,7 @@ impl Diagnosis {
 pub fn diagnose(record: &str, owner: Option<&Host>) -> Diagnosis {
     let parsed = Record::parse(record);
     let (verdict, mut faults) = match parsed {
-        Some(_) => (Verdict::Conformant, Vec::new()),
+        Some(_) => (Verdict::Conformant, faults::of_conformant(record)),
         None => faults::of_refused(record),
     };
     let unquoted = parts::unquoted(record).filter(|_| verdict == Verdict::NearMiss);
@@ -122,7 +122,8 @@ pub fn diagnose(record: &str, owner: Option<&Host>) -> Diagnosis {
             Err(_) => parsed.is_some().then_some(false),
         });
     if let (Some(false), Some(owner), Some(url)) = (in_domain, owner, &manifest_url) {
-        faults.push(faults::off_domain(record, url, owner));
+        // A URL that does not parse is in no domain, and has a fault of its own.
+        faults.extend(Url::parse(url).is_ok().then(|| faults::off_domain(record, url, owner)));
     }
     let corrected = (!faults.is_empty()).then(|| repair::corrected(&meant, owner)).flatten();
     Diagnosis {

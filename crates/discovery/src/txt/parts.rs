@@ -75,6 +75,12 @@ impl<'t> Parts<'t> {
         POINTER_KEYS.iter().filter_map(|key| self.get(key)).find(|part| is_https(part.value))
     }
 
+    /// The same in a record that is known to be for x402, where the URL need not be well written.
+    pub fn meant_pointer(&self) -> Option<Part<'t>> {
+        let mut others = POINTER_KEYS.iter().filter_map(|key| self.get(key));
+        self.other_pointer().or_else(|| others.find(|part| part.value.contains('/')))
+    }
+
     /// The record itself, if it is one HTTPS URL and nothing else.
     pub fn bare_url(&self) -> Option<&'t str> {
         let text = trim(self.text);
@@ -99,6 +105,15 @@ fn starts_with_known_key(text: &str) -> bool {
 /// White space as JavaScript has it, since the grammar's reference is written in that.
 pub(super) fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| (c.is_whitespace() && c != '\u{85}') || c == '\u{FEFF}')
+}
+
+/// A value without the quotes or brackets that were copied along with it.
+pub(super) fn unwrapped(value: &str) -> &str {
+    let value = value.trim_matches(|c: char| c.is_whitespace() || "\"'`\\<>“”‘’«»".contains(c));
+    let link = value.strip_prefix('[').and_then(|rest| rest.split_once("](")?.1.strip_suffix(')'));
+    let inside = |[open, close]: [char; 2]| value.strip_prefix(open)?.strip_suffix(close);
+    link.or_else(|| [['(', ')'], ['[', ']'], ['{', '}']].into_iter().find_map(inside))
+        .unwrap_or(value)
 }
 
 /// In any letter case.

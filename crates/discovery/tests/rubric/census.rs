@@ -1,7 +1,7 @@
 //! Reads, bounds and the instruments that work on an artifact.
 
 use serde_json::json;
-use tollscope_discovery::census::compare::Delta;
+use tollscope_discovery::census::compare::{Delta, compare};
 use tollscope_discovery::census::guard::{self, DefectId};
 use tollscope_discovery::census::walk::Walk;
 use tollscope_discovery::census::{
@@ -181,4 +181,61 @@ fn the_walk_knows_wildcards_exceptions_and_the_nearest_suffix() {
     edited["names_walked"] = json!(15);
     assert_eq!(guard::check(&edited.to_string()).unwrap()[0].id, DefectId::CountEdited);
     assert!(SuffixList::parse(b"// ===BEGIN ICANN DOMAINS===\ncom\n").is_err());
+}
+
+/// The first defect's name, or the reason that the file cannot be read.
+fn refusal(text: &str) -> String {
+    let first =
+        |defects: Vec<guard::Defect>| defects.first().map(|d| d.id.to_string()).unwrap_or_default();
+    guard::check(text).map_or_else(|error| error.to_string(), first)
+}
+
+#[test]
+fn a_row_of_a_series_must_be_one_that_a_draw_could_write() {
+    let clean = series::append("", &sample()).unwrap();
+    let (header, digest) = (clean.lines().next().unwrap(), sample().frame.digest);
+    let row = |figures: &str| format!("{header}\n1970-01-01T00:00:00Z,{digest},52,52,{figures}");
+    let whole = row("3,5,1,3,1,3,1,3,0,12,0,12,0,12,0,12");
+    assert_eq!(refusal(&whole), "", "a spreadsheet may end without a line feed");
+    for (text, expected) in [
+        (whole[..whole.len() - 1].to_owned(), "slack-edited"),
+        (whole.replace(&digest, ""), "no-frame-digest"),
+        (whole.replace(",3,5,", ",-5,3200,"), "count-edited"),
+        (whole.replace(",3,5,", ",4,6,"), "count-edited"),
+        (whole.replace(",3,5,", ",,,"), "incomplete-bound"),
+        (row("3,5\n"), "incomplete-bound"),
+        (header[..40].to_owned(), "it is not a series: it has no column hosts_hi"),
+        (
+            "<p>Sorry, not found</p>\n".to_owned(),
+            "it is not a series: it has no column observed_at",
+        ),
+    ] {
+        assert_eq!(refusal(&text), expected, "{text}");
+    }
+}
+
+#[test]
+fn an_edited_walk_or_comparison_is_refused() {
+    let list = SuffixList::parse(b"test\napps.test\n").unwrap();
+    let walk = json!(Walk::measure(Frame::new("", ["a.apps.test", "b.test"].map(host)), &list));
+    let comparison = json!(compare(&sample(), &sample()));
+    let lookup = json!(Lookup::new(host("apps.test"), Ok(Vec::new())));
+    for (file, [parent, key], value, expected) in [
+        (&walk, ["", "registrable_domains"], json!(9999), "count-edited"),
+        (&walk, ["", "registrable_domains"], json!(1), "content-edited"),
+        (&walk, ["/rows/0", "host"], json!("z.apps.test"), "row-edited"),
+        (&walk, ["", "observed_at"], json!(Timestamp::UNIX_EPOCH), "no-known-positive"),
+        (&walk, ["/suffixes/0", "lookup"], lookup, "slack-edited"),
+        (&walk, ["/suffixes/0", "share"], json!(50), "unknown field"),
+        (&walk, ["", "adopters"], json!(7), "unknown field"),
+        (&comparison, ["", "sentence"], json!("It doubled."), "unsupported-direction"),
+        (&comparison, ["", "entered"], json!(["z.test"]), "content-edited"),
+        (&comparison, ["/deltas/0", "growth"], json!(7), "unknown field"),
+        (&comparison, ["", "adopters"], json!(7), "unknown field"),
+    ] {
+        let mut edited = file.clone();
+        edited.pointer_mut(parent).unwrap()[key] = value;
+        let found = refusal(&edited.to_string());
+        assert!(found.contains(expected), "{key}: {found}");
+    }
 }

@@ -38,6 +38,9 @@ pub enum FrameError {
     /// A file is no list.
     #[error("{0}: {1}")]
     List(String, ListError),
+    /// A file is a table whose hosts cannot be told from its other cells.
+    #[error("{0}: {1}")]
+    Table(String, String),
     /// A file is an earlier draw that cannot be trusted.
     #[error("{0}: {1}")]
     Artifact(String, Unreadable),
@@ -103,7 +106,7 @@ fn load_local(
         Some(Ok(census)) => {
             census.frame.host_list.iter().map(|host| format!("https://{host}/\n")).collect()
         }
-        None => host_list::as_urls(text),
+        None => host_list::as_urls(text).map_err(|why| FrameError::Table(name.clone(), why))?,
     };
     let mut set = TargetSet::default();
     let mut reader = set.reader();

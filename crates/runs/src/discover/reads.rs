@@ -1,6 +1,6 @@
 //! The reads that the resolver and the census share, so that they cannot drift apart.
 
-use tollscope_discovery::{CONTROL_PATH, Hop, Host, Lookup, Read, next_hop};
+use tollscope_discovery::{CONTROL_PATH, Hop, Host, Lookup, Read, Shape, next_hop};
 use tollscope_evidence::{Capture, Method, Request, Skip, SkipReason, Step, Url};
 use tollscope_net::{Client, now};
 
@@ -34,7 +34,8 @@ pub(crate) async fn get(fetcher: &mut impl Fetch, step: Step, url: Url, domain: 
     capture
 }
 
-/// Gets the catch-all control on the origin of a document that has just been read.
+/// Gets the catch-all control on the origin of a document that has just been read, and on the
+/// origin that served it if a redirect led to another. The one that casts doubt is given.
 ///
 /// The document goes first because a host that blocks us is asked nothing more, and a wall that
 /// guards only unknown paths would otherwise hide it.
@@ -44,10 +45,23 @@ pub(crate) async fn get_control(
     (url, doc): (&Url, &Read),
     domain: &Host,
 ) -> Capture {
-    let url = url.join(CONTROL_PATH).expect("an absolute path");
-    match doc.bars_host() {
-        true => Capture::skipped(step, request(url), turned_away(), now()),
-        false => get(fetcher, step, url, domain).await,
+    let beside = |url: &Url| url.join(CONTROL_PATH).expect("an absolute path");
+    if doc.bars_host() {
+        return Capture::skipped(step, request(beside(url)), turned_away(), now());
+    }
+    let first = get(fetcher, step, beside(url), domain).await;
+    let served = doc.redirected_to.as_ref().filter(|_| doc.fires() && !Read::of(&first).fires());
+    let other = served.and_then(|served| Some(beside(&served.parse().ok()?)));
+    let Some(other) = other.filter(|other| *other != beside(url) && *other != first.request.url)
+    else {
+        return first;
+    };
+    let second = get(fetcher, step, other, domain).await;
+    let read = Read::of(&second);
+    // Counted as a hop, so that the record of the read says where it was made.
+    match read.fires() || read.shape == Shape::Unreachable {
+        true => Capture { hop: second.hop + 1, ..second },
+        false => first,
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tollscope_discovery::manifest::Resource;
 use tollscope_discovery::resolution::{Attempt, Problem};
 use tollscope_discovery::suggest::Served;
-use tollscope_discovery::txt::Record;
+use tollscope_discovery::txt::{Record, Verdict};
 use tollscope_discovery::{MANIFEST_PATH, Read, Shape, Site};
 use tollscope_evidence::{Capture, Step, Target, VantageCheck, parse_url};
 use tollscope_health::judge;
@@ -28,6 +28,10 @@ impl Visit<'_> {
         let followed = own.url.clone().filter(|_| own.manifest.is_some());
         let mut served = Served::new(site.clone(), followed.unwrap_or(site.url(MANIFEST_PATH)));
         let records = own.txt.iter().flat_map(|txt| &txt.records);
+        let ours = records.clone().filter(|record| record.verdict != Verdict::Foreign);
+        let is_known =
+            own.txt.as_ref().is_none_or(|txt| txt.cause.is_none() || !txt.records.is_empty());
+        served.published = is_known.then(|| ours.map(|found| found.record.clone()).collect());
         served.record =
             records.filter_map(|r| Record::parse(r.corrected.as_ref().unwrap_or(&r.record))).next();
         self.find_document(&mut served, own).await?;
@@ -56,14 +60,14 @@ impl Visit<'_> {
         Some(served)
     }
 
-    /// `None` if the place where a resolver looks could not be read.
+    /// `None` if a place where a resolver looks, or where a record points, could not be read.
     async fn find_document(&mut self, served: &mut Served, own: &Attempt) -> Option<()> {
         let site = served.site.clone();
         let meant = served.record.as_ref().and_then(|record| record.pointer_within(&site.host));
         let meant = meant.and_then(|url| parse_url(url.as_str()).ok());
         let usual = [MANIFEST_PATH, OTHER_MANIFEST_PATH].map(|path| site.url(path));
         let mut asked = HashSet::new();
-        for url in own.url.iter().cloned().chain(meant).chain(usual) {
+        for url in own.url.iter().cloned().chain(meant.clone()).chain(usual) {
             if !asked.insert(url.clone()) {
                 continue;
             }
@@ -72,8 +76,14 @@ impl Visit<'_> {
                 Some(capture) => capture,
                 None => reads::get(self, Step::Survey, url.clone(), &site.host).await,
             };
-            let (shape, response) = (Read::of(&capture).shape, capture.reply.response());
-            if shape == Shape::Unreachable && (is_resolvers || url.path() == MANIFEST_PATH) {
+            let (Read { shape, status, .. }, response) =
+                (Read::of(&capture), capture.reply.response());
+            // A 403 or a redirect that we may not follow is `absent` to a census, and may hide one.
+            let is_unread = shape == Shape::Unreachable
+                || (shape == Shape::Absent && !matches!(status, 404 | 410));
+            if is_unread
+                && (is_resolvers || meant.as_ref() == Some(&url) || url.path() == MANIFEST_PATH)
+            {
                 return None;
             }
             served.document =

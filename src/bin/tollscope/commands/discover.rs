@@ -10,6 +10,7 @@ use tollscope::discovery::suggest::Suggestion;
 use tollscope::net::Client;
 use tollscope::{Discoverer, Rubric, Source};
 
+use super::census::destination;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
 use crate::output::{self, Output};
@@ -37,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     suggest: bool,
 
-    /// Save the suggested manifest here
+    /// Save the suggested manifest here. A file with other content is never replaced
     #[arg(long, value_name = "FILE", requires = "suggest")]
     out: Option<PathBuf>,
 
@@ -82,7 +83,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         _ => {}
     }
     if let Some((path, suggestion)) = args.out.as_ref().zip(suggestion) {
-        output::save(path, &escape::json_lines(&suggestion.manifest))?;
+        // An earlier suggestion cannot be told from a manifest that its owner has worked on.
+        let manifest = escape::json_lines(&suggestion.manifest);
+        destination::may_replace(path, "this suggestion", |held| held == manifest)?;
+        output::save(path, &manifest)?;
     }
     Ok(match found.report.verdict {
         Verdict::Discoverable | Verdict::Inherited => Exit::Passed,

@@ -1,7 +1,7 @@
 //! The report of `discover`, and its suggestion.
 
 use tollscope::discovery::manifest::PaymentKind;
-use tollscope::discovery::resolution::{Attempt, Live, LiveCheck, Report, Txt, Verdict};
+use tollscope::discovery::resolution::{Attempt, Live, LiveCheck, Report, Txt, Verdict, Via};
 use tollscope::discovery::suggest::Suggestion;
 use tollscope::discovery::{Control, DnsVerdict, Read, Shape};
 
@@ -11,10 +11,12 @@ use super::{escape, lint};
 
 /// The host, and then a block for each ancestor that was tried.
 pub fn report(report: &Report, width: usize) -> Vec<String> {
+    let has_record = report.names.first().is_some_and(|own| own.via == Via::DnsTxt);
     let (style, verdict) = match report.verdict {
         Verdict::Discoverable => (GOOD, "Discoverable"),
         Verdict::Inherited => (GOOD, "Inherited"),
         Verdict::Invalid => (BAD, "Invalid"),
+        Verdict::NoRecord if has_record => (BAD, "No manifest"),
         Verdict::NoRecord => (BAD, "No record"),
         Verdict::Uninformative => (UNSURE, "Uninformative"),
         Verdict::Unreachable => (UNSURE, "Could not tell"),
@@ -146,6 +148,7 @@ pub fn suggestion(suggestion: &Suggestion, width: usize) -> String {
         sheet.wrapped(label, &format!("{}: {}", inference.field, inference.basis));
     }
     suggestion.zone_line.iter().for_each(|line| sheet.whole("zone", line));
+    suggestion.txt_advice.iter().for_each(|advice| sheet.wrapped("zone", advice));
     sheet.whole("serve", &format!("this, as application/json, at {}", suggestion.manifest_url));
     format!("{}\n{}", sheet.finish(), escape::json_lines(&suggestion.manifest))
 }

@@ -1,7 +1,7 @@
 //! The diagnosis of a TXT record or a manifest.
 
 use tollscope::discovery::manifest::{Contents, Lint};
-use tollscope::discovery::txt::{self, Diagnosis, Verdict};
+use tollscope::discovery::txt::{self, Diagnosis, FaultId, Verdict};
 use tollscope::discovery::{Host, Shape};
 
 use super::sheet::{Sheet, fit};
@@ -11,8 +11,10 @@ use super::style::{BAD, GOOD, PLAIN};
 const SHOWN: usize = 5;
 
 pub fn txt(diagnosis: &Diagnosis, owner: Option<&Host>, width: usize) -> String {
+    let is_off_domain = diagnosis.faults.iter().any(|fault| fault.id == FaultId::OffDomain);
     let verdict = match diagnosis.verdict {
-        Verdict::Conformant if !diagnosis.is_usable() => "Conformant, off-domain",
+        Verdict::Conformant if is_off_domain => "Conformant, off-domain",
+        Verdict::Conformant if !diagnosis.is_usable() => "Conformant, unusable",
         Verdict::Conformant => "Conformant",
         Verdict::Malformed => "Malformed",
         Verdict::NearMiss => "Near-miss",
@@ -21,7 +23,7 @@ pub fn txt(diagnosis: &Diagnosis, owner: Option<&Host>, width: usize) -> String 
     let style = if diagnosis.is_usable() { GOOD } else { BAD };
     let mut sheet =
         Sheet::new(style, verdict, &fit(&diagnosis.record, width - verdict.len() - 2), width);
-    if diagnosis.in_domain != Some(false) || diagnosis.verdict != Verdict::Conformant {
+    if diagnosis.is_usable() || diagnosis.verdict != Verdict::Conformant {
         sheet.wrapped("means", diagnosis.verdict.meaning());
     }
     faults(&mut sheet, diagnosis);

@@ -95,11 +95,16 @@ pub(super) fn recount(census: &Census) -> Vec<Defect> {
     if defects.is_empty() {
         defects = of_counts(&census.published, &Published::of(rows));
     }
-    if defects.is_empty() && census.content_digest != census.digest() {
+    or_edited(defects, &census.content_digest, &census.digest())
+}
+
+/// An edit that has a name of its own is reported under that.
+fn or_edited(mut defects: Vec<Defect>, stated: &str, digest: &str) -> Vec<Defect> {
+    if defects.is_empty() && stated != digest {
         defects.push(Defect::new(
             ContentEdited,
             "content_digest",
-            "the file was edited after the draw",
+            "the file was edited after it was written",
         ));
     }
     defects
@@ -154,28 +159,49 @@ pub(super) fn comparison(text: &str, members: &Object<'_>) -> Result<Vec<Defect>
         };
         Some(Defect::new(UnsupportedDirection, format!("deltas[{index}]"), detail))
     };
-    Ok(stated.deltas.iter().enumerate().filter_map(unsupported).collect())
+    defects.extend(stated.deltas.iter().enumerate().filter_map(unsupported));
+    let honest = stated.honest_sentence();
+    if defects.is_empty() && stated.sentence != honest {
+        defects.push(Defect::new(
+            UnsupportedDirection,
+            "sentence",
+            format!("its figures give: {honest}"),
+        ));
+    }
+    Ok(or_edited(defects, &stated.content_digest, &stated.digest()))
 }
 
 pub(super) fn walk(text: &str, members: &Object<'_>) -> Result<Vec<Defect>, Unreadable> {
     const KEY: &str = "suffixes_carrying_record";
     let mut defects = frame_digest(members);
     defects.extend(members.get(KEY).map(|bound| leaves(KEY, bound, 1)).unwrap_or_default());
-    if defects.is_empty() {
-        let walk: Walk = file::typed(text)?;
-        defects.extend(of_frame(&walk.frame));
-        defects.extend(differs(
-            KEY.into(),
-            Some(&walk.suffixes_carrying_record),
-            Some(&walk.carrying()),
-        ));
-        if defects.is_empty() && !walk.adds_up() {
-            defects.push(Defect::new(
-                CountEdited,
-                "rows",
-                "the exact figures are not the frame's and the rows'",
-            ));
-        }
+    if !defects.is_empty() {
+        return Ok(defects);
     }
-    Ok(defects)
+    let walk: Walk = file::typed(text)?;
+    defects.extend(of_frame(&walk.frame));
+    defects.extend(differs(
+        KEY.into(),
+        Some(&walk.suffixes_carrying_record),
+        Some(&walk.carrying()),
+    ));
+    if walk.is_uncontrolled() {
+        defects.push(Defect::new(
+            NoKnownPositive,
+            "known_positive",
+            "there are lookups, and it was not seen",
+        ));
+    }
+    if let Some(index) = walk.stray_row().filter(|_| defects.is_empty()) {
+        let detail = "it is not the next host of the frame, with a suffix on its walk";
+        defects.push(Defect::new(RowEdited, format!("rows[{index}]"), detail));
+    }
+    if defects.is_empty() && !walk.adds_up() {
+        defects.push(Defect::new(
+            CountEdited,
+            "rows",
+            "the exact figures are not the frame's and the rows'",
+        ));
+    }
+    Ok(or_edited(defects, &walk.content_digest, &walk.digest()))
 }

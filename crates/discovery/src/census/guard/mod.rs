@@ -15,7 +15,7 @@ use super::series::Series;
 use super::{Census, Unreadable};
 
 /// An edit can break every row; this many defects make the point.
-const MAX_DEFECTS: usize = 50;
+pub(super) const MAX_DEFECTS: usize = 50;
 
 named_enum! {
     /// A reason not to publish a file. These names are reconstructed.
@@ -80,7 +80,7 @@ impl fmt::Display for Defect {
 
 /// The defects of a census, a comparison, a walk or a series, which are told apart by content.
 pub fn check(text: &str) -> Result<Vec<Defect>, Unreadable> {
-    let mut defects = if text.trim_start().starts_with(['{', '[']) {
+    let mut defects = if !is_series(text) {
         match file::open(text, &[CENSUS, COMPARISON, WALK])? {
             (members, COMPARISON) => checks::comparison(text, &members)?,
             (members, WALK) => checks::walk(text, &members)?,
@@ -90,10 +90,15 @@ pub fn check(text: &str) -> Result<Vec<Defect>, Unreadable> {
             },
         }
     } else {
-        Series::read(text)?.defects()
+        Series::read(text)?.check()?
     };
     defects.truncate(MAX_DEFECTS);
     Ok(defects)
+}
+
+/// Whether [`check`] takes a file for a series.
+pub fn is_series(text: &str) -> bool {
+    !text.trim_start().starts_with(['{', '['])
 }
 
 pub(super) fn census(text: &str, members: &Object<'_>) -> Result<Census, Unreadable> {

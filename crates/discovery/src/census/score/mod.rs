@@ -12,6 +12,9 @@ use super::file::SCORES;
 use super::{Census, Leg, Row};
 use crate::{Host, Read, Shape};
 
+/// The `artifact` member of saved scores.
+pub const ARTIFACT: &str = SCORES.name;
+
 const JSON: &str = "application/json";
 
 /// Hosts on which instruments disagree, with their controls as Circadian read them on 23 August

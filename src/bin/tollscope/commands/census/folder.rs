@@ -4,9 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tollscope::discovery::census::{Census, Unreadable, guard, markdown, series};
+use tollscope::discovery::census::guard::{self, Defect};
+use tollscope::discovery::census::series::{self, Entry};
+use tollscope::discovery::census::{Census, REPORT_TITLE, Unreadable, markdown};
+use tollscope::evidence::Timestamp;
 
-use super::read_census;
+use super::{destination, read_census};
 use crate::input;
 use crate::output::save;
 use crate::render::escape;
@@ -34,9 +37,14 @@ impl Folder {
         let folder = Self { root: root.to_owned(), earlier: earlier.context(LEFT_ALONE)? };
         let text = folder.series()?;
         if !text.trim().is_empty() {
-            let checked = passes(&text).and_then(|()| series::check_columns(&text));
-            checked.with_context(|| input::name(&root.join(SERIES))).context(LEFT_ALONE)?;
+            let name = || input::name(&root.join(SERIES));
+            passes(&text).with_context(name).context(LEFT_ALONE)?;
+            let latest = folder.earlier.iter().map(Entry::of).collect();
+            let defects = check_rows(Some(root), &text, latest).context(LEFT_ALONE)?;
+            refuse(defects).with_context(name).context(LEFT_ALONE)?;
         }
+        let is_report = |text: &str| text.starts_with(REPORT_TITLE);
+        destination::may_replace(&root.join(REPORT), "the report of a census", is_report)?;
         Ok(folder)
     }
 
@@ -53,8 +61,14 @@ impl Folder {
         passes(&artifact).and_then(|()| passes(&series)).context(LEFT_ALONE)?;
         let report = markdown(draw, self.earlier.as_ref());
 
-        let name = format!("{}.json", draw.observed_at.strftime("%Y-%m-%dT%H%M%S%.3fZ"));
-        save(&self.root.join(DRAWS).join(name), &artifact)?;
+        // A census.json that was copied here alone is the only copy that we know of.
+        if let Some(earlier) = &self.earlier {
+            let kept = draw_path(&self.root, earlier.observed_at);
+            if !kept.exists() {
+                save(&kept, &escape::json_lines(&earlier.to_text()))?;
+            }
+        }
+        save(&draw_path(&self.root, draw.observed_at), &artifact)?;
         for (name, text) in [(ARTIFACT, &artifact), (SERIES, &series), (REPORT, &report)] {
             save(&self.root.join(name), text)?;
         }
@@ -70,7 +84,33 @@ impl Folder {
 
 const LEFT_ALONE: &str = "nothing was written";
 
+fn draw_path(root: &Path, observed_at: Timestamp) -> PathBuf {
+    root.join(DRAWS).join(format!("{}.json", observed_at.strftime("%Y-%m-%dT%H%M%S%.3fZ")))
+}
+
+/// Checks the rows of a series against these draws, and against those kept in its folder.
+pub fn check_rows(root: Option<&Path>, text: &str, mut draws: Vec<Entry>) -> Result<Vec<Defect>> {
+    for time in series::times(text)? {
+        let is_given = draws.iter().any(|draw| draw.observed_at() == time);
+        let kept = root.map(|root| draw_path(root, time)).filter(|path| !is_given && path.exists());
+        match kept.as_deref().map(read_census) {
+            Some(Ok(census)) => draws.push(Entry::of(&census)),
+            // A series outlives the revisions of the rubric.
+            Some(Err(error))
+                if !matches!(error.downcast_ref(), Some(Unreadable::UnknownVersion { .. })) =>
+            {
+                return Err(error);
+            }
+            _ => {}
+        }
+    }
+    Ok(series::check_against(text, &draws)?)
+}
+
 pub fn passes(text: &str) -> Result<(), Unreadable> {
-    let defects = guard::check(text)?;
+    refuse(guard::check(text)?)
+}
+
+fn refuse(defects: Vec<Defect>) -> Result<(), Unreadable> {
     if defects.is_empty() { Ok(()) } else { Err(Unreadable::Defective(defects)) }
 }

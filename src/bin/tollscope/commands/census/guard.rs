@@ -1,11 +1,14 @@
 //! `tollscope census guard`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
-use tollscope::discovery::census::{MAX_ARTIFACT_BYTES, guard};
+use tollscope::discovery::census::guard::{self, Defect};
+use tollscope::discovery::census::series::{self, Entry};
+use tollscope::discovery::census::{Census, MAX_ARTIFACT_BYTES};
 
+use super::folder;
 use crate::exit::Exit;
 use crate::input;
 use crate::output::{self, Output};
@@ -44,11 +47,16 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     } else {
         trust()?;
     }
+    let mut given = Vec::new();
+    let alone: Vec<_> = args.files.iter().map(|path| check_alone(path, &mut given)).collect();
     let mut exit = Exit::Passed;
-    for path in &args.files {
+    for (path, found) in args.files.iter().zip(alone) {
         let name = input::name(path);
-        let text = input::read_text_within(path, MAX_ARTIFACT_BYTES);
-        match text.and_then(|text| guard::check(&text).with_context(|| name.clone())) {
+        let found = found.and_then(|found| match found {
+            Alone::Defects(defects) => Ok(defects),
+            Alone::CleanSeries(text) => check_series(path, &text, &given),
+        });
+        match found {
             Ok(defects) => {
                 exit = exit.max(Exit::of_test(defects.is_empty()));
                 match out.is_json {
@@ -65,6 +73,36 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         }
     }
     Ok(exit)
+}
+
+/// What a file shows before the others have been read.
+enum Alone {
+    Defects(Vec<Defect>),
+    CleanSeries(String),
+}
+
+fn check_alone<'p>(path: &'p Path, draws: &mut Vec<(&'p Path, Entry)>) -> Result<Alone> {
+    let text = input::read_text_within(path, MAX_ARTIFACT_BYTES)?;
+    if let Ok(census) = Census::read(&text) {
+        draws.push((path, Entry::of(&census)));
+        return Ok(Alone::Defects(Vec::new()));
+    }
+    let defects = guard::check(&text).with_context(|| input::name(path))?;
+    match defects.is_empty() && guard::is_series(&text) {
+        true => Ok(Alone::CleanSeries(text)),
+        false => Ok(Alone::Defects(defects)),
+    }
+}
+
+/// The latest draw of a series' own folder must have a row. Any other may be another series'.
+fn check_series(path: &Path, text: &str, given: &[(&Path, Entry)]) -> Result<Vec<Defect>> {
+    let root = path.parent().filter(|_| path != "-");
+    let entries = given.iter().map(|(_, entry)| entry.clone()).collect();
+    let mut defects = folder::check_rows(root, text, entries)?;
+    let (times, latest) = (series::times(text)?, root.map(|root| root.join(folder::ARTIFACT)));
+    let own = given.iter().filter(|(path, _)| latest.as_deref() == Some(*path));
+    defects.extend(own.filter_map(|(_, entry)| entry.missing_from(&times)));
+    Ok(defects)
 }
 
 /// The guard is used only once it has passed its self-test.

@@ -8,7 +8,7 @@ use tollscope::discovery::census::{compare, markdown, score};
 use tollscope::discovery::vectors;
 use tollscope::runs::census::battery;
 
-use super::read_census;
+use super::{destination, read_census};
 use crate::exit::Exit;
 use crate::input;
 use crate::output::{self, Output};
@@ -59,6 +59,9 @@ pub fn score(args: &ScoreArgs, out: &mut Output) -> Result<Exit> {
         }
         return Ok(Exit::Passed);
     };
+    args.out
+        .iter()
+        .try_for_each(|path| destination::may_replace_artifact(path, score::ARTIFACT))?;
     let scores = score::score(&read_census(path)?).with_context(|| input::name(path))?;
     if out.is_json {
         out.json(&scores)

@@ -1,5 +1,6 @@
 //! `tollscope census`: a draw, and the instruments around it.
 
+pub mod destination;
 mod folder;
 mod frame;
 mod guard;

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use tollscope::discovery::census::walk::Walk;
+use tollscope::discovery::census::walk::{ARTIFACT, Walk};
 use tollscope::net::Client;
 use tollscope::runs::ListSource;
 use tollscope::runs::census::{Settings, Surveyor};
 
+use super::destination;
 use super::folder::passes;
 use super::frame::{FrameArgs, read_suffix_list};
 use crate::commands::collect::log::Log;
@@ -52,6 +53,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         "name a public suffix list with --psl FILE; the list changes weekly, so a walk pins one",
     )?;
     let list = read_suffix_list(psl)?;
+    args.out.iter().try_for_each(|path| destination::may_replace_artifact(path, ARTIFACT))?;
     let is_remote = targets::sources(&args.frame.lists)?.iter().any(ListSource::is_remote);
     ensure!(!(args.offline && is_remote), "--offline cannot download a list; give a file");
     let surveyor = Surveyor::new(Client::new(args.network.options()?), Settings::default());

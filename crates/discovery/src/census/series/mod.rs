@@ -1,8 +1,11 @@
 //! `series.csv`: a row for each draw, with a floor and a ceiling for every figure.
 
+mod rows;
+
 use csv::{ReaderBuilder, StringRecord, Trim};
 use tollscope_evidence::text::excerpt;
 
+pub use self::rows::{Entry, check_against, times};
 use super::guard::{Defect, DefectId};
 use super::{Census, Class, Leg, Unreadable};
 
@@ -39,12 +42,7 @@ pub fn append(text: &str, census: &Census) -> Result<String, Unreadable> {
 
 /// Checks, before a draw is made, that [`append`] will be able to add it.
 pub fn check_columns(text: &str) -> Result<(), Unreadable> {
-    let columns = if text.trim().is_empty() { return Ok(()) } else { Series::read(text)?.columns };
-    let pairs = figures().flat_map(|(name, _)| [format!("{name}_lo"), format!("{name}_hi")]);
-    let mut wanted = LEADING.map(str::to_owned).into_iter().chain(pairs);
-    wanted
-        .find(|name| !columns.contains(name))
-        .map_or(Ok(()), |name| Err(Unreadable::NotSeries(format!("it has no column {name}"))))
+    if text.trim().is_empty() { Ok(()) } else { Series::read(text)?.last_column().map(drop) }
 }
 
 const LEADING: [&str; 2] = ["observed_at", "frame_digest"];
@@ -108,8 +106,24 @@ impl Series {
         Ok(series)
     }
 
+    /// The defects of its columns, whatever they are called, and then those of its rows.
+    pub fn check(&self) -> Result<Vec<Defect>, Unreadable> {
+        let defects = self.column_defects();
+        if defects.is_empty() { self.row_defects() } else { Ok(defects) }
+    }
+
+    /// The place of the last of our columns, all of which must be there.
+    fn last_column(&self) -> Result<usize, Unreadable> {
+        let pairs = figures().flat_map(|(name, _)| [format!("{name}_lo"), format!("{name}_hi")]);
+        LEADING.map(str::to_owned).into_iter().chain(pairs).try_fold(0, |last, name| {
+            let place = self.columns.iter().position(|held| *held == name);
+            let lacking = || Unreadable::NotSeries(format!("it has no column {name}"));
+            Ok(last.max(place.ok_or_else(lacking)?))
+        })
+    }
+
     /// The rule is about values, since one about names is met by renaming a column.
-    pub fn defects(&self) -> Vec<Defect> {
+    fn column_defects(&self) -> Vec<Defect> {
         let position = |name: String| self.columns.iter().position(|held| *held == name);
         let pair_of = |name: &str| {
             let stem = name.strip_suffix("_lo").or_else(|| name.strip_suffix("_hi"))?;
