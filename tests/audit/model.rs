@@ -41,6 +41,22 @@ fn a_yes_counts_only_with_a_quotation_that_is_in_the_terms() {
             "no quotation",
         ),
         (replying(r#"{"states_version": true, "quote": " "}"#), "not_tested", "no quotation"),
+        (replying(r#"{"states_version": true, "quote": "a"}"#), "not_tested", "no quotation"),
+        (
+            replying(r#"{"states_version": true, "quote": "ird edition"}"#),
+            "not_tested",
+            "no quotation",
+        ),
+        (
+            replying(r#"{"states_version": true, "quote": "edition"}"#),
+            "not_tested",
+            "names no version",
+        ),
+        (
+            replying(r#"{"states_version": true, "quote": "Terms of Sale"}"#),
+            "not_tested",
+            "names no version",
+        ),
         (replying(r#"{"states_version": false, "quote": ""}"#), "not_met", "Neither"),
         (replying("Yes."), "not_tested", "not the JSON"),
         (Page::status(401).json(json!({"error": KEY})), "not_tested", "answered 401"),

@@ -32,3 +32,13 @@ pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
 pub(crate) fn first(text: &str, words: usize) -> &str {
     &text[..spans(text).nth(words).map_or(text.len(), |next| next.start)]
 }
+
+/// Whether a phrase is in a text with no word cut at either of its ends.
+pub(crate) fn has_phrase(text: &str, phrase: &str) -> bool {
+    let is_spaced = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() && !is_unspaced(c));
+    let cuts = |left: &str, right: &str| {
+        is_spaced(left.chars().next_back()) && is_spaced(right.chars().next())
+    };
+    text.match_indices(phrase)
+        .any(|(at, _)| !cuts(&text[..at], phrase) && !cuts(phrase, &text[at + phrase.len()..]))
+}

@@ -8,6 +8,9 @@ use crate::page::words;
 /// A word can be of any length, so the two ends are bounded in characters too.
 const MAX_CHARS_FOR_A_WORD: usize = 40;
 
+/// The lines that a title and what belongs to it take up.
+const TITLE_LINES: usize = 3;
+
 /// Stands where text was cut, so that the cut is no start or end of a line.
 const CUT: &str = "…";
 
@@ -31,11 +34,23 @@ pub(super) fn ends(text: &str, rubric: &Rubric) -> String {
 pub(super) fn stated<'t>(ends: &'t str, rubric: &Rubric) -> Option<&'t str> {
     let lines = ends.lines().map(str::trim).filter(|line| !line.is_empty());
     let before = std::iter::once("").chain(lines.clone());
-    let states = |(line, before): &(&str, &str)| {
+    let states = |(number, (line, before)): &(usize, (&str, &str))| {
         rubric.version_pattern.find(line).is_some_and(|found| {
-            !rubric.version_veto.is_match(&line[..found.end()])
+            (!is_bare(found.as_str()) || is_subtitle(*number, line))
+                && !rubric.version_veto.is_match(&line[..found.end()])
                 && (found.start() > 0 || !rubric.version_veto.is_match(before))
         })
     };
-    lines.zip(before).find(states).map(|(line, _)| line)
+    lines.zip(before).enumerate().find(states).map(|(_, (line, _))| line)
+}
+
+/// "V60" may be a product and "v4.12.0" a build, when no word says what they are of.
+fn is_bare(text: &str) -> bool {
+    let mut letters = text.chars().filter(|c| c.is_alphabetic());
+    matches!((letters.next(), letters.next()), (Some('v' | 'V'), None))
+}
+
+/// Such a number is the document's own on a line to itself under the title.
+fn is_subtitle(number: usize, line: &str) -> bool {
+    number < TITLE_LINES && is_bare(line) && line.contains(['v', '.'])
 }

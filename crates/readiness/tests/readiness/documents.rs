@@ -101,6 +101,7 @@ fn the_pattern_takes_the_documents_own_version_and_no_other() {
         "In force from 2 May · Revision 11",
         "By ordering you accept these terms, version 3.",
         "Terms\nVersion 2 - 1 June",
+        "Terms\nv2.1",
     ] {
         assert!(states(text), "{text}");
     }
@@ -111,6 +112,11 @@ fn the_pattern_takes_the_documents_own_version_and_no_other() {
         "These replace the Customer Agreement, version 4.",
         "Terms\nVersion 12 of the app is needed.",
         "Terms\nVersion 2026",
+        "Terms\nV60, a cone dripper.",
+        "Terms\nV60",
+        "Terms\nAcme | v4.12.0",
+        "Terms\nYou pay.\nWe ship.\nv4.12.0",
+        "Terms\n© Acme | Version 4.12.0",
     ] {
         assert!(!states(text), "{text}");
     }
