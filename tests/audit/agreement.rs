@@ -108,3 +108,48 @@ fn check_and_grade_show_the_hash_and_the_link() {
         json!({"legal_context": null, "legal_context_code": "x402/link-not-https"}),
     );
 }
+
+#[test]
+fn another_sellers_challenge_counts_only_if_the_user_names_its_route() {
+    let shop = Shop::provable();
+    let theirs = shop.server.url_on("other.test", "/theirs");
+    let paid = with_record(challenge("1"), AtrHash::of(RECORD.as_bytes()), &shop.url("/record"));
+    shop.set("/paid", Page::redirect(307, &theirs)).set("/theirs", paid);
+    assert_is(shop.judged("R6.3", &["--allow-private"]), "not_tested", "another seller");
+    let report = shop.audit(&["--paid", &theirs]);
+    assert_is(judged(&report, "R6.3"), "met", "");
+    assert!(criterion(&report, "R6.3")["warnings"].to_string().contains("other.test"));
+}
+
+#[test]
+fn a_named_route_that_fails_is_not_hidden() {
+    let shop = Shop::provable();
+    let paid = |record: &str| {
+        with_record(challenge("1"), AtrHash::of(record.as_bytes()), &shop.url("/record"))
+    };
+    shop.write("saved.http", paid(RECORD).to_wire());
+    for broken in [paywall(), paid("another record")] {
+        shop.set("/broken", broken);
+        assert_is(
+            shop.judged("R6.3", &["--challenge", "saved.http", "--paid", "/broken"]),
+            "not_met",
+            "",
+        );
+        let report = shop.audit(&["--paid", "/paid", "--paid", "/broken"]);
+        assert_is(judged(&report, "R6.3"), "met", "");
+        assert!(criterion(&report, "R6.3")["warnings"].to_string().contains("/broken fails"));
+    }
+}
+
+#[test]
+fn only_the_origin_of_a_supplied_challenge_is_kept() {
+    let shop = Shop::bare();
+    let content = json!({"mimeType": "application/json", "text": challenge("1").to_string()});
+    let entry = json!({
+        "request": {"method": "GET", "url": shop.url("/checkout/sesame?sesame"), "headers": []},
+        "response": {"status": 402, "headers": [], "content": content},
+    });
+    shop.write("saved.har", json!({"log": {"entries": [entry]}}).to_string());
+    let report = shop.audit(&["--challenge", "saved.har"]);
+    assert_eq!(criterion(&report, "R6.3")["evidence"][0]["url"], shop.url("/"));
+}

@@ -199,3 +199,21 @@ fn the_report_reads_as_it_should_and_a_sites_text_stays_text() {
     let port = shop.server.address().port().to_string();
     insta::assert_snapshot!(shown.replace(&port, "#PORT"));
 }
+
+#[test]
+fn a_signed_request_that_a_rate_limit_held_back_leaves_the_home_page_untested() {
+    let shop = Shop::bare();
+    shop.set("/", Page::status(429)).run(&["identity", "key", "key.json"]);
+    assert_is(shop.judged("R1.2", &SIGNED), "not_tested", "rate limited");
+}
+
+#[test]
+fn a_login_page_is_known_with_an_extension() {
+    for (path, result) in
+        [("/Login.aspx", "not_met"), ("/users/login.html", "not_met"), ("/login.tips", "met")]
+    {
+        let shop = Shop::bare();
+        shop.set("/", Page::redirect(302, path)).set(path, html("Hello"));
+        assert_is(shop.judged("R3.2", &[]), result, "");
+    }
+}

@@ -185,3 +185,25 @@ fn any_other_rail_is_not_tested_by_name() {
         "x402/exact/xrpl",
     );
 }
+
+#[test]
+fn a_key_that_the_node_repeats_is_neither_shown_nor_kept() {
+    let echo =
+        r#"{"error": {"code": -1, "message": "bad key SESAME at \/v2\/sesame, open+sesame2"}}"#;
+    for page in [text(echo), text("no such key: sesame")] {
+        let node =
+            Server::http(move |request| page.clone().header("X-Path", &request.path)).unwrap();
+        let (shop, id) = (Shop::bare(), h().to_string());
+        let rpc = node.url("/v2/sesame?key=open%2Bsesame2");
+        shop.write("paid.http", x402(|_| {}).to_wire());
+        let flags =
+            ["--challenge", "paid.http", "--transaction", &id, "--rpc", &rpc, "--archive", "a"];
+        let report = shop.audit(&flags);
+        assert_is(judged(&report, "R6.4"), "not_tested", "");
+        let archive = tollscope::archive::Archive::open(&shop.path("a")).unwrap();
+        let filed = archive.entry(1).unwrap().audit().unwrap().unwrap();
+        let responses = filed.dossier.fetches.iter().filter_map(|f| f.end().reply.response());
+        let kept: String = responses.map(|r| String::from_utf8_lossy(r.raw())).collect();
+        assert!(!format!("{report}{kept}").to_lowercase().contains("sesame"), "{kept}");
+    }
+}

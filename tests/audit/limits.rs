@@ -7,7 +7,7 @@ use tollscope::runs::audit::MAX_REQUESTS;
 use tollscope_loopback::{Action, closed_port};
 
 use crate::shop::*;
-use crate::terms::pdf;
+use crate::terms::{pdf, pdf_of, stream};
 
 #[test]
 fn endless_redirects_cost_no_more_than_the_limit_and_fail_nothing_that_was_not_asked() {
@@ -130,4 +130,34 @@ fn a_key_is_never_replaced_or_published_and_a_sites_own_files_are_kept() {
     assert!(!String::from_utf8(directory).unwrap().contains("\"d\""));
     shop.write("www/_headers", "/*\n  X-Mine: 1\n");
     files("www").assert_refused("holds something else");
+}
+
+#[test]
+fn a_pdf_that_would_blow_up_is_not_tested() {
+    let mapped = |codes: usize, section: &str| {
+        let map = format!(
+            "/CIDInit /ProcSet findresource begin\n12 dict begin\nbegincmap\n/CMapName /A def\n\
+            /CMapType 2 def\n1 begincodespacerange\n<00> <FF>\nendcodespacerange\n{section}\n\
+            endcmap\nCMapName currentdict /CMap defineresource pop\nend\nend\n"
+        );
+        let content = format!("BT /F 9 Tf ({}) Tj ET", "A".repeat(codes));
+        pdf_of(&content, "/ToUnicode 5 0 R", &stream("", &map))
+    };
+    for bytes in [
+        pdf_of("", "", &format!("[{}]", "[]".repeat(200_000))),
+        pdf_of("/X Do", "", &stream("/Subtype/Form", "/X Do")),
+        pdf_of(
+            &"/X Do ".repeat(99),
+            "",
+            &stream("/Subtype/Form", &format!("%{}", "[".repeat(99_999))),
+        ),
+        mapped(500_000, &format!("1 beginbfchar\n<41> <{}>\nendbfchar", "4E00".repeat(256))),
+        mapped(1, "1 beginbfrange\n<00000000> <FFFFFFFF> <0041>\nendbfrange"),
+    ] {
+        assert_is(
+            Shop::bare().set("/terms", text(bytes)).judged("R4.2", &[]),
+            "not_tested",
+            "our limits",
+        );
+    }
 }

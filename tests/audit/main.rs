@@ -5,6 +5,7 @@ mod catalogue;
 mod ladder;
 mod ledger;
 mod limits;
+mod lists;
 mod model;
 mod shop;
 #[allow(dead_code, reason = "shared with the other suites")]

@@ -16,20 +16,31 @@ pub fn pdf(lines: &[&str]) -> Vec<u8> {
         .iter()
         .map(|line| format!("0 -14 Td [({})] TJ ", line.replace(' ', ")-300(")))
         .collect();
-    let content = format!("BT /F 9 Tf {shown}ET");
+    pdf_of(&format!("BT /F 9 Tf {shown}ET"), "", "null")
+}
+
+pub fn stream(members: &str, content: &str) -> String {
+    format!("<<{members}/Length {}>>\nstream\n{content}\nendstream", content.len())
+}
+
+/// One page with this content, these members in its font `/F`, and object 5 as the XObject `/X`.
+pub fn pdf_of(content: &str, font: &str, fifth: &str) -> Vec<u8> {
     let objects = [
         "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
         "<</Type/Pages/Kids[3 0 R]/Count 1>>".to_owned(),
-        "<</Type/Page/Parent 2 0 R/Contents 4 0 R/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>>>>>>>".to_owned(),
-        format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()),
+        format!(
+            "<</Type/Page/Parent 2 0 R/Contents 4 0 R/Resources<</XObject<</X 5 0 R>>/Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding{font}>>>>>>>>"
+        ),
+        stream("", content),
+        fifth.to_owned(),
     ];
     let (mut file, mut table) =
-        ("%PDF-1.4\n".to_owned(), "xref\n0 5\n0000000000 65535 f \n".to_owned());
+        ("%PDF-1.4\n".to_owned(), "xref\n0 6\n0000000000 65535 f \n".to_owned());
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{number} 0 obj\n{object}\nendobj\n");
     }
-    format!("{file}{table}trailer\n<</Size 5/Root 1 0 R>>\nstartxref\n{}\n%%EOF", file.len())
+    format!("{file}{table}trailer\n<</Size 6/Root 1 0 R>>\nstartxref\n{}\n%%EOF", file.len())
         .into_bytes()
 }
 
@@ -161,4 +172,70 @@ fn pinned_terms_are_hashed_as_served_with_a_warning_for_a_redirect() {
         "not_met",
         "hash to 0x",
     );
+}
+
+#[test]
+fn a_page_that_mentions_the_terms_in_passing_is_not_the_terms() {
+    let body = clauses();
+    for (markup, why) in [
+        ("<title>Terms of Use</title><h1>Page not found</h1>", "not found"),
+        ("<h1>Sale</h1><div><a href=/doc>Terms &amp; Conditions</a></div>", "does not call itself"),
+        ("<h1>We value your privacy</h1><p>You accept our Terms of Use.", "does not call itself"),
+        ("<div style='display: none'>See our Terms of Use.</div>", "does not call itself"),
+        ("<h1>Glossary of coffee terms</h1>", "does not call itself"),
+        ("<div role=dialog>By going on you agree to be bound by our Terms of Use. ", "has 0 words"),
+    ] {
+        assert_is(linked(html(format!("{markup}{body}"))).judged("R4.2", &[]), "not_met", why);
+    }
+    let sale = |left: u8| html(format!("<p>{left} left. Terms and conditions apply.<p>{body}"));
+    let judged = Shop::bare().set("/", sale(9)).set("*", sale(8)).judged("R4.2", &[]);
+    assert_is(judged, "not_met", "repeats the home page");
+}
+
+#[test]
+fn a_footers_build_number_is_no_version() {
+    let page = format!("<h1>Terms</h1>{}<div class=footer>Version 4.12.0</div>", clauses());
+    assert_is(linked(html(page)).judged("R4.3", &[]), "not_tested", "does not match");
+}
+
+#[test]
+fn awkward_terms_are_read_or_else_are_not_tested() {
+    let body = clauses();
+    let file = |content: &str, fifth: &str| text(pdf_of(content, "", fifth));
+    let by_word: String = body.split(' ').map(|word| format!("30 0 Td ({word}) Tj ")).collect();
+    let titled = |shown: &str| format!("BT /F 9 Tf (Terms of Use) Tj 0 -9 Td {shown} ET");
+    let form = stream("/Subtype/Form", &titled(&format!("({body}) Tj")));
+    for page in [
+        file(&titled(&by_word), "null"),
+        file("/X Do", &form),
+        html(format!("<svg><style/><path/></svg><h1>Terms</h1>{body}")),
+        html(format!("<header><div>Acme</div><main><h1>Terms</h1>{body}</main>")),
+        html(format!("<h1>Terms</h1><div hidden>{body}</div>")),
+    ] {
+        assert_is(linked(page).judged("R4.2", &[]), "met", "");
+    }
+    let scan = file("/X Do BT /F 9 Tf (Scanned) Tj ET", &stream("/Subtype/Image", "0"));
+    let czech = "Kupující je povinen zaplatit cenu zboží. ".repeat(30);
+    for (page, why) in [
+        (scan, "pictures"),
+        (html(format!("<header><h1>Terms</h1>{body}")), "never closed"),
+        (html(format!("<dialog><h1>Terms of Use</h1>{body}</dialog>")), "not shown"),
+        // "利用規約" in Shift JIS.
+        (html(b"\x97\x98\x97\x70\x8B\x4B\x96\xF1".repeat(100)), "charset"),
+        (html(format!("<html lang=en><h1>Obchodní podmínky</h1>{czech}")), "language"),
+    ] {
+        assert_is(linked(page).judged("R4.2", &[]), "not_tested", why);
+    }
+    assert_is(
+        Shop::bare().set("/", html("<html lang=tr>")).judged("R4.2", &[]),
+        "not_tested",
+        "(tr)",
+    );
+}
+
+#[test]
+fn the_path_of_a_language_displaces_no_usual_path() {
+    let shop = Shop::bare();
+    shop.set("/", html("<html lang=de>")).set("/terms.md", text(terms("")));
+    assert_is(shop.judged("R4.2", &[]), "met", "/terms.md");
 }

@@ -8,8 +8,12 @@ use tollscope_health::{Grade, Outcome, grade, graded_capture};
 
 use crate::{Judgement, Rubric, placement};
 
-const LOGIN_PAGES: [&str; 8] =
-    ["login", "log-in", "signin", "sign-in", "sign_in", "password", "wp-login.php", "login.php"];
+const LOGIN_PAGES: [&str; 9] =
+    ["login", "log-in", "log_in", "logon", "signin", "sign-in", "sign_in", "password", "wp-login"];
+const PAGE_EXTENSIONS: [&str; 13] = [
+    "action", "asp", "aspx", "cfm", "cgi", "do", "htm", "html", "jsf", "jsp", "php", "shtml",
+    "xhtml",
+];
 
 named_enum! {
     /// Why something was fetched.
@@ -248,8 +252,14 @@ fn refusal(capture: &Capture, response: &Response, rubric: &Rubric) -> Option<St
         return Some(format!("{status}, {title} (health rule {})", grade.rule));
     }
     let path = capture.request.url.path();
-    let is_login = path.split('/').any(|part| LOGIN_PAGES.contains(&&*part.to_ascii_lowercase()));
+    let is_login = path.split('/').any(is_login_page);
     (capture.hop > 0 && is_login).then(|| format!("it redirects to {}", text::excerpt(path, 60)))
+}
+
+fn is_login_page(segment: &str) -> bool {
+    let name = segment.split(';').next().unwrap_or_default().to_ascii_lowercase();
+    let page = name.rsplit_once('.').filter(|(_, extension)| PAGE_EXTENSIONS.contains(extension));
+    LOGIN_PAGES.contains(&page.map_or(&*name, |(stem, _)| stem))
 }
 
 fn offers_a_record(response: &Response) -> bool {

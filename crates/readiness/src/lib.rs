@@ -34,10 +34,12 @@ pub use rubric::{Criterion, Dimension, Headline, Parameters, REVISION, Rubric, R
 #[doc(hidden)]
 pub mod plan {
     pub use crate::catalogue::{catalogue_paths, has_item};
-    pub use crate::criteria::{LEGAL_CONTEXT_PATH, accepted_context, atr_holds, offers_in};
+    pub use crate::criteria::{
+        LEGAL_CONTEXT_PATH, NAMED_ROUTE, accepted_context, atr_holds, offers_in,
+    };
     pub use crate::judgement::Question;
     pub use crate::ledger::{ledger_calls, wants_newer_messages};
     pub use crate::page::Page;
-    pub use crate::terms::{Terms, guessed_candidates, named_candidates};
+    pub use crate::terms::{Terms, guessed_candidates, local_path, named_candidates};
     pub use crate::ucp::{Searched, Transport, search_requests, search_services};
 }

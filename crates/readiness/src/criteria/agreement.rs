@@ -1,7 +1,7 @@
 //! R6.3 and R6.4: a challenge bound to a record, and that record's hash on a ledger.
 
 use tollscope_evidence::http::Flaw;
-use tollscope_evidence::text;
+use tollscope_evidence::{Url, host_of, text};
 
 use super::context::is_coded;
 use super::{Case, Finding};
@@ -12,8 +12,36 @@ use crate::{AtrHash, Dossier, Fetch, Purpose, Rubric, Verdict};
 
 const SUPPLIED: &str = "The challenge was supplied, so we did not see this site send it.";
 
-/// Every challenge that was supplied or met, each with the place of its fetch.
+/// The label of a paid route that the user named.
+pub const NAMED_ROUTE: &str = "named";
+
+/// Every challenge that was supplied or that the site sent, each with the place of its fetch.
 pub fn offers_in(dossier: &Dossier) -> Vec<(usize, Offer)> {
+    let mut offers = offers_from_anywhere(dossier);
+    offers.retain(|(place, _)| speaks_for_site(dossier, &dossier.fetches[*place]));
+    offers
+}
+
+/// Any site can list another seller's route, or redirect to it. The user's word is taken.
+fn speaks_for_site(dossier: &Dossier, fetch: &Fetch) -> bool {
+    let sender = &fetch.end().request.url;
+    let is_within = |site: &Url| {
+        let domain = host_of(site).strip_prefix("www.").unwrap_or(host_of(site));
+        let rest = host_of(sender).strip_suffix(domain);
+        sender.port() == site.port() && rest.is_some_and(|r| r.is_empty() || r.ends_with('.'))
+    };
+    fetch.role.purpose == Purpose::Supplied
+        || is_within(&dossier.particulars.origin)
+        || (fetch.role.label == NAMED_ROUTE && is_within(fetch.url()))
+}
+
+/// The origin that sent a challenge, if it is not the one audited.
+fn other_origin(dossier: &Dossier, place: usize) -> Option<String> {
+    let origin = dossier.fetches[place].end().request.url.origin();
+    (origin != dossier.particulars.origin.origin()).then(|| origin.ascii_serialization())
+}
+
+fn offers_from_anywhere(dossier: &Dossier) -> Vec<(usize, Offer)> {
     let purposes = [Purpose::Supplied, Purpose::Payment, Purpose::Home];
     let fetches = purposes.into_iter().flat_map(|purpose| dossier.all(purpose));
     let offers = |(place, fetch): (usize, &Fetch)| {
@@ -83,10 +111,13 @@ pub(super) fn offered(case: &Case<'_>) -> Finding {
         Finding { cited, ..finding }
             .warning_of(offer.warnings.clone())
             .warning_of(is_supplied.then(|| SUPPLIED.to_owned()))
+            .warning_of(other_origin(case.dossier, *place).map(|origin| {
+                format!("The challenge is from {origin}, and not from the origin audited.")
+            }))
     };
     let offers = offers_in(case.dossier);
     // One that passes is enough. Short of that, one that tried says the most.
-    let rank = |(finding, offer): &(Finding, &Offer)| {
+    let rank = |(_, offer, finding): &&(&Fetch, &Offer, Finding)| {
         let was_fetched = finding.cited.len() > 1;
         (
             !finding.is_met(),
@@ -96,8 +127,35 @@ pub(super) fn offered(case: &Case<'_>) -> Finding {
             offer.older.is_none(),
         )
     };
-    let best = offers.iter().map(|found| (finding(found), &found.1)).min_by_key(rank);
-    best.map(|(finding, _)| finding).unwrap_or_else(|| {
+    let judged: Vec<_> = offers
+        .iter()
+        .map(|found| (&case.dossier.fetches[found.0], &found.1, finding(found)))
+        .collect();
+    let route_fails = |route: &Fetch| {
+        let mut its = judged.iter().filter(|(fetch, ..)| std::ptr::eq(*fetch, route));
+        route.role.label == NAMED_ROUTE && its.all(|(.., finding)| finding.is_not_met())
+    };
+    let failing: Vec<_> = judged.iter().filter(|(fetch, ..)| route_fails(fetch)).collect();
+    // What a route sends now outweighs what was saved of the same protocol.
+    let is_stale = |(fetch, offer, _): &(&Fetch, &Offer, Finding)| {
+        fetch.role.purpose == Purpose::Supplied
+            && failing.iter().any(|(_, live, _)| live.protocol == offer.protocol)
+    };
+    if let Some((.., best)) = judged.iter().filter(|one| !is_stale(one)).min_by_key(rank) {
+        let hidden = failing.iter().filter(|_| !best.is_not_met());
+        let warnings =
+            hidden.map(|(route, _, finding)| format!("{} fails. {}", route.url(), finding.reason));
+        return best.clone().warning_of(warnings);
+    }
+    let borrowed = offers_from_anywhere(case.dossier)
+        .into_iter()
+        .find_map(|(place, _)| Some((place, other_origin(case.dossier, place)?)));
+    borrowed.map(|(place, origin)| {
+        Finding::not_tested(format!(
+            "We met only a challenge of {origin}, which may be another seller. Audit that origin, or name its route."
+        ))
+        .citing([(place, "is a challenge of another origin".to_owned())])
+    }).unwrap_or_else(|| {
         let tried = case
             .dossier
             .all(Purpose::Payment)

@@ -48,6 +48,9 @@ pub(super) fn answers(case: &Case<'_>) -> Finding {
             Finding::met("The home page answered a signed agent with 200.")
         }
         (Answer::Unknown(_), _) => Finding::not_tested(said),
+        (_, Some(Answer::Unknown(why))) => {
+            Finding::not_tested(format!("{said} A signed agent was not tried: {why}."))
+        }
         (Answer::Refused(_), None) => {
             Finding::not_met(said).warning("A signed agent was not tried, as we were given no key.")
         }

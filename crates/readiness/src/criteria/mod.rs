@@ -6,7 +6,7 @@ mod context;
 mod home;
 mod terms;
 
-pub use agreement::{atr_holds, offers_in};
+pub use agreement::{NAMED_ROUTE, atr_holds, offers_in};
 pub use context::{LEGAL_CONTEXT_PATH, accepted_context};
 
 use std::collections::BTreeSet;

@@ -2,7 +2,7 @@
 
 use super::{Case, Finding};
 use crate::judgement;
-use crate::terms::{Shortfall, Terms};
+use crate::terms::{Shortfall, Terms, language};
 use crate::{Fetch, Purpose};
 
 type Readable<'a> = (usize, &'a Fetch, Terms);
@@ -23,14 +23,14 @@ pub(super) fn readable_and_versioned(case: &Case<'_>) -> (Finding, Finding) {
             (Finding::met(reason).citing([(*place, note)]), versioned(case, &readable))
         }
         None => {
-            let finding = unreadable(&short);
+            let finding = unreadable(case, &short);
             let versioned = finding.passed_on("R4.2");
             (finding, versioned)
         }
     }
 }
 
-fn unreadable(short: &[(usize, &Fetch, Shortfall)]) -> Finding {
+fn unreadable(case: &Case<'_>, short: &[(usize, &Fetch, Shortfall)]) -> Finding {
     let said = |(_, fetch, Shortfall::Fails(why) | Shortfall::Unknown(why)): &(
         usize,
         &Fetch,
@@ -39,12 +39,17 @@ fn unreadable(short: &[(usize, &Fetch, Shortfall)]) -> Finding {
     let unknown = short.iter().find(|(.., shortfall)| matches!(shortfall, Shortfall::Unknown(_)));
     let nearest =
         short.iter().find(|(_, fetch, _)| !matches!(fetch.end().reply.status(), Some(404 | 410)));
-    let finding = match (unknown, nearest) {
-        (Some(unknown), _) => Finding::not_tested(said(unknown)),
-        (None, Some(nearest)) => {
+    let foreign = language::declared_unknown(&case.home)
+        .map(|code| format!("its language ({code}) is not one we know"));
+    let finding = match (unknown, foreign.as_deref().or(case.home.doubt), nearest) {
+        (Some(unknown), ..) => Finding::not_tested(said(unknown)),
+        (None, Some(doubt), _) => Finding::not_tested(format!(
+            "No readable terms were found, but the home page may link to them, since {doubt}."
+        )),
+        (None, None, Some(nearest)) => {
             Finding::not_met(format!("No readable terms were found. {}", said(nearest)))
         }
-        (None, None) => Finding::not_met(format!(
+        (None, None, None) => Finding::not_met(format!(
             "There are no terms at any of the {} places that we tried.",
             short.len()
         )),

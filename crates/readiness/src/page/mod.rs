@@ -23,6 +23,12 @@ pub struct Page {
     pub(crate) titles: Vec<String>,
     /// Its content, a line for each block.
     pub(crate) text: String,
+    /// The same without links and what is hidden, if it has any. A page speaks of itself here.
+    prose: Option<String>,
+    /// What is in dialogs or hidden.
+    pub(crate) unshown: String,
+    /// Why some of its text may be missing or garbled.
+    pub(crate) doubt: Option<&'static str>,
     pub(crate) links: Vec<Link>,
     pub(crate) json_ld: Vec<String>,
     pub(crate) language: String,
@@ -44,9 +50,25 @@ impl Page {
         let start = &response.body()[..response.body().len().min(1024)];
         let media = response.head().media_type().unwrap_or_default();
         if start.trim_ascii_start().starts_with(b"%PDF-") || media == "application/pdf" {
-            return pdf::text(response.body()).map(Self::plain);
+            let (text, doubt) = pdf::text(response.body())?;
+            return Ok(Self { doubt, ..Self::plain(text) });
         }
-        let text = decode(response);
+        let (text, is_guess) = decode(response);
+        let mut page = Self::from_text(text, &media)?;
+        page.doubt = page.doubt.or(is_guess.then_some("its charset is undeclared or wrong"));
+        Ok(page)
+    }
+
+    pub(crate) fn prose(&self) -> &str {
+        self.prose.as_deref().unwrap_or(&self.text)
+    }
+
+    /// The language that it declares, without its region. It is empty if there is none.
+    pub(crate) fn language_code(&self) -> String {
+        self.language.split(['-', '_']).next().unwrap_or_default().to_ascii_lowercase()
+    }
+
+    fn from_text(text: String, media: &str) -> Result<Self, String> {
         let first = text.trim_start();
         let starts_as_html = ["<!doctype html", "<html"]
             .iter()
@@ -65,11 +87,15 @@ impl Page {
     }
 
     pub(crate) fn plain(text: String) -> Self {
+        static MARKDOWN_LINK: LazyLock<regex::Regex> = LazyLock::new(|| {
+            regex::Regex::new(r"\[[^\[\]\n]*\]\([^()\n]*\)").expect("a valid pattern")
+        });
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         let titles = [lines.clone().next(), lines.find(|line| line.starts_with('#'))];
         let titles = titles.into_iter().flatten().filter(|t| t.chars().count() <= MAX_TITLE_CHARS);
-        Self { titles: titles.map(str::to_owned).collect(), text, ..Self::default() }
+        let prose = text.contains("](").then(|| MARKDOWN_LINK.replace_all(&text, "").into_owned());
+        Self { titles: titles.map(str::to_owned).collect(), prose, text, ..Self::default() }
     }
 
     fn json(json: Json<'_>) -> Self {
@@ -98,7 +124,8 @@ impl Page {
     }
 }
 
-fn decode(response: &Response) -> String {
+/// The text, and whether its charset is a guess that may have garbled it.
+fn decode(response: &Response) -> (String, bool) {
     static META: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?i-u)<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)"#)
             .expect("a valid pattern")
@@ -111,9 +138,16 @@ fn decode(response: &Response) -> String {
         (!is_utf16).then(|| String::from_utf8_lossy(label).into_owned())
     };
     let label = response.head().charset().or_else(in_page);
-    match label.as_deref().and_then(|label| Encoding::for_label(label.as_bytes())) {
+    let encoding = label.as_deref().and_then(|label| Encoding::for_label(label.as_bytes()));
+    // Windows-1252 is assumed then, in which accents seldom come four in a row.
+    let is_guess = encoding.is_none_or(|encoding| encoding == encoding_rs::UTF_8)
+        && Encoding::for_bom(body).is_none()
+        && std::str::from_utf8(body).is_err_and(|error| error.error_len().is_some())
+        && body.windows(4).any(|run| run.iter().all(|byte| !byte.is_ascii()));
+    let text = match encoding {
         // Such bytes can be valid UTF-8 too, so here the label goes first.
         Some(encoding) if !encoding.is_ascii_compatible() => encoding.decode(body).0.into_owned(),
         _ => text::decode(body, label.as_deref()).into_owned(),
-    }
+    };
+    (text, is_guess)
 }

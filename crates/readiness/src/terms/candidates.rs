@@ -85,11 +85,15 @@ pub fn named_candidates(
     resolved.filter(|(url, _)| seen.insert(url.clone())).collect()
 }
 
+/// The usual place in the page's language, if that has one of its own.
+pub fn local_path(page: &Page) -> Option<&'static str> {
+    let language = page.language_code();
+    LOCAL_PATHS.iter().find(|(code, _)| *code == language).map(|(_, path)| *path)
+}
+
 /// The usual places, that of the page's language first.
 pub fn guessed_candidates(site: &Url, page: &Page) -> Vec<(Url, &'static str)> {
-    let language = page.language.split(['-', '_']).next().unwrap_or_default();
-    let local = LOCAL_PATHS.iter().filter(|(code, _)| code.eq_ignore_ascii_case(language));
-    let paths = local.map(|(_, path)| *path).chain(USUAL_PATHS);
+    let paths = local_path(page).into_iter().chain(USUAL_PATHS);
     paths.filter_map(|path| Some((site.join(path).ok()?, "usual path"))).collect()
 }
 

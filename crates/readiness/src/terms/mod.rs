@@ -1,16 +1,22 @@
 //! Whether a document is readable terms, and whether it states its version.
 
 mod candidates;
+pub(crate) mod language;
 mod names;
 mod version;
 
-pub use candidates::{guessed_candidates, named_candidates};
+pub use candidates::{guessed_candidates, local_path, named_candidates};
+
+use std::collections::HashMap;
 
 use tollscope_evidence::text;
 
 use crate::dossier::Answer;
 use crate::page::{Page, words};
 use crate::{Dossier, Fetch, Rubric};
+
+/// Pages with this share of their words in common differ by no more than a clock or a token.
+const ALIKE_PERCENT: usize = 90;
 
 /// A document that is readable terms.
 #[derive(Debug, Clone)]
@@ -71,22 +77,56 @@ impl Terms {
         let terms =
             Self { is_whole: response.body_is_whole(), ..Self::from_text(&page.text, rubric) };
         let parameters = rubric.parameters();
-        let is_named = page.titles.iter().any(|title| names::in_label(title))
-            || names::in_text(words::first(&page.text, parameters.opening_words));
-        let why = if terms.words > 0 && page.text == home.text {
-            "repeats the home page".to_owned()
+        let is_titled = is_titled(&page);
+        let is_named = is_titled
+            || (names::in_text(words::first(page.prose(), parameters.opening_words))
+                && !page.titles.iter().any(|title| names::is_wall(title)));
+        let has_own_title = is_titled && page.titles != home.titles;
+        let is_home =
+            page.text == home.text || (!has_own_title && are_alike(&page.text, &home.text));
+        let may_be_unshown = words::spans(&page.unshown).count() >= parameters.terms_min_words
+            && (is_named || page.unshown.lines().take(2).any(is_heading_of_terms));
+        let doubt = page.doubt.or(may_be_unshown.then_some("some of its text is not shown"));
+        let (why, doubt) = if page.titles.iter().any(|title| names::says_not_found(title)) {
+            ("says that the page was not found".to_owned(), None)
+        } else if terms.words > 0 && is_home {
+            ("repeats the home page".to_owned(), None)
         } else if terms.words < parameters.terms_min_words {
-            format!("has {} words, and terms need {}", terms.words, parameters.terms_min_words)
+            let needed = parameters.terms_min_words;
+            (format!("has {} words, and terms need {needed}", terms.words), doubt)
         } else if !is_named {
-            "does not call itself terms in its title, first heading or opening".to_owned()
+            let foreign = (!language::is_known(&page)).then_some("its language is not one we know");
+            let why = "does not call itself terms in its title, first heading or opening";
+            (why.to_owned(), doubt.or(foreign))
         } else {
             return Ok(terms);
         };
-        Err(match response.flaws().last().filter(|_| !terms.is_whole) {
-            Some(flaw) => {
+        Err(match (response.flaws().last().filter(|_| !terms.is_whole), doubt) {
+            (Some(flaw), _) => {
                 Shortfall::Unknown(format!("was not read in full ({flaw}); that part {why}"))
             }
-            None => Shortfall::Fails(why),
+            (None, Some(doubt)) => {
+                Shortfall::Unknown(format!("may be terms, since {doubt}; what we read {why}"))
+            }
+            (None, None) => Shortfall::Fails(why),
         })
     }
+}
+
+fn is_titled(page: &Page) -> bool {
+    page.titles.iter().any(|title| names::in_title(title))
+}
+
+fn is_heading_of_terms(line: &str) -> bool {
+    words::spans(line).nth(8).is_none() && names::in_title(line)
+}
+
+fn are_alike(one: &str, other: &str) -> bool {
+    let mut counts = HashMap::<&str, [usize; 2]>::new();
+    for (side, text) in [one, other].into_iter().enumerate() {
+        words::spans(text).for_each(|span| counts.entry(&text[span]).or_default()[side] += 1);
+    }
+    let shared: usize = counts.values().map(|[a, b]| a.min(b)).sum();
+    let longer = [0, 1].map(|side| counts.values().map(|count| count[side]).sum::<usize>());
+    shared * 100 >= longer[0].max(longer[1]) * ALIKE_PERCENT
 }

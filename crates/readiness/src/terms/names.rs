@@ -2,6 +2,8 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::page::words;
+
 const NAMES: &[&str] = &[
     "terms of service",
     "terms of use",
@@ -49,6 +51,59 @@ const NAMES: &[&str] = &[
 /// Too common in prose to count there.
 const SHORT_NAMES: [&str; 7] = ["terms", "tos", "t&c", "t&cs", "agb", "cgv", "cgu"];
 
+/// With one of these, "terms" are words and no contract.
+const OF_VOCABULARY: [&str; 9] = [
+    "glossary",
+    "dictionary",
+    "definitions",
+    "explained",
+    "jargon",
+    "slang",
+    "vocabulary",
+    "search",
+    "common",
+];
+/// One of these before "terms" makes it part of a sentence.
+const PREPOSITIONS: [&str; 6] = ["of", "in", "to", "on", "with", "about"];
+
+const NOT_FOUND: [&str; 22] = [
+    "not found",
+    "not be found",
+    "can't be found",
+    "cannot be found",
+    "doesn't exist",
+    "does not exist",
+    "nothing found",
+    "nicht gefunden",
+    "introuvable",
+    "non trouvée",
+    "no encontrada",
+    "non trovata",
+    "não encontrada",
+    "niet gevonden",
+    "nie znaleziono",
+    "hittades inte",
+    "не найдена",
+    "見つかりません",
+    "页面不存在",
+    "未找到",
+    "找不到",
+    "찾을 수 없",
+];
+/// Titles of pages that stand before the one asked for, and that mention the terms in passing.
+const WALLS: [&str; 10] = [
+    "before you continue",
+    "your privacy",
+    "cookie consent",
+    "cookie settings",
+    "use cookies",
+    "sign in",
+    "log in",
+    "login",
+    "create an account",
+    "verify your age",
+];
+
 fn folded(text: &str) -> String {
     let lower =
         text.nfkc().collect::<String>().to_lowercase().replace('’', "'").replace('\u{AD}', "");
@@ -61,11 +116,43 @@ pub(super) fn in_text(text: &str) -> bool {
     NAMES.iter().any(|name| text.contains(name))
 }
 
-/// Whether a title, a heading or a link does.
+/// Whether a title or a heading does. That is evidence, where a link is only a lead.
+pub(super) fn in_title(title: &str) -> bool {
+    let title = folded(title);
+    let names = |part: &str| {
+        let words: Vec<&str> = label_words(part).collect();
+        let Some(at) = words.iter().position(|word| SHORT_NAMES.contains(word)) else {
+            return false;
+        };
+        let is_prominent = at == 0 || at + 1 == words.len() || words.len() <= 4;
+        is_prominent && !words[..at].iter().any(|word| PREPOSITIONS.contains(word))
+    };
+    let is_of_vocabulary = label_words(&title).any(|word| OF_VOCABULARY.contains(&word));
+    let parts = title.replace(" - ", "|");
+    in_text(&title) || (!is_of_vocabulary && parts.split(['|', '–', '—', '·', ':', '(']).any(names))
+}
+
+/// Whether a title says that there is no such page.
+pub(super) fn says_not_found(title: &str) -> bool {
+    let title = folded(title);
+    NOT_FOUND.iter().any(|words| title.contains(words))
+        || (label_words(&title).any(|word| word == "404") && !in_title(&title))
+}
+
+/// Whether a title is that of a consent or sign-in page.
+pub(super) fn is_wall(title: &str) -> bool {
+    let title = folded(title);
+    WALLS.iter().any(|phrase| words::has_phrase(&title, phrase))
+}
+
+fn label_words(label: &str) -> impl Iterator<Item = &str> {
+    label.split(|c: char| !c.is_alphanumeric() && c != '&').filter(|word| !word.is_empty())
+}
+
+/// Whether a link does.
 pub(super) fn in_label(label: &str) -> bool {
     let label = folded(label);
-    let mut words = label.split(|c: char| !c.is_alphanumeric() && c != '&');
-    in_text(&label) || words.any(|word| SHORT_NAMES.contains(&word))
+    in_text(&label) || label_words(&label).any(|word| SHORT_NAMES.contains(&word))
 }
 
 /// Whether a URL's path does.

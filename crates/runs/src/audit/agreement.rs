@@ -5,16 +5,19 @@ use tollscope_evidence::saved::Saved;
 use tollscope_evidence::{Capture, Method, Reply, Request, Response, Step, Target, Url, parse_url};
 use tollscope_lists::TargetSet;
 use tollscope_net::Access;
-use tollscope_readiness::plan::{atr_holds, ledger_calls, offers_in, wants_newer_messages};
+use tollscope_readiness::plan::{
+    NAMED_ROUTE, atr_holds, ledger_calls, offers_in, wants_newer_messages,
+};
 use tollscope_readiness::{AtrHash, Identity, Purpose, Role, placement};
 
+use super::redact;
 use super::site::JSON;
 use super::visit::{Visit, get};
 use crate::probe;
 
 const MAX_ADVERTISED_ROUTES: usize = 3;
 const MAX_SUPPLIED: usize = 16;
-/// How many different records are fetched before giving up.
+/// How many different records are fetched before giving up, and one more for each named route.
 const MAX_RECORDS: usize = 3;
 
 /// All that a challenge needs. The rest of a saved response may be the user's cookies.
@@ -34,7 +37,7 @@ impl Visit<'_> {
             self.file(Role::new(Purpose::Supplied, Identity::Anon, ""), capture.into());
         }
         for target in &site.paid {
-            self.probe(Role::new(Purpose::Payment, Identity::Anon, "named"), target).await;
+            self.probe(Role::new(Purpose::Payment, Identity::Anon, NAMED_ROUTE), target).await;
         }
         for target in self.advertised() {
             if offers_in(&self.dossier).iter().any(|(_, offer)| offer.binding.is_ok()) {
@@ -57,8 +60,9 @@ impl Visit<'_> {
             ]
             .concat(),
         );
-        let mut url = saved.url.clone().unwrap_or_else(|| self.at("/"));
-        url.set_query(None);
+        // A checkout's path or query is often all that it takes to open it.
+        let origin = saved.url.as_ref().map(|url| url.origin().ascii_serialization());
+        let url = origin.and_then(|origin| parse_url(&origin).ok()).unwrap_or_else(|| self.at("/"));
         Some(Capture {
             step: Step::Request,
             hop: 0,
@@ -97,14 +101,20 @@ impl Visit<'_> {
 
     pub(super) async fn records(&mut self) {
         let offers = offers_in(&self.dossier);
-        let mut bindings: Vec<_> = offers.iter().flat_map(|(_, offer)| &offer.binding).collect();
-        bindings.dedup();
-        for binding in bindings.iter().take(MAX_RECORDS) {
-            if self
-                .record_holds(binding.h, &binding.l, self.auditor.rubric.parameters().atr_fetches)
-                .await
-            {
-                return;
+        let is_named = |place: usize| self.dossier.fetches[place].role.label == NAMED_ROUTE;
+        let mut bindings: Vec<_> = offers
+            .iter()
+            .filter_map(|(place, offer)| Some((is_named(*place), offer.binding.as_ref().ok()?)))
+            .collect();
+        bindings.sort_by_key(|(is_named, _)| !is_named);
+        let (mut tried, mut has_held) = (Vec::new(), false);
+        let fetches = self.auditor.rubric.parameters().atr_fetches;
+        // One record that holds is enough, but the user is told of each route that they named.
+        for &(is_named, binding) in &bindings {
+            let has_room = tried.len() < MAX_RECORDS + self.site.paid.len();
+            if has_room && (is_named || !has_held) && !tried.contains(&binding) {
+                tried.push(binding);
+                has_held |= self.record_holds(binding.h, &binding.l, fetches).await;
             }
         }
         let older = offers
@@ -157,12 +167,7 @@ impl Visit<'_> {
         request.method = Method::Post;
         let mut capture = self.send(Step::Page, request, Access::Any, Identity::Anon).await;
         capture.request.url = node.join("/").expect("a valid path");
-        // A node's error page may repeat the URL, key and all.
-        if let Some(status) = capture.reply.status().filter(|status| *status != 200) {
-            let wire = format!("HTTP/1.1 {status} \r\nContent-Length: 0\r\n\r\n").into_bytes();
-            capture.reply = Response::from_wire(wire, Method::Post, None)
-                .map_or(capture.reply, Reply::Answered);
-        }
+        capture.reply = redact::reply(capture.reply, node);
         capture
     }
 }

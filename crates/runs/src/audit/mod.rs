@@ -3,6 +3,8 @@
 mod agreement;
 mod catalogue;
 mod model;
+mod origins;
+mod redact;
 mod site;
 mod visit;
 
@@ -18,6 +20,7 @@ use tollscope_readiness::identity::{AgentKey, SignatureForm};
 use tollscope_readiness::{Dossier, Judgement, Report, Rubric, judge};
 
 pub use self::model::{Model, ModelError};
+pub use self::origins::{MAX_ORIGINS_BYTES, bare_host, read_origins};
 use self::visit::Visit;
 use crate::{Policy, References, Source};
 
@@ -130,7 +133,13 @@ impl Auditor {
 
     /// Audits one site. Whatever goes wrong is a reason in the report, and not an error.
     pub async fn audit(&self, site: &Site) -> Audited {
-        let mut visit = Visit::new(self, site);
+        self.audit_with(&self.client, site).await
+    }
+
+    /// The same with another client. Pages are parsed on the calling thread, so audits that run side
+    /// by side each want a thread and a runtime, and a client's resolver is bound to one runtime.
+    pub async fn audit_with(&self, client: &Client, site: &Site) -> Audited {
+        let mut visit = Visit::new(self, client, site);
         // What decides a headline goes first, so that a limit cuts the rest.
         visit.home().await;
         let page = visit.dossier.home_page(&self.rubric);

@@ -18,7 +18,8 @@ pub struct Model {
     url: Url,
     name: String,
     key: Option<String>,
-    client: Client,
+    /// A client is bound to one runtime, so each question makes its own.
+    options: Options,
 }
 
 /// A key that would cross the internet in the clear.
@@ -49,7 +50,7 @@ impl Model {
         url.set_path(&format!("{root}/chat/completions"));
         options.timeout = options.timeout.max(LEAST_TIMEOUT);
         options.proxy = options.proxy.filter(|_| !is_near);
-        Ok(Self { url, name: name.to_owned(), key, client: Client::new(options) })
+        Ok(Self { url, name: name.to_owned(), key, options })
     }
 
     async fn ask(&self, question: &Question<'_>) -> Result<Judgement, String> {
@@ -57,8 +58,9 @@ impl Model {
         if let Some(key) = &self.key {
             request = request.with_header("Authorization", &format!("Bearer {key}"));
         }
+        let client = Client::new(self.options.clone());
         let capture =
-            self.client.send(Step::Page, request, Access::Any, &mut KeepAlive::default()).await;
+            client.send(Step::Page, request, Access::Any, &mut KeepAlive::default()).await;
         // An error's body may repeat the key, so only its status is told.
         let body = match capture.reply {
             Reply::Answered(response) if response.status() == 200 => response.text().into_owned(),

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use tollscope_evidence::{Step, Url, parse_url};
 use tollscope_readiness::plan::{
-    LEGAL_CONTEXT_PATH, Page, Terms, accepted_context, guessed_candidates, named_candidates,
+    LEGAL_CONTEXT_PATH, Page, Terms, accepted_context, guessed_candidates, local_path,
+    named_candidates,
 };
 use tollscope_readiness::{Identity, Purpose, Role};
 
@@ -50,8 +51,10 @@ impl Visit<'_> {
         let candidates = named.iter().map(|c| (c, false)).chain(guessed.iter().map(|c| (c, true)));
         let mut seen = HashSet::new();
         let candidates = candidates.filter(|((url, _), _)| seen.insert(url.clone()));
-        let candidates: Vec<_> =
-            candidates.take(rubric.parameters().max_terms_candidates).collect();
+        // The path of the page's language comes on top, so that it displaces no other.
+        let limit = rubric.parameters().max_terms_candidates;
+        let spare = usize::from(named.len() < limit && local_path(home).is_some());
+        let candidates: Vec<_> = candidates.take(limit + spare).collect();
 
         let mut first = None;
         for ((url, how), is_guess) in candidates {

@@ -12,7 +12,7 @@ use tollscope_evidence::{
 };
 use tollscope_net::pace::{DomainPace, HostPace};
 use tollscope_net::robots::Rules;
-use tollscope_net::{Access, KeepAlive, is_public, now};
+use tollscope_net::{Access, Client, KeepAlive, is_public, now};
 use tollscope_readiness::identity::Claim;
 use tollscope_readiness::{Dossier, Fetch, Identity, Purpose, Role};
 
@@ -32,6 +32,7 @@ pub(super) struct Visit<'a> {
     pub auditor: &'a Auditor,
     pub site: &'a Site,
     pub dossier: Dossier,
+    client: &'a Client,
     /// Who the next request is from.
     identity: Identity,
     idle: KeepAlive,
@@ -56,7 +57,7 @@ pub(super) fn random<const N: usize>() -> [u8; N] {
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(auditor: &'a Auditor, site: &'a Site) -> Self {
+    pub fn new(auditor: &'a Auditor, client: &'a Client, site: &'a Site) -> Self {
         let mut dossier = Dossier::new(&site.url, now());
         dossier.particulars.robots_ignored = site.ignore_robots;
         let (idle, requests, bytes, robots, rate_limited, has_tested_vantage) = Default::default();
@@ -65,6 +66,7 @@ impl<'a> Visit<'a> {
             auditor,
             site,
             dossier,
+            client,
             identity,
             idle,
             deadline,
@@ -198,10 +200,10 @@ impl<'a> Visit<'a> {
             return Capture::skipped(step, request, skip, now());
         }
         let (auditor, pace, idle) = (self.auditor, self.pace(&request.url), &mut self.idle);
+        let client = self.client;
         // Signed after the wait, so that the signature is fresh.
-        let send = async {
-            auditor.client.send(step, identified(request, identity, auditor), access, idle).await
-        };
+        let send =
+            async { client.send(step, identified(request, identity, auditor), access, idle).await };
         let capture = pace.run(send).await;
 
         if auditor.host_pause.is_none() && capture.route.addresses.iter().any(|&a| is_public(a)) {
@@ -229,7 +231,7 @@ impl<'a> Visit<'a> {
         let is_due = matches!(capture.reply, Reply::Failed(_)) && references.bear_on(capture);
         if is_due && !std::mem::replace(&mut self.has_tested_vantage, true) {
             let role = Role::new(Purpose::Reference, Identity::Anon, "");
-            let probe = Probe::new(references.ask(&self.auditor.client).await);
+            let probe = Probe::new(references.ask(self.client).await);
             self.dossier.fetches.extend(probe.map(|probe| Fetch { role, probe }));
         }
     }

@@ -3,17 +3,21 @@
 pub mod auditor;
 mod sites;
 
+use std::collections::VecDeque;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 
-use anyhow::{Context, Result, bail};
-use futures_util::{StreamExt, stream};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
 use tollscope::archive::Archive;
+use tollscope::net::{Client, Options};
 use tollscope::readiness::{Report, Rubric, Verdict};
 use tollscope::runs::audit::{Audited, Auditor, Site};
 
 use self::auditor::AuditorArgs;
-use self::sites::SiteArgs;
+use self::sites::{SiteArgs, Sites};
 use crate::archive::SigningArgs;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
@@ -22,6 +26,8 @@ use crate::render::audit::{page, terminal};
 
 /// Each holds its evidence in memory until it is reported.
 const SITES_AT_ONCE: usize = 8;
+/// As much as a main thread has, for the parsers that recurse.
+const STACK_BYTES: usize = 8 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,10 +77,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     if args.print_rubric {
         return out.block(&args.auditor.rubric()?.to_json()).map(|()| Exit::Passed);
     }
-    let auditor = args.auditor.build(&args.network)?;
+    let auditor = Arc::new(args.auditor.build(&args.network)?);
+    let options = args.network.options()?;
     let required = required(&args.require, &auditor.rubric)?;
-    let runtime = network::runtime()?;
-    let mut sites = runtime.block_on(args.sites.sites(&args.network))?;
+    let Sites { mut sites, unread_rows } =
+        network::runtime()?.block_on(args.sites.sites(&args.network))?;
     // Found now, and not after the audits, that the page cannot be written.
     let page_file = args.html.as_deref().map(crate::output::DraftFile::beside).transpose()?;
     let archive = args.archive.create_if_named()?;
@@ -83,12 +90,17 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     }
 
     let (mut exit, mut reports) = (Exit::Passed, Vec::new());
-    let mut audits = stream::iter(&sites).map(|site| auditor.audit(site)).buffered(SITES_AT_ONCE);
-    while let Some(audited) = runtime.block_on(audits.next()) {
+    let (count, mut waiting, mut running) = (sites.len(), sites.into_iter(), VecDeque::new());
+    loop {
+        for site in waiting.by_ref().take(SITES_AT_ONCE - running.len()) {
+            running.push_back(start(auditor.clone(), options.clone(), site)?);
+        }
+        let Some(audit) = running.pop_front() else { break };
+        let audited = audit.join().unwrap_or_else(|panic| resume_unwind(panic));
         let filed = archive.as_ref().map(|archive| file(archive, &auditor, &audited)).transpose();
         let (report, entry) = (audited.report, filed.as_ref().ok().copied().flatten());
         exit = exit.max(exit_of(&report, &required));
-        match sites.len() {
+        match count {
             _ if out.is_json => out.json(&ReportLine { report: &report, entry }),
             1 => out.block(&terminal::report(&report, entry, out.width)),
             _ => out.line(&terminal::summary(&report, out.width)),
@@ -97,7 +109,24 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         reports.extend(page_file.is_some().then_some(report));
     }
     page_file.map(|file| file.finish(&page::document(&reports))).transpose()?;
+    if unread_rows > 0 && !required.is_empty() {
+        let why = anyhow!("--require was not tested for the rows set aside ({unread_rows})");
+        crate::output::report_error(&why);
+        exit = exit.max(Exit::CouldNotTell);
+    }
     Ok(exit)
+}
+
+/// On a thread of its own, so that a page that is slow to parse runs down no other site's timeout.
+fn start(auditor: Arc<Auditor>, options: Options, site: Site) -> Result<JoinHandle<Audited>> {
+    let runtime = network::runtime()?;
+    let audit = move || {
+        let audited = runtime.block_on(auditor.audit_with(&Client::new(options), &site));
+        // A lookup that timed out may still hold one of its threads.
+        runtime.shutdown_background();
+        audited
+    };
+    thread::Builder::new().stack_size(STACK_BYTES).spawn(audit).context("cannot start an audit")
 }
 
 fn file(archive: &Archive, auditor: &Auditor, audited: &Audited) -> Result<u64> {

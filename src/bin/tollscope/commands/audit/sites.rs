@@ -1,6 +1,6 @@
 //! The flags that say what to audit.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,8 +8,8 @@ use tollscope::evidence::saved::{self, Saved};
 use tollscope::evidence::{Url, parse_url};
 use tollscope::net::Client;
 use tollscope::readiness::placement;
-use tollscope::runs::audit::{Settlement, Site};
-use tollscope::runs::load_lists;
+use tollscope::runs::audit::{MAX_ORIGINS_BYTES, Settlement, Site, bare_host, read_origins};
+use tollscope::runs::{ListAccount, ListSource, load_lists};
 use tollscope::{Source, Target};
 
 use crate::commands::targets;
@@ -21,6 +21,19 @@ const MAX_SITES: usize = 10_000;
 const MAX_PAID_ROUTES: usize = 4;
 const MAX_CHALLENGES: usize = 16;
 const MAX_TRANSACTION_CHARS: usize = 128;
+
+/// No top-level domain is one of these.
+const FILE_EXTENSIONS: [&str; 17] = [
+    "cfg", "conf", "csv", "dat", "gz", "json", "jsonl", "list", "log", "lst", "ndjson", "text",
+    "tsv", "txt", "xlsx", "yaml", "yml",
+];
+
+/// What there is to audit.
+pub struct Sites {
+    pub sites: Vec<Site>,
+    /// How many rows of the lists could not be read, and so name sites that are not audited.
+    pub unread_rows: usize,
+}
 
 #[derive(clap::Args)]
 pub struct SiteArgs {
@@ -54,15 +67,15 @@ pub struct SiteArgs {
 }
 
 impl SiteArgs {
-    pub async fn sites(&self, network: &NetworkArgs) -> Result<Vec<Site>> {
+    pub async fn sites(&self, network: &NetworkArgs) -> Result<Sites> {
         let is_list = |given: &&String| *given == "-" || Path::new(given).is_file();
         let (files, typed): (Vec<_>, Vec<_>) = self.origins.iter().partition(is_list);
         let mut sites: Vec<Site> =
             typed.into_iter().zip(1..).map(typed_site).collect::<Result<_>>()?;
         let lists: Vec<String> = files.into_iter().chain(&self.list).cloned().collect();
-        sites.extend(listed_sites(&lists, network).await?);
-        let mut seen = HashSet::new();
-        sites.retain(|site| seen.insert(site.url.origin()));
+        let (listed, accounts) = listed_targets(&lists, network).await?;
+        sites.extend(listed.into_iter().map(listed_site));
+        let mut sites = by_origin(sites)?;
         ensure!(
             sites.len() <= MAX_SITES,
             "there are {} origins, and the limit is {MAX_SITES}",
@@ -77,7 +90,9 @@ impl SiteArgs {
                 }
             }
         }
-        Ok(sites)
+        let set_aside = accounts.iter().flat_map(|account| &account.set_aside_rows);
+        let unread_rows = set_aside.filter(|row| row.reason.as_str() != "free").count();
+        Ok(Sites { sites, unread_rows })
     }
 
     fn describe(&self, site: &mut Site) -> Result<()> {
@@ -115,35 +130,76 @@ impl SiteArgs {
 }
 
 fn typed_site((given, number): (&String, usize)) -> Result<Site> {
-    let is_file_name =
-        [".txt", ".csv", ".tsv", ".json", ".jsonl"].iter().any(|ending| given.ends_with(ending));
-    let url = match given.contains("://") {
-        true => parse_url(given),
-        // It must not be taken for a host, and looked up.
-        false if is_file_name || given.starts_with(['.', '/']) => bail!("there is no file {given}"),
-        false => parse_url(&format!("https://{given}")),
+    let url = if given.contains("://") || given.contains('@') {
+        let scheme = if given.contains("://") { "" } else { "https://" };
+        parse_url(&format!("{scheme}{given}")).with_context(|| format!("origin {number}"))?
+    } else {
+        // A file's name must not be taken for a host, and looked up.
+        let extension = given.rsplit_once('.').map(|(_, last)| last.to_ascii_lowercase());
+        let is_file_name = extension.is_some_and(|last| FILE_EXTENSIONS.contains(&&*last));
+        bare_host(given.trim()).filter(|_| !is_file_name).with_context(|| {
+            format!("there is no file {given}; if it is a site, write it with https://")
+        })?
     };
-    Ok(Site::new(url.with_context(|| format!("origin {number}"))?, Source::Typed))
+    Ok(Site::new(url, Source::Typed))
 }
 
-/// Each origin, with the first of its routes that a list gives.
-async fn listed_sites(lists: &[String], network: &NetworkArgs) -> Result<Vec<Site>> {
+fn listed_site(target: Target) -> Site {
+    let mut site = Site::new(target.url.clone(), Source::Untrusted);
+    site.paid.fill(target);
+    site
+}
+
+/// Each origin once, with its paid routes. A catalogue can list hundreds, and the first few will do.
+fn by_origin(given: Vec<Site>) -> Result<Vec<Site>> {
+    let (mut sites, mut places) = (Vec::<Site>::new(), HashMap::new());
+    for site in given {
+        let place = *places.entry(site.url.origin()).or_insert(sites.len());
+        let Some(first) = sites.get_mut(place) else {
+            sites.push(site);
+            continue;
+        };
+        for route in site.paid {
+            if first.paid.iter().any(|held| held.id() == route.id()) {
+                continue;
+            }
+            let has_room = first.paid.len() < MAX_PAID_ROUTES;
+            ensure!(
+                has_room || site.source != Source::Typed,
+                "give at most {MAX_PAID_ROUTES} routes of one origin"
+            );
+            first.paid.extend(has_room.then_some(route));
+        }
+    }
+    Ok(sites)
+}
+
+async fn listed_targets(
+    lists: &[String],
+    network: &NetworkArgs,
+) -> Result<(Vec<Target>, Vec<ListAccount>)> {
     let (client, policy) =
         (Client::new(network.options()?), network.policy(tollscope::Rubric::LATEST));
-    let loaded = load_lists(&targets::sources(lists)?, &client, policy.allow_private).await;
-    if let Some(failure) = loaded.failures.into_iter().next() {
-        return Err(failure.into());
+    let (mut listed, mut accounts) = (Vec::new(), Vec::new());
+    for source in targets::sources(lists)? {
+        let path = match &source {
+            ListSource::File(path) => path,
+            ListSource::Stdin => Path::new("-"),
+            _ => {
+                let mut loaded = load_lists(&[source], &client, policy.allow_private).await;
+                loaded.failures.pop().map_or(Ok(()), Err)?;
+                listed.extend(loaded.targets);
+                accounts.extend(loaded.accounts);
+                continue;
+            }
+        };
+        let (name, bytes) = (source.to_string(), input::read_bytes(path, MAX_ORIGINS_BYTES)?);
+        let (targets, account) = read_origins(&name, &bytes).context(name)?;
+        listed.extend(targets);
+        accounts.push(account);
     }
-    loaded
-        .accounts
-        .iter()
-        .for_each(|account| anstream::eprint!("{}", lists::account(account, false)));
-    let site = |target: Target| {
-        let mut site = Site::new(target.url.clone(), Source::Untrusted);
-        site.paid.fill(target);
-        site
-    };
-    Ok(loaded.targets.into_iter().map(site).collect())
+    accounts.iter().for_each(|account| anstream::eprint!("{}", lists::account(account, false)));
+    Ok((listed, accounts))
 }
 
 fn challenges(path: &Path) -> Result<Vec<Saved>> {
