@@ -7,6 +7,7 @@ declare -A PACKAGES=(
   [curl]=curl
   [faketime]=faketime
   [git]=git
+  [nats-server]=nats-server
   [node]=nodejs
   [npm]=npm
   [nsd]=nsd

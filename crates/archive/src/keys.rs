@@ -64,7 +64,7 @@ pub(crate) fn from_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
     hex::decode_to_slice(text.trim(), &mut bytes).ok().map(|()| bytes)
 }
 
-/// A key that signs seals, and nothing else.
+/// A key that signs seals, or what a worker ships.
 pub(crate) struct SecretKey(SigningKey);
 
 #[derive(Serialize, Deserialize)]
@@ -73,12 +73,16 @@ struct KeyFile {
 }
 
 impl SecretKey {
+    /// Makes a key that is kept nowhere.
+    pub fn generate() -> io::Result<Self> {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
+        Ok(Self(SigningKey::from_bytes(&secret)))
+    }
+
     /// Makes a key, in a file that only its owner can read.
     pub fn create(path: &Path) -> Result<Self> {
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret)
-            .map_err(|error| io::Error::other(error.to_string()))
-            .at(path)?;
+        let secret = Self::generate().at(path)?.0.to_bytes();
         let draft = path.with_added_extension("draft");
         path.parent().map_or(Ok(()), fs::create_dir_all).at(path)?;
         files::remove(&draft)?;

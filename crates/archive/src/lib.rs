@@ -22,7 +22,9 @@ mod record;
 pub mod regrade;
 mod rows;
 mod seal;
+pub mod shipping;
 mod tick;
+pub mod vantages;
 pub mod verify;
 mod warc;
 

@@ -222,6 +222,11 @@ impl Probe {
         &self.0
     }
 
+    /// The captures, to keep.
+    pub fn into_captures(self) -> Vec<Capture> {
+        self.0
+    }
+
     /// The last capture.
     pub fn last(&self) -> &Capture {
         &self.0[self.0.len() - 1]

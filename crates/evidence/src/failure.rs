@@ -125,6 +125,8 @@ named_enum! {
         Interrupted = "interrupted",
         /// The collector was not running when this tick was due.
         SchedulerGap = "scheduler-gap",
+        /// No worker of the vantage had returned this endpoint's result by the tick's deadline.
+        NotReturned = "not-returned",
         /// Our archive did not take a write, so the tick ended early.
         ArchiveWriteFailed = "archive-write-failed",
         /// The request failed, and the check of our own connection just before or after it failed

@@ -4,6 +4,9 @@ use url::{Position, Url};
 
 use crate::named_enum;
 
+/// Far more than any request of ours has.
+const MAX_HEADERS: usize = 100;
+
 named_enum! {
     /// An HTTP method that a paid route can have.
     pub enum Method {
@@ -98,6 +101,20 @@ impl Request {
         self.body.as_deref()
     }
 
+    /// The request that [`Self::to_wire`] turned into these very bytes, if there is one.
+    pub fn from_wire(method: Method, url: Url, wire: &[u8]) -> Option<Self> {
+        let (head, body) = std::str::from_utf8(wire).ok()?.split_once("\r\n\r\n")?;
+        let mut request = Self::new(method, url);
+        // The request line and `Host` follow from the URL.
+        for line in head.split("\r\n").skip(2).take(MAX_HEADERS) {
+            match line.split_once(": ")? {
+                ("Content-Length", _) => request.body = Some(body.to_owned()),
+                (name, value) => request = request.with_header(name, value),
+            }
+        }
+        (request.to_wire() == wire).then_some(request)
+    }
+
     /// The HTTP/1.1 bytes that are sent for this request.
     pub fn to_wire(&self) -> Vec<u8> {
         let path = &self.url[Position::BeforePath..Position::AfterQuery];
@@ -128,6 +145,16 @@ mod tests {
             "POST /a%20b?q=1 HTTP/1.1\r\nHost: [::1]:8402\r\n\
              Content-Type: application/json\r\nContent-Length: 8\r\n\r\n{\"é\":1}"
         );
+    }
+
+    #[test]
+    fn a_request_reads_back_from_its_own_bytes_and_from_no_others() {
+        let url = Url::parse("https://a.test/x").unwrap();
+        let get = Request::new(Method::Get, url.clone()).with_header("Accept", "a: b");
+        for request in [get.clone().with_json("\r\n\r\n{}"), get.clone().with_json(""), get] {
+            let read = |method| Request::from_wire(method, url.clone(), &request.to_wire());
+            assert_eq!((read(Method::Get), read(Method::Put)), (Some(request), None));
+        }
     }
 
     #[test]

@@ -45,6 +45,11 @@ pub enum RootsError {
 }
 
 impl ExtraRoots {
+    /// Each certificate, as DER.
+    pub fn certificates(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.iter().map(AsRef::as_ref)
+    }
+
     /// Reads every certificate in PEM text. Keys and text between the blocks are passed over.
     pub fn from_pem(pem: &str) -> Result<Self, RootsError> {
         // Pasting into YAML or an e-mail indents the lines, which the PEM reader does not allow.

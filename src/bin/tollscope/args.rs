@@ -7,7 +7,7 @@ use clap::{ColorChoice, Parser, Subcommand};
 use crate::archive::SigningArgs;
 use crate::commands::{
     append, audit, census, check, collect, demo, discover, doctor, explain, export, grade, history,
-    identity, lint, manual, mcp, regrade, targets, verify,
+    identity, lint, manual, mcp, regrade, targets, verify, worker,
 };
 
 const AFTER_HELP: &str = "\
@@ -59,6 +59,8 @@ pub enum Command {
     Targets(Box<targets::Args>),
     /// Probe whole lists politely, once or on a schedule, into a signed archive
     Collect(Box<collect::Args>),
+    /// Probe for a collector on another machine, as one of its vantages
+    Worker(Box<worker::Args>),
     /// Show an endpoint's outcomes, prices and payees over time, or the bytes behind a row
     History(Box<history::Args>),
     /// Write an archive's rows as JSON lines, CSV or Parquet, or its captures as WARC

@@ -6,6 +6,7 @@ mod commands;
 mod exit;
 mod gate;
 mod input;
+mod nats;
 mod network;
 mod output;
 mod pace;
@@ -40,6 +41,7 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Identity(command) => commands::identity::run(&command, out),
         Command::Targets(args) => commands::targets::run(&args, out),
         Command::Collect(args) => commands::collect::run(&args, out),
+        Command::Worker(args) => commands::worker::run(&args, out),
         Command::History(args) => commands::history::run(&args, out),
         Command::Export(args) => commands::export::run(&args),
         Command::Verify(args) => commands::verify::run(&args, out),

@@ -40,12 +40,16 @@ impl PaceArgs {
         (interval(self.host_rate), interval(self.domain_rate.unwrap_or(usual_domain_rate)))
     }
 
-    /// Fewer hosts at once are better than rows lost to a lack of sockets.
     pub fn concurrency(&self) -> usize {
-        let wanted = u64::from(self.concurrency) * SOCKETS_FOR_A_HOST + SPARE_FILES;
-        let granted = rlimit::increase_nofile_limit(wanted).unwrap_or(wanted).min(wanted);
-        (granted.saturating_sub(SPARE_FILES) / SOCKETS_FOR_A_HOST).max(1) as usize
+        hosts_at_once(self.concurrency)
     }
+}
+
+/// Fewer hosts at once are better than rows lost to a lack of sockets.
+pub fn hosts_at_once(asked: u16) -> usize {
+    let wanted = u64::from(asked) * SOCKETS_FOR_A_HOST + SPARE_FILES;
+    let granted = rlimit::increase_nofile_limit(wanted).unwrap_or(wanted).min(wanted);
+    (granted.saturating_sub(SPARE_FILES) / SOCKETS_FOR_A_HOST).max(1) as usize
 }
 
 pub fn read_opt_out(path: Option<&Path>) -> Result<OptOut> {

@@ -37,8 +37,12 @@ const KEYS: &[&str] = &[
     "host-rate",
     "key-file",
     "known-positive",
+    "lease",
     "model",
     "model-url",
+    "nats",
+    "nats-ca-file",
+    "nats-creds",
     "no-knock",
     "no-reference",
     "opt-out",
@@ -53,7 +57,9 @@ const KEYS: &[&str] = &[
     "signature-form",
     "timeout",
     "tokens",
+    "trust",
     "vantage",
+    "worker-key",
 ];
 
 /// In a file, these are relative to the file.
@@ -62,11 +68,14 @@ const PATH_KEYS: &[&str] = &[
     "archive",
     "ca-file",
     "key-file",
+    "nats-ca-file",
+    "nats-creds",
     "opt-out",
     "pins",
     "psl",
     "rubric-file",
     "tokens",
+    "worker-key",
 ];
 
 struct Setting {
@@ -117,7 +126,9 @@ fn from_variables() -> Layer {
         let place = format!("TOLLSCOPE_{}", key.to_uppercase().replace('-', "_"));
         let value = variable(&place)?;
         let values = match key {
-            "reference" | "findings" => value.split_whitespace().map(str::to_owned).collect(),
+            "reference" | "findings" | "trust" | "vantage" => {
+                value.split_whitespace().map(str::to_owned).collect()
+            }
             _ => vec![value],
         };
         Some((key, Setting { values, place }))

@@ -44,6 +44,10 @@ pub fn budget(text: &str) -> Result<Duration, String> {
     duration_within(text, Duration::ZERO..=MAX_PERIOD, "at most 30d")
 }
 
+pub fn lease(text: &str) -> Result<Duration, String> {
+    duration_within(text, Duration::from_secs(2)..=MAX_TIMEOUT, "from 2s to 10m")
+}
+
 pub fn period(text: &str) -> Result<Duration, String> {
     duration_within(text, Duration::from_secs(1)..=MAX_PERIOD, "from 1s to 30d")
 }

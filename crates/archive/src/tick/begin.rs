@@ -1,7 +1,7 @@
 //! Beginning a tick, taking up one that was left unsealed, and recording those that never ran.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use tollscope_health::{Observation, REVISION, Rubric};
 
 use super::{Event, OpenTick};
+use crate::archive::names_in;
 use crate::entry::LIST;
 use crate::error::At;
 use crate::{
@@ -17,29 +18,77 @@ use crate::{
 };
 
 const FOLDER: &str = "open-tick";
-/// Beside the folder, so that it outlives the folder's move into the chain.
-const PLAN: &str = "open-tick.json";
 /// An empty file, which even a full disk can usually make.
 const WRITE_FAILED: &str = "open-tick.write-failed";
 
 const MAX_VANTAGE_BYTES: usize = 40;
 
+/// Beside the folder, so that it outlives the folder's move into the chain.
+fn plan_of(folder: &Path) -> PathBuf {
+    folder.with_extension("json")
+}
+
 impl Archive {
     /// Begins a tick. Any tick that was left open must have been resumed and sealed.
     pub fn begin_tick(
         &self,
-        _: &CollectorLock,
+        lock: &CollectorLock,
         vantage: &str,
         started_at: Timestamp,
         rubric: Rubric,
         list: Arc<TargetList>,
         limits: serde_json::Value,
     ) -> Result<OpenTick> {
-        Self::check_vantage(vantage)?;
-        let (folder, plan_path) = (self.private(FOLDER)?, self.private(PLAN)?);
-        if plan_path.exists() {
+        Ok(self.begin_ticks(lock, &[(vantage, limits)], started_at, rubric, &list)?.remove(0))
+    }
+
+    /// Begins one tick from several vantages, each with its settings. They share the tick's id,
+    /// and each is sealed as an entry of its own.
+    pub fn begin_ticks(
+        &self,
+        _: &CollectorLock,
+        vantages: &[(&str, serde_json::Value)],
+        started_at: Timestamp,
+        rubric: Rubric,
+        list: &Arc<TargetList>,
+    ) -> Result<Vec<OpenTick>> {
+        for (index, (vantage, _)) in vantages.iter().enumerate() {
+            Self::check_vantage(vantage)?;
+            if vantages[..index].iter().any(|(earlier, _)| earlier == vantage) {
+                return Err(Error::Refused(format!("the vantage {vantage} is named twice")));
+            }
+        }
+        if self.open_folder()?.is_some() {
             return Err(Error::Refused("an earlier tick is still open".to_owned()));
         }
+        let begin = |(index, (vantage, limits)): (usize, &(&str, serde_json::Value))| {
+            let name = if index == 0 { FOLDER.to_owned() } else { format!("{FOLDER}-{index:04}") };
+            let folder = self.private(&name)?;
+            self.begin_in(folder, vantage, started_at, rubric, list.clone(), limits.clone())
+        };
+        vantages.iter().enumerate().map(begin).collect()
+    }
+
+    /// The folder of the first tick that has a plan and no seal.
+    fn open_folder(&self) -> Result<Option<PathBuf>> {
+        let names = names_in(&self.private("")?)?;
+        let stems = names.iter().filter_map(|name| name.strip_suffix(".json"));
+        stems.filter(|stem| stem.starts_with(FOLDER)).min().map(|s| self.private(s)).transpose()
+    }
+
+    fn must_be_open(&self) -> Result<PathBuf> {
+        self.open_folder()?.ok_or_else(|| Error::Refused("no tick is open".to_owned()))
+    }
+
+    fn begin_in(
+        &self,
+        folder: PathBuf,
+        vantage: &str,
+        started_at: Timestamp,
+        rubric: Rubric,
+        list: Arc<TargetList>,
+        limits: serde_json::Value,
+    ) -> Result<OpenTick> {
         files::remove(&folder)?;
         files::remove(&self.private(WRITE_FAILED)?)?;
         fs::create_dir(&folder).at(&folder)?;
@@ -68,7 +117,7 @@ impl Archive {
             limits,
         };
         files::sync_folder(&folder)?;
-        files::replace(&plan_path, &files::stamped("plan", &plan))?;
+        files::replace(&plan_of(&folder), &files::stamped("plan", &plan))?;
         OpenTick::open(folder, plan, list, |_, _, _| {})
     }
 
@@ -83,16 +132,18 @@ impl Archive {
         )))
     }
 
-    /// The plan of a tick that was begun and not sealed, if there is one.
+    /// The plan of a tick that was begun and not sealed, if there is one. A fleet may leave
+    /// several, which are given one after another as each is sealed.
     pub fn unsealed_plan(&self, _: &CollectorLock) -> Result<Option<Plan>> {
-        let path = self.private(PLAN)?;
-        // With no folder, the crash came after the seal.
-        if !self.private(FOLDER)?.exists() {
+        while let Some(folder) = self.open_folder()? {
+            let path = plan_of(&folder);
+            if folder.exists() {
+                return files::unstamped(&files::read_document(&path)?, "plan", &path).map(Some);
+            }
+            // With no folder, the crash came after the seal.
             files::remove(&path)?;
         }
-        path.exists()
-            .then(|| files::unstamped(&files::read_document(&path)?, "plan", &path))
-            .transpose()
+        Ok(None)
     }
 
     /// Takes that tick up with every event that reached the disk whole, showing each to `replay`.
@@ -102,7 +153,7 @@ impl Archive {
         plan: Plan,
         replay: impl FnMut(&OpenTick, &Event, Option<&Observation>),
     ) -> Result<OpenTick> {
-        let folder = self.private(FOLDER)?;
+        let folder = self.must_be_open()?;
         let list = match plan.list.entry {
             Some(_) => self.list(plan.list)?,
             None => TargetList::read(&folder.join(LIST), plan.list)?.into(),
@@ -114,9 +165,8 @@ impl Archive {
     /// Whether an error is about the files of the open tick, and not about anything sealed.
     pub fn is_of_open_tick(&self, error: &Error) -> bool {
         let is_its = |path: &Path| {
-            [FOLDER, PLAN]
-                .iter()
-                .any(|name| self.private(name).is_ok_and(|own| path.starts_with(own)))
+            let folder = self.open_folder().ok().flatten();
+            folder.is_some_and(|folder| path.starts_with(&folder) || path == plan_of(&folder))
         };
         match error {
             Error::Damaged { path, .. } => is_its(path),
@@ -128,11 +178,12 @@ impl Archive {
     }
 
     /// Moves aside an unsealed tick that is too damaged to take up. Nothing of it is deleted.
-    pub fn set_aside_open_tick(&self, _: &CollectorLock) -> Result<std::path::PathBuf> {
+    pub fn set_aside_open_tick(&self, _: &CollectorLock) -> Result<PathBuf> {
         let place =
             self.private(&format!("unreadable-tick-{}", Timestamp::now().as_nanosecond()))?;
-        files::rename_synced(&self.private(FOLDER)?, &place)?;
-        files::rename_synced(&self.private(PLAN)?, &place.join(PLAN))?;
+        let folder = self.must_be_open()?;
+        files::rename_synced(&folder, &place)?;
+        files::rename_synced(&plan_of(&folder), &plan_of(&place.join(FOLDER)))?;
         Ok(place)
     }
 
@@ -180,7 +231,18 @@ impl Archive {
         let Some(first_due) = last_at.checked_add(every).ok().filter(|_| ticks > 0) else {
             return Ok(None);
         };
-        let (vantage, first_number) = (vantage.to_owned(), self.next_tick_number()?);
+        // The vantages of a fleet missed the same ticks, which have the same ids.
+        let first_number = match self.last_where(|entry| entry.span().is_some())?.map(|e| e.record)
+        {
+            Some(Record::Gap(other))
+                if (other.first_due, other.every_ms, other.ticks)
+                    == (first_due, every_ms, ticks) =>
+            {
+                other.first_number
+            }
+            _ => self.next_tick_number()?,
+        };
+        let vantage = vantage.to_owned();
         let gap = Gap {
             vantage,
             first_due,
@@ -197,7 +259,7 @@ impl Archive {
     pub(super) fn seal_tick(&self, folder: &Path, record: &Record) -> Result<Entry> {
         let entry = self.append_folder(folder, record)?;
         // A plan with no folder is cleared by the next run, so failing here loses nothing.
-        let _ = self.private(PLAN).and_then(|plan| files::remove(&plan));
+        let _ = files::remove(&plan_of(folder));
         Ok(entry)
     }
 

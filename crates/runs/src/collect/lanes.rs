@@ -82,7 +82,7 @@ impl Running<'_> {
     }
 
     pub(super) async fn turn<'r>(&'r self, host: &'r Host) -> Turn<'r> {
-        [host.domain_turns.acquire().await.ok(), self.turns.acquire().await.ok()]
+        [host.domain_turns.acquire().await.ok(), self.machine.turns.acquire().await.ok()]
     }
 
     async fn take_turn(
@@ -94,8 +94,8 @@ impl Running<'_> {
         let (mut gate, began) = (Gate::new(self, host, turn), Instant::now());
         for (target, probes) in queue.zip(1..) {
             self.probe_one(&mut gate, target).await;
-            let may_be_waited_for =
-                self.turns.available_permits() == 0 || host.domain_turns.available_permits() == 0;
+            let may_be_waited_for = self.machine.turns.available_permits() == 0
+                || host.domain_turns.available_permits() == 0;
             let is_over = probes >= TURN_PROBES || began.elapsed() >= TURN_TIME;
             if may_be_waited_for && is_over {
                 return;

@@ -1,13 +1,18 @@
 //! The collector: probes a whole list politely, and seals what it saw.
 
+#[cfg(feature = "fleet")]
+pub mod fleet;
 mod gate;
+mod journal;
 mod lanes;
 mod limits;
+mod machine;
 mod memory;
 mod opt_out;
 mod robots;
 mod tick;
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,7 +25,8 @@ use tollscope_net::pace::registrable_domain;
 use tollscope_net::{Client, now};
 
 pub use self::limits::Limits;
-use self::memory::Memory;
+use self::machine::Machine;
+use self::memory::{Memory, Scene};
 pub use self::opt_out::{OptOut, OptOutError};
 use self::tick::Running;
 use crate::ListSource;
@@ -43,6 +49,9 @@ pub enum Notice<'a> {
     StateLost(&'a Error),
     /// The archive did not take a write, so the tick ends early.
     WriteFailed(&'a Error),
+    /// Something happened in a fleet.
+    #[cfg(feature = "fleet")]
+    Fleet(fleet::News, &'a str),
 }
 
 /// The one collector of an archive.
@@ -113,14 +122,17 @@ impl Collector {
     /// Seals the tick that a crash or a failed write left open, if there is one. Every capture that
     /// reached the disk whole keeps its row, and the other targets are R20.
     pub fn recover(&self, notify: &dyn Fn(Notice<'_>)) -> Result<()> {
-        match self.seal_open_tick() {
-            Ok(sealed) => sealed.iter().for_each(|entry| notify(Notice::Recovered(entry))),
-            Err(error) if self.archive.is_of_open_tick(&error) => {
-                notify(Notice::SetAside(&error, self.archive.set_aside_open_tick(&self.lock)?));
+        // A fleet leaves one for each vantage.
+        loop {
+            match self.seal_open_tick() {
+                Ok(None) => return Ok(()),
+                Ok(Some(entry)) => notify(Notice::Recovered(&entry)),
+                Err(error) if self.archive.is_of_open_tick(&error) => {
+                    notify(Notice::SetAside(&error, self.archive.set_aside_open_tick(&self.lock)?));
+                }
+                Err(error) => return Err(error),
             }
-            Err(error) => return Err(error),
         }
-        Ok(())
     }
 
     /// Runs one tick and seals it. When `stop` is ready the tick ends early, and is sealed all
@@ -134,16 +146,7 @@ impl Collector {
     ) -> Result<Entry> {
         self.recover(notify)?;
         let started_at = now();
-        let missed = self.limits.every.map(|every| self.record_missed_ticks(every, started_at));
-        if let Some(entry) = missed.transpose()?.flatten() {
-            notify(Notice::Missed(&entry));
-        }
-        let mut memory =
-            self.memory(&self.vantage, started_at, &|error| notify(Notice::StateLost(error)))?;
-        // A list's host may be probed too, and has only just been asked.
-        if sources.iter().any(ListSource::is_remote) {
-            memory.finished_at = Some(started_at);
-        }
+        let memory = self.prepare(&self.vantage, started_at, sources, notify)?;
         let list = Arc::new(TargetList::new(targets, registrable_domain));
         let limits = self.limits.on_record(sources_digest(sources), self.client.timeout());
         let rubric = self.limits.policy.rubric;
@@ -157,8 +160,12 @@ impl Collector {
                 limits,
             )?;
             notify(Notice::Began(open.plan()));
-            let running = Running::new(&self.client, &self.limits, &list, open, memory);
-            let (open, memory, ending) = running.run(stop, notify).await?;
+            let (machine, open) = (Machine::new(self.limits.concurrency), RefCell::new(open));
+            let Self { client, limits, .. } = self;
+            let running = Running::new(client, limits, &list, started_at, &machine, &open, memory);
+            let (memory, ending) = running.run(stop, notify).await?;
+            let open = open.into_inner();
+            let ending = ending.filter(|_| open.covered() < list.len());
             self.seal(open, memory, ending)
         };
         run_and_seal.await.or_else(|error| {
@@ -168,13 +175,36 @@ impl Collector {
         })
     }
 
+    /// Records the ticks that a vantage has missed, and gives its memory for the one that begins.
+    fn prepare(
+        &self,
+        vantage: &str,
+        started_at: jiff::Timestamp,
+        sources: &[ListSource],
+        notify: &dyn Fn(Notice<'_>),
+    ) -> Result<Memory> {
+        let missed =
+            self.limits.every.map(|every| self.record_missed_ticks(vantage, every, started_at));
+        if let Some(entry) = missed.transpose()?.flatten() {
+            notify(Notice::Missed(&entry));
+        }
+        let mut memory =
+            self.memory(vantage, started_at, &|error| notify(Notice::StateLost(error)))?;
+        // A list's host may be probed too, and has only just been asked.
+        if sources.iter().any(ListSource::is_remote) {
+            memory.finished_at = Some(started_at);
+        }
+        Ok(memory)
+    }
+
     /// Only a series that was itself on a schedule can have missed a tick.
     fn record_missed_ticks(
         &self,
+        vantage: &str,
         every: std::time::Duration,
         now: jiff::Timestamp,
     ) -> Result<Option<Entry>> {
-        let last = self.last_tick(&self.vantage)?;
+        let last = self.last_tick(vantage)?;
         let scheduled = last
             .as_ref()
             .and_then(Entry::tick)
@@ -185,21 +215,22 @@ impl Collector {
         else {
             return Ok(None);
         };
-        self.archive.record_missed_ticks(&self.lock, &self.vantage, every, now)
+        self.archive.record_missed_ticks(&self.lock, vantage, every, now)
     }
 
     fn seal_open_tick(&self) -> Result<Option<Entry>> {
         let Some(plan) = self.archive.unsealed_plan(&self.lock)? else { return Ok(None) };
         let mut memory = self.memory(&plan.vantage, plan.started_at, &|_| {})?;
         let open = self.archive.resume_tick(&self.lock, plan, |open, event, observation| {
-            memory.learn(open, event, observation);
+            memory.learn(Scene::of(open), event, observation);
         })?;
         let ending = if self.archive.write_failed() {
             SkipReason::ArchiveWriteFailed
         } else {
             SkipReason::Interrupted
         };
-        self.seal(open, memory, Some(ending)).map(Some)
+        let ending = (open.covered() < open.list().len()).then_some(ending);
+        self.seal(open, memory, ending).map(Some)
     }
 
     /// Gives the targets that are left their R20 rows, and seals.
@@ -210,7 +241,6 @@ impl Collector {
         ending: Option<SkipReason>,
     ) -> Result<Entry> {
         let (list, at) = (open.list().clone(), now());
-        let ending = ending.filter(|_| open.covered() < list.len());
         if let Some(reason) = ending {
             for target in 0..list.len() {
                 if open.cover(target).is_none() {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use tollscope_evidence::{Url, host_of, normal_escapes, parse_url, text};
 
 /// Hosts, each with all the names below it, and paths on a host.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct OptOut {
     hosts: HashSet<String>,
     paths: HashMap<String, Vec<String>>,

@@ -12,26 +12,28 @@ use futures_util::FutureExt;
 use jiff::Timestamp;
 use tokio::sync::{Notify, OnceCell, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use tollscope_archive::{Error, Event, OpenTick, Result, TargetList};
+use tollscope_archive::{Error, Event, Result, TargetList};
 use tollscope_evidence::{Probe, Skip, SkipReason, Url, host_of};
 use tollscope_net::pace::{DomainPace, HostPace, registrable_domain};
 use tollscope_net::{Client, now};
 
+use super::journal::Journal;
 use super::lanes::LONG_REST;
-use super::memory::Memory;
+use super::machine::Machine;
+use super::memory::{Memory, Scene};
 use super::robots::Verdict;
 use super::{Limits, Notice};
 use crate::references::ask_reference;
 
 /// A crash loses at most this much of a tick. Shorter frames would compress worse.
-const FLUSH_INTERVAL: Duration = Duration::from_secs(10);
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
+pub(super) const FLUSH_INTERVAL: Duration = Duration::from_secs(10);
+pub(super) const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 /// How long requests in flight may take to finish once a tick must end.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Enough hosts to fill a domain's rate. More would only hold turns that other domains could use.
-const TURNS_FOR_A_PACED_DOMAIN: usize = 32;
+pub(super) const TURNS_FOR_A_PACED_DOMAIN: usize = 32;
 
 /// A domain's pace, and the turns that its hosts share.
 type Domain = (Arc<DomainPace>, Rc<Semaphore>);
@@ -49,10 +51,12 @@ pub(super) struct Running<'t> {
     pub started_at: Timestamp,
     pub deadline: Instant,
     pub memory: RefCell<Memory>,
-    pub turns: Semaphore,
+    pub machine: &'t Machine,
+    /// The domains whose rate is shared with other shards, and in how many parts.
+    pub domain_parts: HashMap<String, u32>,
     /// Keeps the pause between the last request of one tick and the first of the next.
     first_start: Instant,
-    open: RefCell<OpenTick>,
+    open: &'t RefCell<dyn Journal + 't>,
     hosts: RefCell<HashMap<String, Rc<Host>>>,
     domains: RefCell<HashMap<String, Domain>>,
     robots: RefCell<HashMap<String, Rc<OnceCell<Verdict>>>>,
@@ -67,7 +71,9 @@ impl<'t> Running<'t> {
         client: &'t Client,
         limits: &'t Limits,
         list: &'t TargetList,
-        open: OpenTick,
+        started_at: Timestamp,
+        machine: &'t Machine,
+        open: &'t RefCell<dyn Journal + 't>,
         memory: Memory,
     ) -> Self {
         let rested =
@@ -76,13 +82,14 @@ impl<'t> Running<'t> {
             client,
             limits,
             list,
-            started_at: open.plan().started_at,
+            started_at,
             deadline: Instant::now() + limits.budget,
             memory: memory.into(),
-            turns: Semaphore::new(limits.concurrency.clamp(1, Semaphore::MAX_PERMITS)),
+            machine,
+            domain_parts: HashMap::new(),
             first_start: Instant::now()
                 + limits.host_pause.saturating_sub(rested.unwrap_or(Duration::MAX)),
-            open: open.into(),
+            open,
             hosts: RefCell::default(),
             domains: RefCell::default(),
             robots: RefCell::default(),
@@ -98,7 +105,7 @@ impl<'t> Running<'t> {
         self,
         stop: impl Future<Output = ()>,
         notify: &dyn Fn(Notice<'_>),
-    ) -> Result<(OpenTick, Memory, Option<SkipReason>)> {
+    ) -> Result<(Memory, Option<SkipReason>)> {
         let mut stop = pin!(stop.fuse());
         let ending = {
             let mut work = pin!(self.work().fuse());
@@ -121,23 +128,28 @@ impl<'t> Running<'t> {
         };
         match ending {
             Some(SkipReason::Interrupted | SkipReason::ArchiveWriteFailed) => {
-                drop(timeout(GRACE, self.check_vantage()).await)
+                drop(timeout(GRACE, self.check_vantage(Instant::now())).await)
             }
-            _ => tokio::select! { () = self.check_vantage() => {}, () = stop => {} },
+            _ => tokio::select! { () = self.check_vantage(Instant::now()) => {}, () = stop => {} },
         }
         notify(Notice::Progress(self.open.borrow().covered()));
         match self.write_error.into_inner() {
             Some(error) => Err(error),
-            None => Ok((self.open.into_inner(), self.memory.into_inner(), ending)),
+            None => Ok((self.memory.into_inner(), ending)),
         }
     }
 
     async fn work(&self) {
-        self.check_vantage().await;
+        // A shard that begins mid-tick can go by the machine's last regular check.
+        let age = Duration::try_from(now().duration_since(self.started_at)).unwrap_or_default();
+        let since = Instant::now().checked_sub(age.min(self.limits.reference_interval));
+        self.check_vantage(since.unwrap_or_else(Instant::now)).await;
+        self.open.borrow_mut().lanes_begin();
         let keep_checking = async {
             loop {
-                sleep(self.limits.reference_interval).await;
-                self.check_vantage().await;
+                let due = self.machine.next_check(self.limits.reference_interval);
+                sleep_until(due).await;
+                self.check_vantage(due).await;
             }
         };
         tokio::select! { () = self.probe_all() => {}, () = keep_checking => {} }
@@ -150,12 +162,12 @@ impl<'t> Running<'t> {
             notify(Notice::Progress(self.open.borrow().covered()));
             if flushed.elapsed() >= FLUSH_INTERVAL {
                 flushed = Instant::now();
-                self.write(OpenTick::flush);
+                self.write(|open| open.flush());
             }
         }
     }
 
-    async fn check_vantage(&self) {
+    async fn check_vantage(&self, since: Instant) {
         // A reference may be a listed host too. Its Crawl-delay must not hold up the check.
         let ask = async |url: Url| match self.host(host_of(&url)) {
             host if host.pace.pause() > LONG_REST || host.long_rest().is_some() => {
@@ -163,7 +175,9 @@ impl<'t> Running<'t> {
             }
             host => host.pace.run(ask_reference(self.client, url)).await,
         };
-        if let Some(probe) = Probe::new(self.limits.references.ask_each(&ask).await) {
+        let round = async { Probe::new(self.limits.references.ask_each(&ask).await) };
+        let pause = Some(self.limits.host_pause).filter(|pause| *pause <= LONG_REST);
+        if let Some(probe) = self.machine.check(since, pause.unwrap_or_default(), round).await {
             self.record(&Event::Check(probe));
         }
     }
@@ -171,10 +185,12 @@ impl<'t> Running<'t> {
     /// Archives an event, learns from it, and gives the numbers of its captures.
     pub fn record(&self, event: &Event) -> Range<u64> {
         let first = self.open.borrow().next_capture();
+        let (rubric, started_at) = (self.limits.policy.rubric, self.started_at);
+        let scene = Scene { list: self.list, rubric, started_at };
         self.write(|open| {
             let observation = open.record(event)?;
             // A block must be on disk at once, or a crash would have us ask that host again.
-            let began_backoff = self.memory.borrow_mut().learn(open, event, observation.as_ref());
+            let began_backoff = self.memory.borrow_mut().learn(scene, event, observation.as_ref());
             if began_backoff { open.flush() } else { Ok(()) }
         });
         first..first + event.captures().len() as u64
@@ -185,9 +201,9 @@ impl<'t> Running<'t> {
     }
 
     /// After one failed write the files may end in a torn frame, so nothing more is written.
-    fn write(&self, write: impl FnOnce(&mut OpenTick) -> Result<()>) {
+    fn write(&self, write: impl FnOnce(&mut dyn Journal) -> Result<()>) {
         if self.write_error.borrow().is_none()
-            && let Err(error) = write(&mut self.open.borrow_mut())
+            && let Err(error) = write(&mut *self.open.borrow_mut())
         {
             self.write_error.replace(Some(error));
             self.is_stopping.set(true);
@@ -196,7 +212,7 @@ impl<'t> Running<'t> {
     }
 
     pub fn has_row(&self, target: usize) -> bool {
-        self.open.borrow().cover(target).is_some()
+        self.open.borrow().has_row(target)
     }
 
     /// Never returns once the tick is ending, so that no new request starts.
@@ -219,7 +235,8 @@ impl<'t> Running<'t> {
         if let Some(host) = self.hosts.borrow().get(name) {
             return host.clone();
         }
-        let interval = self.limits.domain_interval;
+        let parts = self.domain_parts.get(registrable_domain(name)).map_or(1, |parts| *parts);
+        let interval = self.limits.domain_interval * parts.max(1);
         let turns =
             if interval.is_zero() { Semaphore::MAX_PERMITS } else { TURNS_FOR_A_PACED_DOMAIN };
         let new_domain = || (Arc::new(DomainPace::new(interval)), Rc::new(Semaphore::new(turns)));

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 use tollscope::archive::export::Filter;
 use tollscope::archive::history::{self, Exchange, FullRow, History, Subject};
-use tollscope::archive::{Archive, Period};
+use tollscope::archive::{Archive, Period, vantages};
 
 use super::ObservationLine;
 use crate::archive::{ArchiveArgs, PeriodArgs};
@@ -19,6 +19,7 @@ const EXAMPLES: &str = "\
 Examples:
   tollscope history https://api.example.com/weather --archive tolls
   tollscope history https://api.example.com/weather --archive tolls --rows --from 2026-09-01
+  tollscope history https://api.example.com/weather --archive tolls --compare
   tollscope history https://api.example.com/weather --archive tolls --raw t20260901T140000Z-37";
 
 #[derive(clap::Args)]
@@ -38,6 +39,10 @@ pub struct Args {
     #[arg(long)]
     rows: bool,
 
+    /// Show only the vantages side by side, with where they disagree
+    #[arg(long, conflicts_with_all = ["rows", "raw"])]
+    compare: bool,
+
     /// Show the captures behind the row of this tick, or behind the latest reading
     #[arg(long, value_name = "TICK", num_args = 0..=1, conflicts_with_all = ["rows", "from", "to"])]
     raw: Option<Option<String>>,
@@ -45,9 +50,22 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (archive, period) = (args.archive.open()?, args.period.period()?);
-    let histories = history::history(&archive, &args.subject)?;
+    let mut histories = history::history(&archive, &args.subject)?;
     ensure!(!histories.is_empty(), "the archive has no row for {}", args.subject);
     if let Some(tick) = &args.raw {
+        // One vantage with nothing to show must not hide the others.
+        let ticks = tick.as_deref().and_then(Period::of_tick).map(|at| filter(&histories, at));
+        let rows = ticks.map(|ticks| history::rows(&archive, &ticks)).transpose()?;
+        let can_show = |history: &History| match &rows {
+            Some(rows) => rows.iter().any(|row| {
+                (row.endpoint_id, &row.vantage) == (history.endpoint_id, &history.vantage)
+                    && Some(&row.tick_id) == tick.as_ref()
+            }),
+            None => !history.spans.is_empty(),
+        };
+        if histories.iter().any(can_show) {
+            histories.retain(can_show);
+        }
         histories.iter().try_for_each(|history| raw(&archive, history, tick.as_deref(), out))?;
     } else if args.rows {
         let rows = history::rows(&archive, &filter(&histories, period))?;
@@ -57,13 +75,23 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             out.block(&rows.iter().map(render::history::row).collect::<String>())?;
         }
     } else {
-        for mut history in histories {
+        for history in &mut histories {
             history.spans.retain(|span| period.overlaps(span.first.at, span.last.at));
             history.changes.retain(|change| period.holds(change.tick.at));
+        }
+        for history in histories.iter().filter(|_| !args.compare) {
             if out.is_json {
-                out.json(&history)?;
+                out.json(history)?;
             } else {
-                out.block(&render::history::timeline(&history, tollscope::net::now(), out.width))?;
+                out.block(&render::history::timeline(history, tollscope::net::now(), out.width))?;
+            }
+        }
+        for mut compared in vantages::compare(&histories) {
+            compared.disagreements.retain(|one| period.overlaps(one.first.at, one.last.at));
+            if args.compare && out.is_json {
+                out.json(&compared)?;
+            } else if args.compare || (!out.is_json && compared.latest.len() > 1) {
+                out.block(&render::vantages::sheet(&compared, tollscope::net::now(), out.width))?;
             }
         }
     }

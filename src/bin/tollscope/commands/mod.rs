@@ -19,6 +19,7 @@ pub mod mcp;
 pub mod regrade;
 pub mod targets;
 pub mod verify;
+pub mod worker;
 
 use serde::Serialize;
 use tollscope::evidence::Response;

@@ -1,8 +1,8 @@
 //! An endpoint's history, its rows, and the bytes behind one.
 
 use tollscope::archive::export::CorrectionNote;
-use tollscope::archive::history::{Exchange, FullRow, History, Span};
-use tollscope::evidence::{Reply, Timestamp, text};
+use tollscope::archive::history::{Exchange, FullRow, History, Reading, Span};
+use tollscope::evidence::{Reply, Timestamp, Url, text};
 use tollscope::{Observation, Quote};
 
 use super::escape;
@@ -10,9 +10,7 @@ use super::sheet::Sheet;
 use super::style::{self, PLAIN, QUIET, STRONG, UNSURE, paint};
 
 pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
-    let method = history.method.iter().map(|method| format!("{method} "));
-    let tool = history.mcp_tool.iter().map(|tool| format!("tool {tool} at "));
-    let subject = format!("{}{}", method.chain(tool).collect::<String>(), history.url);
+    let subject = subject(history.method.as_deref(), history.mcp_tool.as_deref(), &history.url);
     let mut sheet = match history.spans.last() {
         Some(latest) => {
             let outcome = latest.reading.outcome;
@@ -31,7 +29,11 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
         .wrapped("rows", &format!("{readings} read, {withheld} withheld, {not_probed} not probed"));
     for span in &history.spans {
         sheet.cut("readings", PLAIN, &span_line(span));
-        sheet.cut("readings", QUIET, &format!("  {}{}", gist(span), marks(&span.corrections)));
+        sheet.cut(
+            "readings",
+            QUIET,
+            &format!("  {}{}", gist(&span.reading), marks(&span.corrections)),
+        );
     }
     for change in &history.changes {
         let (from, to) = (text::excerpt(&change.from, 200), text::excerpt(&change.to, 200));
@@ -48,6 +50,12 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
     sheet.finish()
 }
 
+pub fn subject(method: Option<&str>, mcp_tool: Option<&str>, url: &Url) -> String {
+    let method = method.iter().map(|method| format!("{method} "));
+    let tool = mcp_tool.iter().map(|tool| format!("tool {tool} at "));
+    format!("{}{url}", method.chain(tool).collect::<String>())
+}
+
 fn span_line(span: &Span) -> String {
     let when = match span.readings {
         1 => format!("{:.0}, once", span.first.at),
@@ -56,19 +64,16 @@ fn span_line(span: &Span) -> String {
     format!("{when}: {}", span.reading.outcome.label())
 }
 
-fn gist(span: &Span) -> String {
-    let rule = span.reading.rule;
-    format!(
-        "{rule}: {}",
-        prices(&span.reading.quotes).unwrap_or_else(|| rule.rule().title.to_owned())
-    )
+pub fn gist(reading: &Reading) -> String {
+    let rule = reading.rule;
+    format!("{rule}: {}", prices(&reading.quotes).unwrap_or_else(|| rule.rule().title.to_owned()))
 }
 
 fn prices(quotes: &[Quote]) -> Option<String> {
     quotes.iter().map(Quote::price).reduce(|all, next| format!("{all}, or {next}"))
 }
 
-fn marks(corrections: &[CorrectionNote]) -> String {
+pub fn marks(corrections: &[CorrectionNote]) -> String {
     corrections.iter().map(|note| format!(" [correction {}]", note.entry)).collect()
 }
 
@@ -83,7 +88,7 @@ pub fn list_corrections(sheet: &mut Sheet, corrections: &[CorrectionNote]) {
     }
 }
 
-fn age(then: Timestamp, now: Timestamp) -> String {
+pub fn age(then: Timestamp, now: Timestamp) -> String {
     match now.duration_since(then).as_mins() {
         ..0 => "which is ahead of this machine's clock".to_owned(),
         minutes @ 0..120 => format!("{minutes} min ago"),

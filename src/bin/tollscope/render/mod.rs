@@ -18,3 +18,4 @@ pub mod rubric;
 pub mod sheet;
 pub mod style;
 pub mod tick;
+pub mod vantages;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
-use tollscope::archive::Record;
+use tollscope::archive::{Record, Tick};
 use tollscope::runs::ListAccount;
 use tollscope::runs::collect::Notice;
 
@@ -38,7 +38,7 @@ impl Log {
                 self.begin(&plan.tick_id, plan.list.targets);
                 self.for_machines(
                     "tick-began",
-                    json!({"tick_id": plan.tick_id, "targets": plan.list.targets}),
+                    json!({"tick_id": plan.tick_id, "vantage": plan.vantage, "targets": plan.list.targets}),
                 );
             }
             Notice::Progress(done) => {
@@ -52,7 +52,9 @@ impl Log {
                 }
             }
             Notice::Recovered(entry) => {
-                let id = entry.tick().map_or("", |tick| &tick.plan.tick_id);
+                let named =
+                    |tick: &Tick| format!("{} from {}", tick.plan.tick_id, tick.plan.vantage);
+                let id = entry.tick().map(named).unwrap_or_default();
                 self.warn(
                     "tick-recovered",
                     &format!("sealed {id}, which an earlier run left open"),
@@ -80,6 +82,10 @@ impl Log {
             }
             Notice::WriteFailed(error) => {
                 self.error("write-failed", &format!("the tick ends early: {error}"))
+            }
+            Notice::Fleet(news, message) if news.is_warning() => self.warn(news.as_str(), message),
+            Notice::Fleet(news, message) => {
+                self.write("info", news.as_str(), Some(message), json!({}))
             }
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! `tollscope collect`: one tick, or one for each period.
 
+mod fleet;
 pub mod log;
 mod service;
 
@@ -12,8 +13,10 @@ use tollscope::net::Client;
 use tollscope::runs::ListSource;
 use tollscope::runs::collect::{Collector, Limits};
 
+use self::fleet::FleetArgs;
 use self::log::Log;
 use self::service::Service;
+pub use self::service::Stop;
 use super::targets;
 use crate::archive::SigningArgs;
 use crate::exit::Exit;
@@ -26,6 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   tollscope collect endpoints.txt --archive tolls
   tollscope collect bazaar mpp --archive tolls --every 1h --contact https://example.com/probes
+  tollscope collect bazaar --archive tolls --nats tls://nats.example.com --vantage paris --vantage lima
 
 Exit codes: 0 the tick is sealed, 1 it could not be, 2 bad input or another collector is running.";
 
@@ -54,9 +58,9 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     opt_out: Option<PathBuf>,
 
-    /// The name of the place that probes from
+    /// The name of the place that probes from. With --nats, repeat it for each vantage
     #[arg(long, value_name = "NAME", default_value = "local", value_parser = values::vantage)]
-    vantage: String,
+    vantage: Vec<String>,
 
     /// The version of the rubric, 2 to 7
     #[arg(long, value_name = "N", default_value_t = Rubric::LATEST)]
@@ -64,6 +68,9 @@ pub struct Args {
 
     #[command(flatten)]
     network: NetworkArgs,
+
+    #[command(flatten)]
+    fleet: FleetArgs,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
@@ -80,9 +87,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         }
     }
     let (client, limits) = (Client::new(args.network.options()?), limits(args)?);
-    let collector = Collector::new(args.archive.create()?, client, &args.vantage, limits)?;
-    let service = Service { collector, sources, opt_out: args.opt_out.clone(), log: Log::new() };
-    network::runtime()?.block_on(service.run(out))?;
+    let (runtime, log) = (network::runtime()?, Log::new());
+    let fleet = runtime.block_on(args.fleet.connect(&args.vantage, &log))?;
+    let collector = Collector::new(args.archive.create()?, client, &args.vantage[0], limits)?;
+    let service = Service { collector, fleet, sources, opt_out: args.opt_out.clone(), log };
+    runtime.block_on(service.run(out))?;
     Ok(Exit::Passed)
 }
 

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use tollscope::Target;
 use tollscope::archive::Index;
+use tollscope::runs::collect::fleet::Fleet;
 use tollscope::runs::collect::{Collector, Notice};
 use tollscope::runs::{ListSource, load_lists};
 
@@ -18,6 +19,8 @@ use crate::render::tick;
 
 pub struct Service {
     pub collector: Collector,
+    /// The workers that probe, if this machine does not.
+    pub fleet: Option<Fleet>,
     pub sources: Vec<ListSource>,
     pub opt_out: Option<PathBuf>,
     pub log: Log,
@@ -25,10 +28,10 @@ pub struct Service {
 
 /// Whether a signal has asked us to stop.
 #[derive(Clone)]
-struct Stop(watch::Receiver<bool>);
+pub struct Stop(watch::Receiver<bool>);
 
 impl Stop {
-    fn on_signal() -> Result<Self> {
+    pub fn on_signal() -> Result<Self> {
         let (sender, receiver) = watch::channel(false);
         #[cfg(unix)]
         let signalled = {
@@ -48,7 +51,7 @@ impl Stop {
         Ok(Self(receiver))
     }
 
-    async fn asked(mut self) {
+    pub async fn asked(mut self) {
         let _ = self.0.wait_for(|asked| *asked).await;
     }
 }
@@ -89,10 +92,13 @@ impl Service {
             () = stop.clone().asked() => return Ok(()),
         };
         let began = Instant::now();
-        let sealed =
-            self.collector.tick(targets, &self.sources, stop.clone().asked(), &notify).await;
+        let (collector, sources, stop) = (&self.collector, &self.sources, stop.clone().asked());
+        let sealed = match &self.fleet {
+            Some(fleet) => collector.tick_on(fleet, targets, sources, stop, &notify).await,
+            None => collector.tick(targets, sources, stop, &notify).await.map(|entry| vec![entry]),
+        };
         self.log.clear_progress();
-        let entry = sealed.context(
+        let entries = sealed.context(
             "no tick was sealed; if one had begun, the next run will seal what reached the disk",
         )?;
         if let Err(error) = Index::update(self.collector.archive()) {
@@ -101,10 +107,12 @@ impl Service {
                 &format!("the index was not updated, and will catch up: {error}"),
             );
         }
-        let summary =
-            tick::Summary::of(&entry, began.elapsed()).context("the entry is not a tick")?;
-        self.log.for_machines("tick-sealed", json!(summary));
-        if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }
+        entries.iter().try_for_each(|entry| {
+            let summary =
+                tick::Summary::of(entry, began.elapsed()).context("the entry is not a tick")?;
+            self.log.for_machines("tick-sealed", json!(summary));
+            if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }
+        })
     }
 
     async fn targets(&self, is_first: bool) -> Result<Vec<Target>> {

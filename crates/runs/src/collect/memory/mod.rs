@@ -1,6 +1,9 @@
 //! What a vantage remembers from tick to tick. It is sealed with each tick, and learnt from the
 //! tick's events alone, so recovery after a crash learns the same.
 
+#[cfg(feature = "fleet")]
+mod share;
+
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::time::Duration;
@@ -12,7 +15,7 @@ use tollscope_evidence::{
     Capture, EndpointId, Probe, Skip, SkipReason, Step, VantageCheck, host_of,
 };
 use tollscope_health::{
-    Grade, Observation, Outcome, ProbeClass, grade, graded_capture, retry_after,
+    Grade, Observation, Outcome, ProbeClass, Rubric, grade, graded_capture, retry_after,
 };
 use tollscope_net::robots::Rules;
 use url::Position;
@@ -42,9 +45,12 @@ pub(super) struct Memory {
     resting: BTreeMap<String, (Timestamp, i64)>,
     /// The hosts that the last tick did not finish.
     unfinished: BTreeMap<String, Resume>,
+    /// In a fleet: the other hosts to which each host has redirected, and when it last did.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    redirects: BTreeMap<String, BTreeMap<String, Timestamp>>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Backoff {
     since: Timestamp,
     seconds: u32,
@@ -53,18 +59,33 @@ struct Backoff {
     rule: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct RobotsCopy {
     at: Timestamp,
     rules: Rules,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Resume {
     /// The first target that was cut, by what the list is sorted on, since the list may change.
     from: (String, EndpointId),
     /// The last tick in which any of the host's targets was probed.
     served: u64,
+}
+
+/// The tick in which an event happened.
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a> {
+    pub list: &'a TargetList,
+    pub rubric: Rubric,
+    pub started_at: Timestamp,
+}
+
+impl<'a> Scene<'a> {
+    pub fn of(open: &'a OpenTick) -> Self {
+        let plan = open.plan();
+        Self { list: open.list(), rubric: plan.rubric_version, started_at: plan.started_at }
+    }
 }
 
 impl Backoff {
@@ -112,6 +133,10 @@ impl Memory {
         self.endpoints.retain(|_, backoff| is_fresh(&mut backoff.since, STRIKE_LIFE));
         self.knocks.retain(|_, failed| failed.as_mut().is_none_or(|at| is_fresh(at, DAY)));
         self.robots.retain(|_, copy| is_fresh(&mut copy.at, ROBOTS_COPY_LIFE));
+        self.redirects.retain(|_, others| {
+            others.retain(|_, at| is_fresh(at, STRIKE_LIFE));
+            !others.is_empty()
+        });
         self.resting
             .retain(|_, (ended, delay)| is_fresh(ended, SignedDuration::from_millis(*delay)));
     }
@@ -160,11 +185,10 @@ impl Memory {
         if let Some(delay) = delay.filter(|_| capture.reply.was_sent()) {
             let ended = capture
                 .started_at
-                .checked_add(Duration::from_micros(capture.timings.total_us + 1000));
-            self.resting.insert(
-                host_of(url).to_owned(),
-                (ended.unwrap_or(capture.started_at), delay.as_millis() as i64),
-            );
+                .checked_add(Duration::from_micros(capture.timings.total_us.saturating_add(1000)));
+            let rest = self.resting.entry(host_of(url).to_owned()).or_default();
+            // A worker's failures come in after its later answers.
+            *rest = (rest.0.max(ended.unwrap_or(capture.started_at)), delay.as_millis() as i64);
         }
     }
 
@@ -191,16 +215,16 @@ impl Memory {
     /// Learns from an event, and says whether it began a back-off.
     pub fn learn(
         &mut self,
-        open: &OpenTick,
+        scene: Scene<'_>,
         event: &Event,
         observation: Option<&Observation>,
     ) -> bool {
-        let (rubric, tick_start) = (open.plan().rubric_version, open.plan().started_at);
+        let Scene { list, rubric, started_at: tick_start } = scene;
         let grade_of = |capture: &Capture| grade(&capture.reply, &VantageCheck::NotNeeded, rubric);
         let began_backoff = match (event, observation) {
             (Event::Probed { target, probe }, Some(observation)) => {
-                let id = open.list().id(*target);
-                if open.list().target(*target).method_is_guessed() {
+                let id = list.id(*target);
+                if list.target(*target).method_is_guessed() {
                     self.learn_method(id, probe, observation, tick_start);
                 }
                 // A block always ends a probe, but a knock's is not always what is graded.
@@ -282,12 +306,14 @@ impl Memory {
 
     /// Notes where each host stopped, once every target has its row.
     pub fn close(&mut self, open: &OpenTick, now: Timestamp) {
-        use SkipReason::{ArchiveWriteFailed, Backoff, BudgetExhausted, Interrupted};
+        use SkipReason::{ArchiveWriteFailed, Backoff, BudgetExhausted, Interrupted, NotReturned};
         let list = open.list();
         let was_cut = |at: &usize| {
             matches!(
                 open.cover(*at),
-                Some(Cover::Skipped(BudgetExhausted | Interrupted | ArchiveWriteFailed))
+                Some(Cover::Skipped(
+                    BudgetExhausted | Interrupted | ArchiveWriteFailed | NotReturned
+                ))
             ) || (open.cover(*at) == Some(Cover::Skipped(Backoff))
                 && !self.endpoints.contains_key(&list.id(*at)))
         };

@@ -1,0 +1,194 @@
+//! A desk on a real archive, called with the messages that workers send, in any order.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tollscope_archive::shipping::{WorkerKey, write_event};
+use tollscope_archive::{Archive, Event, TargetList, history, verify};
+use tollscope_evidence::http::Framer;
+use tollscope_evidence::{Capture, Cause, Failure, Method, Phase, Reply, Request, Step, Target};
+use tollscope_health::Rubric;
+
+use super::*;
+use crate::collect::fleet::outbox::Outbox;
+use crate::collect::journal::Journal;
+use crate::collect::memory::Memory;
+
+const LEASE: Duration = Duration::from_secs(30);
+const URLS: [&str; 4] =
+    ["http://a.test/1", "http://a.test/2", "http://b.test/1", "http://b.test/2"];
+
+/// Runs `calls` on a tick of [`URLS`], seals it, and gives each row's rule and sub-codes.
+async fn tick(calls: impl AsyncFnOnce(&mut Desk<'_>)) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let archive = Archive::create(folder.path(), None).unwrap();
+    let list = Arc::new(TargetList::new(URLS.map(|url| Target::parse(url).unwrap()).into(), |h| h));
+    let lock = archive.lock_collector().unwrap();
+    let open = archive.begin_tick(&lock, "v", now(), Rubric::LATEST, list, ().into()).unwrap();
+    let (vantage, limits) = (Vantage::new("v", Vec::new()), Limits::default());
+    let (intake, deadline) =
+        (Intake::new(open, Memory::default(), true), Instant::now() + 9 * LEASE);
+    let mut desk = Desk::new(intake, &vantage, &limits, LEASE, deadline, &|_| {});
+    calls(&mut desk).await;
+
+    let Intake { mut open, memory, .. } = desk.intake;
+    for place in 0..URLS.len() {
+        if open.cover(place).is_none() {
+            open.skip(place, Skip::new(SkipReason::NotReturned, ""), now(), 0..0).unwrap();
+        }
+    }
+    open.seal(&archive, None, &memory).unwrap();
+    assert_eq!(verify::verify(&archive, &verify::Options::default()).problems, []);
+    let mut rows = history::rows(&archive, &Default::default()).unwrap();
+    rows.sort_by_key(|row| row.observation.url.clone());
+    let brief = |row: &history::FullRow| {
+        let grade = &row.observation.grade;
+        grade.sub_codes.iter().fold(grade.rule.to_string(), |all, code| all + " " + code.id())
+    };
+    rows.iter().map(brief).collect()
+}
+
+struct Caller {
+    key: WorkerKey,
+    ticket: Ticket,
+    lease: String,
+}
+
+impl Caller {
+    fn of(desk: &Desk<'_>, shard: usize) -> Self {
+        let ticket = Ticket { round: desk.round.clone(), shard };
+        Self { key: WorkerKey::generate().unwrap(), ticket, lease: nonce() }
+    }
+
+    fn call(&self, desk: &mut Desk<'_>, ask: Ask, bytes: &[u8]) -> (Answer, Vec<u8>) {
+        let call = Call { ticket: self.ticket.clone(), lease: self.lease.clone(), ask };
+        desk.answer(&call.signed(bytes, &self.key), 100).unwrap()
+    }
+
+    fn claim(&self, desk: &mut Desk<'_>) -> Option<Order> {
+        let mut packed = Vec::new();
+        loop {
+            let ask = Ask::Claim { offset: packed.len(), has_references: true };
+            let (Answer::Granted { is_last_part }, part) = self.call(desk, ask, &[]) else {
+                return None;
+            };
+            packed.extend(part);
+            if is_last_part {
+                return Some(Order::unpack(&packed).unwrap());
+            }
+        }
+    }
+
+    fn ship(&self, desk: &mut Desk<'_>, sequence: u64, segment: &[u8]) -> Answer {
+        self.call(desk, Ask::Ship { sequence, then: Then::NextSegment }, &wire::pack(segment)).0
+    }
+}
+
+/// With no status, the connection is refused.
+fn capture(step: Step, url: &str, status: Option<u16>) -> Capture {
+    let answer = |status| {
+        let bytes = format!("HTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n").into_bytes();
+        Reply::Answered(Framer::new(Method::Get).finish(bytes, None).ok().unwrap())
+    };
+    let refused = Reply::Failed(Failure::new(Phase::Connect, Cause::TcpRefused, ""));
+    let request = Request::new(Method::Get, url.parse().unwrap());
+    let blank = Capture::skipped(step, request, Skip::new(SkipReason::OwnFault, ""), now());
+    Capture { reply: status.map_or(refused, answer), ..blank }
+}
+
+fn probed(target: usize, url: &str, status: Option<u16>) -> Event {
+    Event::Probed { target, probe: capture(Step::Request, url, status).into() }
+}
+
+fn check(name: &str, status: Option<u16>) -> Event {
+    Event::Check(capture(Step::Reference, &format!("http://{name}.test/"), status).into())
+}
+
+fn segment(events: &[Event]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    events.iter().zip(0..).for_each(|(event, first)| write_event(&mut bytes, event, first));
+    bytes
+}
+
+const TAKEN: Answer = Answer::Taken { wind_up: false };
+const UNSEEN: &str = "R20 not-returned";
+
+#[tokio::test(start_paused = true)]
+async fn a_shard_has_one_holder_and_a_result_counts_once() {
+    let rows = tick(async |desk| {
+        let (first, second) = (Caller::of(desk, 0), Caller::of(desk, 0));
+        assert!(first.claim(desk).is_some() && first.claim(desk).is_some());
+        assert!(second.claim(desk).is_none());
+        let limited = segment(&[probed(0, URLS[0], Some(429))]);
+        assert_eq!([(); 2].map(|()| first.ship(desk, 0, &limited)), [TAKEN; 2]);
+
+        tokio::time::advance(LEASE).await;
+        desk.reclaim();
+        assert!(second.claim(desk).is_none(), "the first may not have stopped yet");
+        tokio::time::advance(2 * LEASE_MARGIN).await;
+        desk.reclaim();
+        let order = second.claim(desk).unwrap();
+        assert_eq!(order.targets, [Target::parse(URLS[1]).unwrap()]);
+        assert!(order.memory.host_backoff("a.test", order.started_at).is_some());
+        assert_eq!(first.ship(desk, 1, &segment(&[probed(1, URLS[1], Some(200))])), Answer::Gone);
+    });
+    assert_eq!(rows.await, ["R9", UNSEEN, UNSEEN, UNSEEN]);
+}
+
+#[tokio::test]
+async fn a_segment_with_one_fault_is_refused_whole() {
+    let rests_on_nothing = Event::Skipped {
+        targets: 1..2,
+        skip: Skip::new(SkipReason::RobotsDisallowed, ""),
+        at: now(),
+        rests_on: 7..8,
+    };
+    for (fault, expected) in [
+        (probed(1, URLS[2], Some(200)), "of another URL"),
+        (probed(2, URLS[2], Some(200)), "not in the list"),
+        (probed(0, URLS[0], Some(200)), "a second result"),
+        (probed(1, URLS[1], None), "not between two checks"),
+        (rests_on_nothing, "were not sent"),
+    ] {
+        let rows = tick(async |desk| {
+            let worker = Caller::of(desk, 0);
+            worker.claim(desk).unwrap();
+            let answer = worker.ship(desk, 0, &segment(&[probed(0, URLS[0], Some(200)), fault]));
+            assert!(
+                matches!(&answer, Answer::Refused { why } if why.contains(expected)),
+                "{answer:?}"
+            );
+            assert_eq!(worker.ship(desk, 1, &[]), Answer::Gone);
+        });
+        assert_eq!(rows.await, [UNSEEN; 4]);
+    }
+}
+
+#[tokio::test]
+async fn a_failure_is_judged_by_its_own_workers_checks_however_their_segments_interleave() {
+    let rows = tick(async |desk| {
+        let workers = [0, 1].map(|shard| Caller::of(desk, shard));
+        let lists =
+            workers.each_ref().map(|w| TargetList::new(w.claim(desk).unwrap().targets, |h| h));
+        let mut outboxes = lists.each_ref().map(|list| {
+            Outbox::new(list, &Limits::default(), Rc::default(), tokio::sync::oneshot::channel().0)
+        });
+        // The first worker's connection fails part way, and the second's holds.
+        let steps = [
+            [check("a-before", Some(200)), check("b-before", Some(200))],
+            [probed(0, URLS[0], None), probed(0, URLS[2], None)],
+            [check("a-after", None), probed(1, URLS[3], None)],
+            [probed(1, URLS[1], None), check("b-after", Some(200))],
+        ];
+        let mut sequences = [0, 0];
+        for (at, event) in steps.iter().flat_map(|step| step.iter().enumerate()) {
+            outboxes[at].record(event).unwrap();
+            for segment in outboxes[at].take_segments() {
+                assert_eq!(workers[at].ship(desk, sequences[at], &segment), TAKEN);
+                sequences[at] += 1;
+            }
+        }
+    });
+    let refused = "R2 tcp-refused";
+    assert_eq!(rows.await, ["R20 vantage-fault tcp-refused", UNSEEN, refused, refused]);
+}

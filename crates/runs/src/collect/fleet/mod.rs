@@ -1,0 +1,77 @@
+//! A tick from several vantages at once, over NATS JetStream.
+//!
+//! The coordinator splits the list into shards of hosts, and puts a ticket for each on every
+//! vantage's work queue. A [`Worker`] draws a ticket, claims its shard from the coordinator, probes
+//! it as a local tick would, and ships the events back. The queue is only transport: who holds a
+//! shard, and which results count, is decided by the coordinator alone, so a ticket may come twice
+//! or be lost. `docs/fleet.md` describes the rest.
+
+mod coordinator;
+mod desk;
+mod intake;
+mod lease;
+mod link;
+mod order;
+mod outbox;
+mod queue;
+mod shards;
+mod wire;
+mod worker;
+
+use tollscope_evidence::named_enum;
+
+pub use self::coordinator::{Fleet, Vantage};
+pub use self::link::{Credentials, Nats};
+pub use self::worker::Worker;
+
+/// Why a fleet's member cannot start. It never holds a credential.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct FleetError(String);
+
+named_enum! {
+    /// What a [`Notice::Fleet`](super::Notice::Fleet) is about.
+    #[non_exhaustive]
+    pub enum News {
+        /// A connection to NATS was made.
+        NatsConnected = "nats-connected",
+        /// A worker found its vantage's queue.
+        WorkerReady = "worker-ready",
+        /// A key claimed its first shard of the tick.
+        WorkerJoined = "worker-joined",
+        /// A worker returned a shard.
+        ShardReturned = "shard-returned",
+        /// The connection was lost, or NATS refused or failed a request.
+        NatsFault = "nats-fault",
+        /// A shard's worker and the coordinator lost touch for a whole lease.
+        LeaseLost = "lease-lost",
+        /// The coordinator refused a worker's message.
+        WorkerRefused = "worker-refused",
+        /// No worker of a vantage is taking its shards.
+        NoWorkers = "no-workers",
+        /// Workers may still hold shards of a tick that was cut short, so this one waits.
+        LeasesAwaited = "leases-awaited",
+    }
+}
+
+impl News {
+    /// Whether an operator may need to act.
+    pub fn is_warning(self) -> bool {
+        !matches!(
+            self,
+            Self::NatsConnected | Self::WorkerReady | Self::WorkerJoined | Self::ShardReturned
+        )
+    }
+}
+
+type Notify<'a> = &'a dyn Fn(super::Notice<'_>);
+
+fn tell(notify: Notify<'_>, news: News, message: impl AsRef<str>) {
+    notify(super::Notice::Fleet(news, message.as_ref()));
+}
+
+/// A name that nobody else will pick.
+fn nonce() -> String {
+    let random = || getrandom::u64().expect("the system has randomness");
+    format!("{:016x}{:016x}", random(), random())
+}

@@ -1,0 +1,84 @@
+//! A vantage's work queue: a JetStream stream of tickets, and the one consumer that its workers share.
+
+use std::time::Duration;
+
+use async_nats::Client;
+use async_nats::jetstream::consumer::{PullConsumer, pull};
+use async_nats::jetstream::stream::{Config, RetentionPolicy};
+use async_nats::jetstream::{self, Context, Message};
+use futures_util::StreamExt;
+
+use super::wire::{self, Ticket};
+
+type Result<T> = std::result::Result<T, async_nats::Error>;
+
+const CONSUMER: &str = "workers";
+/// A ticket is acknowledged as soon as its shard is claimed.
+const ACK_WAIT: Duration = Duration::from_secs(5);
+const DRAW_WAIT: Duration = Duration::from_secs(2);
+const MAX_TICKET_BYTES: i32 = 1024;
+
+pub(super) struct Queue {
+    context: Context,
+    stream: String,
+    subject: String,
+}
+
+impl Queue {
+    pub fn new(client: &Client, vantage: &str) -> Self {
+        Self {
+            context: jetstream::new(client.clone()),
+            stream: format!("tollscope-{vantage}"),
+            subject: format!("tollscope.{vantage}.work"),
+        }
+    }
+
+    /// Makes the stream and the consumer, unless they are there.
+    pub async fn create(&self) -> Result<()> {
+        let is_cluster = self.context.client().server_info().cluster.is_some();
+        let stream = Config {
+            name: self.stream.clone(),
+            subjects: vec![self.subject.clone()],
+            retention: RetentionPolicy::WorkQueue,
+            max_message_size: MAX_TICKET_BYTES,
+            num_replicas: if is_cluster { 3 } else { 1 },
+            ..Config::default()
+        };
+        let consumer = pull::Config {
+            durable_name: Some(CONSUMER.to_owned()),
+            ack_wait: ACK_WAIT,
+            ..pull::Config::default()
+        };
+        let stream = self.context.get_or_create_stream(stream).await?;
+        stream.get_or_create_consumer(CONSUMER, consumer).await?;
+        Ok(())
+    }
+
+    pub async fn clear(&self) -> Result<()> {
+        self.context.get_stream_no_info(&self.stream).await?.purge().await?;
+        Ok(())
+    }
+
+    pub async fn offer(&self, tickets: &[Ticket]) -> Result<()> {
+        for batch in tickets.chunks(256) {
+            let mut receipts = Vec::new();
+            for ticket in batch {
+                let message = wire::write(ticket, &[]).into();
+                receipts.push(self.context.publish(self.subject.clone(), message).await?);
+            }
+            for receipt in receipts {
+                receipt.await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn consumer(&self) -> Result<PullConsumer> {
+        Ok(self.context.get_consumer_from_stream(CONSUMER, &self.stream).await?)
+    }
+}
+
+/// One ticket, if there is one soon. A worker that drew more would keep them from the others.
+pub(super) async fn draw(consumer: &PullConsumer) -> Result<Option<Message>> {
+    consumer.batch().max_messages(1).expires(DRAW_WAIT).messages().await?.next().await.transpose()
+}

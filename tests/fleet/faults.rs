@@ -1,0 +1,139 @@
+//! Members and servers that die in the middle of a tick.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use async_nats::ConnectOptions;
+
+use crate::members::*;
+
+const PACED: [&str; 2] = ["--host-rate", "5"];
+const PAUSE: Duration = Duration::from_millis(200);
+
+/// No host was asked from this vantage sooner than its pace allows, whoever held it.
+#[track_caller]
+fn assert_paced(world: &World, vantage: &str) {
+    let mut last = HashMap::new();
+    for request in asked_by(world, vantage).iter().filter(|request| request.path != "/reference") {
+        let gap = last.insert(request.host().to_owned(), request.at).map(|at| request.at - at);
+        assert!(gap.is_none_or(|gap| gap >= PAUSE), "{gap:?} before {request:?}");
+    }
+}
+
+fn all_quoted(world: &World, vantage: &str, tick: usize) -> bool {
+    briefs(world, vantage, tick).iter().all(|brief| brief.ends_with(" R14a"))
+}
+
+/// Waits until this worker is well into a tick.
+fn wait_for_more_from(world: &World, name: &str) {
+    let before = asked_by(world, name).len();
+    wait_until("it is probing", || asked_by(world, name).len() >= before + 6);
+}
+
+fn leader_of_the_paris_queue(nats: &Nats) -> usize {
+    let options = ConnectOptions::new().custom_inbox_prefix("_INBOX.coordinator");
+    with_client(nats, "coordinator", options, async |client| {
+        let context = async_nats::jetstream::new(client);
+        let stream = context.get_stream("tollscope-paris").await.unwrap();
+        assert_eq!(stream.cached_info().config.num_replicas, 3);
+        let leader =
+            stream.consumer_info("workers").await.unwrap().cluster.unwrap().leader.unwrap();
+        leader.trim_start_matches("node-").parse().unwrap()
+    })
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn every_target_keeps_one_row_when_a_worker_a_server_and_the_coordinator_are_killed() {
+    let (world, mut nats) = (World::new(|_| paywall()), Nats::as_documented(3));
+    world.list(&grid(10, 5));
+    let reference = world.url("reference/reference");
+    let few_hosts = ["--concurrency", "2", "--reference", &reference];
+    let start = |nats: &Nats, name| worker(&world, nats, name, &few_hosts);
+    let flags = [&PACED[..], &["--reference", &reference]].concat();
+    let tick = |nats: &Nats| coordinator(&world, nats, "paris lima", &flags);
+    let doomed = start(&nats, "paris-1");
+    let mut workers = Vec::from(["paris-2", "lima-1", "lima-2"].map(|name| start(&nats, name)));
+
+    let first = tick(&nats);
+    wait_for_more_from(&world, "paris-1");
+    drop(doomed);
+    workers.push(start(&nats, "paris-3"));
+    let log = first.finish();
+    assert!(log.contains("is taken back from the silent"), "{log}");
+
+    let (leader, second) = (leader_of_the_paris_queue(&nats), tick(&nats));
+    wait_for_more_from(&world, "paris");
+    nats.kill(leader);
+    assert!(!second.log().contains("tick-sealed"));
+    second.finish();
+
+    let third = tick(&nats);
+    wait_for_more_from(&world, "lima");
+    drop(third);
+    let log = tick(&nats).finish();
+    assert_eq!(log.matches("tick-recovered").count(), 2, "{log}");
+
+    assert_sound(&world, 4, 2, 50);
+    for vantage in ["paris", "lima"] {
+        assert_eq!([1, 2, 3, 4].map(|n| all_quoted(&world, vantage, n)), [true, true, false, true]);
+        assert!(briefs(&world, vantage, 3).iter().any(|brief| brief.ends_with("R20 interrupted")));
+        assert_paced(&world, vantage);
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_queue_that_loses_its_tickets_is_filled_again() {
+    let (world, mut nats) = (World::new(|_| paywall()), Nats::as_documented(1));
+    world.list(&grid(4, 5));
+    let _worker = worker(&world, &nats, "paris", &["--concurrency", "1"]);
+    let tick = coordinator(&world, &nats, "paris", &PACED);
+    wait_for_more_from(&world, "paris");
+    nats.restart_with_no_data(0);
+    tick.finish();
+    assert_sound(&world, 1, 1, 20);
+    assert!(all_quoted(&world, "paris", 1));
+    assert_paced(&world, "paris");
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs nats-server"]
+fn members_that_are_told_to_stop_lose_nothing_that_was_asked() {
+    let (world, nats) = (World::new(|_| paywall()), Nats::as_documented(1));
+    world.list(&grid(1, 200));
+    let leaving = worker(&world, &nats, "paris-1", &[]);
+    let tick = coordinator(&world, &nats, "paris", &[&PACED[..], &["--lease", "60s"]].concat());
+    wait_for_more_from(&world, "paris-1");
+    let _staying = worker(&world, &nats, "paris-2", &[]);
+    assert_eq!(leaving.process.terminate(), Some(0));
+    wait_for_more_from(&world, "paris-2");
+    assert_eq!(tick.process.terminate(), Some(0));
+
+    assert_sound(&world, 1, 1, 200);
+    let rows = briefs(&world, "paris", 1);
+    let count = |ending: &str| rows.iter().filter(|brief| brief.ends_with(ending)).count();
+    let probes = world.asked().iter().filter(|asked| !asked.ends_with("robots.txt")).count();
+    assert_eq!([count("R14a"), count("R20 interrupted")], [probes, 200 - probes]);
+    assert_paced(&world, "paris");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn what_no_worker_returns_is_r20_and_so_is_what_the_budget_cuts() {
+    let (world, nats) = (World::new(|_| paywall()), Nats::as_documented(1));
+    world.list(&grid(1, 100));
+    let _worker = worker(&world, &nats, "paris", &[]);
+    let flags = [&PACED[..], &["--budget", "8s"]].concat();
+    let log = coordinator(&world, &nats, "paris lima", &flags).finish();
+
+    assert_sound(&world, 1, 2, 100);
+    assert!(log.contains("lima: no worker is taking shards"), "{log}");
+    assert!(briefs(&world, "lima", 1).iter().all(|brief| brief.ends_with("R20 not-returned")));
+    let paris = briefs(&world, "paris", 1);
+    let mut grades: Vec<_> = paris.iter().map(|brief| brief.split_once(' ').unwrap().1).collect();
+    grades.sort_unstable();
+    grades.dedup();
+    assert_eq!(grades, ["R14a", "R20 budget-exhausted"]);
+}
