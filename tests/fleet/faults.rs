@@ -137,3 +137,29 @@ fn what_no_worker_returns_is_r20_and_so_is_what_the_budget_cuts() {
     grades.dedup();
     assert_eq!(grades, ["R14a", "R20 budget-exhausted"]);
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn every_vantage_misses_the_same_ticks_while_no_coordinator_runs() {
+    let (world, nats) = (World::new(|_| paywall()), Nats::as_documented(1));
+    world.list("a/x");
+    let _workers = ["paris", "lima"].map(|name| worker(&world, &nats, name, &[]));
+    for _ in 0..2 {
+        let flags = ["--host-rate", "0", "--every", "1s", "--budget", "1s", "--lease", "2s"];
+        let service = coordinator(&world, &nats, "paris lima", &flags);
+        wait_until("two ticks are sealed", || service.log().matches("tick-sealed").count() >= 4);
+        drop(service);
+        std::thread::sleep(Duration::from_secs(2));
+    }
+    coordinator(&world, &nats, "paris lima", &[]).finish();
+
+    let missed = |vantage: &str| -> Vec<_> {
+        let rows = world.rows().into_iter().filter(|row| row["vantage"] == vantage);
+        rows.filter(|row| row["sub_codes"][0] == "scheduler-gap")
+            .map(|r| r["tick_id"].clone())
+            .collect()
+    };
+    assert!(!missed("paris").is_empty());
+    assert_eq!(missed("paris"), missed("lima"));
+    assert_eq!(world.run(&["verify"]).code, 0);
+}

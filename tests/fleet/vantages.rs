@@ -66,11 +66,8 @@ fn a_fleets_rows_are_a_local_ticks_and_its_requests_are_archived_as_they_were_se
     let rules: std::collections::HashSet<_> = ticks[1].iter().map(|row| &row[1]).collect();
     assert!(rules.len() >= 8, "{rules:?}");
 
-    let sent = |vantage: &str| {
-        let raw = world.run(&["history", &world.url("a/knock"), "--raw"]).stdout;
-        raw.contains(&format!("(+mailto:{vantage}-")) && raw.matches("> {}").count() == 2
-    };
-    assert!(sent("paris"));
+    let raw = world.run(&["history", &world.url("a/knock"), "--raw"]).stdout;
+    assert!(raw.contains("(+mailto:paris-") && raw.matches("> {}").count() == 2, "{raw}");
 }
 
 fn grades(rows: &[Value]) -> Vec<Value> {
@@ -99,6 +96,8 @@ fn a_challenge_to_one_vantage_is_a_disagreement_and_only_that_vantage_backs_off(
     (0..2).for_each(|_| drop(coordinator(&world, &nats, "paris lima", &UNPACED).finish()));
 
     assert_sound(&world, 2, 2, 2);
+    let has_list = |entry| world.path(&format!("archive/chain/{entry:08}/list.jsonl.zst")).exists();
+    assert_eq!([1, 2, 3, 4].map(has_list), [true, false, false, false]);
     assert_eq!(briefs(&world, "paris", 2), ["fair/x R14a", "picky/x R14a"]);
     assert_eq!(briefs(&world, "lima", 2), ["fair/x R14a", "picky/x R20 backoff"]);
     assert_eq!(compare(&world, "fair/x")["disagreements"], json!([]));

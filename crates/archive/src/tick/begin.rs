@@ -256,6 +256,23 @@ impl Archive {
         self.append(&Record::Gap(gap), &[]).map(Some)
     }
 
+    /// Drops a tick's copy of its list if another vantage of that tick has just sealed the same.
+    pub(super) fn share_list(&self, folder: &Path, plan: &mut Plan) -> Result<()> {
+        let head = self.entries()?.next_back().and_then(Result::ok);
+        let sibling =
+            head.filter(|head| head.tick().is_some_and(|t| t.plan.tick_id == plan.tick_id));
+        let held = sibling.and_then(|sibling| sibling.list());
+        if let Some(held) =
+            held.filter(|held| held.sha256 == plan.list.sha256 && *held != plan.list)
+        {
+            plan.list = held;
+            // The plan first, so that a crash cannot leave it naming a file that is gone.
+            files::replace(&plan_of(folder), &files::stamped("plan", plan))?;
+            files::remove(&folder.join(LIST))?;
+        }
+        Ok(())
+    }
+
     pub(super) fn seal_tick(&self, folder: &Path, record: &Record) -> Result<Entry> {
         let entry = self.append_folder(folder, record)?;
         // A plan with no folder is cleared by the next run, so failing here loses nothing.

@@ -185,6 +185,7 @@ impl OpenTick {
         // Windows cannot move a folder that has open files.
         drop((self.captures, self.rows, memory));
 
+        archive.share_list(&self.folder, &mut self.plan)?;
         archive.remember_list(self.plan.list.sha256, self.list);
         let Self { plan, tally, checks, frames, .. } = self;
         let tick = Tick { plan, ended_early, tally, checks, frames };

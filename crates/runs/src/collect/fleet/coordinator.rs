@@ -250,6 +250,8 @@ impl Collector {
         };
         let attend = async { tokio::join!(pass_on_stop, show_progress, fleet.link.report(notify)) };
         tokio::select! { served = try_join_all(serve) => drop(served?), _ = attend => {} }
+        // The last answers are still in our buffer, and the process may end with this tick.
+        let _ = timeout(RETRY_PAUSE, fleet.link.client.flush()).await;
 
         let mut unclaimed = Vec::new();
         for (desk, vantage) in desks.into_iter().map(RefCell::into_inner).zip(&fleet.vantages) {

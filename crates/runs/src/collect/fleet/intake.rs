@@ -10,6 +10,9 @@ use super::outbox::has_failure;
 use crate::collect::memory::{Memory, Scene};
 use crate::robots::origin_of;
 
+/// A skip is copied for each of its targets. Ours quote at most a part of a URL.
+const MAX_DETAIL_BYTES: usize = 32 * 1024;
+
 /// A vantage's side of the archive.
 pub(super) struct Intake {
     pub open: OpenTick,
@@ -71,6 +74,9 @@ impl Intake {
             }
             match &event {
                 Event::Robots { .. } => drop(robots.insert(numbers.clone())),
+                Event::Skipped { skip, .. } if skip.detail.len() > MAX_DETAIL_BYTES => {
+                    return Err("a skip's detail is longer than the limit of 32 KiB".to_owned());
+                }
                 Event::Skipped { rests_on, .. }
                     if !numbering.robots.contains_key(rests_on) && !robots.contains(rests_on) =>
                 {

@@ -147,7 +147,10 @@ impl Link {
             .custom_inbox_prefix(inbox)
             .ping_interval(PING_INTERVAL)
             .request_timeout(Some(REQUEST_TIMEOUT))
-            .event_callback(move |event| std::future::ready(drop(sender.try_send(event))));
+            .event_callback(move |event| {
+                let _ = sender.try_send(event);
+                std::future::ready(())
+            });
         if nats.servers.iter().any(|url| url.scheme() == "tls") {
             options = options.require_tls(true).tls_client_config(nats.tls_config());
         }

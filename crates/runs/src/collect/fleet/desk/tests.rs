@@ -6,11 +6,15 @@ use std::sync::Arc;
 use tollscope_archive::shipping::{WorkerKey, write_event};
 use tollscope_archive::{Archive, Event, TargetList, history, verify};
 use tollscope_evidence::http::Framer;
-use tollscope_evidence::{Capture, Cause, Failure, Method, Phase, Reply, Request, Step, Target};
+use tollscope_evidence::{
+    Capture, Cause, Failure, Method, Phase, Reply, Request, Skip, SkipReason, Step, Target,
+};
 use tollscope_health::Rubric;
 
 use super::*;
+use crate::collect::fleet::order::Order;
 use crate::collect::fleet::outbox::Outbox;
+use crate::collect::fleet::wire::{self, Answer, Ask, Call, Then};
 use crate::collect::journal::Journal;
 use crate::collect::memory::Memory;
 
