@@ -136,7 +136,7 @@ async fn a_shard_has_one_holder_and_a_result_counts_once() {
         assert!(order.memory.host_backoff("a.test", order.started_at).is_some());
         assert_eq!(first.ship(desk, 1, &segment(&[probed(1, URLS[1], Some(200))])), Answer::Gone);
     });
-    assert_eq!(rows.await, ["R9", UNSEEN, UNSEEN, UNSEEN]);
+    assert_eq!(rows.await, ["R9 retry-after-absent", UNSEEN, UNSEEN, UNSEEN]);
 }
 
 #[tokio::test]
@@ -194,5 +194,5 @@ async fn a_failure_is_judged_by_its_own_workers_checks_however_their_segments_in
         }
     });
     let refused = "R2 tcp-refused";
-    assert_eq!(rows.await, ["R20 vantage-fault tcp-refused", UNSEEN, refused, refused]);
+    assert_eq!(rows.await, ["R20 vantage-fault", UNSEEN, refused, refused]);
 }
