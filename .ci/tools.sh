@@ -8,6 +8,7 @@ declare -A PACKAGES=(
   [curl]=curl
   [faketime]=faketime
   [git]=git
+  [nats-server]=nats-server
   [node]=nodejs
   [npm]=npm
   [nsd]=nsd

@@ -38,11 +38,15 @@ const KEYS: &[&str] = &[
     "host-rate",
     "key-file",
     "known-positive",
+    "lease",
     "listen",
     "live-probing",
     "metrics-listen",
     "model",
     "model-url",
+    "nats",
+    "nats-ca-file",
+    "nats-creds",
     "no-knock",
     "no-reference",
     "opt-out",
@@ -58,8 +62,10 @@ const KEYS: &[&str] = &[
     "slack-webhook",
     "timeout",
     "tokens",
+    "trust",
     "vantage",
     "webhook",
+    "worker-key",
 ];
 
 /// In a file, these are relative to the file.
@@ -68,11 +74,14 @@ const PATH_KEYS: &[&str] = &[
     "archive",
     "ca-file",
     "key-file",
+    "nats-ca-file",
+    "nats-creds",
     "opt-out",
     "pins",
     "psl",
     "rubric-file",
     "tokens",
+    "worker-key",
 ];
 
 struct Setting {
@@ -123,7 +132,9 @@ fn from_variables() -> Layer {
         let place = format!("TOLLSCOPE_{}", key.to_uppercase().replace('-', "_"));
         let value = variable(&place)?;
         let values = match key {
-            "reference" | "findings" => value.split_whitespace().map(str::to_owned).collect(),
+            "reference" | "findings" | "trust" | "vantage" => {
+                value.split_whitespace().map(str::to_owned).collect()
+            }
             _ => vec![value],
         };
         Some((key, Setting { values, place }))

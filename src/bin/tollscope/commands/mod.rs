@@ -20,6 +20,7 @@ pub mod regrade;
 pub mod serve;
 pub mod targets;
 pub mod verify;
+pub mod worker;
 
 use serde::Serialize;
 use tollscope::evidence::Response;

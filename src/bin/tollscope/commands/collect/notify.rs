@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollscope::archive::{Archive, Entry};
+use tollscope::archive::Archive;
 use tollscope::evidence::parse_url;
 use tollscope::net::Client;
 use tollscope::runs::collect::webhooks::{Alerts, Webhook};
@@ -100,8 +100,7 @@ impl Notifier {
     }
 
     /// What is not delivered before a stop stays in the outbox.
-    pub async fn sealed(&mut self, entry: &Entry, client: &Client, stop: &Stop, log: &Log) {
-        log.metrics.sealed(entry);
+    pub async fn sealed(&mut self, client: &Client, stop: &Stop, log: &Log) {
         self.raise(log);
         tokio::select! { () = self.deliver(client, log) => {}, () = stop.clone().asked() => {} }
     }

@@ -7,6 +7,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 use tollscope::Target;
 use tollscope::archive::Index;
+use tollscope::runs::collect::fleet::Fleet;
 use tollscope::runs::collect::{Collector, Notice};
 use tollscope::runs::{ListSource, load_lists};
 
@@ -19,6 +20,8 @@ use crate::stop::Stop;
 
 pub struct Service {
     pub collector: Collector,
+    /// The workers that probe, if this machine does not.
+    pub fleet: Option<Fleet>,
     pub sources: Vec<ListSource>,
     pub opt_out: Option<PathBuf>,
     pub log: Log,
@@ -63,10 +66,13 @@ impl Service {
             () = stop.clone().asked() => return Ok(()),
         };
         let began = Instant::now();
-        let sealed =
-            self.collector.tick(targets, &self.sources, stop.clone().asked(), &notify).await;
+        let (collector, sources, stop) = (&self.collector, &self.sources, stop.clone().asked());
+        let sealed = match &self.fleet {
+            Some(fleet) => collector.tick_on(fleet, targets, sources, stop, &notify).await,
+            None => collector.tick(targets, sources, stop, &notify).await.map(|entry| vec![entry]),
+        };
         self.log.clear_progress();
-        let entry = sealed.context(
+        let entries = sealed.context(
             "no tick was sealed; if one had begun, the next run will seal what reached the disk",
         )?;
         if let Err(error) = Index::update(self.collector.archive()) {
@@ -75,11 +81,14 @@ impl Service {
                 &format!("the index was not updated, and will catch up: {error}"),
             );
         }
-        let summary =
-            tick::Summary::of(&entry, began.elapsed()).context("the entry is not a tick")?;
-        self.log.for_machines("tick-sealed", json!(summary));
-        if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }?;
-        self.notifier.sealed(&entry, self.collector.client(), stop, &self.log).await;
+        for entry in &entries {
+            let summary =
+                tick::Summary::of(entry, began.elapsed()).context("the entry is not a tick")?;
+            self.log.for_machines("tick-sealed", json!(summary));
+            if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }?;
+            self.log.metrics.sealed(entry);
+        }
+        self.notifier.sealed(self.collector.client(), stop, &self.log).await;
         Ok(())
     }
 
