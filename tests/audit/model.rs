@@ -88,16 +88,16 @@ fn the_model_is_not_asked_what_the_pattern_or_the_archive_can_answer_and_its_key
     };
     assert_eq!(archived(), 0);
     shop.pin(&terms("The third edition."));
-    assert_eq!([archived(), archived()], [1, 1]);
+    assert_eq!([archived(), archived()], [2, 2], "the question and its control");
     shop.pin(&terms("Still the third edition."));
-    assert_eq!(archived(), 2);
+    assert_eq!(archived(), 4);
 
     let with_key = shop
         .server
         .requests()
         .into_iter()
         .filter(|request| request.header("authorization").is_some());
-    assert_eq!(with_key.map(|request| request.path).collect::<Vec<_>>(), [COMPLETIONS; 2]);
+    assert_eq!(with_key.map(|request| request.path).collect::<Vec<_>>(), [COMPLETIONS; 4]);
     let filed =
         Archive::open(&shop.path("archive")).unwrap().entry(4).unwrap().audit().unwrap().unwrap();
     assert!(filed.dossier.fetches.iter().all(|fetch| fetch.url().path() != COMPLETIONS));
@@ -109,6 +109,17 @@ fn the_model_is_not_asked_what_the_pattern_or_the_archive_can_answer_and_its_key
         json!({"ok": true, "audits": 4}),
     );
     assert_eq!(shop.server.requests().len(), requests);
+}
+
+#[test]
+fn a_model_that_says_yes_to_any_text_is_not_believed() {
+    let shop = unversioned();
+    shop.answer(COMPLETIONS, |request| {
+        let quote =
+            if request.body.contains("March 2021") { "3 March 2021" } else { "third edition" };
+        replying(&json!({"states_version": true, "quote": quote}).to_string())
+    });
+    assert_is(judged(&ask(&shop, &[]).only(), "R4.3"), "not_tested", "a control text");
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn versioned(case: &Case<'_>, readable: &[Readable<'_>]) -> Finding {
             (judgement::Finding::DoesNot, _) => untested("the end of the terms was not read"),
             (judgement::Finding::Invalid(why), _) => untested(why),
         },
-        (None, Some(fault)) => untested(&format!("the model could not be asked: {fault}")),
+        (None, Some(fault)) => untested(&format!("the model could not be used: {fault}")),
         (None, None) => untested("we were given no model to ask"),
     };
     finding.citing([(*place, "does not match the version pattern".to_owned())])

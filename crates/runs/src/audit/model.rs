@@ -54,7 +54,17 @@ impl Model {
     }
 
     async fn ask(&self, question: &Question<'_>) -> Result<Judgement, String> {
-        let mut request = Request::new(Method::Post, self.url.clone()).with_json(question.body());
+        let judgement = question.answered(&self.complete(question.body()).await?);
+        if let Some(control) = question.control_for(&judgement)
+            && question.fails_control(&self.complete(control).await?)
+        {
+            return Err("it also finds a version in a control text that has none".to_owned());
+        }
+        Ok(judgement)
+    }
+
+    async fn complete(&self, body: String) -> Result<String, String> {
+        let mut request = Request::new(Method::Post, self.url.clone()).with_json(body);
         if let Some(key) = &self.key {
             request = request.with_header("Authorization", &format!("Bearer {key}"));
         }
@@ -75,8 +85,7 @@ impl Model {
             Some(choices.first()?.get("message")?.get("content")?.string()?.into_owned())
         };
         let content = content().ok_or("its answer is not a chat completion")?;
-        let content = self.key.iter().fold(content, |content, key| content.replace(key, "[key]"));
-        Ok(question.answered(&content))
+        Ok(self.key.iter().fold(content, |content, key| content.replace(key, "[key]")))
     }
 }
 

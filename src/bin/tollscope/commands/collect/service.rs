@@ -66,10 +66,10 @@ impl Service {
             () = stop.clone().asked() => return Ok(()),
         };
         let began = Instant::now();
-        let (collector, sources, stop) = (&self.collector, &self.sources, stop.clone().asked());
+        let (collector, sources, asked) = (&self.collector, &self.sources, stop.clone().asked());
         let sealed = match &self.fleet {
-            Some(fleet) => collector.tick_on(fleet, targets, sources, stop, &notify).await,
-            None => collector.tick(targets, sources, stop, &notify).await.map(|entry| vec![entry]),
+            Some(fleet) => collector.tick_on(fleet, targets, sources, asked, &notify).await,
+            None => collector.tick(targets, sources, asked, &notify).await.map(|entry| vec![entry]),
         };
         self.log.clear_progress();
         let entries = sealed.context(
