@@ -133,6 +133,19 @@ fn the_overviews_count_leads_to_the_endpoints_that_it_counted() {
 }
 
 #[test]
+fn a_row_can_be_opened_as_soon_as_its_tick_is_sealed() {
+    let (_, world) = Sellers::with_world();
+    world.list("a/1").tick(&[]);
+    let site = Served::start(&world, &[]);
+    let id = site.json("/endpoints")["items"][0]["endpoint_id"].as_str().unwrap().to_owned();
+    for entry in 2..6 {
+        world.tick(&[]);
+        assert_eq!(site.get(&format!("/observations/{entry}/{id}")).status(), 200);
+    }
+    assert_eq!(site.get(&format!("/observations/6/{id}")).status(), 404);
+}
+
+#[test]
 fn vantages_stand_side_by_side_and_are_never_merged() {
     let (sellers, world) = Sellers::with_world();
     world.list("a/1 b/1").tick(&["--vantage", "east"]);

@@ -25,6 +25,7 @@ use super::{Site, api, badge, feed, layout, metrics};
 const MAX_QUERY_BYTES: usize = 16 * 1024;
 const MAX_FORM_BYTES: usize = 1024 * 1024;
 const MAX_FORM_TIME: Duration = Duration::from_secs(30);
+const MAX_CATCH_UP: Duration = Duration::from_secs(10);
 
 type Handler = fn(&Visit) -> Answer;
 
@@ -107,6 +108,9 @@ async fn respond(
         }
         _ => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "This site is read-only.")),
     };
+    if route.contains("{entry}") {
+        catch_up(&mut visit).await;
+    }
     // Routes read files and the index, which must not hold up the sockets.
     let answer = move || {
         handler
@@ -138,6 +142,17 @@ async fn respond(
         .extend(more.map(|(name, value)| (name, HeaderValue::from_static(value))));
     site.metrics.count(route, response.status(), began.elapsed());
     response
+}
+
+/// The index can be a tick ahead of the view, so a page can link to an entry that is not shown yet.
+async fn catch_up(visit: &mut Visit) {
+    let Ok(entry) = visit.segment::<u64>(0, "entry") else { return };
+    let began = Instant::now();
+    while entry >= visit.view.entries() && visit.view.is_behind() && began.elapsed() < MAX_CATCH_UP
+    {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        visit.view = visit.site.view();
+    }
 }
 
 async fn read_query(head: &mut Parts, visit: &mut Visit) -> Result<(), Refusal> {

@@ -193,6 +193,6 @@ async fn a_failure_is_judged_by_its_own_workers_checks_however_their_segments_in
             }
         }
     });
-    let refused = "R2 tcp-refused";
+    let refused = "R2 tcp-refused vantage-checked";
     assert_eq!(rows.await, ["R20 vantage-fault", UNSEEN, refused, refused]);
 }
