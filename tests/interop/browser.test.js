@@ -24,7 +24,7 @@ test("with scripts off and by keyboard, a search leads to an endpoint and its ra
   assert.match(await page.getByRole("status").textContent(), /^1 of \d+ endpoints/);
   await press(page.locator("main a[href^='/endpoints/']").first());
   await press(page.locator("main a[href^='/observations/']").first());
-  assert.match(await page.locator("mark").first().textContent(), /402|payment-required/i);
+  assert.match(await page.locator("pre mark").first().textContent(), /402|payment-required/i);
   await press(page.locator("main a[href*='/captures/']").first());
 
   assert.match(await page.locator("body").textContent(), /HTTP\/1\.1 402/);

@@ -4,7 +4,6 @@ import { randomBytes } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
-import express from "express";
 import { Webhook, WebhookVerificationError } from "standardwebhooks";
 import { startSeller } from "./servers/seller.js";
 import { scratch, serve } from "./support/fixture.js";
@@ -27,7 +26,10 @@ test("Standard Webhooks verifies an alert, and promtool accepts both kinds of me
   let asked = 0;
   seller.app.get("/paid", (req, res) => (asked++ === 0 ? res.sendStatus(200) : req.socket.destroy()));
   const delivery = new Promise((resolve) => {
-    seller.app.post("/hook", express.text({ type: "*/*" }), (req, res) => resolve(req) ?? res.sendStatus(204));
+    seller.app.post("/hook", ({ headers }, res) => {
+      resolve({ headers, body: seller.requests.find(({ path }) => path === "/hook").body });
+      res.sendStatus(204);
+    });
   });
   await writeFile(list, `GET ${seller.origin}/paid\n`);
 
