@@ -29,7 +29,7 @@ test("with scripts off and by keyboard, a search leads to an endpoint and its ra
 
   assert.match(await page.locator("body").textContent(), /HTTP\/1\.1 402/);
   // A browser looks for an icon at the root when it shows plain text.
-  assert.deepEqual(complaints.filter((complaint) => !/favicon/.test(complaint)), []);
+  assert.deepEqual(complaints.filter((complaint) => !complaint.endsWith("/favicon.ico")), []);
 });
 
 for (const [name, options] of Object.entries({
@@ -93,5 +93,5 @@ test("the checks of this file can fail", async (t) => {
 
   assert.ok((await seriousViolations(page)).some((violation) => violation.startsWith("image-alt")));
   assert.ok(await scrollsSideways(page));
-  assert.ok(complaints.includes("told"));
+  assert.ok(complaints.some((complaint) => complaint.startsWith("told")));
 });
