@@ -191,7 +191,7 @@ fn the_method_that_quoted_is_remembered_and_a_failed_knock_is_not_repeated() {
 fn an_outage_neither_costs_a_knock_its_next_try_nor_publishes_our_guess() {
     let knocks = AtomicUsize::new(0);
     let world = World::new(move |request| match request.method.as_str() {
-        "POST" if knocks.fetch_add(1, Ordering::Relaxed) % 2 == 0 => Page::status(503),
+        "POST" if knocks.fetch_add(1, Ordering::Relaxed).is_multiple_of(2) => Page::status(503),
         "POST" => paywall(),
         _ => Page::status(405),
     });
