@@ -86,6 +86,7 @@ fn an_etag_holds_until_the_answer_changes_and_a_bad_request_says_why() {
         ("GET /seals/..%2F..%2Fprivate", 404, "no such seal"),
         (&format!("GET /endpoints?q={}", "a".repeat(17_000)), 414, "16 KiB"),
         ("DELETE /api/v1/endpoints", 405, "read-only"),
+        ("DELETE /api/v1/observations/1/ep_0000000000000000", 405, "read-only"),
     ] {
         let response = ask(&site.address, line, "", "");
         assert!(

@@ -108,7 +108,7 @@ async fn respond(
         }
         _ => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "This site is read-only.")),
     };
-    if route.contains("{entry}") {
+    if handler.is_ok() && route.contains("{entry}") {
         catch_up(&mut visit).await;
     }
     // Routes read files and the index, which must not hold up the sockets.
