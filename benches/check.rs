@@ -6,7 +6,7 @@ use std::error::Error;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use tollscope::evidence::saved;
+use tollscope_evidence::saved;
 use tollscope_loopback::{Authority, Page, Server};
 
 const PAIRS: usize = 300;

@@ -10,11 +10,11 @@ use std::env::var;
 
 use serde_json::{Value, json};
 use tollscope::Source;
-use tollscope::net::{Client, Options};
-use tollscope::readiness::Rubric;
-use tollscope::runs::audit::{Auditor, Model, Site};
-use tollscope::runs::{Policy, References};
 use tollscope_loopback::{Page, Server};
+use tollscope_net::{Client, Options};
+use tollscope_readiness::Rubric;
+use tollscope_runs::audit::{Auditor, Model, Site};
+use tollscope_runs::{Policy, References};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {

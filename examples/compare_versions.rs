@@ -4,8 +4,9 @@
 
 use std::error::Error;
 
+use tollscope::Rubric;
 use tollscope::evidence::saved;
-use tollscope::health::{ProbeClass, Rubric, judge_saved};
+use tollscope::health::{ProbeClass, judge_saved};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::args().nth(1).ok_or("usage: compare_versions FILE")?;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use tollscope::evidence::SkipReason;
-use tollscope::net::{Client, Options};
-use tollscope::runs::{Policy, References};
+use tollscope::net::{Client, Options, Policy, References};
 use tollscope::{Checker, Source, Target};
 use tollscope_loopback::{Page, Server};
 

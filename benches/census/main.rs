@@ -19,7 +19,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use tollscope::discovery::{CONTROL_PATH, MANIFEST_PATH, Site};
+use tollscope_discovery::{CONTROL_PATH, MANIFEST_PATH, Site};
 use tollscope_loopback::DnsAnswer;
 
 use self::measure::{Usage, measure, median};

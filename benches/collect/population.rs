@@ -12,7 +12,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tollscope::archive::Digest;
+use tollscope_archive::Digest;
 use tollscope_loopback::{Authority, DnsAnswer, DnsServer};
 
 use crate::Result;

@@ -8,11 +8,9 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use tollscope::archive::{Archive, CollectorLock, Event, Index, TargetList};
-use tollscope::evidence::{
-    Capture, Method, Reply, Request, Response, Skip, SkipReason, Step, Timestamp,
-};
 use tollscope::{Rubric, Target};
+use tollscope_archive::{Archive, CollectorLock, Event, Index, TargetList};
+use tollscope_evidence::{Capture, Method, Reply, Request, Response, Step, Timestamp};
 
 use crate::Result;
 
@@ -64,9 +62,8 @@ impl History {
                 None,
             );
             let request = Request::new(Method::Get, listed.url.clone());
-            let mut capture =
-                Capture::skipped(Step::Request, request, Skip::new(SkipReason::OwnFault, ""), at);
-            capture.reply = Reply::Answered(response.map_err(|_| "not a response")?);
+            let reply = Reply::Answered(response.map_err(|_| "not a response")?);
+            let mut capture = Capture::new(Step::Request, request, reply, at);
             capture.timings.total_us = (40_000 + (target * 31 + tick * 977) % 90_000) as u64;
             open.record(&Event::Probed { target, probe: capture.into() })?;
         }

@@ -11,9 +11,9 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use tollscope::archive::TargetList;
-use tollscope::evidence::{Method, Request, Step};
-use tollscope::net::{Access, Client, KeepAlive, Options};
+use tollscope_archive::TargetList;
+use tollscope_evidence::{Method, Request, Step};
+use tollscope_net::{Access, Client, KeepAlive, Options};
 
 use self::history::{BIG_HOST, ENDPOINTS, History};
 

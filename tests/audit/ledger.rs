@@ -64,7 +64,7 @@ fn settle(challenge: Page, transaction: &str, results: Value) -> String {
     let report = shop.write("paid.http", challenge.to_wire()).audit(&flags);
     assert_eq!(shop.run(&["verify", "--archive", "archive", "--json"]).only()["audits"], 1);
     let filed =
-        tollscope::archive::Archive::open(&shop.path("archive")).unwrap().entry(1).unwrap().audit();
+        tollscope_archive::Archive::open(&shop.path("archive")).unwrap().entry(1).unwrap().audit();
     assert!(!format!("{filed:?}").contains("sesame"));
     assert!(
         node.requests()
@@ -200,7 +200,7 @@ fn a_key_that_the_node_repeats_is_neither_shown_nor_kept() {
             ["--challenge", "paid.http", "--transaction", &id, "--rpc", &rpc, "--archive", "a"];
         let report = shop.audit(&flags);
         assert_is(judged(&report, "R6.4"), "not_tested", "");
-        let archive = tollscope::archive::Archive::open(&shop.path("a")).unwrap();
+        let archive = tollscope_archive::Archive::open(&shop.path("a")).unwrap();
         let filed = archive.entry(1).unwrap().audit().unwrap().unwrap();
         let responses = filed.dossier.fetches.iter().filter_map(|f| f.end().reply.response());
         let kept: String = responses.map(|r| String::from_utf8_lossy(r.raw())).collect();

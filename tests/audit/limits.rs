@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tollscope::runs::audit::MAX_REQUESTS;
 use tollscope_loopback::{Action, closed_port};
+use tollscope_runs::audit::MAX_REQUESTS;
 
 use crate::shop::*;
 use crate::terms::{pdf, pdf_of, stream};

@@ -1,8 +1,8 @@
 //! R4.3 by a model, and replaying an audit from the archive.
 
 use serde_json::{Value, json};
-use tollscope::archive::Archive;
-use tollscope::readiness::Verdict;
+use tollscope_archive::Archive;
+use tollscope_readiness::Verdict;
 
 use crate::shop::*;
 

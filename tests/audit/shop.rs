@@ -9,9 +9,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-pub use tollscope::readiness::AtrHash;
 pub use tollscope_loopback::Page;
 use tollscope_loopback::{Authority, DnsAnswer, DnsServer, Received, Script, Server};
+pub use tollscope_readiness::AtrHash;
 
 pub use crate::support::*;
 

@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use tollscope::lists::{Reason, TargetSet};
+use tollscope_lists::{Reason, TargetSet};
 
 #[test]
 #[ignore = "needs SHARED_DIR"]

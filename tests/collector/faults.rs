@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::process::Command;
 use std::time::Duration;
 
-use tollscope::archive::Digest;
+use tollscope_archive::Digest;
 use tollscope_loopback::{Action, Page, Script};
 
 use crate::world::*;

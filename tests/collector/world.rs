@@ -131,7 +131,7 @@ impl World {
 
 /// A row as `a/x R20 backoff`.
 pub fn brief(row: &Value) -> String {
-    let url: tollscope::evidence::Url = row["url"].as_str().unwrap().parse().unwrap();
+    let url: tollscope_evidence::Url = row["url"].as_str().unwrap().parse().unwrap();
     let codes = row["sub_codes"]
         .as_array()
         .unwrap()

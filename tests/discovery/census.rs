@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use tollscope::archive::Archive;
-use tollscope::discovery::{CONTROL_PATH, MANIFEST_PATH, MAX_GRADED_BYTES};
+use tollscope_archive::Archive;
+use tollscope_discovery::{CONTROL_PATH, MANIFEST_PATH, MAX_GRADED_BYTES};
 use tollscope_loopback::{DnsAnswer, Page};
 
 use crate::support::*;

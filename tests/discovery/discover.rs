@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tollscope::discovery::resolution::{Problem, Verdict};
-use tollscope::discovery::{CONTROL_PATH, MANIFEST_PATH, MAX_MANIFEST_BYTES, Site};
-use tollscope::net::{Client, ExtraRoots, Options};
-use tollscope::runs::{Policy, References};
 use tollscope::{Discoverer, Source};
+use tollscope_discovery::resolution::{Problem, Verdict};
+use tollscope_discovery::{CONTROL_PATH, MANIFEST_PATH, MAX_MANIFEST_BYTES, Site};
 use tollscope_loopback::{Action, DnsAnswer, Page, Script, closed_port};
+use tollscope_net::{Client, ExtraRoots, Options};
+use tollscope_runs::{Policy, References};
 
 use crate::support::*;
 use crate::world::*;

@@ -1,7 +1,7 @@
 //! Discovery and readiness inside `doctor`.
 
 use serde_json::json;
-use tollscope::findings::Topic;
+use tollscope_findings::Topic;
 
 use crate::support::*;
 use crate::world::*;

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
-use tollscope::discovery::CONTROL_PATH;
+use tollscope_discovery::CONTROL_PATH;
 use tollscope_loopback::{Action, DnsAnswer, Page, Script};
 
 use crate::world::*;

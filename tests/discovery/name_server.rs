@@ -6,7 +6,7 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use serde_json::json;
-use tollscope::discovery::{CONTROL_PATH, MANIFEST_PATH};
+use tollscope_discovery::{CONTROL_PATH, MANIFEST_PATH};
 use tollscope_loopback::Page;
 
 use crate::support::assert_has;

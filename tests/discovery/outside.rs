@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use tollscope::discovery::CONTROL_PATH;
+use tollscope_discovery::CONTROL_PATH;
 use tollscope_loopback::{Action, Page, Script};
 
 use crate::support::*;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tollscope::discovery::MANIFEST_PATH;
+use tollscope_discovery::MANIFEST_PATH;
 use tollscope_loopback::{Authority, DnsAnswer, DnsServer, Page, Script, Server};
 
 use crate::support::{Run, tollscope};

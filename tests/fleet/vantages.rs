@@ -15,7 +15,7 @@ fn compare(world: &World, short: &str) -> Value {
 
 /// Hex that does not compress far, and so needs several messages.
 fn noise(bytes: usize) -> String {
-    let digest = |n: usize| tollscope::archive::Digest::of(&n.to_le_bytes()).to_string();
+    let digest = |n: usize| tollscope_archive::Digest::of(&n.to_le_bytes()).to_string();
     (0..bytes / 64).map(digest).collect()
 }
 

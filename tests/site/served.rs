@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
-use tollscope::evidence::{Method, Response};
+use tollscope_evidence::{Method, Response};
 pub use tollscope_loopback::Page;
 
 pub use crate::world::*;

@@ -50,6 +50,7 @@ impl Archive {
     ///
     /// It signs with the key in `key_file`, or else one inside the archive. A new archive makes
     /// that key if it is not there.
+    #[doc(hidden)]
     pub fn create(root: &Path, key_file: Option<&Path>) -> Result<Self> {
         let archive = Self::at(root).with_key_file(key_file);
         if root.is_file() {
@@ -85,6 +86,7 @@ impl Archive {
     }
 
     /// The same archive, signing with the key in this file.
+    #[doc(hidden)]
     pub fn with_key_file(self, key_file: Option<&Path>) -> Self {
         Self { key_path: key_file.map_or(self.key_path, Path::to_owned), ..self }
     }
@@ -130,21 +132,25 @@ impl Archive {
     }
 
     /// One entry.
+    #[doc(hidden)]
     pub fn entry(&self, sequence: u64) -> Result<Entry> {
         Entry::read(&self.folder_of(sequence), sequence)
     }
 
     /// The entries that are sealed now, oldest first, each read when it is reached.
+    #[doc(hidden)]
     pub fn entries(&self) -> Result<impl DoubleEndedIterator<Item = Result<Entry>>> {
         Ok((0..self.len()?).map(|sequence| self.entry(sequence)))
     }
 
     /// The newest entry that passes a test.
+    #[doc(hidden)]
     pub fn last_where(&self, is_wanted: impl Fn(&Entry) -> bool) -> Result<Option<Entry>> {
         self.entries()?.rev().find(|entry| entry.as_ref().map_or(true, &is_wanted)).transpose()
     }
 
     /// The list that [`Entry::list`] names.
+    #[doc(hidden)]
     pub fn list(&self, list: ListRef) -> Result<Arc<TargetList>> {
         let mut last = self.last_list.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, held)) = last.take().filter(|(digest, _)| *digest == list.sha256) {
@@ -159,6 +165,7 @@ impl Archive {
     }
 
     /// Makes the caller the archive's only collector.
+    #[doc(hidden)]
     pub fn lock_collector(&self) -> Result<CollectorLock> {
         let path = self.private("collector.lock")?;
         let file = File::create(&path).at(&path)?;
@@ -170,11 +177,13 @@ impl Archive {
     }
 
     /// Seals a correction.
+    #[doc(hidden)]
     pub fn correct(&self, correction: Correction) -> Result<Entry> {
         self.append(&Record::Correction(correction), &[])
     }
 
     /// Seals a record that names a new key, and signs with that key from then on.
+    #[doc(hidden)]
     pub fn rotate_key(&self) -> Result<Entry> {
         let _lock = self.lock_seals()?;
         let head = self.whole_head()?;

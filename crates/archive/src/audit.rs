@@ -35,6 +35,7 @@ pub struct FiledAudit {
     pub report: Report,
 }
 
+#[doc(hidden)]
 impl Archive {
     /// Seals an audit. A collector may be running.
     pub fn file_audit(&self, dossier: &Dossier, rubric: &Rubric, report: &Report) -> Result<Entry> {

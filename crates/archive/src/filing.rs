@@ -38,6 +38,7 @@ impl Filing {
     }
 }
 
+#[doc(hidden)]
 impl Archive {
     /// Seals files, each given by its name and its bytes. A collector may be running.
     pub fn file(&self, filing: Filing, contents: &[(&str, &[u8])]) -> Result<Entry> {

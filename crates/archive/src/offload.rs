@@ -10,6 +10,7 @@ use crate::entry::CAPTURES;
 use crate::error::At;
 use crate::{Archive, Entry, Error, Offload, Record, Result, files};
 
+#[doc(hidden)]
 impl Archive {
     /// Moves the captures of the ticks that began before an instant to another folder, in the
     /// archive's own layout, and seals a record of it. `None` if there were none to move.

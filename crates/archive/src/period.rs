@@ -14,6 +14,7 @@ pub struct Period {
 
 impl Period {
     /// The second in which the tick with this id began.
+    #[doc(hidden)]
     pub fn of_tick(tick_id: &str) -> Option<Self> {
         let from: Timestamp = tick_id.strip_prefix('t')?.split_once('-')?.0.parse().ok()?;
         Some(Self {
@@ -28,6 +29,7 @@ impl Period {
     }
 
     /// Whether any instant from `first` to `last` is within it.
+    #[doc(hidden)]
     pub fn overlaps(&self, first: Timestamp, last: Timestamp) -> bool {
         self.from.is_none_or(|from| from <= last) && self.to.is_none_or(|to| first < to)
     }

@@ -53,6 +53,7 @@ impl Host {
 
     /// The names that a resolver tries: this one, then at most two ancestors, nearest first.
     /// None has fewer than two labels, and an address has no names.
+    #[doc(hidden)]
     pub fn walk(&self) -> impl Iterator<Item = Host> {
         let own = Some(self.as_str()).filter(|_| !self.is_address());
         std::iter::successors(own, |name| Some(name.split_once('.')?.1))
@@ -67,6 +68,7 @@ impl Host {
     }
 
     /// A name beside that one which nobody publishes, so that only a wildcard answers it.
+    #[doc(hidden)]
     pub fn control_name(&self) -> String {
         format!("_zzq-x402-control-9931.{self}")
     }

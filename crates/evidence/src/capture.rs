@@ -45,6 +45,7 @@ named_enum! {
 
 impl Step {
     /// The most that we keep of the body of the answer, in bytes.
+    #[doc(hidden)]
     pub fn max_body_bytes(self) -> usize {
         match self {
             // RFC 9309 asks a crawler to read at least 500 KiB.
@@ -99,6 +100,7 @@ impl Reply {
 
 /// How long each phase took, in microseconds. A phase that did not happen is `None`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Timings {
     /// Resolving the name.
     pub dns_us: Option<u64>,
@@ -116,6 +118,7 @@ pub struct Timings {
 
 /// What a TLS handshake agreed on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct TlsSession {
     /// The protocol version, such as `TLSv1_3`.
     pub version: String,
@@ -123,8 +126,16 @@ pub struct TlsSession {
     pub group: String,
 }
 
+impl TlsSession {
+    #[doc(hidden)]
+    pub fn new(version: String, group: String) -> Self {
+        Self { version, group }
+    }
+}
+
 /// The path that a request took.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Route {
     /// Every address that the host resolved to.
     pub addresses: Vec<IpAddr>,
@@ -142,6 +153,7 @@ pub struct Route {
 
 /// One request and everything that we saw of it.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Capture {
     /// Why it was made.
     pub step: Step,
@@ -160,17 +172,29 @@ pub struct Capture {
 }
 
 impl Capture {
+    /// A capture with no route or timings.
+    #[doc(hidden)]
+    pub fn new(step: Step, request: Request, reply: Reply, started_at: Timestamp) -> Self {
+        let (route, timings) = Default::default();
+        Self { step, hop: 0, started_at, request, route, timings, reply }
+    }
+
     /// The record of a request that we decided not to make.
+    #[doc(hidden)]
     pub fn skipped(step: Step, request: Request, skip: Skip, at: Timestamp) -> Self {
-        Self {
-            step,
-            hop: 0,
-            started_at: at,
-            request,
-            route: Route::default(),
-            timings: Timings::default(),
-            reply: Reply::Skipped(skip),
-        }
+        Self::new(step, request, Reply::Skipped(skip), at)
+    }
+
+    /// The same, reached by this many redirects.
+    #[doc(hidden)]
+    pub fn at_hop(self, hop: u8) -> Self {
+        Self { hop, ..self }
+    }
+
+    /// The same, with the way that it went and how long that took.
+    #[doc(hidden)]
+    pub fn traced(self, route: Route, timings: Timings) -> Self {
+        Self { route, timings, ..self }
     }
 }
 
@@ -213,6 +237,7 @@ pub struct Probe(Vec<Capture>);
 
 impl Probe {
     /// A probe from its captures, or `None` if there are none.
+    #[doc(hidden)]
     pub fn new(captures: Vec<Capture>) -> Option<Self> {
         (!captures.is_empty()).then_some(Self(captures))
     }
@@ -223,6 +248,7 @@ impl Probe {
     }
 
     /// The captures, to keep.
+    #[doc(hidden)]
     pub fn into_captures(self) -> Vec<Capture> {
         self.0
     }

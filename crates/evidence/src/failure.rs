@@ -6,6 +6,7 @@ use crate::named_enum;
 
 named_enum! {
     /// The step of a request at which it failed.
+    #[non_exhaustive]
     pub enum Phase {
         /// Resolving the name.
         Dns = "dns",
@@ -76,6 +77,7 @@ named_enum! {
 
 /// A request that the network did not answer with an HTTP response.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Failure {
     /// The step that failed.
     pub phase: Phase,
@@ -89,7 +91,14 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// The same, after these bytes had arrived.
+    #[doc(hidden)]
+    pub fn after(self, received: Vec<u8>) -> Self {
+        Self { received, ..self }
+    }
+
     /// A failure with no bytes received.
+    #[doc(hidden)]
     pub fn new(phase: Phase, cause: Cause, detail: impl Into<String>) -> Self {
         Self { phase, cause, detail: detail.into(), received: Vec::new() }
     }
@@ -143,6 +152,7 @@ named_enum! {
 
 /// A request that we did not make, or could not.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Skip {
     /// Why.
     pub reason: SkipReason,
@@ -152,6 +162,7 @@ pub struct Skip {
 
 impl Skip {
     /// A skip with its particulars.
+    #[doc(hidden)]
     pub fn new(reason: SkipReason, detail: impl Into<String>) -> Self {
         Self { reason, detail: detail.into() }
     }

@@ -3,11 +3,19 @@
 /// A name that no variant has.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{name:?} is not one of {}", .known.join(", "))]
+#[non_exhaustive]
 pub struct UnknownName {
     /// What was asked for.
     pub name: String,
     /// The names that exist.
     pub known: Vec<&'static str>,
+}
+
+impl UnknownName {
+    #[doc(hidden)]
+    pub fn among(name: &str, known: impl Iterator<Item = &'static str>) -> Self {
+        Self { name: name.to_owned(), known: known.collect() }
+    }
 }
 
 /// Declares an enum with one stable name for each variant, used in JSON and on disk.
@@ -55,7 +63,7 @@ macro_rules! named_enum {
             fn from_str(name: &str) -> ::std::result::Result<Self, Self::Err> {
                 let mut all = Self::ALL.iter().copied();
                 all.find(|v| v.as_str().eq_ignore_ascii_case(name)).ok_or_else(|| {
-                    $crate::UnknownName { name: name.to_owned(), known: vec![$($name),+] }
+                    $crate::UnknownName::among(name, [$($name),+].into_iter())
                 })
             }
         }

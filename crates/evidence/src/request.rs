@@ -9,6 +9,7 @@ const MAX_HEADERS: usize = 100;
 
 named_enum! {
     /// An HTTP method that a paid route can have.
+    #[non_exhaustive]
     pub enum Method {
         /// GET.
         Get = "GET",
@@ -29,11 +30,13 @@ named_enum! {
 
 impl Method {
     /// Whether a route without a paywall would change or remove something on this request.
+    #[doc(hidden)]
     pub fn is_unsafe(self) -> bool {
         matches!(self, Self::Put | Self::Patch | Self::Delete)
     }
 
     /// Whether a request with this method is expected to have a body.
+    #[doc(hidden)]
     pub fn takes_body(self) -> bool {
         matches!(self, Self::Post | Self::Put | Self::Patch)
     }
@@ -52,6 +55,7 @@ pub struct Request {
 
 impl Request {
     /// A request with no headers and no body.
+    #[doc(hidden)]
     pub fn new(method: Method, url: Url) -> Self {
         Self { method, url, headers: Vec::new(), body: None }
     }
@@ -60,6 +64,7 @@ impl Request {
     ///
     /// Control characters are dropped, so text from a server or a list cannot end the line
     /// and start a header of its own.
+    #[doc(hidden)]
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
         let name: String = name.chars().filter(|c| c.is_ascii_graphic() && *c != ':').collect();
         let value: String = value.chars().filter(|c| !c.is_control()).collect();
@@ -69,18 +74,21 @@ impl Request {
     }
 
     /// Sets a JSON body and its content type.
+    #[doc(hidden)]
     pub fn with_json(mut self, json: impl Into<String>) -> Self {
         self.body = Some(json.into());
         self.with_header("Content-Type", "application/json")
     }
 
     /// The same request without its body, as after a redirect that turns it into a GET.
+    #[doc(hidden)]
     pub fn without_body(mut self) -> Self {
         self.body = None;
         self.without_header("Content-Type")
     }
 
     /// The same request without one header.
+    #[doc(hidden)]
     pub fn without_header(mut self, name: &str) -> Self {
         self.headers.retain(|(held, _)| !held.eq_ignore_ascii_case(name));
         self
@@ -102,6 +110,7 @@ impl Request {
     }
 
     /// The request that [`Self::to_wire`] turned into these very bytes, if there is one.
+    #[doc(hidden)]
     pub fn from_wire(method: Method, url: Url, wire: &[u8]) -> Option<Self> {
         let (head, body) = std::str::from_utf8(wire).ok()?.split_once("\r\n\r\n")?;
         let mut request = Self::new(method, url);

@@ -48,17 +48,20 @@ impl Target {
     }
 
     /// Whether nothing tells us its method, so that we must guess.
+    #[doc(hidden)]
     pub fn method_is_guessed(&self) -> bool {
         self.method.is_none() && self.example.is_none() && self.mcp_tool.is_none()
     }
 
     /// Whether it takes a body and we hold no example, so that only a knock can be sent.
+    #[doc(hidden)]
     pub fn lacks_example(&self) -> bool {
         self.example.is_none()
             && (self.mcp_tool.is_some() || self.method.is_some_and(Method::takes_body))
     }
 
     /// The first path segment that is still a placeholder: `:id`, `*`, `{id}` or `[id]`.
+    #[doc(hidden)]
     pub fn placeholder(&self) -> Option<&str> {
         self.url.path_segments()?.find(|segment| {
             let encloses = |open: &str, close: &str| {

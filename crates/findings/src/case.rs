@@ -17,12 +17,16 @@ pub struct Case<'a> {
     /// The reply that was graded.
     pub reply: &'a Reply,
     /// The reply to a request with no example, if one was sent and is not the one graded.
+    #[doc(hidden)]
     pub knock: Option<&'a Reply>,
     /// What `doctor` learnt from further requests.
+    #[doc(hidden)]
     pub further: Option<Further<'a>>,
     /// What an archive holds of this endpoint, oldest first.
+    #[doc(hidden)]
     pub past: Option<&'a [Past]>,
     /// The terms that a buyer has pinned.
+    #[doc(hidden)]
     pub pins: Option<&'a Pins>,
 }
 
@@ -77,6 +81,7 @@ impl<'a> Case<'a> {
     }
 
     /// Why an answer with no price may be about our request, and so settles nothing.
+    #[doc(hidden)]
     pub fn doubt(&self) -> Option<&'static str> {
         let (grade, further) = (&self.observation.grade, self.further.as_ref());
         let has_price = grade.parse_attempts.iter().any(|attempt| attempt.offers > 0);

@@ -43,6 +43,7 @@ pub struct Diagnosis {
     /// Who can pay it and who can list it.
     pub payers: Vec<Payer>,
     /// How long its price and payee have stood, if the case had a past.
+    #[doc(hidden)]
     pub standing: Option<Standing>,
 }
 

@@ -64,6 +64,7 @@ pub(crate) const NEEDS_HISTORY: &str =
 
 impl NotChecked {
     /// Whether the caller never tried for its input, as opposed to trying and not getting it.
+    #[doc(hidden)]
     pub fn was_not_asked_for(&self) -> bool {
         [NEEDS_DOCTOR, NEEDS_DOCUMENTS, NEEDS_HISTORY].contains(&self.reason)
     }

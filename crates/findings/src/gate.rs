@@ -22,6 +22,7 @@ named_enum! {
 
 impl FailOn {
     /// Whether a finding of this severity fails a run.
+    #[doc(hidden)]
     pub fn takes(self, severity: Severity) -> bool {
         match self {
             Self::Error => severity >= Severity::Error,

@@ -67,6 +67,7 @@ pub struct Payer {
 
 impl Payer {
     /// Each party at the route where it fares worst, of those that are offered to it.
+    #[doc(hidden)]
     pub fn across(routes: &[&[Self]]) -> Vec<Self> {
         let at_worst = |party: &Party| {
             let all = || routes.iter().filter_map(|route| route.iter().find(|p| p.party == *party));

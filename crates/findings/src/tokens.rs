@@ -91,6 +91,7 @@ impl Tokens {
     }
 
     /// The token at this address on the network with this CAIP-2 id.
+    #[doc(hidden)]
     pub fn find(&self, network: &str, address: &str) -> Option<&Token> {
         self.on(network).find(|token| same_address(&token.address, address))
     }

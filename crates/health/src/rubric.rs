@@ -67,6 +67,7 @@ impl Rubric {
     }
 
     /// The `Accept` header of a request to an MCP server.
+    #[doc(hidden)]
     pub fn mcp_accept(self) -> &'static str {
         if self.reads_jsonrpc() {
             "application/json, text/event-stream"

@@ -88,6 +88,7 @@ impl SubCode {
     }
 
     /// Every sub-code, under the heading of its kind.
+    #[doc(hidden)]
     pub fn by_kind() -> [(&'static str, Vec<Self>); 6] {
         fn codes<T: Copy + Into<SubCode>>(all: &[T]) -> Vec<SubCode> {
             all.iter().map(|&code| code.into()).collect()
@@ -127,10 +128,9 @@ impl FromStr for SubCode {
     type Err = UnknownName;
 
     fn from_str(id: &str) -> Result<Self, UnknownName> {
-        Self::all().find(|code| code.id.eq_ignore_ascii_case(id)).ok_or_else(|| UnknownName {
-            name: id.to_owned(),
-            known: Self::all().map(Self::id).collect(),
-        })
+        Self::all()
+            .find(|code| code.id.eq_ignore_ascii_case(id))
+            .ok_or_else(|| UnknownName::among(id, Self::all().map(Self::id)))
     }
 }
 

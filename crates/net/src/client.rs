@@ -83,11 +83,13 @@ impl Client {
     }
 
     /// How long one request may take.
+    #[doc(hidden)]
     pub fn timeout(&self) -> Duration {
         self.timeout
     }
 
     /// Sends one request under our user agent. Every way that this can end is a capture.
+    #[doc(hidden)]
     pub async fn send(
         &self,
         step: Step,
@@ -107,12 +109,13 @@ impl Client {
         let Trace { route, mut timings, .. } = trace;
         timings.total_us = micros_since(started);
         let reply = result.map_or_else(Reply::from, Reply::Answered);
-        Capture { step, hop: 0, started_at, request, route, timings, reply }
+        Capture::new(step, request, reply, started_at).traced(route, timings)
     }
 
     /// The TXT records at a name, sorted, each with its strings joined.
     ///
     /// NXDOMAIN and an answer with no TXT record give none. Whatever is not an answer is a failure.
+    #[doc(hidden)]
     pub async fn txt(&self, name: &str) -> Result<Vec<String>, Failure> {
         self.txt.records(name, Instant::now() + self.timeout).await
     }
@@ -128,7 +131,8 @@ impl Client {
         if let Some(mut held) = held.filter(|held| access.vet(&held.route.addresses).is_ok()) {
             let exchange = held.exchange(request, trace.step, trace.deadline).await;
             if !met_a_closing_connection(&exchange) {
-                trace.route = Route { reused: true, resent: false, ..held.route.clone() };
+                trace.route = held.route.clone();
+                (trace.route.reused, trace.route.resent) = (true, false);
                 return conclude(exchange, held, idle, trace);
             }
             trace.route.resent = true;

@@ -143,5 +143,5 @@ fn no_response(end: &End, mut received: Vec<u8>) -> Failure {
             .unwrap_or_else(|| failure(Cause::Unnamed, &error.to_string())),
     };
     received.truncate(MAX_STRAY_BYTES);
-    Failure { received, ..failure }
+    failure.after(received)
 }

@@ -46,6 +46,7 @@ pub enum RootsError {
 
 impl ExtraRoots {
     /// Each certificate, as DER.
+    #[doc(hidden)]
     pub fn certificates(&self) -> impl Iterator<Item = &[u8]> {
         self.0.iter().map(AsRef::as_ref)
     }
@@ -100,7 +101,7 @@ impl Tls {
         let version = agreed.protocol_version().and_then(|version| version.as_str());
         let group = agreed.negotiated_key_exchange_group().and_then(|group| group.name().as_str());
         let [version, group] = [version, group].map(|name| name.unwrap_or("unknown").to_owned());
-        Ok((stream, TlsSession { version, group }))
+        Ok((stream, TlsSession::new(version, group)))
     }
 }
 

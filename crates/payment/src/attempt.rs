@@ -31,6 +31,7 @@ named_enum! {
 
 impl Carrier {
     /// The header that this carrier is, if it is one.
+    #[doc(hidden)]
     pub fn header_name(self) -> Option<&'static str> {
         match self {
             Self::X402Header => Some("PAYMENT-REQUIRED"),
@@ -40,6 +41,7 @@ impl Carrier {
     }
 
     /// Whether this is an x402 challenge inside a JSON-RPC message.
+    #[doc(hidden)]
     pub fn is_x402_in_jsonrpc(self) -> bool {
         matches!(self, Self::StructuredContent | Self::TextPart | Self::ErrorData)
     }

@@ -9,6 +9,7 @@ use crate::{Attempt, Carrier, Fault, Quote, Rail, base64_text, networks};
 
 /// How much of an MPP header challenge to read. The older readings exist to re-run old rubrics.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MppReading {
     /// The `request` parameter and the flat ones, with the method as the quote's scheme.
     #[default]

@@ -65,6 +65,7 @@ impl Quote {
     }
 
     /// What makes two offers the same one: scheme, network, asset, amount and payee.
+    #[doc(hidden)]
     pub fn terms(&self) -> [Option<String>; 5] {
         let address = |text: &Option<String>| text.as_deref().map(fold_address);
         [

@@ -23,6 +23,7 @@ impl AtrHash {
     }
 
     /// Reads `lcp:sha256:0x…`. An LCP string of another type carries no hash.
+    #[doc(hidden)]
     pub fn from_lcp_string(text: &str) -> Option<Self> {
         let string = LcpString::parse(text).ok()??;
         Self::parse(string.value).filter(|_| string.kind == "sha256")

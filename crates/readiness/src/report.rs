@@ -47,10 +47,13 @@ pub struct Report {
     /// Each criterion, in the rubric's order.
     pub criteria: Vec<CriterionResult>,
     /// Who the home page says runs it. It is not scored.
+    #[doc(hidden)]
     pub organization: Organization,
     /// What a model said of the terms, if one was asked.
+    #[doc(hidden)]
     pub judgement: Option<Judgement>,
     /// The identities that requests were made as.
+    #[doc(hidden)]
     pub identities: Vec<Identity>,
     /// Whether the site's owner had us pass over its robots.txt.
     pub robots_ignored: bool,
@@ -69,6 +72,7 @@ pub struct RubricRef {
     /// Our reading of it.
     pub revision: u32,
     /// Its parameters.
+    #[doc(hidden)]
     pub parameters: Parameters,
 }
 
@@ -101,10 +105,13 @@ pub struct CriterionResult {
 #[non_exhaustive]
 pub struct Exhibit {
     /// Its place among the audit's fetches.
+    #[doc(hidden)]
     pub fetch: usize,
     /// Why it was made.
+    #[doc(hidden)]
     pub probe: Purpose,
     /// Who it was made as.
+    #[doc(hidden)]
     pub identity: Identity,
     /// What was asked for.
     pub url: Url,
@@ -123,6 +130,7 @@ impl Report {
     }
 
     /// Its grades without its words, one a line. A replay must give the same.
+    #[doc(hidden)]
     pub fn grades(&self) -> Vec<String> {
         let Ladder { headline, unbroken_headline, dimensions, .. } = &self.ladder;
         let mut grades = vec![

@@ -10,6 +10,7 @@ use crate::probe::{self, Fetch, Guess, Policy};
 
 /// Where a URL came from, which decides whether it may be private.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Source {
     /// The user chose it. Its origin may be private, since sellers test on localhost; a
     /// redirect to any other origin must be public.

@@ -18,6 +18,7 @@ const PRIVATE_SUFFIXES: [&str; 7] =
 
 /// Which endpoints to ask in order to test our own connection.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum References {
     /// Three public connectivity checks.
     #[default]
@@ -30,6 +31,7 @@ pub enum References {
 
 impl References {
     /// The URLs that would be asked.
+    #[doc(hidden)]
     pub fn urls(&self) -> Vec<Url> {
         match self {
             Self::Default => DEFAULT_URLS.map(|url| url.parse().expect("a valid URL")).into(),

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tollscope::archive::{Archive, Period};
-use tollscope::evidence::Timestamp;
+use tollscope_archive::{Archive, Period};
+use tollscope_evidence::Timestamp;
 
 use crate::values;
 

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use tollscope::{Outcome, archive};
+use tollscope::Outcome;
+use tollscope_archive as archive;
 
 /// Ordered so that the maximum speaks for several results: a known failure outweighs a doubt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

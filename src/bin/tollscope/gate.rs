@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tollscope::findings::{FailOn, FindingId, Gate, Level, Tokens};
+use tollscope_findings::{FailOn, FindingId, Gate, Level, Tokens};
 
 use crate::input;
 

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use tollscope::evidence::text;
+use tollscope_evidence::text;
 
 /// The limit on settings, certificates and request bodies.
 pub const MAX_TEXT_BYTES: usize = 1024 * 1024;

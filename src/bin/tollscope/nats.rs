@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use tollscope::net::ExtraRoots;
-use tollscope::runs::collect::fleet::{Credentials, Nats};
+use tollscope_net::ExtraRoots;
+use tollscope_runs::collect::fleet::{Credentials, Nats};
 
 use crate::input;
 

@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 use tollscope::Rubric;
-use tollscope::evidence::{Url, parse_url};
-use tollscope::net::{ExtraRoots, Options};
-use tollscope::runs::{Policy, References};
+use tollscope_evidence::{Url, parse_url};
+use tollscope_net::{ExtraRoots, Options};
+use tollscope_runs::{Policy, References};
 
 use crate::{input, values};
 

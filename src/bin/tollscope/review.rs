@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use tollscope::Outcome;
-use tollscope::archive::Archive;
-use tollscope::findings::pins::{self, Pins, UpdateError, Updated, Verdict};
-use tollscope::findings::{Case, Diagnosis, Gate, Tokens, diagnose};
-use tollscope::runs::doctor::past_quotes;
+use tollscope_archive::Archive;
+use tollscope_findings::pins::{self, Pins, UpdateError, Updated, Verdict};
+use tollscope_findings::{Case, Diagnosis, Gate, Tokens, diagnose};
+use tollscope_runs::doctor::past_quotes;
 
 use crate::exit::Exit;
 use crate::gate::GateArgs;

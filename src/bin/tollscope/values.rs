@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
-use tollscope::archive::Archive;
-use tollscope::archive::history::Subject;
-use tollscope::discovery::{Host, HostError, Site};
-use tollscope::evidence::{Timestamp, Url, host_of, parse_url};
+use tollscope_archive::Archive;
+use tollscope_archive::history::Subject;
+use tollscope_discovery::{Host, HostError, Site};
+use tollscope_evidence::{Timestamp, Url, host_of, parse_url};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_PERIOD: Duration = Duration::from_secs(30 * 24 * 3600);

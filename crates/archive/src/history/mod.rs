@@ -17,6 +17,7 @@ use crate::{Archive, Index, Result, files};
 
 /// Which endpoints are meant.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Subject {
     /// Those listed or probed at this URL, whatever their method or tool.
     Url(Url),

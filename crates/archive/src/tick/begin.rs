@@ -28,6 +28,7 @@ fn plan_of(folder: &Path) -> PathBuf {
     folder.with_extension("json")
 }
 
+#[doc(hidden)]
 impl Archive {
     /// Begins a tick. Any tick that was left open must have been resumed and sealed.
     pub fn begin_tick(

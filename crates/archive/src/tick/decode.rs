@@ -136,7 +136,7 @@ fn to_capture(note: CaptureNote<Url>, received: Option<&[u8]>) -> Result<Capture
     let received = received.unwrap_or_default().to_vec();
     let reply = match (note.skip, note.failure) {
         (Some(skip), _) => Reply::Skipped(skip),
-        (None, Some(failure)) => Reply::Failed(Failure { received, ..failure }),
+        (None, Some(failure)) => Reply::Failed(failure.after(received)),
         (None, None) => {
             let framer = Framer::new(note.method).keeping(note.step.max_body_bytes());
             Reply::Answered(
@@ -144,13 +144,7 @@ fn to_capture(note: CaptureNote<Url>, received: Option<&[u8]>) -> Result<Capture
             )
         }
     };
-    Ok(Capture {
-        step: note.step,
-        hop: note.hop,
-        started_at: note.started_at,
-        request: Request::new(note.method, note.url),
-        route: note.route,
-        timings: note.timings,
-        reply,
-    })
+    let capture =
+        Capture::new(note.step, Request::new(note.method, note.url), reply, note.started_at);
+    Ok(capture.at_hop(note.hop).traced(note.route, note.timings))
 }

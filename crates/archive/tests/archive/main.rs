@@ -93,13 +93,10 @@ fn probed(open: &OpenTick, target: usize, status: u16) -> Event {
     let request = Request::new(Method::Get, open.list().target(target).url.clone());
     let wire = format!("HTTP/1.1 {status} \r\nContent-Length: 0\r\n\r\n").into_bytes();
     let reply = Reply::Answered(Response::from_wire(wire, Method::Get, None).unwrap());
-    let blank = Capture::skipped(
-        Step::Request,
-        request,
-        Skip::new(SkipReason::OwnFault, ""),
-        open.plan().started_at,
-    );
-    Event::Probed { target, probe: Capture { reply, ..blank }.into() }
+    Event::Probed {
+        target,
+        probe: Capture::new(Step::Request, request, reply, open.plan().started_at).into(),
+    }
 }
 
 fn probe(open: &mut OpenTick, target: usize, status: u16) {

@@ -107,6 +107,7 @@ impl Contents {
     }
 
     /// Whether it names this very host, which is what lets an ancestor's manifest speak for it.
+    #[doc(hidden)]
     pub fn names(&self, host: &Host) -> bool {
         let base = self.facilitator.as_ref().and_then(|f| Url::parse(&f.base_url).ok());
         let mut urls = self.resources.iter().map(|resource| &resource.url).chain(&base);

@@ -19,12 +19,15 @@ pub struct Lint {
     /// Whether it has no violation.
     pub valid: bool,
     /// `valid`, `one_edit_away` or `core_invalid`.
+    #[doc(hidden)]
     pub class: Shape,
     /// Every violation.
     pub violations: Vec<Violation>,
     /// Its version key and its container, as in `version+resources`.
+    #[doc(hidden)]
     pub family: Option<String>,
     /// The common kind of document that it is, if it is one.
+    #[doc(hidden)]
     pub known_shape: Option<KnownShape>,
     /// The `kind` that its other members suggest, when it states none that is valid.
     pub inferred_kind: Option<Kind>,

@@ -57,11 +57,13 @@ pub struct Report {
     /// Where it was read, after any redirects.
     pub manifest_url: Option<Url>,
     /// Each name that was tried, the host's own first.
+    #[doc(hidden)]
     pub names: Vec<Attempt>,
 }
 
 impl Report {
     /// Judges a host from the attempt at its own name and those at its ancestors, nearest first.
+    #[doc(hidden)]
     pub fn new(site: &Site, own: Attempt, ancestors: Vec<Attempt>, observed_at: Timestamp) -> Self {
         let (verdict, problem, why, found) = decide(&site.host, &own, &ancestors);
         Self {
@@ -85,6 +87,7 @@ impl Report {
     }
 
     /// Takes back what a failed request seemed to say, because our own connection had failed.
+    #[doc(hidden)]
     pub fn blame_our_connection(&mut self) {
         self.problem = Some(Problem::OurConnection);
         self.why = Problem::OurConnection.meaning().to_owned();

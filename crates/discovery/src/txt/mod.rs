@@ -61,6 +61,7 @@ impl Record {
     }
 
     /// Where it points, if that is within the name that holds it.
+    #[doc(hidden)]
     pub fn pointer_within(&self, owner: &Host) -> Option<Url> {
         Url::parse(&self.wk).ok().filter(|url| owner.contains(url))
     }

@@ -19,9 +19,7 @@ fn read(response: &str) -> Read {
     let wire = format!("HTTP/1.1 {response}").into_bytes();
     let reply = Reply::Answered(Response::from_wire(wire, Method::Get, None).unwrap());
     let request = Request::new(Method::Get, "https://s.test/".parse().unwrap());
-    let (step, started_at, (route, timings)) =
-        (Step::Survey, Timestamp::UNIX_EPOCH, Default::default());
-    Read::of(&Capture { step, hop: 0, started_at, request, route, timings, reply })
+    Read::of(&Capture::new(Step::Survey, request, reply, Timestamp::UNIX_EPOCH))
 }
 
 pub fn sample() -> Census {

@@ -9,6 +9,7 @@ use crate::text;
 
 /// One header line. A folded header is joined with spaces.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Header {
     /// The name, in the server's own case.
     pub name: String,
@@ -23,6 +24,7 @@ impl Header {
     }
 
     /// Whether the value is `expected`, in any case.
+    #[doc(hidden)]
     pub fn is(&self, expected: &str) -> bool {
         self.value.eq_ignore_ascii_case(expected.as_bytes())
     }
@@ -110,6 +112,7 @@ impl Head {
     }
 
     /// The lower-case items of a header that is a comma-separated list, over all its copies.
+    #[doc(hidden)]
     pub fn list(&self, name: &str) -> Vec<String> {
         let items = self.all(name).flat_map(|header| header.value.split(|&b| b == b','));
         items
@@ -126,6 +129,7 @@ impl Head {
     }
 
     /// The `charset` parameter of the content type.
+    #[doc(hidden)]
     pub fn charset(&self) -> Option<String> {
         let value = self.first("content-type")?.text().to_ascii_lowercase();
         let label = value.split(';').find_map(|part| part.trim().strip_prefix("charset="))?;
@@ -133,6 +137,7 @@ impl Head {
     }
 
     /// The declared length of the body, if every declaration is the same number.
+    #[doc(hidden)]
     pub fn content_length(&self) -> Option<usize> {
         let lengths = self.list("content-length");
         let first = lengths.first().filter(|first| lengths.iter().all(|other| other == *first))?;
@@ -140,6 +145,7 @@ impl Head {
     }
 
     /// Whether this is a 1xx that another head will follow.
+    #[doc(hidden)]
     pub fn is_interim(&self) -> bool {
         self.status < 200 && self.status != 101
     }

@@ -54,6 +54,7 @@ pub struct Response {
 
 impl Response {
     /// Reads the bytes that a socket gave, or gives them back if they hold no status line.
+    #[doc(hidden)]
     pub fn from_wire(wire: Vec<u8>, method: Method, cut: Option<Cut>) -> Result<Self, Vec<u8>> {
         Framer::new(method).finish(wire, cut)
     }
@@ -123,6 +124,7 @@ impl Response {
     }
 
     /// Why reading stopped early, if it did for a reason that the bytes cannot show.
+    #[doc(hidden)]
     pub fn cut(&self) -> Option<Cut> {
         self.cut
     }
@@ -148,6 +150,7 @@ impl Response {
     }
 
     /// What kept us from reading it in full.
+    #[doc(hidden)]
     pub fn flaws(&self) -> &[Flaw] {
         &self.flaws
     }
@@ -158,12 +161,14 @@ impl Response {
     }
 
     /// Where it redirects to, as written.
+    #[doc(hidden)]
     pub fn redirect(&self) -> Option<Cow<'_, str>> {
         let redirects = matches!(self.status(), 301 | 302 | 303 | 307 | 308);
         self.head.first("location").filter(|_| redirects).map(|header| header.text())
     }
 
     /// The JSON text that a JSON-RPC client would read: an event stream's reply, or the body.
+    #[doc(hidden)]
     pub fn message(&self) -> Cow<'_, str> {
         let text = self.text();
         let start = text.trim_start();

@@ -78,8 +78,10 @@ pub struct Definition {
     /// Its usual severity. The explanation names any case that has another.
     pub severity: Severity,
     /// What the check needs.
+    #[doc(hidden)]
     pub needs: Need,
     /// Whether a directory is known to leave out a route that has it, though it can be paid.
+    #[doc(hidden)]
     pub stops_listing: bool,
     /// The fault in a few words.
     pub title: &'static str,
@@ -140,10 +142,9 @@ impl FromStr for FindingId {
 
     fn from_str(id: &str) -> Result<Self, UnknownName> {
         let spelt = id.trim().to_ascii_lowercase().replace('_', "-");
-        Self::all().find(|known| known.as_str() == spelt).ok_or_else(|| UnknownName {
-            name: id.to_owned(),
-            known: Self::all().map(Self::as_str).collect(),
-        })
+        Self::all()
+            .find(|known| known.as_str() == spelt)
+            .ok_or_else(|| UnknownName::among(id, Self::all().map(Self::as_str)))
     }
 }
 

@@ -27,6 +27,7 @@ pub struct Rule {
     /// The first version that has it.
     pub since: u8,
     /// The first version in which it yields to a quote, if any does.
+    #[doc(hidden)]
     pub yields_to_quote_since: Option<u8>,
     /// Its name in a few words.
     pub title: &'static str,
@@ -138,10 +139,9 @@ impl FromStr for RuleId {
 
     fn from_str(id: &str) -> Result<Self, UnknownName> {
         let found = Rule::all().iter().find(|rule| rule.id.eq_ignore_ascii_case(id));
-        found.map(Self).ok_or_else(|| UnknownName {
-            name: id.to_owned(),
-            known: Rule::all().iter().map(|rule| rule.id).collect(),
-        })
+        found
+            .map(Self)
+            .ok_or_else(|| UnknownName::among(id, Rule::all().iter().map(|rule| rule.id)))
     }
 }
 

@@ -107,8 +107,7 @@ proptest! {
         let answer = reply(m.status, &headers, body);
         let target = Target::parse("https://a.test/").unwrap();
         let capture = |step, reply: &Reply| {
-            let (request, skip) = (Request::new(Method::Get, target.url.clone()), Skip::new(SkipReason::OwnFault, ""));
-            Capture { reply: reply.clone(), ..Capture::skipped(step, request, skip, Timestamp::UNIX_EPOCH) }
+            Capture::new(step, Request::new(Method::Get, target.url.clone()), reply.clone(), Timestamp::UNIX_EPOCH)
         };
         let after_a_get = vec![capture(Step::Request, &reply(404, &[], "")), capture(Step::Knock, &answer)];
         for captures in [vec![capture(Step::Request, &answer)], vec![capture(Step::Knock, &answer)], after_a_get] {

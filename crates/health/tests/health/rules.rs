@@ -168,11 +168,7 @@ fn only_the_failure_of_every_reference_is_our_own() {
     let failed = Reply::Failed(Failure::new(Phase::Connect, Cause::TcpTimeout, ""));
     let reference = |reply: &Reply| {
         let request = Request::new(Method::Get, "https://reference.test/".parse().unwrap());
-        let skip = Skip::new(SkipReason::OwnFault, "");
-        Capture {
-            reply: reply.clone(),
-            ..Capture::skipped(Step::Reference, request, skip, Timestamp::UNIX_EPOCH)
-        }
+        Capture::new(Step::Reference, request, reply.clone(), Timestamp::UNIX_EPOCH)
     };
     let with = |vantage| grade(&failed, &vantage, Rubric::LATEST);
 

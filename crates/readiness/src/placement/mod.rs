@@ -95,6 +95,7 @@ pub struct Offer {
     /// H and L as its pairing reads them.
     pub binding: Result<Binding, Fault>,
     /// An older placement, if there is no current one.
+    #[doc(hidden)]
     pub older: Option<OlderPlacement>,
     /// What a buyer may still trip on.
     pub warnings: Vec<String>,
@@ -106,6 +107,7 @@ pub struct Offer {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Rail {
     /// Such as `x402/exact/eip155/eip3009`.
+    #[doc(hidden)]
     pub pairing: String,
     pub network: String,
     pub asset: String,

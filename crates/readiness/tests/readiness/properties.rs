@@ -13,15 +13,9 @@ const PIECES: &str = r#"(<(main|nav|svg|title|h1|a href=/terms|script type=appli
 
 fn fetch(purpose: Purpose, reply: Reply) -> Fetch {
     let request = Request::new(Method::Get, site());
-    let blank = Capture::skipped(
-        Step::Page,
-        request,
-        Skip::new(SkipReason::OwnFault, ""),
-        Timestamp::UNIX_EPOCH,
-    );
     Fetch {
         role: Role::new(purpose, Identity::Anon, "WooCommerce"),
-        probe: Capture { reply, ..blank }.into(),
+        probe: Capture::new(Step::Page, request, reply, Timestamp::UNIX_EPOCH).into(),
     }
 }
 

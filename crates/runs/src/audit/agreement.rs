@@ -63,15 +63,9 @@ impl Visit<'_> {
         // A checkout's path or query is often all that it takes to open it.
         let origin = saved.url.as_ref().map(|url| url.origin().ascii_serialization());
         let url = origin.and_then(|origin| parse_url(&origin).ok()).unwrap_or_else(|| self.at("/"));
-        Some(Capture {
-            step: Step::Request,
-            hop: 0,
-            started_at: saved.started_at.unwrap_or(self.dossier.particulars.started_at),
-            request: Request::new(Method::Get, url),
-            route: Default::default(),
-            timings: Default::default(),
-            reply: Reply::Answered(Response::from_wire(wire, Method::Get, None).ok()?),
-        })
+        let reply = Reply::Answered(Response::from_wire(wire, Method::Get, None).ok()?);
+        let at = saved.started_at.unwrap_or(self.dossier.particulars.started_at);
+        Some(Capture::new(Step::Request, Request::new(Method::Get, url), reply, at))
     }
 
     /// Routes that the site's own documents list as paid, and that are safe to ask.

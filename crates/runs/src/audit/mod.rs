@@ -78,8 +78,10 @@ pub struct Site {
     /// Challenges or checkouts that the user holds.
     pub challenges: Vec<Saved>,
     /// A payment of one of `challenges`.
+    #[doc(hidden)]
     pub settlement: Option<Settlement>,
     /// Judgements of earlier audits. One that answers the same question is replayed.
+    #[doc(hidden)]
     pub judgements: Vec<Judgement>,
     /// Whether to pass over this origin's robots.txt, which is for its owner alone to decide.
     pub ignore_robots: bool,
@@ -99,6 +101,7 @@ impl Site {
 #[non_exhaustive]
 pub struct Audited {
     /// The evidence.
+    #[doc(hidden)]
     pub dossier: Dossier,
     /// What the rubric makes of it.
     pub report: Report,
@@ -107,12 +110,16 @@ pub struct Audited {
 /// Audits sites. It obeys robots.txt, never pays and never writes.
 pub struct Auditor {
     /// What to judge under.
+    #[doc(hidden)]
     pub rubric: Rubric,
     /// The identity `signed`.
+    #[doc(hidden)]
     pub signer: Option<Signer>,
     /// The identity `ucp`: where our UCP agent profile is hosted.
+    #[doc(hidden)]
     pub agent_profile: Option<Url>,
     /// Who to ask about a version that the pattern does not find.
+    #[doc(hidden)]
     pub model: Option<Model>,
     /// The pause between requests to a host. `None` is a second, or none for a private address.
     pub host_pause: Option<Duration>,
@@ -138,6 +145,7 @@ impl Auditor {
 
     /// The same with another client. Pages are parsed on the calling thread, so audits that run side
     /// by side each want a thread and a runtime, and a client's resolver is bound to one runtime.
+    #[doc(hidden)]
     pub async fn audit_with(&self, client: &Client, site: &Site) -> Audited {
         let mut visit = Visit::new(self, client, site);
         // What decides a headline goes first, so that a limit cuts the rest.

@@ -29,7 +29,7 @@ pub(crate) async fn get(fetcher: &mut impl Fetch, step: Step, url: Url, domain: 
         if Read::of(&capture).blocked_by.is_some() {
             break;
         }
-        capture = Capture { hop: capture.hop + 1, ..fetcher.fetch(step, request(next)).await };
+        capture = fetcher.fetch(step, request(next)).await.at_hop(capture.hop + 1);
     }
     capture
 }
@@ -60,7 +60,10 @@ pub(crate) async fn get_control(
     let read = Read::of(&second);
     // Counted as a hop, so that the record of the read says where it was made.
     match read.fires() || read.shape == Shape::Unreachable {
-        true => Capture { hop: second.hop + 1, ..second },
+        true => {
+            let hop = second.hop + 1;
+            second.at_hop(hop)
+        }
         false => first,
     }
 }

@@ -28,10 +28,12 @@ pub const DEFAULT_PAGE_ORIGIN: &str = "https://tollscope.invalid";
 /// Examines a paid route, or those of an origin. It never pays and never sends a credential.
 pub struct Doctor {
     /// Which findings fail.
+    #[doc(hidden)]
     pub gate: Gate,
     /// The tokens whose signing domains are known.
     pub tokens: Tokens,
     /// Pages of catalogues to compare the live terms with.
+    #[doc(hidden)]
     pub catalogues: Vec<Listing>,
     /// The web origin that a browser would pay from.
     pub page_origin: Url,

@@ -148,6 +148,7 @@ impl Report {
     }
 
     /// The name of a route, or the origin for `None`.
+    #[doc(hidden)]
     pub fn name_of(&self, route: Option<usize>) -> String {
         let route = route.and_then(|index| self.routes.get(index));
         route.map_or_else(|| self.url.origin().ascii_serialization(), RouteReport::name)

@@ -154,7 +154,7 @@ impl<F: Fetch> Run<'_, F> {
 
     async fn send(&mut self, step: Step, hop: u8, request: Request) -> &Capture {
         let capture = self.fetcher.fetch(step, request).await;
-        self.captures.push(Capture { hop, ..capture });
+        self.captures.push(capture.at_hop(hop));
         self.last()
     }
 

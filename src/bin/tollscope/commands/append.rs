@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollscope::archive::history::{Subject, endpoint_ids};
-use tollscope::archive::{Correction, Entry, Record};
-use tollscope::evidence::Timestamp;
+use tollscope_archive::history::{Subject, endpoint_ids};
+use tollscope_archive::{Correction, Entry, Record};
+use tollscope_evidence::Timestamp;
 
 use crate::archive::{PeriodArgs, SigningArgs};
 use crate::exit::Exit;

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
-use tollscope::evidence::json::Json;
-use tollscope::evidence::{Method, Step, VantageCheck, text};
-use tollscope::findings::Case;
-use tollscope::health::grade;
-use tollscope::net::Client;
 use tollscope::{Checked, Checker, Rubric, Source, Target};
+use tollscope_evidence::json::Json;
+use tollscope_evidence::{Method, Step, VantageCheck, text};
+use tollscope_findings::Case;
+use tollscope_health::grade;
+use tollscope_net::Client;
 
 use super::ObservationLine;
 use crate::exit::Exit;

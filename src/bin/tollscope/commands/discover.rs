@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
-use tollscope::discovery::Site;
-use tollscope::discovery::resolution::{Report, Verdict};
-use tollscope::discovery::suggest::Suggestion;
-use tollscope::net::Client;
 use tollscope::{Discoverer, Rubric, Source};
+use tollscope_discovery::Site;
+use tollscope_discovery::resolution::{Report, Verdict};
+use tollscope_discovery::suggest::Suggestion;
+use tollscope_net::Client;
 
 use super::census::destination;
 use crate::exit::Exit;

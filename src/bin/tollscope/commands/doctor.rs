@@ -4,14 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use tollscope::evidence::json::Json;
-use tollscope::evidence::{Url, parse_url, text};
-use tollscope::findings::listings::{Content, Kind, Listing};
-use tollscope::lists::MAX_LIST_BYTES;
-use tollscope::runs::doctor::{
-    Conclusion, DEFAULT_MAX_ROUTES, DEFAULT_PAGE_ORIGIN, Doctor, Report,
-};
 use tollscope::{Rubric, Source};
+use tollscope_evidence::json::Json;
+use tollscope_evidence::{Url, parse_url, text};
+use tollscope_findings::listings::{Content, Kind, Listing};
+use tollscope_lists::MAX_LIST_BYTES;
+use tollscope_runs::doctor::{Conclusion, DEFAULT_MAX_ROUTES, DEFAULT_PAGE_ORIGIN, Doctor, Report};
 
 use super::check::{RequestArgs, targets};
 use crate::exit::Exit;

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, anyhow};
 use serde::Serialize;
-use tollscope::discovery::glossary;
-use tollscope::findings::{FindingId, Severity, pins};
-use tollscope::health::{Confidence, ProbeClass, Rule, SubCode};
-use tollscope::readiness::{self, Criterion, Verdict, placement};
 use tollscope::{Outcome, Rubric};
+use tollscope_discovery::glossary;
+use tollscope_findings::{FindingId, Severity, pins};
+use tollscope_health::{Confidence, ProbeClass, Rule, SubCode};
+use tollscope_readiness::{self, Criterion, Verdict, placement};
 
 use crate::exit::Exit;
 use crate::output::Output;

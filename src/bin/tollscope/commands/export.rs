@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, ErrorKind, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tollscope::archive::export::{Exported, Filter, Format, export};
-use tollscope::archive::{Archive, Error};
+use tollscope_archive::export::{Exported, Filter, Format, export};
+use tollscope_archive::{Archive, Error};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
 use crate::exit::Exit;

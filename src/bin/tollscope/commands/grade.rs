@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use tollscope::Rubric;
-use tollscope::evidence::saved::{self, Saved};
-use tollscope::evidence::{Url, parse_url};
-use tollscope::findings::Case;
-use tollscope::health::{ProbeClass, judge_saved};
+use tollscope_evidence::saved::{self, Saved};
+use tollscope_evidence::{Url, parse_url};
+use tollscope_findings::Case;
+use tollscope_health::{ProbeClass, judge_saved};
 
 use super::ObservationLine;
 use crate::exit::Exit;

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
-use tollscope::archive::export::Filter;
-use tollscope::archive::history::{self, Exchange, FullRow, History, Subject};
-use tollscope::archive::{Archive, Period, vantages};
+use tollscope_archive::export::Filter;
+use tollscope_archive::history::{self, Exchange, FullRow, History, Subject};
+use tollscope_archive::{Archive, Period, vantages};
 
 use super::ObservationLine;
 use crate::archive::{ArchiveArgs, PeriodArgs};
@@ -83,7 +83,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             if out.is_json {
                 out.json(history)?;
             } else {
-                out.block(&render::history::timeline(history, tollscope::net::now(), out.width))?;
+                out.block(&render::history::timeline(history, tollscope_net::now(), out.width))?;
             }
         }
         for mut compared in vantages::compare(&histories) {
@@ -91,7 +91,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             if args.compare && out.is_json {
                 out.json(&compared)?;
             } else if args.compare || (!out.is_json && compared.latest.len() > 1) {
-                out.block(&render::vantages::sheet(&compared, tollscope::net::now(), out.width))?;
+                out.block(&render::vantages::sheet(&compared, tollscope_net::now(), out.width))?;
             }
         }
     }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
-use tollscope::evidence::{Timestamp, Url};
-use tollscope::readiness::identity::{AgentKey, DIRECTORY_PATH, PROFILE_PATH, ucp_profile};
+use tollscope_evidence::{Timestamp, Url};
+use tollscope_readiness::identity::{AgentKey, DIRECTORY_PATH, PROFILE_PATH, ucp_profile};
 
 use crate::exit::Exit;
 use crate::output::Output;

@@ -23,9 +23,9 @@ pub mod verify;
 pub mod worker;
 
 use serde::Serialize;
-use tollscope::evidence::Response;
-use tollscope::readiness::placement::{self, Binding, Offer};
 use tollscope::{Observation, Quote};
+use tollscope_evidence::Response;
+use tollscope_readiness::placement::{self, Binding, Offer};
 
 /// An observation in JSON, with what is derived for the reader and never stored.
 #[derive(Serialize)]

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 use tollscope::Rubric;
-use tollscope::archive::regrade::{Move, Summary, regrade};
+use tollscope_archive::regrade::{Move, Summary, regrade};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
 use crate::exit::Exit;

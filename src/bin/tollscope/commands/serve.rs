@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener};
 use anyhow::{Context, Result};
 use serde_json::json;
 use tollscope::Rubric;
-use tollscope::archive::Archive;
+use tollscope_archive::Archive;
 
 use crate::archive::ArchiveArgs;
 use crate::exit::Exit;

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::value::RawValue;
-use tollscope::evidence::{EndpointId, Method, SkipReason, Timestamp, Url};
-use tollscope::health::ProbeClass;
-use tollscope::net::Client;
-use tollscope::runs::{ListSource, Preview, load_lists, preview};
 use tollscope::{Rubric, Target};
+use tollscope_evidence::{EndpointId, Method, SkipReason, Timestamp, Url};
+use tollscope_health::ProbeClass;
+use tollscope_net::Client;
+use tollscope_runs::{ListSource, Preview, load_lists, preview};
 
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};

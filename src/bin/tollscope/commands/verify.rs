@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use tollscope::archive::verify::{Options, Report, verify};
-use tollscope::archive::{Digest, Period, PublicKey};
+use tollscope_archive::verify::{Options, Report, verify};
+use tollscope_archive::{Digest, Period, PublicKey};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
 use crate::exit::Exit;

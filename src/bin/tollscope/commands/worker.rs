@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 use tollscope::Rubric;
-use tollscope::archive::shipping::WorkerKey;
-use tollscope::net::Client;
-use tollscope::runs::collect::Limits;
-use tollscope::runs::collect::fleet::Worker;
+use tollscope_archive::shipping::WorkerKey;
+use tollscope_net::Client;
+use tollscope_runs::collect::Limits;
+use tollscope_runs::collect::fleet::Worker;
 
 use super::collect::log::Log;
 use crate::exit::Exit;

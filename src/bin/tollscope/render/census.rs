@@ -1,9 +1,9 @@
 //! A draw, a comparison of two, and the ancestor walk.
 
-use tollscope::discovery::census::compare::Comparison;
-use tollscope::discovery::census::walk::Walk;
-use tollscope::discovery::census::{Census, Class, Leg, Row};
-use tollscope::discovery::{Host, Lookup};
+use tollscope_discovery::census::compare::Comparison;
+use tollscope_discovery::census::walk::Walk;
+use tollscope_discovery::census::{Census, Class, Leg, Row};
+use tollscope_discovery::{Host, Lookup};
 
 use super::lint::some_of;
 use super::sheet::Sheet;

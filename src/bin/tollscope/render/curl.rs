@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use tollscope::Checked;
-use tollscope::evidence::{Capture, Method, Reply, Step};
-use tollscope::net::Proxy;
+use tollscope_evidence::{Capture, Method, Reply, Step};
+use tollscope_net::Proxy;
 
 use super::escape::shell;
 

@@ -1,9 +1,9 @@
 //! The report of `discover`, and its suggestion.
 
-use tollscope::discovery::manifest::PaymentKind;
-use tollscope::discovery::resolution::{Attempt, Live, LiveCheck, Report, Txt, Verdict, Via};
-use tollscope::discovery::suggest::Suggestion;
-use tollscope::discovery::{Control, DnsVerdict, Read, Shape};
+use tollscope_discovery::manifest::PaymentKind;
+use tollscope_discovery::resolution::{Attempt, Live, LiveCheck, Report, Txt, Verdict, Via};
+use tollscope_discovery::suggest::Suggestion;
+use tollscope_discovery::{Control, DnsVerdict, Read, Shape};
 
 use super::sheet::Sheet;
 use super::style::{BAD, GOOD, PLAIN, STRONG, UNSURE};

@@ -1,7 +1,7 @@
 //! Findings as a compiler shows them.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use tollscope::findings::{BLIND_SPOTS, Excerpt, Finding, NotChecked, Severity, Standing, Stood};
+use tollscope_findings::{BLIND_SPOTS, Excerpt, Finding, NotChecked, Severity, Standing, Stood};
 
 use super::escape;
 use super::sheet::Sheet;

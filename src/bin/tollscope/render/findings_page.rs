@@ -1,6 +1,6 @@
 //! `docs/findings.md`, from the table of findings.
 
-use tollscope::findings::{BLIND_SPOTS, Definition, Need, Severity, Topic};
+use tollscope_findings::{BLIND_SPOTS, Definition, Need, Severity, Topic};
 
 const OPENING: &str = "\
 # Findings

@@ -1,9 +1,9 @@
 //! An endpoint's history, its rows, and the bytes behind one.
 
-use tollscope::archive::export::CorrectionNote;
-use tollscope::archive::history::{Exchange, FullRow, History, Reading, Span};
-use tollscope::evidence::{Reply, Timestamp, Url, text};
 use tollscope::{Observation, Quote};
+use tollscope_archive::export::CorrectionNote;
+use tollscope_archive::history::{Exchange, FullRow, History, Reading, Span};
+use tollscope_evidence::{Reply, Timestamp, Url, text};
 
 use super::escape;
 use super::sheet::Sheet;

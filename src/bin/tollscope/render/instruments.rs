@@ -1,9 +1,9 @@
 //! What the guard, the scorer and the battery found.
 
-use tollscope::discovery::Host;
-use tollscope::discovery::census::guard::{Defect, Trial};
-use tollscope::discovery::census::score::{KnownAnswer, RULES, Reading, Scores};
-use tollscope::runs::census::battery::Battery;
+use tollscope_discovery::Host;
+use tollscope_discovery::census::guard::{Defect, Trial};
+use tollscope_discovery::census::score::{KnownAnswer, RULES, Reading, Scores};
+use tollscope_runs::census::battery::Battery;
 
 use super::census::some;
 use super::lint::some_of;

@@ -1,8 +1,8 @@
 //! The diagnosis of a TXT record or a manifest.
 
-use tollscope::discovery::manifest::{Contents, Lint};
-use tollscope::discovery::txt::{self, Diagnosis, FaultId, Verdict};
-use tollscope::discovery::{Host, Shape};
+use tollscope_discovery::manifest::{Contents, Lint};
+use tollscope_discovery::txt::{self, Diagnosis, FaultId, Verdict};
+use tollscope_discovery::{Host, Shape};
 
 use super::sheet::{Sheet, fit};
 use super::style::{BAD, GOOD, PLAIN};
@@ -82,7 +82,7 @@ pub fn violations(sheet: &mut Sheet, lint: &Lint) {
 }
 
 fn contents(sheet: &mut Sheet, contents: &Contents) {
-    let resource = |r: &tollscope::discovery::manifest::Resource| {
+    let resource = |r: &tollscope_discovery::manifest::Resource| {
         r.method.as_ref().map_or(r.url.to_string(), |method| format!("{method} {}", r.url))
     };
     contents.kind.iter().for_each(|kind| sheet.whole("kind", kind.as_str()));

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use tollscope::Target;
-use tollscope::lists::{ListAccount, Reason, SetAsideRow};
-use tollscope::runs::Preview;
+use tollscope_lists::{ListAccount, Reason, SetAsideRow};
+use tollscope_runs::Preview;
 
 use super::escape;
 use super::style::{QUIET, UNSURE, paint};

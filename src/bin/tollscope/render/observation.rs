@@ -1,11 +1,11 @@
 //! An observation on one screen.
 
-use tollscope::evidence::http::Flaw;
-use tollscope::evidence::{Cause, Response, SkipReason, Timings, text};
-use tollscope::health::{Detail, Evidence, Grade, Place, ProbeClass, SubCode};
-use tollscope::payment::{Carrier, MppReading, Rail, read_challenges};
-use tollscope::readiness::placement::{self, Fault, Offer};
 use tollscope::{Observation, Quote};
+use tollscope_evidence::http::Flaw;
+use tollscope_evidence::{Cause, Response, SkipReason, Timings, text};
+use tollscope_health::{Detail, Evidence, Grade, Place, ProbeClass, SubCode};
+use tollscope_payment::{Carrier, MppReading, Rail, read_challenges};
+use tollscope_readiness::placement::{self, Fault, Offer};
 
 use super::sheet::Sheet;
 use super::style::{self, PLAIN, STRONG};

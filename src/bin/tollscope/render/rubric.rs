@@ -1,7 +1,7 @@
 //! The rubric's doc page, written from the tables that the grader runs.
 
-use tollscope::health::{Confidence, ProbeClass, REVISION, Rule, SubCode};
 use tollscope::{Outcome, Rubric};
+use tollscope_health::{Confidence, ProbeClass, REVISION, Rule, SubCode};
 
 /// When a rule exists and when it gives way, if there is anything to say.
 pub fn standing(rule: &Rule) -> Option<String> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tollscope::Outcome;
-use tollscope::archive::{Digest, Entry};
-use tollscope::evidence::{SkipReason, Timestamp};
+use tollscope_archive::{Digest, Entry};
+use tollscope_evidence::{SkipReason, Timestamp};
 
 use super::sheet::Sheet;
 use super::style::{GOOD, UNSURE};

@@ -1,8 +1,8 @@
 //! One endpoint from several vantages, side by side.
 
-use tollscope::archive::history::Reading;
-use tollscope::archive::vantages::{Comparison, Difference, Disagreement};
-use tollscope::evidence::Timestamp;
+use tollscope_archive::history::Reading;
+use tollscope_archive::vantages::{Comparison, Difference, Disagreement};
+use tollscope_evidence::Timestamp;
 
 use super::history::{age, gist, marks, subject};
 use super::sheet::Sheet;

@@ -2,7 +2,7 @@
 
 use maud::html;
 use tollscope::Outcome;
-use tollscope::archive::view::Endpoint;
+use tollscope_archive::view::Endpoint;
 
 use super::reply::{Answer, Refusal, Reply, SVG};
 use super::visit::Visit;

@@ -3,10 +3,10 @@
 
 use maud::{Markup, html};
 use tollscope::Outcome;
-use tollscope::archive::history::Span;
-use tollscope::archive::view::{Latency, TickSummary};
-use tollscope::discovery::census::Bound;
-use tollscope::evidence::EndpointId;
+use tollscope_archive::history::Span;
+use tollscope_archive::view::{Latency, TickSummary};
+use tollscope_discovery::census::Bound;
+use tollscope_evidence::EndpointId;
 
 use super::parts::{self, READ_OUTCOMES};
 

@@ -1,7 +1,7 @@
 //! Atom feeds of changes. Links are relative, so a feed is right under any name of the site.
 
 use maud::{PreEscaped, html};
-use tollscope::evidence::Timestamp;
+use tollscope_evidence::Timestamp;
 
 use super::pages::changes::{summary, title};
 use super::parts::{PAGE_SIZE, host_path};

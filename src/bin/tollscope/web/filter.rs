@@ -1,9 +1,9 @@
 //! Which endpoints a search means. It looks at last readings only, so a withheld row never matches.
 
-use tollscope::archive::view::Endpoint;
-use tollscope::health::Rule;
-use tollscope::payment::{Asset, Network, Rail};
 use tollscope::{Outcome, Quote};
+use tollscope_archive::view::Endpoint;
+use tollscope_health::Rule;
+use tollscope_payment::{Asset, Network, Rail};
 
 use super::reply::Refusal;
 use super::visit::Visit;

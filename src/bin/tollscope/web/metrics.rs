@@ -11,8 +11,8 @@ use prometheus::{
 use serde_json::json;
 use tokio::net::TcpListener;
 use tollscope::Outcome;
-use tollscope::archive::Tally;
-use tollscope::evidence::Timestamp;
+use tollscope_archive::Tally;
+use tollscope_evidence::Timestamp;
 
 use super::reply::{Answer, Reply};
 use super::visit::Visit;
@@ -94,10 +94,10 @@ impl LastTick {
             .for_each(|outcome| set(&self.rows, outcome.as_str(), tally.outcomes.get(outcome)));
         set(&self.rows, "withheld", Some(&tally.withheld));
         // Every series is set each time, or one that fell to zero would keep its old value.
-        tollscope::health::Rule::all()
+        tollscope_health::Rule::all()
             .iter()
             .for_each(|rule| set(&self.rules, rule.id, tally.rules.get(rule.id)));
-        let reasons = tollscope::evidence::SkipReason::ALL.iter().map(|reason| reason.as_str());
+        let reasons = tollscope_evidence::SkipReason::ALL.iter().map(|reason| reason.as_str());
         reasons
             .chain(["vantage-failed"])
             .for_each(|reason| set(&self.not_probed, reason, tally.not_probed.get(reason)));
@@ -215,7 +215,7 @@ impl Collecting {
         self.alerts_waiting.with_label_values::<&str>(&[]).set(count as f64);
     }
 
-    pub fn sealed(&self, entry: &tollscope::archive::Entry) {
+    pub fn sealed(&self, entry: &tollscope_archive::Entry) {
         if let Some(tick) = entry.tick() {
             self.last_tick.set(
                 &tick.plan.vantage,

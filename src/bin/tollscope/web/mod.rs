@@ -24,9 +24,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
-use tollscope::archive::Archive;
-use tollscope::archive::view::View;
-use tollscope::evidence::Url;
+use tollscope_archive::Archive;
+use tollscope_archive::view::View;
+use tollscope_evidence::Url;
 
 pub use self::pages::doctor::LiveProbing;
 use crate::output;

@@ -1,12 +1,12 @@
 //! Pieces that several pages share.
 
 use maud::{Markup, html};
-use tollscope::archive::export::CorrectionNote;
-use tollscope::archive::history::Reading;
-use tollscope::archive::view::{Endpoint, RowPlace, WITHHELD};
-use tollscope::evidence::{EndpointId, Timestamp, text};
-use tollscope::health::{RuleId, SubCode};
 use tollscope::{Outcome, Quote};
+use tollscope_archive::export::CorrectionNote;
+use tollscope_archive::history::Reading;
+use tollscope_archive::view::{Endpoint, RowPlace, WITHHELD};
+use tollscope_evidence::{EndpointId, Timestamp, text};
+use tollscope_health::{RuleId, SubCode};
 
 use super::reply::Refusal;
 use super::visit::Visit;

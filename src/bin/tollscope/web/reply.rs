@@ -4,7 +4,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, HeaderName};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use serde::Serialize;
-use tollscope::archive::Digest;
+use tollscope_archive::Digest;
 
 use crate::render::escape;
 
@@ -84,9 +84,9 @@ impl Refusal {
     }
 }
 
-impl From<tollscope::archive::Error> for Refusal {
+impl From<tollscope_archive::Error> for Refusal {
     /// The error names files of the server, so it goes to the operator alone.
-    fn from(error: tollscope::archive::Error) -> Self {
+    fn from(error: tollscope_archive::Error) -> Self {
         crate::output::report_error(&error.into());
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "That part of the archive cannot be read.")
     }

@@ -12,7 +12,7 @@ use axum::response::Response;
 use axum::routing::any;
 use serde_json::json;
 use tokio::net::TcpListener;
-use tollscope::readiness::Rubric;
+use tollscope_readiness::Rubric;
 
 use super::pages::{
     audits, census, changes, doctor, endpoint, host, method, observation, overview, search,
@@ -97,7 +97,7 @@ async fn respond(
     request: Request,
 ) -> Response {
     let (began, (mut head, body)) = (Instant::now(), request.into_parts());
-    let (view, now, path) = (site.view(), tollscope::net::now(), head.uri.path().to_owned());
+    let (view, now, path) = (site.view(), tollscope_net::now(), head.uri.path().to_owned());
     let mut visit =
         Visit { site: site.clone(), view, now, path, segments: Vec::new(), parameters: Vec::new() };
     let (is_api, takes_forms) = (visit.is_api(), route == doctor::PATH);

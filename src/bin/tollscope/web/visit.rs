@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use tollscope::archive::history::FullRow;
-use tollscope::archive::view::{Endpoint, RowPlace, View};
-use tollscope::evidence::{Timestamp, text};
+use tollscope_archive::history::FullRow;
+use tollscope_archive::view::{Endpoint, RowPlace, View};
+use tollscope_evidence::{Timestamp, text};
 
 use super::Site;
 use super::reply::Refusal;

@@ -1,8 +1,8 @@
 //! A stored exchange for people to read: its evidence marked, and its cookies' values left out.
 
 use maud::{Markup, html};
-use tollscope::evidence::{Reply, Response, text};
-use tollscope::health::{Evidence, Place};
+use tollscope_evidence::{Reply, Response, text};
+use tollscope_health::{Evidence, Place};
 
 const HIDDEN: &str = "[value not shown]";
 const MAX_SHOWN_BODY_CHARS: usize = 6000;

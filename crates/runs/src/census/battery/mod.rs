@@ -136,8 +136,7 @@ impl Fetch for Scripted<'_> {
         });
         let silence = Failure::new(Phase::Exchange, Cause::Silence, "scripted");
         let reply = response.map_or(Reply::Failed(silence), Reply::Answered);
-        let (route, timings) = Default::default();
-        Capture { step, hop: 0, started_at: Timestamp::UNIX_EPOCH, request, route, timings, reply }
+        Capture::new(step, request, reply, Timestamp::UNIX_EPOCH)
     }
 }
 

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use tollscope::evidence::{Url, parse_url};
-use tollscope::net::Client;
-use tollscope::readiness::Rubric;
-use tollscope::readiness::identity::{PROFILE_PATH, SignatureForm};
-use tollscope::runs::audit::{Auditor, Model, Signer};
+use tollscope_evidence::{Url, parse_url};
+use tollscope_net::Client;
+use tollscope_readiness::Rubric;
+use tollscope_readiness::identity::{PROFILE_PATH, SignatureForm};
+use tollscope_runs::audit::{Auditor, Model, Signer};
 
 use crate::commands::identity::read_key;
 use crate::network::NetworkArgs;

@@ -11,10 +11,10 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
-use tollscope::archive::Archive;
-use tollscope::net::{Client, Options};
-use tollscope::readiness::{Report, Rubric, Verdict};
-use tollscope::runs::audit::{Audited, Auditor, Site};
+use tollscope_archive::Archive;
+use tollscope_net::{Client, Options};
+use tollscope_readiness::{Report, Rubric, Verdict};
+use tollscope_runs::audit::{Audited, Auditor, Site};
 
 use self::auditor::AuditorArgs;
 use self::sites::{SiteArgs, Sites};

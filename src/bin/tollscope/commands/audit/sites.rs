@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tollscope::evidence::saved::{self, Saved};
-use tollscope::evidence::{Url, parse_url};
-use tollscope::net::Client;
-use tollscope::readiness::placement;
-use tollscope::runs::audit::{MAX_ORIGINS_BYTES, Settlement, Site, bare_host, read_origins};
-use tollscope::runs::{ListAccount, ListSource, load_lists};
 use tollscope::{Source, Target};
+use tollscope_evidence::saved::{self, Saved};
+use tollscope_evidence::{Url, parse_url};
+use tollscope_net::Client;
+use tollscope_readiness::placement;
+use tollscope_runs::audit::{MAX_ORIGINS_BYTES, Settlement, Site, bare_host, read_origins};
+use tollscope_runs::{ListAccount, ListSource, load_lists};
 
 use crate::commands::targets;
 use crate::input;

@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use tollscope::discovery::census::MAX_ARTIFACT_BYTES;
-use tollscope::evidence::json::Json;
+use tollscope_discovery::census::MAX_ARTIFACT_BYTES;
+use tollscope_evidence::json::Json;
 
 use crate::input;
 

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tollscope::discovery::census::guard::{self, Defect};
-use tollscope::discovery::census::series::{self, Entry};
-use tollscope::discovery::census::{Census, REPORT_TITLE, Unreadable, markdown};
-use tollscope::evidence::Timestamp;
+use tollscope_discovery::census::guard::{self, Defect};
+use tollscope_discovery::census::series::{self, Entry};
+use tollscope_discovery::census::{Census, REPORT_TITLE, Unreadable, markdown};
+use tollscope_evidence::Timestamp;
 
 use super::{destination, read_census};
 use crate::input;

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use tollscope::Rubric;
-use tollscope::discovery::Host;
-use tollscope::discovery::census::{KnownPositive, SuffixList};
-use tollscope::runs::census::{DEFAULT_KNOWN_POSITIVE, LoadedFrame, Surveyor, load_frame};
+use tollscope_discovery::Host;
+use tollscope_discovery::census::{KnownPositive, SuffixList};
+use tollscope_runs::census::{DEFAULT_KNOWN_POSITIVE, LoadedFrame, Surveyor, load_frame};
 
 use crate::commands::collect::log::Log;
 use crate::commands::targets;

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
-use tollscope::discovery::census::guard::{self, Defect};
-use tollscope::discovery::census::series::{self, Entry};
-use tollscope::discovery::census::{Census, MAX_ARTIFACT_BYTES};
+use tollscope_discovery::census::guard::{self, Defect};
+use tollscope_discovery::census::series::{self, Entry};
+use tollscope_discovery::census::{Census, MAX_ARTIFACT_BYTES};
 
 use super::folder;
 use crate::exit::Exit;

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use serde_json::json;
-use tollscope::discovery::census::{compare, markdown, score};
-use tollscope::discovery::vectors;
-use tollscope::runs::census::battery;
+use tollscope_discovery::census::{compare, markdown, score};
+use tollscope_discovery::vectors;
+use tollscope_runs::census::battery;
 
 use super::{destination, read_census};
 use crate::exit::Exit;

@@ -11,7 +11,7 @@ mod walk;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use tollscope::discovery::census::{Census, MAX_ARTIFACT_BYTES};
+use tollscope_discovery::census::{Census, MAX_ARTIFACT_BYTES};
 
 pub use self::folder::ARTIFACT;
 use crate::exit::Exit;

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use tollscope::Rubric;
-use tollscope::archive::{Filing, Instrument};
-use tollscope::discovery::census::Leg;
-use tollscope::net::Client;
-use tollscope::runs::census::{Settings, Surveyor};
-use tollscope::runs::collect::Notice;
+use tollscope_archive::{Filing, Instrument};
+use tollscope_discovery::census::Leg;
+use tollscope_net::Client;
+use tollscope_runs::census::{Settings, Surveyor};
+use tollscope_runs::collect::Notice;
 
 use super::folder::{ARTIFACT, Folder, REPORT, SERIES};
 use super::frame::{FrameArgs, read_suffix_list};

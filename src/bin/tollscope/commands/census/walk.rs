@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use tollscope::discovery::census::walk::{ARTIFACT, Walk};
-use tollscope::net::Client;
-use tollscope::runs::ListSource;
-use tollscope::runs::census::{Settings, Surveyor};
+use tollscope_discovery::census::walk::{ARTIFACT, Walk};
+use tollscope_net::Client;
+use tollscope_runs::ListSource;
+use tollscope_runs::census::{Settings, Surveyor};
 
 use super::destination;
 use super::folder::passes;

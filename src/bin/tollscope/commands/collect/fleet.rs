@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use tollscope::archive::PublicKey;
-use tollscope::runs::collect::fleet::{Fleet, Vantage};
+use tollscope_archive::PublicKey;
+use tollscope_runs::collect::fleet::{Fleet, Vantage};
 
 use super::log::Log;
 use crate::nats::NatsArgs;

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
-use tollscope::archive::{Record, Tick};
-use tollscope::runs::ListAccount;
-use tollscope::runs::collect::Notice;
+use tollscope_archive::{Record, Tick};
+use tollscope_runs::ListAccount;
+use tollscope_runs::collect::Notice;
 
 use crate::render::{escape, lists};
 use crate::web::metrics::Collecting;
@@ -136,7 +136,7 @@ impl Log {
             (true, Some(message)) if level == "info" => escape::terminal(message),
             (true, Some(message)) => format!("{level}: {}", escape::terminal(message)),
             (false, _) => {
-                (fields["time"], fields["level"]) = (json!(tollscope::net::now()), json!(level));
+                (fields["time"], fields["level"]) = (json!(tollscope_net::now()), json!(level));
                 (fields["event"], fields["message"]) = (json!(event), json!(message));
                 escape::json(fields.to_string())
             }

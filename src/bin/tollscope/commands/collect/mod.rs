@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tollscope::Rubric;
-use tollscope::net::Client;
-use tollscope::runs::ListSource;
-use tollscope::runs::collect::{Collector, Limits};
+use tollscope_net::Client;
+use tollscope_runs::ListSource;
+use tollscope_runs::collect::{Collector, Limits};
 
 use self::fleet::FleetArgs;
 use self::log::Log;

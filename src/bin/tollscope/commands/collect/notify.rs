@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tollscope::archive::Archive;
-use tollscope::evidence::parse_url;
-use tollscope::net::Client;
-use tollscope::runs::collect::webhooks::{Alerts, Webhook};
+use tollscope_archive::Archive;
+use tollscope_evidence::parse_url;
+use tollscope_net::Client;
+use tollscope_runs::collect::webhooks::{Alerts, Webhook};
 
 use super::log::Log;
 use crate::stop::Stop;

@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 use tollscope::Target;
-use tollscope::archive::Index;
-use tollscope::runs::collect::fleet::Fleet;
-use tollscope::runs::collect::{Collector, Notice};
-use tollscope::runs::{ListSource, load_lists};
+use tollscope_archive::Index;
+use tollscope_runs::collect::fleet::Fleet;
+use tollscope_runs::collect::{Collector, Notice};
+use tollscope_runs::{ListSource, load_lists};
 
 use super::log::Log;
 use super::notify::Notifier;

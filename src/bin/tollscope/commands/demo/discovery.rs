@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use tollscope::discovery::census::{Census, Frame};
-use tollscope::discovery::{Host, MANIFEST_PATH};
-use tollscope::net::{Client, Options};
-use tollscope::runs::census::{Settings, Surveyor};
+use tollscope_discovery::census::{Census, Frame};
+use tollscope_discovery::{Host, MANIFEST_PATH};
 use tollscope_loopback::{DnsAnswer, Page, Received};
+use tollscope_net::{Client, Options};
+use tollscope_runs::census::{Settings, Surveyor};
 
 use super::population::{Population, ZONE};
 

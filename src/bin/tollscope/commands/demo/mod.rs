@@ -11,11 +11,11 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use tollscope::archive::Archive;
-use tollscope::findings::Case;
-use tollscope::net::{Client, ExtraRoots, Options};
-use tollscope::runs::{Policy, References};
 use tollscope::{Checked, Checker, Source};
+use tollscope_archive::Archive;
+use tollscope_findings::Case;
+use tollscope_net::{Client, ExtraRoots, Options};
+use tollscope_runs::{Policy, References};
 
 use self::observatory::Observatory;
 use self::population::Population;

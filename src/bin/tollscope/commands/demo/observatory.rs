@@ -4,14 +4,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use tollscope::archive::{Archive, Filing, Instrument};
-use tollscope::discovery::census::Census;
-use tollscope::net::{Client, Options};
-use tollscope::readiness::Report;
-use tollscope::runs::References;
-use tollscope::runs::audit::{Auditor, Site};
-use tollscope::runs::collect::{Collector, Limits};
 use tollscope::{Source, Target};
+use tollscope_archive::{Archive, Filing, Instrument};
+use tollscope_discovery::census::Census;
+use tollscope_net::{Client, Options};
+use tollscope_readiness::Report;
+use tollscope_runs::References;
+use tollscope_runs::audit::{Auditor, Site};
+use tollscope_runs::collect::{Collector, Limits};
 
 use super::population::Population;
 use super::{sellers, shop};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tollscope::Target;
-use tollscope::evidence::{Method, Url};
+use tollscope_evidence::{Method, Url};
 use tollscope_loopback::{Authority, DnsAnswer, DnsServer, Server};
 
 use super::{discovery, sellers, shop};

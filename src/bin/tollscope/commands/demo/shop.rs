@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
-use tollscope::readiness::AtrHash;
 use tollscope_loopback::{Page, Received};
+use tollscope_readiness::AtrHash;
 
 use super::sellers::x402_v2;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
-use tollscope::readiness::legal_context::parse;
+use tollscope_readiness::legal_context::parse;
 
 use crate::exit::Exit;
 use crate::input;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use tollscope::discovery::{Host, MAX_GRADED_BYTES, manifest};
+use tollscope_discovery::{Host, MAX_GRADED_BYTES, manifest};
 
 use crate::exit::Exit;
 use crate::output::Output;

@@ -1,8 +1,8 @@
 //! `tollscope lint txt`.
 
 use anyhow::{Result, bail, ensure};
-use tollscope::discovery::Host;
-use tollscope::discovery::txt::{MAX_RECORD_BYTES, diagnose};
+use tollscope_discovery::Host;
+use tollscope_discovery::txt::{MAX_RECORD_BYTES, diagnose};
 
 use crate::exit::Exit;
 use crate::output::Output;

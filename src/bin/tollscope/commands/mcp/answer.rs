@@ -6,8 +6,8 @@ use anyhow::Result;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde::Serialize;
 use serde_json::{Value, json};
-use tollscope::evidence::text;
-use tollscope::findings::Finding;
+use tollscope_evidence::text;
+use tollscope_findings::Finding;
 
 use crate::render::escape;
 

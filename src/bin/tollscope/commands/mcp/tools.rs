@@ -4,14 +4,14 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
-use tollscope::archive::{Archive, history};
-use tollscope::evidence::{Response, parse_url};
-use tollscope::findings::Case;
-use tollscope::findings::pins::Verdict;
-use tollscope::net::Client;
-use tollscope::runs::audit::{Auditor, Site};
-use tollscope::runs::doctor::Doctor;
 use tollscope::{Checker, Discoverer, Rubric, Source, Target};
+use tollscope_archive::{Archive, history};
+use tollscope_evidence::{Response, parse_url};
+use tollscope_findings::Case;
+use tollscope_findings::pins::Verdict;
+use tollscope_net::Client;
+use tollscope_runs::audit::{Auditor, Site};
+use tollscope_runs::doctor::Doctor;
 
 use super::Args;
 use super::answer::{Answer, kinds};
@@ -113,7 +113,7 @@ impl Tools {
         // With no file nothing is pinned, and so nothing is allowed.
         let pins = self.args.pins.as_deref().map(read_pins).transpose()?.unwrap_or_default();
         let verdict = pins.check(&url, held.mcp_tool.as_deref(), &response);
-        let offers = tollscope::findings::offers(&response);
+        let offers = tollscope_findings::offers(&response);
         Answer::new(ruling(&verdict), &json!({"refusals": verdict.refusals, "quotes": offers}))
     }
 

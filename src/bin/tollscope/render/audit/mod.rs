@@ -3,7 +3,7 @@
 pub mod page;
 pub mod terminal;
 
-use tollscope::readiness::{
+use tollscope_readiness::{
     CriterionResult, Exhibit, HeadlineResult, Identity, Purpose, Report, Verdict,
 };
 
@@ -77,7 +77,7 @@ fn flags_for(criterion: &CriterionResult) -> &'static str {
 
 /// What was asked for, as a path if it is on the site.
 fn request(exhibit: &Exhibit, report: &Report) -> String {
-    let short = |url: &tollscope::evidence::Url| {
+    let short = |url: &tollscope_evidence::Url| {
         let on_site =
             url.as_str().strip_prefix(&report.origin).filter(|rest| rest.starts_with('/'));
         on_site.unwrap_or(url.as_str()).to_owned()

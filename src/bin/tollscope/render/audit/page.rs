@@ -1,7 +1,7 @@
 //! Reports as one self-contained page.
 
 use maud::{Markup, html};
-use tollscope::readiness::{CriterionResult, Report, Verdict};
+use tollscope_readiness::{CriterionResult, Report, Verdict};
 
 use super::{gaps, mark, method, next_steps, request, requirements, verdict};
 use crate::render::html::{self, Tone};

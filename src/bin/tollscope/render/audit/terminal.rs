@@ -1,7 +1,7 @@
 //! The ladder and its criteria as text.
 
 use anstyle::Style;
-use tollscope::readiness::{CriterionResult, DimensionLevel, Report, Verdict};
+use tollscope_readiness::{CriterionResult, DimensionLevel, Report, Verdict};
 
 use super::{flags_for, gaps, mark, method, next_steps, request, requirements, verdict};
 use crate::render::escape;
@@ -66,7 +66,7 @@ fn dimensions(report: &Report) -> String {
 }
 
 fn headlines(report: &Report) -> String {
-    let row = |headline: &tollscope::readiness::HeadlineResult| {
+    let row = |headline: &tollscope_readiness::HeadlineResult| {
         let here = if headline.id == report.ladder.headline { "▶" } else { " " };
         let name = fit(&escape::terminal(&headline.name), 20);
         format!(

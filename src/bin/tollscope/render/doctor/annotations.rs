@@ -1,7 +1,7 @@
 //! GitHub's workflow commands, one line for each finding.
 
-use tollscope::findings::Severity;
-use tollscope::runs::doctor::Report;
+use tollscope_findings::Severity;
+use tollscope_runs::doctor::Report;
 
 use super::{conclusion, inconclusive, sentence, tally};
 

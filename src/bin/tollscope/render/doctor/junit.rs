@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
-use tollscope::runs::doctor::Report;
+use tollscope_runs::doctor::Report;
 
 use super::{gist, inconclusive, outcome, sentence};
 use crate::render::{escape, findings};

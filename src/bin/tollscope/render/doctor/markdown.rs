@@ -2,7 +2,7 @@
 //!
 //! A server's text goes only into code spans and fences, where nothing links, mentions or renders.
 
-use tollscope::runs::doctor::Report;
+use tollscope_runs::doctor::Report;
 
 use super::{conclusion, gist, instruments, merged, outcome, reason, remarks, tally, verdict};
 use crate::render::{escape, findings};

@@ -7,8 +7,8 @@ pub mod page;
 pub mod sarif;
 pub mod terminal;
 
-use tollscope::findings::{Finding, Payer, Severity};
-use tollscope::runs::doctor::{Conclusion, Report, RouteReport};
+use tollscope_findings::{Finding, Payer, Severity};
+use tollscope_runs::doctor::{Conclusion, Report, RouteReport};
 
 /// Past this many, routes are counted and left to `--json`.
 const MAX_NAMED: usize = 5;
@@ -60,7 +60,7 @@ fn gist(route: &RouteReport) -> String {
     let aside =
         if is_uncounted { " (MPP inside JSON-RPC, which the rubric does not count)" } else { "" };
     let doubt = route.doubt.map_or(String::new(), |doubt| format!(". {doubt}"));
-    tollscope::evidence::text::excerpt(&words, 300) + aside + &doubt
+    tollscope_evidence::text::excerpt(&words, 300) + aside + &doubt
 }
 
 fn verdict(payer: &Payer) -> String {

@@ -1,8 +1,8 @@
 //! The report as one self-contained page.
 
 use maud::{Markup, html};
-use tollscope::findings::{Finding, Severity, Verdict};
-use tollscope::runs::doctor::{Conclusion, Report, RouteReport};
+use tollscope_findings::{Finding, Severity, Verdict};
+use tollscope_runs::doctor::{Conclusion, Report, RouteReport};
 
 use super::{conclusion, gist, instruments, merged, outcome, reason, remarks, tally, verdict};
 use crate::render::findings;

@@ -1,8 +1,8 @@
 //! SARIF 2.1.0.
 
 use serde_json::{Value, json};
-use tollscope::findings::{Finding, FindingId, Severity};
-use tollscope::runs::doctor::{Conclusion, Located, Report};
+use tollscope_findings::{Finding, FindingId, Severity};
+use tollscope_runs::doctor::{Conclusion, Located, Report};
 
 use super::{inconclusive, sentence};
 use crate::render::escape;

@@ -1,7 +1,7 @@
 //! The report for a terminal: routes, findings, what was not checked, and who can pay.
 
-use tollscope::findings::{Payer, Verdict};
-use tollscope::runs::doctor::{Conclusion, Report};
+use tollscope_findings::{Payer, Verdict};
+use tollscope_runs::doctor::{Conclusion, Report};
 
 use super::{conclusion, gist, instruments, merged, outcome, reason, remarks, tally, verdict};
 use crate::render::sheet::Sheet;

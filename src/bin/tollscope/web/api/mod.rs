@@ -3,9 +3,9 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 use tollscope::Quote;
-use tollscope::archive::history::{FullRow, History};
-use tollscope::archive::view::{Endpoint, HostEvent};
-use tollscope::evidence::{EndpointId, Url, UrlError, host_of, normal_url, parse_url};
+use tollscope_archive::history::{FullRow, History};
+use tollscope_archive::view::{Endpoint, HostEvent};
+use tollscope_evidence::{EndpointId, Url, UrlError, host_of, normal_url, parse_url};
 
 use super::filter::{self, Filter};
 use super::pages::endpoint::NEWEST_CHANGES;

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use maud::html;
-use tollscope::archive::view::Filed;
-use tollscope::archive::{Entry, Instrument};
-use tollscope::evidence::Reply as Stored;
+use tollscope_archive::view::Filed;
+use tollscope_archive::{Entry, Instrument};
+use tollscope_evidence::Reply as Stored;
 
 use crate::render::audit::page::{badge, section};
 use crate::web::parts::{self, Paging};

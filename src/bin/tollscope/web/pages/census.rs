@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::http::StatusCode;
 use maud::{Markup, html};
-use tollscope::archive::Instrument;
-use tollscope::archive::view::Filed;
-use tollscope::discovery::census::{Census, Class, Leg};
+use tollscope_archive::Instrument;
+use tollscope_archive::view::Filed;
+use tollscope_discovery::census::{Census, Class, Leg};
 
 use crate::commands::census::ARTIFACT;
 use crate::web::reply::{Answer, JSON, Refusal, Reply};

@@ -1,9 +1,9 @@
 //! Changes, with one host's as one event.
 
 use maud::{Markup, html};
-use tollscope::archive::history::ChangeKind;
-use tollscope::archive::view::HostEvent;
-use tollscope::evidence::text;
+use tollscope_archive::history::ChangeKind;
+use tollscope_archive::view::HostEvent;
+use tollscope_evidence::text;
 
 use crate::web::layout;
 use crate::web::parts::{self, PAGE_SIZE, Paging};

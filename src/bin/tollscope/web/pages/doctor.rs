@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use maud::{Markup, html};
-use tollscope::evidence::{host_of, saved};
-use tollscope::findings::{Case, Tokens, diagnose};
-use tollscope::health::{ProbeClass, judge_saved};
-use tollscope::net::Options;
-use tollscope::net::pace::registrable_domain;
-use tollscope::runs::doctor::Doctor;
-use tollscope::runs::{Policy, References};
 use tollscope::{Rubric, Source, Target};
+use tollscope_evidence::{host_of, saved};
+use tollscope_findings::{Case, Tokens, diagnose};
+use tollscope_health::{ProbeClass, judge_saved};
+use tollscope_net::Options;
+use tollscope_net::pace::registrable_domain;
+use tollscope_runs::doctor::Doctor;
+use tollscope_runs::{Policy, References};
 
 use super::endpoint::quotes;
 use crate::render::doctor::page as report;
@@ -115,7 +115,7 @@ fn diagnosed(pasted: &str) -> Result<Markup, Refusal> {
             }
             h2 { (parts::counted(diagnosis.findings.len(), "finding")) }
             @for finding in &diagnosis.findings { (report::section(finding, None)) }
-            p { small { (parts::counted(diagnosis.not_checked.len(), "check")) " could not be made on one response. " (tollscope::findings::BLIND_SPOTS) } }
+            p { small { (parts::counted(diagnosis.not_checked.len(), "check")) " could not be made on one response. " (tollscope_findings::BLIND_SPOTS) } }
         }
         @if responses.len() > MAX_PASTED_RESPONSES { p.notice { "Only the first " (MAX_PASTED_RESPONSES) " responses were examined." } }
     })

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 use tollscope::Quote;
-use tollscope::archive::history::{ChangeKind, History};
-use tollscope::archive::view::{Endpoint, Latency};
-use tollscope::evidence::text;
+use tollscope_archive::history::{ChangeKind, History};
+use tollscope_archive::view::{Endpoint, Latency};
+use tollscope_evidence::text;
 
 use super::{observation, vantages};
 use crate::web::parts::{self, READ_OUTCOMES, counted};

@@ -1,7 +1,7 @@
 //! One host.
 
 use maud::{Markup, html};
-use tollscope::archive::view::Endpoint;
+use tollscope_archive::view::Endpoint;
 
 use super::changes;
 use crate::web::layout;

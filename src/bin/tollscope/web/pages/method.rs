@@ -1,9 +1,10 @@
 //! How things are measured. The rubrics' pages come from the tables that the graders run.
 
 use maud::{Markup, html};
-use tollscope::discovery::glossary;
-use tollscope::health::{REVISION, Rule, SubCode};
-use tollscope::{Outcome, Rubric, readiness};
+use tollscope::{Outcome, Rubric};
+use tollscope_discovery::glossary;
+use tollscope_health::{REVISION, Rule, SubCode};
+use tollscope_readiness as readiness;
 
 use crate::render::doctor::page::prose;
 use crate::render::rubric::standing;

@@ -1,11 +1,11 @@
 //! One row, the exchange that it rests on, and how to prove it.
 
 use maud::{Markup, html};
-use tollscope::archive::history::{Exchange, FullRow};
-use tollscope::archive::view::WITHHELD;
-use tollscope::evidence::{Probe, Step, text};
-use tollscope::findings::{Case, Tokens, diagnose};
-use tollscope::health::{ProbeClass, graded_capture};
+use tollscope_archive::history::{Exchange, FullRow};
+use tollscope_archive::view::WITHHELD;
+use tollscope_evidence::{Probe, Step, text};
+use tollscope_findings::{Case, Tokens, diagnose};
+use tollscope_health::{ProbeClass, graded_capture};
 
 use super::endpoint::quotes;
 use crate::render::doctor::page::{prose, section as finding};

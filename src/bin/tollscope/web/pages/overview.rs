@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use tollscope::Outcome;
-use tollscope::archive::view::{Spread, TickSummary, WITHHELD};
+use tollscope_archive::view::{Spread, TickSummary, WITHHELD};
 
 use super::{changes, search};
 use crate::web::parts::{self, READ_OUTCOMES, number, share};

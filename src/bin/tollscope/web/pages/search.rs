@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 use tollscope::Outcome;
-use tollscope::archive::view::Endpoint;
-use tollscope::health::Rule;
-use tollscope::payment::Rail;
+use tollscope_archive::view::Endpoint;
+use tollscope_health::Rule;
+use tollscope_payment::Rail;
 
 use crate::web::filter::{self, Filter};
 use crate::web::layout;

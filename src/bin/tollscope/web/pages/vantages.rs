@@ -1,8 +1,8 @@
 //! Where vantages disagree.
 
 use maud::html;
-use tollscope::archive::history::Reading;
-use tollscope::archive::view::Endpoint;
+use tollscope_archive::history::Reading;
+use tollscope_archive::view::Endpoint;
 
 use crate::web::layout;
 use crate::web::parts::{self, Paging};

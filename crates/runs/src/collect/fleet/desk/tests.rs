@@ -96,8 +96,7 @@ fn capture(step: Step, url: &str, status: Option<u16>) -> Capture {
     };
     let refused = Reply::Failed(Failure::new(Phase::Connect, Cause::TcpRefused, ""));
     let request = Request::new(Method::Get, url.parse().unwrap());
-    let blank = Capture::skipped(step, request, Skip::new(SkipReason::OwnFault, ""), now());
-    Capture { reply: status.map_or(refused, answer), ..blank }
+    Capture::new(step, request, status.map_or(refused, answer), now())
 }
 
 fn probed(target: usize, url: &str, status: Option<u16>) -> Event {
