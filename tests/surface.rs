@@ -53,11 +53,11 @@ fn declarations(page: &str, leaks: &mut Vec<String>) -> Vec<String> {
 fn the_surface_is_as_recorded_and_names_no_inner_type() {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../doc/tollscope");
     let (mut surface, mut leaks) = (String::new(), Vec::new());
+    let folded = regex::Regex::new(r"Show \d+ (fields|variants)").unwrap();
     for path in pages(&root) {
         let found = declarations(&fs::read_to_string(&path).unwrap(), &mut leaks);
         let Some((item, members)) = found.split_first() else { continue };
         let name = path.strip_prefix(&root).unwrap().with_extension("");
-        let folded = regex::Regex::new(r"Show \d+ (fields|variants)").unwrap();
         surface += &format!("## {}\n{}\n", name.display(), folded.replace(item, ""));
         for member in members {
             surface += &(member.split_whitespace().collect::<Vec<_>>().join(" ") + "\n");

@@ -6,6 +6,7 @@ use serde::Serialize;
 use tollscope_evidence::{EndpointId, Url, named_enum};
 use tollscope_payment::Quote;
 
+use crate::history::timeline::{price_terms, prices};
 use crate::history::{History, Reading, Span, TickRef};
 
 /// What each vantage says of an endpoint, and where they differ.
@@ -108,20 +109,16 @@ fn disagreements(group: &[&History]) -> Vec<Disagreement> {
     found
 }
 
-/// Readings under different versions of the rubric are not compared.
-fn difference(a: &Reading, b: &Reading) -> Option<Difference> {
-    let offers = |reading: &Reading, with_payee: bool| -> BTreeSet<_> {
-        let offer = |quote: &Quote| {
-            let [scheme, network, asset, amount, payee] = quote.terms();
-            let amount = amount.map(|digits| digits.trim_start_matches('0').to_owned());
-            [scheme, network, asset, amount, quote.per.clone(), payee.filter(|_| with_payee)]
-        };
-        reading.quotes.iter().map(offer).collect()
+/// What two vantages' readings differ on. Those under different rubrics are not compared.
+pub fn difference(a: &Reading, b: &Reading) -> Option<Difference> {
+    let offers = |reading: &Reading| -> BTreeSet<_> {
+        let with_payee = |quote: &Quote| (price_terms(quote), quote.terms()[4].take());
+        reading.quotes.iter().map(with_payee).collect()
     };
     match () {
-        () if (a.rubric_version, a.revision) != (b.rubric_version, b.revision) => None,
+        () if a == b || (a.rubric_version, a.revision) != (b.rubric_version, b.revision) => None,
         () if a.outcome != b.outcome => Some(Difference::Outcome),
-        () if offers(a, false) != offers(b, false) => Some(Difference::Price),
-        () => (offers(a, true) != offers(b, true)).then_some(Difference::Payee),
+        () if prices(a) != prices(b) => Some(Difference::Price),
+        () => (offers(a) != offers(b)).then_some(Difference::Payee),
     }
 }

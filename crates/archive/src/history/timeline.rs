@@ -165,23 +165,15 @@ pub(crate) fn differences(
     found
 }
 
-impl Reading {
-    /// Whether two readings under one rubric differ in outcome, price or payee.
-    pub fn disagrees_with(&self, other: &Self) -> bool {
-        let differs = |a: &Self, b: &Self| !differences(a, Some(a), b).is_empty();
-        self != other
-            && standard(self) == standard(other)
-            && (differs(self, other) || differs(other, self))
-    }
+pub(crate) fn prices(reading: &Reading) -> BTreeSet<[Option<String>; 5]> {
+    reading.quotes.iter().map(price_terms).collect()
 }
 
-fn prices(reading: &Reading) -> BTreeSet<[Option<String>; 5]> {
-    let without_payee = |quote: &Quote| {
-        let [scheme, network, asset, amount, _] = quote.terms();
-        let amount = amount.map(|digits| digits.trim_start_matches('0').to_owned());
-        [scheme, network, asset, amount, quote.per.clone()]
-    };
-    reading.quotes.iter().map(without_payee).collect()
+/// All of a quote's terms but its payee.
+pub(crate) fn price_terms(quote: &Quote) -> [Option<String>; 5] {
+    let [scheme, network, asset, amount, _] = quote.terms();
+    let amount = amount.map(|digits| digits.trim_start_matches('0').to_owned());
+    [scheme, network, asset, amount, quote.per.clone()]
 }
 
 /// How to put a payee in words, if anyone is paid who was not, or in a way that paid another.

@@ -68,8 +68,10 @@ CREATE TABLE IF NOT EXISTS events (
     are_alike INTEGER NOT NULL,
     was TEXT NOT NULL,
     now TEXT NOT NULL,
-    UNIQUE (host, entry, kind, outcome)
+    UNIQUE (entry, host, kind, outcome)
 );
+CREATE INDEX IF NOT EXISTS events_by_host ON events (host);
+CREATE INDEX IF NOT EXISTS events_by_kind ON events (kind);
 
 CREATE TABLE IF NOT EXISTS differences (
     event INTEGER NOT NULL,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tollscope_evidence::http::Framer;
-use tollscope_evidence::{Capture, Failure, Probe, Reply, Request, Url};
+use tollscope_evidence::{Capture, Probe, Reply, Request, Url};
 
 use super::event::{CaptureNote, Event, Kind, Note};
 use crate::warc::{WarcRecord, read_record};

@@ -154,6 +154,8 @@ impl View {
                 [0, 1, 2].map(|at| u32::from_le_bytes(figures.as_chunks().0[at]));
             Latency { place: RowPlace { entry: entry.into(), frame: frame as usize }, micros }
         };
-        Ok(bytes.unwrap_or_default().as_chunks().0.iter().map(latency).collect())
+        // The index can be a tick ahead of this view.
+        let is_shown = |latency: &Latency| latency.place.entry < self.entries();
+        Ok(bytes.unwrap_or_default().as_chunks().0.iter().map(latency).filter(is_shown).collect())
     }
 }

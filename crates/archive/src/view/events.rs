@@ -76,9 +76,15 @@ impl View {
         from: u64,
         limit: usize,
     ) -> Result<Vec<HostEvent>> {
+        // Each filter is spelt out, so that SQLite can use its index.
         let of_host = if host.is_some() { "host = ?1" } else { "?1 IS NULL" };
+        let of_kind = match (kind, host) {
+            (None, _) => "?2 IS NULL",
+            (Some(_), None) => "kind = ?2",
+            (Some(_), Some(_)) => "+kind = ?2",
+        };
         let query = format!(
-            "SELECT * FROM events WHERE {of_host} AND (?2 IS NULL OR kind = ?2) AND event <= ?3 AND entry < ?4
+            "SELECT * FROM events WHERE {of_host} AND {of_kind} AND event <= ?3 AND +entry < ?4
              ORDER BY event DESC LIMIT ?5"
         );
         let values = (

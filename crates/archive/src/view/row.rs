@@ -23,13 +23,16 @@ impl View {
         found.map(|(entry, json)| self.full_row(endpoint, entry as u64, &json)).transpose()
     }
 
-    /// An endpoint's row in a tick. The frame that `place` names is tried first, and then all.
+    /// An endpoint's row in a tick. The search starts at the frame that `place` names and works
+    /// outwards, since one tick asks its hosts in much the order of another.
     pub fn row(&self, endpoint: &Endpoint, place: RowPlace) -> Result<Option<FullRow>> {
         let entry = self.archive.entry(place.entry)?;
         let Some(tick) = entry.tick() else { return Ok(None) };
         let mark = format!(",\"endpoint_id\":\"{}\"", endpoint.id);
         let (path, mut target) = (entry.folder.join(ROWS), None);
-        for frame in tick.frames.get(place.frame).into_iter().chain(&tick.frames) {
+        let mut nearest_first: Vec<_> = tick.frames.iter().enumerate().collect();
+        nearest_first.sort_by_key(|(index, _)| index.abs_diff(place.frame));
+        for (_, frame) in nearest_first {
             let content = FrameReader::at(&path, frame.rows_at)?.content;
             let is_its = |line: &&[u8]| {
                 line.splitn(2, |b| *b == b',')

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use tollscope_evidence::{Capture, Probe, Request, Skip, SkipReason, Step, Target, Timestamp};
+use tollscope_evidence::{Capture, Probe, Request, Step, Target, Timestamp};
 use tollscope_health::regrade::unnamed_between;
 use tollscope_health::{Outcome, Place, judge};
 

@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 
-use tollscope_evidence::{
-    Capture, Cause, Failure, Phase, Request, Skip, SkipReason, Step, Timestamp,
-};
+use tollscope_evidence::{Capture, Cause, Failure, Phase, Request, Step, Timestamp};
 use tollscope_health::{Confidence, Outcome, Rule, SubCode, Vendor};
 
 use super::*;

@@ -6,7 +6,7 @@ use tollscope::{Outcome, Rubric};
 use tollscope_discovery::glossary;
 use tollscope_findings::{FindingId, Severity, pins};
 use tollscope_health::{Confidence, ProbeClass, Rule, SubCode};
-use tollscope_readiness::{self, Criterion, Verdict, placement};
+use tollscope_readiness::{self as readiness, Criterion, Verdict, placement};
 
 use crate::exit::Exit;
 use crate::output::Output;

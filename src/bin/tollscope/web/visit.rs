@@ -106,7 +106,10 @@ impl Visit {
         let known = endpoint.latest.iter().map(|latest| latest.place).chain([endpoint.last_row]);
         let known =
             known.into_iter().find(|place| place.entry == tick.entry).map(|place| place.frame);
-        let place = RowPlace { entry: tick.entry, frame: known.or(frame).unwrap_or(0) };
+        let place = RowPlace {
+            entry: tick.entry,
+            frame: known.or(frame).unwrap_or(endpoint.last_row.frame),
+        };
         Ok((endpoint, self.view.row(endpoint, place)?.ok_or_else(missing)?))
     }
 

@@ -1,7 +1,7 @@
 //! Where vantages disagree.
 
 use maud::html;
-use tollscope_archive::history::Reading;
+use tollscope_archive::vantages::difference;
 use tollscope_archive::view::Endpoint;
 
 use crate::web::layout;
@@ -12,9 +12,11 @@ use crate::web::visit::Visit;
 /// Whether fresh readings of one endpoint differ in outcome, price or payee. A vantage that is
 /// stale or has no reading neither agrees nor disagrees.
 pub fn disagree(visit: &Visit, from_each: &[&Endpoint]) -> bool {
-    let mut fresh =
-        from_each.iter().filter(|one| !visit.is_stale(one)).filter_map(|one| one.reading());
-    fresh.next().is_some_and(|first: &Reading| fresh.any(|other| first.disagrees_with(other)))
+    let fresh = from_each.iter().filter(|one| !visit.is_stale(one)).filter_map(|one| one.reading());
+    fresh
+        .clone()
+        .enumerate()
+        .any(|(at, a)| fresh.clone().take(at).any(|b| difference(a, b).is_some()))
 }
 
 /// The endpoints that they disagree on, each from every vantage, by id.
