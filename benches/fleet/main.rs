@@ -127,7 +127,8 @@ impl Bench<'_> {
             assert_eq!(summary["outcomes"]["answered_no_quote"], SLOW_HOSTS, "{summary}");
             Result::Ok(usage.wall)
         };
-        let (one, four) = (time(1)?, time(4)?);
+        // In this order, the time to make the queue counts against the four.
+        let (four, one) = (time(4)?, time(1)?);
         println!(
             "\n{SLOW_HOSTS} hosts that answer after 700 ms, {SLOW_CONCURRENCY} at once for each worker"
         );
