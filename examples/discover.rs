@@ -16,7 +16,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let found = discoverer.discover(&site, Source::Typed).await;
 
     // The reason can hold a server's own text, which `{:?}` keeps from steering the terminal.
-    println!("{}: {:?}", found.report.verdict, found.report.why);
+    println!("{}: {:?}", found.report.verdict, found.report.reason);
     match found.report.contents() {
         Some(contents) => contents.resources.iter().for_each(|sold| println!("  {}", sold.url)),
         None => {

@@ -39,7 +39,7 @@ const PATHS: [&str; 24] = [
     "/endpoints/ID/badge.svg",
     "/method/health",
     "/api/v1/endpoints?cursor=ID.",
-    "/api/v1/endpoints?payee=nobody",
+    "/api/v1/endpoints?pay_to=nobody",
     "/api/v1/endpoints/ID",
     "/api/v1/lookup?url=URL",
     "/api/v1/observations/ENTRY/ID",

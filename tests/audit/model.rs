@@ -106,7 +106,7 @@ fn the_model_is_not_asked_what_the_pattern_or_the_archive_can_answer_and_its_key
     let requests = shop.server.requests().len();
     assert_has(
         &shop.run(&["verify", "--archive", "archive", "--json"]).only(),
-        json!({"ok": true, "audits": 4}),
+        json!({"passed": true, "audits": 4}),
     );
     assert_eq!(shop.server.requests().len(), requests);
 }
@@ -137,7 +137,7 @@ fn verify_refuses_a_sealed_report_that_its_evidence_does_not_give() {
     let mut filed = archive.entry(1).unwrap().audit().unwrap().unwrap();
     filed.report.criteria[1].result = Verdict::Met;
     archive.file_audit(&filed.dossier, &filed.rubric, &filed.report).unwrap();
-    let problem = json!({"place": "chain/00000002/report.json", "what": "it says R1.3 met, and its evidence gives R1.3 not_met"});
+    let problem = json!({"place": "chain/00000002/report.json", "message": "it says R1.3 met, and its evidence gives R1.3 not_met"});
     assert_has(
         &shop.run(&["verify", "--archive", "archive", "--json"]).only(),
         json!({"audits": 1, "problems": [problem]}),

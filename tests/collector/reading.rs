@@ -72,6 +72,7 @@ fn history_shows_real_changes_and_no_nonce_or_unprobed_row_among_them() {
             &world.url("a/x"),
             "--json",
             "--raw",
+            "--tick",
             rows[2]["tick_id"].as_str().unwrap(),
         ])
         .only();
@@ -154,7 +155,7 @@ fn the_step_from_version_5_to_6_is_disclosed_and_rewrites_nothing() {
     let first_tick = history["spans"][0]["first"]["tick_id"].as_str().unwrap();
     for view in [
         &["history", "a.test"][..],
-        &["history", &world.url("a/mpp"), "--raw", first_tick],
+        &["history", &world.url("a/mpp"), "--raw", "--tick", first_tick],
         &["export", "--format", "csv"],
     ] {
         assert!(world.run(view).stdout.contains("Version 5 did not read"), "{view:?}");
@@ -228,7 +229,7 @@ fn captures_moved_on_the_record_are_absent_and_not_tampered_with() {
     assert_has(&world.assert_sound(1)["rows"], json!({"identical": 1, "captures_absent": 1}));
     let first_tick = world.rows()[0]["tick_id"].as_str().unwrap().to_owned();
     assert_eq!(
-        world.run(&["history", "a.test", "--json", "--raw", &first_tick]).only()["exchanges"],
+        world.run(&["history", "a.test", "--json", "--raw", "--tick", &first_tick]).only()["exchanges"],
         Value::Null
     );
     assert_eq!(world.run(&["regrade", "--rubric", "2", "--json"]).only()["captures_absent"], 1);

@@ -34,7 +34,7 @@ fn our_own_group_is_obeyed_and_is_the_evidence_of_the_rows_that_it_forbids() {
     assert_eq!(world.tick(&[]), OBEYED);
     assert_eq!(world.asked(), ["GET a/robots.txt", "GET a/paid"]);
     let tick = world.rows()[0]["tick_id"].as_str().unwrap().to_owned();
-    let shown = world.run(&["history", &world.url("a/private/2"), "--raw", &tick]).stdout;
+    let shown = world.run(&["history", &world.url("a/private/2"), "--raw", "--tick", &tick]).stdout;
     assert!(shown.contains("< Disallow: /private"), "{shown}");
 }
 

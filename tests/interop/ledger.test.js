@@ -58,7 +58,7 @@ test("H is read back from a payment that a real EIP-3009 token settled", async (
   });
   await t.test("and each reading replays with the node gone", async () => {
     chain.close();
-    const { ok, audits } = await json("verify", "--archive", archive);
-    assert.deepEqual({ ok, audits }, { ok: true, audits: 5 });
+    const { passed, audits } = await json("verify", "--archive", archive);
+    assert.deepEqual({ passed, audits }, { passed: true, audits: 5 });
   });
 });

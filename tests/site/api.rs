@@ -54,7 +54,7 @@ fn each_filter_takes_what_it_says() {
         ("rule=R14b", "b"),
         ("rail=mpp", "c"),
         ("network=base", "a b"),
-        ("payee=0xbb", "b"),
+        ("pay_to=0xbb", "b"),
         ("min_price=0.05", "b c"),
         ("max_price=0.05&rail=x402", "a b"),
         (&format!("url={}", world.url("c/%2531")), "c"),

@@ -9,13 +9,12 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction};
 use serde::{Deserialize, Serialize};
-use tollscope_evidence::EndpointId;
 use tollscope_health::Outcome;
 
 use crate::history::ChangeKind;
 use crate::history::timeline::standard;
 use crate::index::json;
-use crate::view::{Endpoint, View};
+use crate::view::{Changed, Endpoint, View, first_quotes};
 use crate::{Archive, Digest, Error, Result};
 
 /// It is no cache: it says what was told, which the chain cannot.
@@ -49,20 +48,6 @@ pub struct Alert {
     pub count: u64,
     /// The first hundred of them.
     pub endpoints: Vec<Changed>,
-}
-
-/// One endpoint's change.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Changed {
-    /// The endpoint.
-    pub endpoint_id: EndpointId,
-    /// Its URL.
-    pub url: String,
-    /// An outcome's id, or a price or a payee in words.
-    pub from: String,
-    /// The same for what it became.
-    pub to: String,
 }
 
 /// Alerts that are not yet delivered.
@@ -162,21 +147,8 @@ fn terms_changed(view: &View, after: u64) -> Result<Vec<Alert>> {
     let mut alerts = Vec::new();
     for event in view.events_after(after)? {
         if let (ChangeKind::Price | ChangeKind::Payee, Some(host)) = (event.kind, &event.host) {
-            let listed = view.differences(&event, 0, MAX_LISTED_ENDPOINTS)?.into_iter();
-            let listed = listed.map(|one| Changed {
-                endpoint_id: one.endpoint_id,
-                url: one.url,
-                from: one.from,
-                to: one.to,
-            });
-            alerts.extend(alert(
-                view,
-                event.entry,
-                host,
-                event.kind,
-                event.endpoints,
-                listed.collect(),
-            ));
+            let listed = view.differences(&event, 0, MAX_LISTED_ENDPOINTS)?;
+            alerts.extend(alert(view, event.entry, host, event.kind, event.endpoints, listed));
         }
     }
     Ok(alerts)
@@ -206,6 +178,9 @@ fn outcomes_changed(
                     url: url.to_string(),
                     from: was.clone(),
                     to: outcome.to_string(),
+                    place: latest.place,
+                    from_quotes: Vec::new(),
+                    to_quotes: first_quotes(&latest.reading),
                 };
                 groups.entry((latest.place.entry, host, outcome)).or_default().push(changed);
             }

@@ -41,9 +41,22 @@ impl Archive {
                 return Ok(archive);
             }
             () if root.is_dir() => "it has no chain folder",
+            () if root.exists() => "it is not a folder",
             () => "there is no such folder",
         };
         Err(Error::NotAnArchive { path: root.to_owned(), why })
+    }
+
+    /// Whether a path, with its links followed, is or would be one of some archive's own files.
+    #[doc(hidden)]
+    pub fn owns(place: &Path) -> bool {
+        let roots = place
+            .ancestors()
+            .skip(1)
+            .filter(|root| root.join(LATEST_SEAL).exists() && Self::at(root).chain().is_dir());
+        let mut own =
+            roots.flat_map(|root| ["chain", "private", LATEST_SEAL].map(|name| root.join(name)));
+        own.any(|own| place.starts_with(own))
     }
 
     /// Opens an archive, or makes one in a folder that is new or empty.

@@ -55,7 +55,7 @@ impl Archive {
             );
             number += fetch.probe.captures().len() as u64;
         }
-        let filing = Filing::new(Instrument::Audit, report.origin.clone(), report.audited_at);
+        let filing = Filing::new(Instrument::Audit, report.origin.clone(), report.observed_at);
         self.file(
             filing,
             &[

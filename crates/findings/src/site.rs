@@ -39,7 +39,7 @@ pub fn diagnose_site(
 
 fn check_resolution(report: &resolution::Report, notes: &mut Notes) {
     use resolution::Verdict;
-    let why = text::excerpt(&report.why, MAX_REASON_CHARS);
+    let why = text::excerpt(&report.reason, MAX_REASON_CHARS);
     match report.verdict {
         Verdict::Discoverable | Verdict::Inherited => {}
         Verdict::NoRecord => notes.raise(Finding::new(MANIFEST_MISSING, why)),

@@ -38,7 +38,7 @@ pub struct Report {
     /// The site's scheme, host and port.
     pub origin: String,
     /// When the audit began.
-    pub audited_at: Timestamp,
+    pub observed_at: Timestamp,
     /// What it was judged under.
     pub rubric: RubricRef,
     /// How far up the site is. In JSON its fields are the report's own.

@@ -1,16 +1,18 @@
 //! The flags of the commands that work on an archive.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tollscope_archive::{Archive, Period};
 use tollscope_evidence::Timestamp;
 
+use crate::settings::NO_SETTING;
 use crate::values;
 
 #[derive(clap::Args)]
 pub struct ArchiveArgs {
-    /// The archive's folder
+    /// The folder of the signed archive to read, or to seal the result in
     // Optional to clap, so that a setting can supply it.
     #[arg(long, value_name = "DIR")]
     archive: Option<PathBuf>,
@@ -49,6 +51,20 @@ impl SigningArgs {
 
     pub fn create(&self) -> Result<Archive> {
         Ok(Archive::create(self.archive.root()?, self.key_file.as_deref())?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct VantageArgs {
+    /// Only this vantage; repeatable
+    // The id keeps the setting of this name, which is for probing, from hiding rows.
+    #[arg(id = NO_SETTING, long = "vantage", value_name = "NAME", value_parser = values::vantage)]
+    names: Vec<String>,
+}
+
+impl VantageArgs {
+    pub fn names(&self) -> BTreeSet<String> {
+        self.names.iter().cloned().collect()
     }
 }
 

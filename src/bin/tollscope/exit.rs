@@ -2,11 +2,13 @@
 
 use std::process::ExitCode;
 
+use serde::Serialize;
 use tollscope::Outcome;
 use tollscope_archive as archive;
 
 /// Ordered so that the maximum speaks for several results: a known failure outweighs a doubt.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Exit {
     Passed,
     CouldNotTell,

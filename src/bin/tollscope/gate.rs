@@ -22,7 +22,7 @@ pub struct GateArgs {
     fail_on: FailOn,
 
     /// Give a finding another severity: error, warning, info or ignore; repeatable
-    #[arg(long, value_name = "ID=LEVEL", value_parser = level)]
+    #[arg(long, value_name = "ID=LEVEL", value_parser = level, value_delimiter = ',')]
     severity: Vec<(FindingId, Level)>,
 
     /// Set a finding aside; repeatable

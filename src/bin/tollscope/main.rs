@@ -3,6 +3,7 @@
 mod archive;
 mod args;
 mod commands;
+mod draft;
 mod exit;
 mod gate;
 mod input;
@@ -46,7 +47,7 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Worker(args) => commands::worker::run(&args, out),
         Command::History(args) => commands::history::run(&args, out),
         Command::Serve(args) => commands::serve::run(&args, out),
-        Command::Export(args) => commands::export::run(&args),
+        Command::Export(args) => commands::export::run(&args, out),
         Command::Verify(args) => commands::verify::run(&args, out),
         Command::Regrade(args) => commands::regrade::run(&args, out),
         Command::Correct(args) => commands::append::correct(&args, out),

@@ -1,14 +1,11 @@
 //! Standard output and standard error.
 
-use std::fs::File;
 use std::io::{ErrorKind, Stdout, Write};
-use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::ColorChoice;
 use serde::Serialize;
-use tempfile::NamedTempFile;
 
 use crate::render::{escape, style};
 
@@ -61,47 +58,16 @@ impl Output {
     }
 }
 
-/// A file to be written. One that is there stays as it is until the new one is whole.
-pub struct DraftFile {
-    path: PathBuf,
-    /// `None` for a device or a pipe, which cannot be replaced.
-    draft: Option<NamedTempFile>,
+/// Writes to standard error. If nobody reads that, the command goes on.
+pub fn aside(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-impl DraftFile {
-    pub fn beside(path: &Path) -> Result<Self> {
-        ensure!(!path.is_dir(), "{} is a folder", path.display());
-        let folder = Path::new(".").join(path.parent().unwrap_or(path));
-        let make = || tempfile::Builder::new().make_in(&folder, |name| File::create_new(name));
-        let draft = (!path.exists() || path.is_file()).then(make).transpose();
-        Ok(Self {
-            path: path.to_owned(),
-            draft: draft.with_context(|| format!("cannot write {}", path.display()))?,
-        })
-    }
-
-    pub fn finish(self, text: &str) -> Result<()> {
-        let written = match self.draft {
-            Some(mut draft) => draft
-                .write_all(text.as_bytes())
-                .and_then(|()| Ok(draft.persist(&self.path).map(drop)?)),
-            None => std::fs::write(&self.path, text),
-        };
-        written.with_context(|| format!("cannot write {}", self.path.display()))
-    }
-}
-
-/// Replaces a file in one step, so that a crash leaves the old one or the new.
-pub fn save(path: &Path, text: &str) -> Result<()> {
-    DraftFile::beside(path)?.finish(text)
-}
-
-/// The same for a JSON document, indented.
-pub fn save_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    save(path, &escape::json_lines(&serde_json::to_string_pretty(value)?))
+pub fn warn(message: &str) {
+    aside(&format!("{} {}\n", style::paint(style::UNSURE, "warning:"), escape::terminal(message)));
 }
 
 pub fn report_error(error: &anyhow::Error) {
     let message = escape::terminal(&format!("{error:#}"));
-    anstream::eprintln!("{} {message}", style::paint(style::BAD, "error:"));
+    aside(&format!("{} {message}\n", style::paint(style::BAD, "error:")));
 }

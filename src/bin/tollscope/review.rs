@@ -10,10 +10,10 @@ use tollscope_findings::pins::{self, Pins, UpdateError, Updated, Verdict};
 use tollscope_findings::{Case, Diagnosis, Gate, Tokens, diagnose};
 use tollscope_runs::doctor::past_quotes;
 
+use crate::draft::DraftFile;
 use crate::exit::Exit;
 use crate::gate::GateArgs;
 use crate::input;
-use crate::output::DraftFile;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Before paying")]
@@ -41,7 +41,7 @@ pub struct Review {
     pub diagnosis: Diagnosis,
     pub pins: Option<Verdict>,
     pub pins_updated: Option<Updated>,
-    #[serde(skip)]
+    #[serde(rename = "result")]
     pub exit: Exit,
 }
 

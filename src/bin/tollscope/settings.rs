@@ -13,9 +13,15 @@ use clap::error::ContextKind;
 use clap::{Arg, ArgAction, Command, Parser};
 use toml::de::{DeTable, DeValue};
 
-use crate::input;
+use crate::{input, output};
 
 const DEFAULT_FILE: &str = "tollscope.toml";
+
+/// The id of a flag that shares its name with a setting, and does not take it.
+pub const NO_SETTING: &str = "no-setting";
+
+/// The commands to which an archive is an extra, so that they work before it has been made.
+const LOOK_BACK: [&str; 3] = ["check", "grade", "mcp"];
 
 /// The flags that can be settings.
 const KEYS: &[&str] = &[
@@ -41,6 +47,7 @@ const KEYS: &[&str] = &[
     "lease",
     "listen",
     "live-probing",
+    "max-routes",
     "metrics-listen",
     "model",
     "model-url",
@@ -59,6 +66,7 @@ const KEYS: &[&str] = &[
     "rubric",
     "rubric-file",
     "signature-form",
+    "skip",
     "slack-webhook",
     "timeout",
     "tokens",
@@ -102,7 +110,9 @@ pub fn parse<Cli: Parser>() -> Result<Cli> {
         None if Path::new(DEFAULT_FILE).exists() => from_file(Path::new(DEFAULT_FILE))?,
         None => Layer::new(),
     };
-    let variables = from_variables();
+    let command = Cli::command();
+    let variables = from_variables(&command);
+    warn_of_misspelt_variables();
     // These two are one choice, so a higher layer's word on it replaces the lower's.
     if variables.contains_key("reference") {
         settings.remove("no-reference");
@@ -111,7 +121,12 @@ pub fn parse<Cli: Parser>() -> Result<Cli> {
     if settings.is_empty() {
         return Ok(Cli::from_arg_matches(&matches)?);
     }
-    let command = Cli::command();
+    let is_unmade = |archive: &Setting| archive.values.iter().all(|root| !Path::new(root).exists());
+    if matches.subcommand_name().is_some_and(|name| LOOK_BACK.contains(&name))
+        && settings.get("archive").is_some_and(is_unmade)
+    {
+        settings.remove("archive");
+    }
     for (key, setting) in &mut settings {
         let flag = find_flag(&command, key).with_context(|| format!("no flag --{key}"))?;
         check(flag, key, setting).map_err(|why| anyhow!("{}: {why}", setting.place))?;
@@ -127,19 +142,36 @@ fn variable(name: &str) -> Option<String> {
     (!value.is_empty()).then_some(value)
 }
 
-fn from_variables() -> Layer {
+fn variable_of(key: &str) -> String {
+    format!("TOLLSCOPE_{}", key.to_uppercase().replace('-', "_"))
+}
+
+fn from_variables(command: &Command) -> Layer {
     let read = |key: &'static str| {
-        let place = format!("TOLLSCOPE_{}", key.to_uppercase().replace('-', "_"));
+        let place = variable_of(key);
         let value = variable(&place)?;
-        let values = match key {
-            "reference" | "findings" | "trust" | "vantage" => {
-                value.split_whitespace().map(str::to_owned).collect()
-            }
+        let values = match find_flag(command, key)?.get_action() {
+            ArgAction::Append => value.split_whitespace().map(str::to_owned).collect(),
             _ => vec![value],
         };
         Some((key, Setting { values, place }))
     };
     KEYS.iter().copied().filter_map(read).collect()
+}
+
+/// Scripts have variables of their own with our prefix, so only a near miss is taken for a slip.
+fn warn_of_misspelt_variables() {
+    let others = ["config", "model-key", "webhook-secret"];
+    let known = || KEYS.iter().chain(&others).map(|key| variable_of(key));
+    for (name, _) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        if !name.starts_with("TOLLSCOPE_") || known().any(|known| known == name) {
+            continue;
+        }
+        if let Some(meant) = known().find(|known| strsim::damerau_levenshtein(known, &name) == 1) {
+            output::warn(&format!("{name} is no setting, and is not read (perhaps {meant})"));
+        }
+    }
 }
 
 fn from_file(path: &Path) -> Result<Layer> {
@@ -194,8 +226,12 @@ fn plain_values(value: &DeValue<'_>) -> Option<Vec<String>> {
     }
 }
 
+fn key_of(flag: &Arg) -> Option<&str> {
+    flag.get_long().filter(|_| flag.get_id() != NO_SETTING)
+}
+
 fn find_flag<'c>(command: &'c Command, key: &str) -> Option<&'c Arg> {
-    let own = command.get_arguments().find(|flag| flag.get_long() == Some(key));
+    let own = command.get_arguments().find(|flag| key_of(flag) == Some(key));
     own.or_else(|| command.get_subcommands().find_map(|below| find_flag(below, key)))
 }
 
@@ -214,7 +250,9 @@ fn check(flag: &Arg, key: &str, setting: &mut Setting) -> Result<(), String> {
             continue;
         }
         let alone = Arg::new("value").long("value").ignore_case(flag.is_ignore_case_set());
-        let alone = alone.value_parser(flag.get_value_parser().clone());
+        let alone = alone
+            .value_delimiter(flag.get_value_delimiter())
+            .value_parser(flag.get_value_parser().clone());
         let command = Command::new("setting").no_binary_name(true).arg(alone);
         if let Err(error) = command.try_get_matches_from([format!("--value={value}")]) {
             let why = match (error.source(), error.get(ContextKind::ValidValue)) {
@@ -230,7 +268,7 @@ fn check(flag: &Arg, key: &str, setting: &mut Setting) -> Result<(), String> {
 
 fn with_defaults(command: Command, settings: &Layer) -> Command {
     let apply =
-        |flag: Arg| match flag.get_long().and_then(|key| settings.get_key_value(key)) {
+        |flag: Arg| match key_of(&flag).and_then(|key| settings.get_key_value(key)) {
             Some((&"no-reference", setting)) => flag
                 .default_values(&setting.values)
                 .default_value_if("reference", ArgPredicate::IsPresent, "false"),

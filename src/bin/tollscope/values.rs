@@ -40,6 +40,14 @@ pub fn timeout(text: &str) -> Result<Duration, String> {
     duration_within(text, Duration::ZERO..=MAX_TIMEOUT, "at most 10m")
 }
 
+pub fn wait(text: &str) -> Result<Duration, String> {
+    match text.trim() {
+        "0" | "0s" => Ok(Duration::ZERO),
+        url if url.contains("://") => Err("give it a time, or put it after the URL".to_owned()),
+        time => timeout(time),
+    }
+}
+
 pub fn budget(text: &str) -> Result<Duration, String> {
     duration_within(text, Duration::ZERO..=MAX_PERIOD, "at most 30d")
 }
@@ -131,6 +139,7 @@ pub fn https_origin(text: &str) -> Result<Url, String> {
 pub fn contact(text: &str) -> Result<Url, String> {
     match Url::parse(text) {
         Ok(url) if url.scheme() == "mailto" && text.len() <= 320 => Ok(url),
+        Err(_) if text.contains('@') => Err(format!("write an address as mailto:{text}")),
         _ => parse_url(text).map_err(|error| error.to_string()),
     }
 }

@@ -16,10 +16,10 @@ pub use self::corrections::CorrectionNote;
 pub(crate) use self::corrections::Corrections;
 use crate::error::At;
 use crate::rows::for_each_row;
-use crate::{Archive, Entry, Period, Result, TargetList};
+use crate::{Archive, Entry, Period, Record, Result, TargetList};
 
 /// How a failed write to the caller's stream is placed.
-const OUTPUT: &str = "the output";
+pub const OUTPUT: &str = "the output";
 
 named_enum! {
     /// What to write.
@@ -46,9 +46,21 @@ pub struct Filter {
     pub hosts: BTreeSet<String>,
     /// The endpoints. Empty is all.
     pub endpoints: BTreeSet<EndpointId>,
+    /// The vantages. Empty is all.
+    pub vantages: BTreeSet<String>,
 }
 
 impl Filter {
+    fn takes_entry(&self, entry: &Entry) -> bool {
+        let vantage = match &entry.record {
+            Record::Tick(tick) => &tick.plan.vantage,
+            Record::Gap(gap) => &gap.vantage,
+            _ => return false,
+        };
+        entry.has_rows_in(self.period)
+            && (self.vantages.is_empty() || self.vantages.contains(vantage))
+    }
+
     fn takes_host(&self, host: &str) -> bool {
         self.hosts.is_empty() || self.hosts.contains(host)
     }
@@ -126,7 +138,7 @@ pub(crate) fn for_each_view(
     let entries: Vec<Entry> = archive.entries()?.collect::<Result<_>>()?;
     let corrections = Corrections::of(&entries);
     let mut count = 0;
-    for entry in entries.iter().filter(|entry| entry.has_rows_in(filter.period)) {
+    for entry in entries.iter().filter(|entry| filter.takes_entry(entry)) {
         let Some(list) = entry.list() else { continue };
         let list = archive.list(list)?;
         for_each_row(

@@ -24,7 +24,7 @@ pub(super) fn write(archive: &Archive, filter: &Filter, mut out: impl Write) -> 
         let mut member = GzEncoder::new(&mut out, flate2::Compression::default());
         member.write_all(bytes).and_then(|()| member.finish().map(drop)).at(Path::new(OUTPUT))
     };
-    for entry in entries.iter().filter(|entry| entry.has_rows_in(filter.period)) {
+    for entry in entries.iter().filter(|entry| filter.takes_entry(entry)) {
         let Some(list) = entry.tick().and(entry.list()) else { continue };
         if absent.contains(&entry.sequence()) && !entry.folder.join(CAPTURES).exists() {
             absent_ticks += 1;

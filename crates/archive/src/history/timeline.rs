@@ -57,10 +57,30 @@ pub struct Change {
     pub tick: TickRef,
     /// What changed.
     pub kind: ChangeKind,
-    /// What it was, in words.
+    /// What it was: an outcome's id, or else words for people.
     pub from: String,
-    /// What it became.
+    /// What it became, in the same way.
     pub to: String,
+    /// The offers of the reading that it is compared with.
+    pub from_quotes: Vec<Quote>,
+    /// The offers of the reading that showed it.
+    pub to_quotes: Vec<Quote>,
+}
+
+impl ChangeKind {
+    /// The `from` or `to` of such a change, for people.
+    pub fn in_words(self, value: &str) -> &str {
+        value
+            .parse()
+            .ok()
+            .filter(|_| self == Self::Outcome)
+            .map_or(value, |outcome: Outcome| outcome.label())
+    }
+
+    /// Whether it is a change from the last reading that quoted, and not from the last of all.
+    pub(crate) fn is_of_terms(self) -> bool {
+        matches!(self, Self::Price | Self::Payee)
+    }
 }
 
 pub(crate) fn spans(
@@ -122,12 +142,15 @@ pub(crate) fn changes(spans: &[Span]) -> Vec<Change> {
             kind,
             from,
             to,
+            from_quotes:
+                last_quoted.filter(|_| kind.is_of_terms()).unwrap_or(before).quotes.clone(),
+            to_quotes: now.quotes.clone(),
         }));
     }
     changes
 }
 
-/// How a reading differs from the one before it, in words. Its price and payee are compared with
+/// How a reading differs from the one before it. Its price and payee are compared with
 /// the last that were quoted since any series break, even across a time with none.
 pub(crate) fn differences(
     before: &Reading,
@@ -139,11 +162,7 @@ pub(crate) fn differences(
     }
     let mut found = Vec::new();
     if before.outcome != now.outcome {
-        found.push((
-            ChangeKind::Outcome,
-            before.outcome.label().to_owned(),
-            now.outcome.label().to_owned(),
-        ));
+        found.push((ChangeKind::Outcome, before.outcome.to_string(), now.outcome.to_string()));
     }
     if let Some(before) = last_quoted.filter(|_| now.outcome == Outcome::Quoted) {
         if prices(before) != prices(now) {

@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
+use tollscope_evidence::SkipReason;
 use tollscope_health::{Outcome, Rubric};
 use tollscope_readiness::{Report, Verdict};
 
 use super::{count, json};
 use crate::export::Corrections;
-use crate::{Correction, Entry, Filing, Gap, Record, Tally, TargetList, Tick};
+use crate::{Correction, Digest, Entry, Filing, Gap, Record, Tally, TargetList, Tick};
 
 /// Hosts or domains, counted by what their endpoints showed. One can count under several outcomes.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Spread {
     /// How many were listed.
@@ -42,6 +43,12 @@ pub struct TickSummary {
     pub every_ms: Option<u64>,
     /// The version that graded it.
     pub rubric_version: Rubric,
+    /// Why it ended before each target had its turn, if it did.
+    pub ended_early: Option<SkipReason>,
+    /// The digest of its seal.
+    pub seal: Digest,
+    /// The size of its files.
+    pub bytes: u64,
     /// Its rows.
     pub endpoints: Tally,
     /// Its hosts.
@@ -108,8 +115,15 @@ impl Summary {
         }
         let mut domains = Spread::default();
         by_domain.values().for_each(|outcomes| domains.count(outcomes));
+        Self::Tick(Box::new(TickSummary { hosts, domains, ..TickSummary::of(entry, tick) }))
+    }
+}
+
+impl TickSummary {
+    /// The figures that a tick's own record holds. Its hosts and domains are left uncounted.
+    pub fn of(entry: &Entry, tick: &Tick) -> Self {
         let plan = &tick.plan;
-        Self::Tick(Box::new(TickSummary {
+        Self {
             entry: entry.sequence(),
             tick_id: plan.tick_id.clone(),
             vantage: plan.vantage.clone(),
@@ -117,10 +131,20 @@ impl Summary {
             sealed_at: entry.seal.sealed_at,
             every_ms: plan.limits["every_ms"].as_u64(),
             rubric_version: plan.rubric_version,
+            ended_early: tick.ended_early,
+            seal: entry.digest,
+            bytes: entry.seal.files.iter().map(|file| file.bytes).sum(),
             endpoints: tick.tally.clone(),
-            hosts,
-            domains,
-        }))
+            hosts: Spread::default(),
+            domains: Spread::default(),
+        }
+    }
+}
+
+impl Default for Spread {
+    fn default() -> Self {
+        let read = Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::NotProbed);
+        Self { listed: 0, read: 0, outcomes: read.map(|&outcome| (outcome, 0)).collect() }
     }
 }
 

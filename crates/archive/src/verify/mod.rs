@@ -36,7 +36,7 @@ pub struct Problem {
     /// The file or folder, within the archive.
     pub place: PathBuf,
     /// What is wrong there.
-    pub what: String,
+    pub message: String,
 }
 
 /// Rows, by what the replay made of them.
@@ -70,7 +70,7 @@ impl std::ops::AddAssign for RowCounts {
 #[non_exhaustive]
 pub struct Report {
     /// Whether there was no problem.
-    pub ok: bool,
+    pub passed: bool,
     /// How many entries the chain has.
     pub entries: u64,
     /// How many ticks were read.
@@ -156,7 +156,7 @@ pub fn verify(archive: &Archive, options: &Options) -> Report {
     let mut keys: Vec<PublicKey> = entries.iter().map(|entry| entry.seal.key).collect();
     keys.dedup();
     Report {
-        ok: found.errors.is_empty(),
+        passed: found.errors.is_empty(),
         entries: entries.last().map_or(0, |last| last.sequence() + 1),
         ticks: chosen.iter().filter(|entry| entry.tick().is_some()).count() as u64,
         corrections: entries
@@ -205,7 +205,7 @@ fn check_entry(
 }
 
 fn problem(archive: &Archive, error: Error) -> Problem {
-    let (path, what) = match error {
+    let (path, message) = match error {
         Error::Io { path, cause } if cause.kind() == std::io::ErrorKind::NotFound => {
             (path, "it is missing".to_owned())
         }
@@ -216,5 +216,8 @@ fn problem(archive: &Archive, error: Error) -> Problem {
         }
         other => (archive.root().to_owned(), other.to_string()),
     };
-    Problem { place: path.strip_prefix(archive.root()).map_or(path.clone(), PathBuf::from), what }
+    Problem {
+        place: path.strip_prefix(archive.root()).map_or(path.clone(), PathBuf::from),
+        message,
+    }
 }

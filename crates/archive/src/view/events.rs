@@ -1,13 +1,15 @@
 //! Changes, grouped so that one host's outage is one event.
 
 use rusqlite::Row;
+use serde::{Deserialize, Serialize};
 use tollscope_evidence::EndpointId;
 use tollscope_health::Outcome;
+use tollscope_payment::Quote;
 
 use super::{RowPlace, View};
 use crate::Result;
-use crate::history::ChangeKind;
-use crate::index::{converted, count};
+use crate::history::{ChangeKind, Reading};
+use crate::index::{converted, count, json};
 
 /// One host's like changes in one tick.
 #[derive(Debug, Clone)]
@@ -27,27 +29,48 @@ pub struct HostEvent {
     pub endpoints: u64,
     /// Whether `from` and `to` are those of them all, and not only of the first.
     pub are_alike: bool,
-    /// What it was, in words.
+    /// What it was, as in a [`Change`](crate::history::Change).
     pub from: String,
     /// What it became.
     pub to: String,
 }
 
-/// One endpoint's part in an event.
-#[derive(Debug, Clone)]
+/// One endpoint's change.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Difference {
+pub struct Changed {
     /// The endpoint.
     pub endpoint_id: EndpointId,
     /// Its URL.
     pub url: String,
     /// The row that first showed it.
+    #[serde(skip)]
     pub place: RowPlace,
-    /// What it was, in words.
+    /// What it was, as in a [`Change`](crate::history::Change).
     pub from: String,
     /// What it became.
     pub to: String,
+    /// The first few offers of the reading that it is compared with.
+    pub from_quotes: Vec<Quote>,
+    /// The same of the reading that showed it.
+    pub to_quotes: Vec<Quote>,
 }
+
+/// A server can list thousands of offers, and must not decide the size of an alert.
+const MAX_QUOTES: usize = 16;
+
+pub(crate) fn first_quotes(reading: &Reading) -> Vec<Quote> {
+    reading.quotes.iter().take(MAX_QUOTES).cloned().collect()
+}
+
+const DIFFERENCES: &str = "
+    SELECT endpoint_id, url, differences.frame, was, now, shown.reading AS shown, compared.reading AS compared
+    FROM (SELECT * FROM differences WHERE event = ?1 ORDER BY endpoint LIMIT ?2 OFFSET ?3) AS differences
+    JOIN endpoints ON key = differences.endpoint
+    JOIN changes AS shown ON shown.endpoint = key AND shown.entry = ?4
+    JOIN changes AS compared ON compared.endpoint = key AND compared.entry = (
+        SELECT iif(?5, quoted_entry, entry) FROM changes WHERE endpoint = key AND entry < ?4 ORDER BY entry DESC LIMIT 1)
+    ORDER BY key";
 
 fn event(row: &Row<'_>) -> rusqlite::Result<HostEvent> {
     Ok(HostEvent {
@@ -73,6 +96,7 @@ impl View {
         &self,
         host: Option<&str>,
         kind: Option<ChangeKind>,
+        vantage: Option<&str>,
         from: u64,
         limit: usize,
     ) -> Result<Vec<HostEvent>> {
@@ -85,16 +109,22 @@ impl View {
         };
         let query = format!(
             "SELECT * FROM events WHERE {of_host} AND {of_kind} AND event <= ?3 AND +entry < ?4
-             ORDER BY event DESC LIMIT ?5"
+             ORDER BY event DESC"
         );
-        let values = (
-            host,
-            kind.map(ChangeKind::as_str),
-            number(from),
-            number(self.entries()),
-            number(limit as u64),
-        );
-        self.query(|database| database.prepare_cached(&query)?.query_map(values, event)?.collect())
+        let values = (host, kind.map(ChangeKind::as_str), number(from), number(self.entries()));
+        let is_from_elsewhere = |event: &HostEvent| {
+            vantage.zip(self.tick(event.entry)).is_some_and(|(name, tick)| name != tick.vantage)
+        };
+        self.query(|database| {
+            let mut select = database.prepare_cached(&query)?;
+            let found = select.query_map(values, event)?;
+            found.filter(|found| !found.as_ref().is_ok_and(is_from_elsewhere)).take(limit).collect()
+        })
+    }
+
+    /// The event with this number.
+    pub fn event(&self, id: u64) -> Result<Option<HostEvent>> {
+        Ok(self.events(None, None, None, id, 1)?.pop().filter(|event| event.id == id))
     }
 
     /// The events after an entry, oldest first.
@@ -114,19 +144,23 @@ impl View {
         event: &HostEvent,
         skip: usize,
         limit: usize,
-    ) -> Result<Vec<Difference>> {
-        let query = "SELECT endpoint_id, url, frame, was, now FROM differences JOIN endpoints ON key = endpoint
-                     WHERE event = ? ORDER BY endpoint LIMIT ? OFFSET ?";
+    ) -> Result<Vec<Changed>> {
         let read = |row: &Row<'_>| {
-            Ok(Difference {
+            Ok(Changed {
                 endpoint_id: converted(row.get::<_, String>("endpoint_id")?.parse())?,
                 url: row.get("url")?,
                 place: RowPlace { entry: event.entry, frame: count(row, "frame")? as usize },
                 from: row.get("was")?,
                 to: row.get("now")?,
+                from_quotes: first_quotes(&json(row, "compared")?),
+                to_quotes: first_quotes(&json(row, "shown")?),
             })
         };
-        let values = [event.id, limit as u64, skip as u64].map(number);
-        self.query(|database| database.prepare_cached(query)?.query_map(values, read)?.collect())
+        let values =
+            [event.id, limit as u64, skip as u64, event.entry, event.kind.is_of_terms().into()]
+                .map(number);
+        self.query(|database| {
+            database.prepare_cached(DIFFERENCES)?.query_map(values, read)?.collect()
+        })
     }
 }

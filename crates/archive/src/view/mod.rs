@@ -14,7 +14,8 @@ use rusqlite::Connection;
 use tollscope_evidence::EndpointId;
 
 pub use self::endpoint::{Endpoint, Latency, Latest};
-pub use self::events::{Difference, HostEvent};
+pub(crate) use self::events::first_quotes;
+pub use self::events::{Changed, HostEvent};
 use crate::history::History;
 use crate::index::{Chain, IndexedEndpoint};
 pub use crate::index::{Filed, Spread, TickSummary};

@@ -13,7 +13,7 @@ fn a_filing_is_sealed_beside_an_open_tick_and_reads_back_until_it_is_changed() {
     assert_eq!((entry.sequence(), sample.seal(open).sequence()), (1, 2));
     assert_eq!(entry.filing(), Some(&filing));
     assert_eq!(entry.filed("artifact.json").unwrap(), b"{}");
-    assert!(sample.verify().ok);
+    assert!(sample.verify().passed);
 
     std::fs::write(entry.folder.join("artifact.json"), "[]").unwrap();
     assert!(entry.filed("artifact.json").is_err());

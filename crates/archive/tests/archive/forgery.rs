@@ -60,7 +60,7 @@ fn forged(name: &str, edit: impl Fn(String) -> String) -> Sample {
 
 #[test]
 fn signing_again_with_no_change_verifies() {
-    assert!(forged("rows.jsonl.zst", |rows| rows).verify().ok);
+    assert!(forged("rows.jsonl.zst", |rows| rows).verify().passed);
 }
 
 #[test]

@@ -79,10 +79,10 @@ impl Sample {
     fn assert_broken(&self, place: &str, what: &str) {
         let report = self.verify();
         let is_it = |p: &tollscope_archive::verify::Problem| {
-            p.place.ends_with(place) && p.what.contains(what)
+            p.place.ends_with(place) && p.message.contains(what)
         };
         assert!(
-            !report.ok && report.problems.iter().any(is_it),
+            !report.passed && report.problems.iter().any(is_it),
             "{place}: {what}: {:?}",
             report.problems
         );

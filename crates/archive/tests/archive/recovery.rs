@@ -78,7 +78,7 @@ fn a_crash_just_after_the_seal_does_not_seal_the_tick_twice() {
     fs::write(sample.path("private/open-tick.json"), plan).unwrap();
     fs::write(sample.path("latest-seal.json"), before).unwrap();
 
-    assert!(sample.verify().ok);
+    assert!(sample.verify().passed);
     assert_eq!(sample.archive.unsealed_plan(&sample.lock).unwrap(), None);
     Archive::create(sample.folder.path(), None).unwrap();
     assert_eq!(
@@ -97,7 +97,7 @@ fn a_crash_in_the_middle_of_a_change_of_key_is_finished_by_the_next_seal() {
     fs::rename(&key, next).unwrap();
     fs::write(&key, old).unwrap();
     assert_eq!(sample.tick("2026-03-01T10:00:00Z").seal.key, new_key);
-    assert!(sample.verify().ok);
+    assert!(sample.verify().passed);
 }
 
 #[test]
@@ -134,5 +134,8 @@ fn ticks_keep_their_order_and_their_own_ids_whatever_the_clock_does() {
     ] {
         assert_eq!(missed_before(at), (missed, id.to_owned()));
     }
-    assert_eq!((sample.verify().ok, sample.verify().rows.missed), (true, 4 * (2 + Gap::MAX_TICKS)));
+    assert_eq!(
+        (sample.verify().passed, sample.verify().rows.missed),
+        (true, 4 * (2 + Gap::MAX_TICKS))
+    );
 }

@@ -15,7 +15,10 @@ fn two_ticks() -> (Sample, Vec<String>) {
         let names = entry.seal.files.iter().map(|file| file.name.as_str()).chain(["seal.json"]);
         files.extend(names.map(|name| format!("chain/{:08}/{name}", entry.sequence())));
     }
-    assert_eq!((sample.verify().ok, sample.verify().rows.identical, files.len()), (true, 8, 14));
+    assert_eq!(
+        (sample.verify().passed, sample.verify().rows.identical, files.len()),
+        (true, 8, 14)
+    );
     (sample, files)
 }
 
@@ -33,7 +36,7 @@ fn any_flipped_bit_is_found_in_its_file() {
         }
         fs::write(sample.path(name), original).unwrap();
     }
-    assert!(sample.verify().ok);
+    assert!(sample.verify().passed);
 }
 
 #[test]

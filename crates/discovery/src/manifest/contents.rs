@@ -81,7 +81,7 @@ pub struct Dropped {
     /// How the entry starts.
     pub value: String,
     /// Why.
-    pub why: &'static str,
+    pub reason: &'static str,
 }
 
 impl Contents {
@@ -151,7 +151,7 @@ impl Contents {
     fn drop(&mut self, field: &'static str, value: &str, why: &'static str) {
         self.dropped_total += 1;
         if self.dropped.len() < MAX_LISTED_DROPS {
-            self.dropped.push(Dropped { field, value: excerpt(value, 120), why });
+            self.dropped.push(Dropped { field, value: excerpt(value, 120), reason: why });
         }
     }
 }

@@ -48,7 +48,7 @@ pub struct Violation {
     /// What is wrong.
     pub message: String,
     /// A likely fix.
-    pub fix: Option<String>,
+    pub remedy: Option<String>,
     /// The value at fault, or the object that lacks it.
     #[serde(flatten)]
     pub place: Place,
@@ -81,7 +81,7 @@ pub fn lint(text: &str, domain: Option<&Host>) -> Result<Lint, NotJson> {
         field: breach.field,
         source: breach.source,
         message: message(breach),
-        fix: fix(breach, &members, inferred_kind),
+        remedy: fix(breach, &members, inferred_kind),
         place: place(text, breach),
     };
     Ok(Lint {

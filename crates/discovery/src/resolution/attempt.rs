@@ -57,7 +57,7 @@ pub struct Attempt {
     /// What stood in the way.
     pub problem: Option<Problem>,
     /// The verdict's reason, in words.
-    pub why: String,
+    pub reason: String,
     /// Its records. An address or a single label has none to ask for.
     pub txt: Option<Txt>,
     /// How the manifest's URL was chosen.
@@ -94,7 +94,7 @@ impl Attempt {
             name: name.clone(),
             verdict: Verdict::Unreachable,
             problem: None,
-            why: String::new(),
+            reason: String::new(),
             txt: lookup.map(|lookup| Txt {
                 verdict: lookup.verdict(),
                 records: lookup.records.iter().map(diagnose).collect(),
@@ -239,7 +239,7 @@ impl Attempt {
             true => "Its TXT record points to a valid manifest.",
             false => "It serves a valid manifest at the well-known path.",
         };
-        (self.verdict, self.problem, self.why) = match outcome {
+        (self.verdict, self.problem, self.reason) = match outcome {
             Ok(()) => (Verdict::Discoverable, None, found.to_owned()),
             Err((problem, why)) => (problem.verdict(), Some(problem), why),
         };

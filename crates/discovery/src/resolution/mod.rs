@@ -49,7 +49,7 @@ pub struct Report {
     /// What stood in the way.
     pub problem: Option<Problem>,
     /// The verdict's reason, in words.
-    pub why: String,
+    pub reason: String,
     /// The name whose manifest speaks for the host.
     pub owner: Option<Host>,
     /// How that manifest was found.
@@ -73,7 +73,7 @@ impl Report {
             revision: REVISION,
             verdict,
             problem,
-            why,
+            reason: why,
             owner: found.map(|attempt| attempt.name.clone()),
             via: found.map(|attempt| attempt.via),
             manifest_url: found.and_then(|attempt| attempt.final_url.clone()),
@@ -90,7 +90,7 @@ impl Report {
     #[doc(hidden)]
     pub fn blame_our_connection(&mut self) {
         self.problem = Some(Problem::OurConnection);
-        self.why = Problem::OurConnection.meaning().to_owned();
+        self.reason = Problem::OurConnection.meaning().to_owned();
     }
 }
 
@@ -99,7 +99,7 @@ type Decision<'a> = (Verdict, Option<Problem>, String, Option<&'a Attempt>);
 fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decision<'a> {
     let as_it_stands = |at: &Attempt, why: String| (at.verdict, at.problem, why, None);
     if own.verdict == Verdict::Discoverable {
-        return (own.verdict, None, own.why.clone(), Some(own));
+        return (own.verdict, None, own.reason.clone(), Some(own));
     }
     let stop = ancestors.iter().find(|at| at.ends_walk());
     if let Some(at) = stop.filter(|at| at.names(host) && at.verdict == Verdict::Discoverable) {
@@ -107,24 +107,24 @@ fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decisi
         return (Verdict::Inherited, None, why, Some(at));
     }
     if matches!(own.verdict, Verdict::Uninformative | Verdict::Unreachable) {
-        return as_it_stands(own, own.why.clone());
+        return as_it_stands(own, own.reason.clone());
     }
     if let Some((at, doubt)) = ancestors.iter().find_map(|at| Some((at, at.leaves_open(host)?))) {
         let why = format!(
             "{} Its ancestor {} may speak for {host}, and could not be settled.",
-            own.why, at.name
+            own.reason, at.name
         );
         return (doubt.verdict(), Some(doubt), why, None);
     }
     if own.verdict == Verdict::Invalid {
-        return as_it_stands(own, own.why.clone());
+        return as_it_stands(own, own.reason.clone());
     }
     match stop {
-        Some(at) if at.names(host) => as_it_stands(at, at.why.clone()),
+        Some(at) if at.names(host) => as_it_stands(at, at.reason.clone()),
         Some(at) => {
             let why = format!("{} has a valid manifest, which does not name {host}.", at.name);
             (Verdict::NoRecord, Some(Problem::NotNamed), why, None)
         }
-        None => as_it_stands(own, own.why.clone()),
+        None => as_it_stands(own, own.reason.clone()),
     }
 }

@@ -52,7 +52,7 @@ fn a_violation_points_at_its_value_or_at_the_object_that_lacks_it() {
         (2, 30, "\"2\"")
     );
     assert_eq!(
-        (version.source.as_str(), version.fix.as_deref()),
+        (version.source.as_str(), version.remedy.as_deref()),
         ("core", Some("Write 2 without the quotes."))
     );
     assert_eq!((base.place.line, base.place.column, base.source.as_str()), (4, 17, "extension"));

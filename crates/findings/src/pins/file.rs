@@ -34,10 +34,20 @@ pub struct Updated {
     /// The whole file. Its comments and other entries are as they were.
     #[serde(skip)]
     pub text: String,
-    /// The terms that were pinned, in words.
-    pub added: Vec<String>,
-    /// The pins of this endpoint that no offer used, in words.
-    pub removed: Vec<String>,
+    /// The terms that were pinned.
+    pub added: Vec<Moved>,
+    /// The pins of this endpoint that no offer used.
+    pub removed: Vec<Moved>,
+}
+
+/// A pin that was added or removed. It serialises with the keys of the file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Moved {
+    #[serde(flatten)]
+    pin: Pin,
+    /// The same for people.
+    #[serde(skip)]
+    pub words: String,
 }
 
 impl Pins {
@@ -107,11 +117,12 @@ pub fn update(
     list.retain(|_| keeps.next().unwrap_or(true));
     let (mut kept, dropped): (Vec<Pin>, Vec<Pin>) =
         pins.0.iter().filter(|pin| is_own(pin)).cloned().partition(is_used);
-    updated.removed = dropped.iter().map(in_words).collect();
+    updated.removed = dropped.into_iter().map(|pin| Moved { words: in_words(&pin), pin }).collect();
     for asked in &offers {
         if admit(&kept.iter().collect::<Vec<_>>(), asked).is_err() {
             let pin = pin_of(&key, tool, asked);
-            updated.added.push(format!("{} to {}", price_of(&asked.quote), payee_of(&pin)));
+            let words = format!("{} to {}", price_of(&asked.quote), payee_of(&pin));
+            updated.added.push(Moved { pin: pin.clone(), words });
             list.push(table_of(&pin));
             kept.push(pin);
         }

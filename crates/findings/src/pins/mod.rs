@@ -33,7 +33,7 @@ use tollscope_evidence::{Reply, Response, Url, named_enum, normal_escapes};
 use tollscope_health::Observation;
 
 use self::asked::Asked;
-pub use self::file::{UpdateError, Updated, update};
+pub use self::file::{Moved, UpdateError, Updated, update};
 use crate::amount;
 use crate::finding::quoted;
 use crate::history::price_of;
@@ -108,7 +108,7 @@ impl FromIterator<Refusal> for Verdict {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pins(Vec<Pin>);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 struct Pin {
     /// An origin and a path, which ends in `/*` if it covers all below it.
     url: String,

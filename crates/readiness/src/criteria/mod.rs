@@ -163,7 +163,7 @@ pub fn judge(dossier: &Dossier, rubric: &Rubric) -> Report {
     let particulars = &dossier.particulars;
     Report {
         origin: particulars.origin.origin().ascii_serialization(),
-        audited_at: particulars.started_at,
+        observed_at: particulars.started_at,
         rubric: RubricRef {
             id: rubric.id().to_owned(),
             sha256: rubric.sha256(),

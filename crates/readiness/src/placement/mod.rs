@@ -107,7 +107,6 @@ pub struct Offer {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Rail {
     /// Such as `x402/exact/eip155/eip3009`.
-    #[doc(hidden)]
     pub pairing: String,
     pub network: String,
     pub asset: String,

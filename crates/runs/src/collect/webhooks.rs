@@ -13,7 +13,6 @@ use tollscope_archive::alerts::{Alert, Outbox};
 use tollscope_archive::view::View;
 use tollscope_archive::{Archive, Digest, Result};
 use tollscope_evidence::{Method, Reply, Request, Step, Url, text};
-use tollscope_health::Outcome;
 use tollscope_net::{Access, Client, KeepAlive, now};
 
 /// For each receiver, so that a slow one cannot hold up a tick for long.
@@ -147,7 +146,6 @@ impl Alerts {
 /// With `&`, `<` and `>` escaped, a server's text cannot become a mention or a named link.
 fn slack_text(alert: &Alert) -> String {
     let inert = |words: &str| {
-        let words = words.parse().map_or(words, |outcome: Outcome| outcome.label());
         let line = text::excerpt(words, 200).replace(char::is_control, " ");
         line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
     };
@@ -157,9 +155,13 @@ fn slack_text(alert: &Alert) -> String {
         inert(host)
     )];
     let listed = endpoints.iter().take(MAX_SLACK_LINES);
-    lines
-        .extend(listed.map(|one| {
-            format!("• {}: {} → {}", inert(&one.url), inert(&one.from), inert(&one.to))
-        }));
+    lines.extend(listed.map(|one| {
+        format!(
+            "• {}: {} → {}",
+            inert(&one.url),
+            inert(kind.in_words(&one.from)),
+            inert(kind.in_words(&one.to))
+        )
+    }));
     lines.join("\n")
 }

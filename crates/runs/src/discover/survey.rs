@@ -44,7 +44,11 @@ impl Visit<'_> {
             targets = self.openapi_routes(site).await;
             let route = |target: &Target| Resource::new(target.listed().clone(), target.method);
             let source = format!("the paid operations of {}", site.url(OPENAPI_PATH));
-            served.routes = Some((source, targets.iter().map(route).collect()));
+            // A manifest lists URLs, and a template is none.
+            let whole = targets
+                .iter()
+                .filter(|target| target.listed_url.is_none() && target.placeholder().is_none());
+            served.routes = Some((source, whole.map(route).collect()));
         }
         let policy = self.policy;
         targets.retain(|target| probe::refusal(target, policy).is_none());

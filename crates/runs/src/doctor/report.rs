@@ -92,11 +92,11 @@ pub struct SkippedRoute {
 #[non_exhaustive]
 pub struct Report {
     /// The version of this report's form.
-    pub format: u32,
+    pub version: u32,
     /// What was asked about.
     pub url: Url,
     /// When it began.
-    pub examined_at: Timestamp,
+    pub observed_at: Timestamp,
     /// How it ends.
     pub result: Conclusion,
     /// The least severity that fails it.
@@ -126,11 +126,11 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(url: Url, examined_at: Timestamp, fail_on: FailOn) -> Self {
+    pub(super) fn new(url: Url, observed_at: Timestamp, fail_on: FailOn) -> Self {
         Self {
-            format: 1,
+            version: 1,
             url,
-            examined_at,
+            observed_at,
             result: Conclusion::CouldNotTell,
             fail_on,
             requests: 0,

@@ -28,8 +28,8 @@ Examples:
   tollscope check https://api.example.com/mcp --mcp-tool report --body '{\"ticker\":\"ACME\"}'
   tollscope check https://api.example.com/weather --pins pins.toml
 
-Exit codes: 0 quoted; 1 answered with no quote, a finding at --fail-on, or outside the pins;
-2 bad usage; 3 could not tell.";
+Exit codes: 0 quoted; 1 answered with no quote (whatever --fail-on), a finding at --fail-on, or
+outside the pins; 2 bad usage; 3 could not tell.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

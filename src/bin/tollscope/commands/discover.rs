@@ -11,6 +11,7 @@ use tollscope_discovery::suggest::Suggestion;
 use tollscope_net::Client;
 
 use super::census::destination;
+use crate::draft;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
 use crate::output::{self, Output};
@@ -76,8 +77,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             out.block(&discovery::suggestion(suggestion, out.width))?
         }
         None if args.suggest => {
-            eprintln!(
-                "No suggestion: the host's manifest could not be read, and may be a good one."
+            output::warn(
+                "no suggestion: the host's manifest could not be read, and may be a good one",
             );
         }
         _ => {}
@@ -86,7 +87,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         // An earlier suggestion cannot be told from a manifest that its owner has worked on.
         let manifest = escape::json_lines(&suggestion.manifest);
         destination::may_replace(path, "this suggestion", |held| held == manifest)?;
-        output::save(path, &manifest)?;
+        draft::save(path, &manifest)?;
     }
     Ok(match found.report.verdict {
         Verdict::Discoverable | Verdict::Inherited => Exit::Passed,

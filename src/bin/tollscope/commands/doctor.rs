@@ -12,10 +12,11 @@ use tollscope_lists::MAX_LIST_BYTES;
 use tollscope_runs::doctor::{Conclusion, DEFAULT_MAX_ROUTES, DEFAULT_PAGE_ORIGIN, Doctor, Report};
 
 use super::check::{RequestArgs, targets};
+use crate::draft::DraftFile;
 use crate::exit::Exit;
 use crate::gate::GateArgs;
 use crate::network::{self, NetworkArgs};
-use crate::output::{DraftFile, Output};
+use crate::output::Output;
 use crate::render::doctor::{annotations, junit, markdown, page, sarif, terminal};
 use crate::{input, values};
 
@@ -41,7 +42,9 @@ enum Format {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Instrument {
+    #[value(alias = "discover")]
     Discovery,
+    #[value(alias = "audit")]
     Readiness,
 }
 
@@ -54,13 +57,13 @@ pub struct Args {
     #[command(flatten)]
     request: RequestArgs,
 
-    /// Wait this long for a server that is still starting
+    /// Wait this long for a server that is still starting [with no time: 60s]
     #[arg(
         long,
         value_name = "TIME",
         num_args = 0..=1,
         default_missing_value = "60s",
-        value_parser = values::timeout
+        value_parser = values::wait
     )]
     wait: Option<Duration>,
 
@@ -141,7 +144,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         (Format::Markdown, &outputs.markdown),
         (Format::Html, &outputs.html),
     ];
-    // Opened first, so that a bad path costs the server no request.
+    // Tried first, so that a bad path costs the server no request.
     let drafts = files.into_iter().filter_map(|(format, path)| {
         Some(DraftFile::beside(path.as_ref()?).map(|draft| (format, draft)))
     });

@@ -1,12 +1,13 @@
 //! `tollscope explain`: what a rule, a sub-code or another term means.
 
 use anyhow::{Result, anyhow};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tollscope::{Outcome, Rubric};
+use tollscope_archive::history::ChangeKind;
 use tollscope_discovery::glossary;
 use tollscope_findings::{FindingId, Severity, pins};
 use tollscope_health::{Confidence, ProbeClass, Rule, SubCode};
-use tollscope_readiness::{self as readiness, Criterion, Verdict, placement};
+use tollscope_readiness::{self as readiness, Criterion, Headline, Verdict, placement};
 
 use crate::exit::Exit;
 use crate::output::Output;
@@ -16,8 +17,8 @@ use crate::render::{findings_page, rubric};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A finding (amount-not-atomic), rule (R14a), criterion (R4.2), sub-code (dns-nxdomain), outcome, probe class,
-    /// version (v6) or term of discovery (near-miss). With none, lists them all
+    /// A finding (amount-not-atomic), rule (R14a), criterion (R4.2), sub-code (dns-nxdomain), outcome,
+    /// version (v6), word (tick) or any other id that we print. With none, lists them all
     id: Option<String>,
 
     /// Print a whole page of the manual as Markdown
@@ -40,6 +41,7 @@ enum Page {
 #[derive(Serialize)]
 struct Term {
     id: String,
+    #[serde(serialize_with = "as_id")]
     kind: &'static str,
     summary: String,
     meaning: String,
@@ -49,6 +51,27 @@ struct Term {
     severity: Option<Severity>,
     remedy: Option<&'static str>,
 }
+
+fn as_id<S: Serializer>(words: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&words.to_lowercase().replace(',', "").replace(' ', "-"))
+}
+
+/// The words that our reports and pages use in a sense of their own.
+const WORDS: [(&str, &str); 10] = [
+    ("capture", "One request and all that came of it, with its bytes."),
+    ("knock", "A POST of {} to a route with no example. It tests the paywall alone."),
+    (
+        "withheld",
+        "A row whose answer may be about our own request. It counts for and against nobody.",
+    ),
+    ("reading", "A row that was probed and is not withheld. Only readings are compared."),
+    ("tick", "One pass over a whole list, which gives each endpoint one row."),
+    ("vantage", "A place that probes are sent from. Each is graded alone."),
+    ("coordinator", "A collector that has workers probe for it: `collect --nats`."),
+    ("entry", "One record in an archive's chain: a tick, a correction, a census and so on."),
+    ("seal", "An entry's signature, over its files and the seal before it."),
+    ("draw", "One run of the census."),
+];
 
 impl Term {
     fn new(kind: &'static str, id: impl ToString, meaning: &str) -> Self {
@@ -77,6 +100,13 @@ impl Term {
         }
     }
 
+    fn of_headline(headline: &Headline) -> Self {
+        let levels =
+            headline.requires.iter().map(|(dimension, level)| format!("{dimension} at {level}"));
+        let levels = levels.collect::<Vec<_>>().join(", ");
+        Self::new("headline", &headline.id, &format!("An audit's headline, which needs {levels}."))
+    }
+
     fn of_rule(rule: &Rule) -> Self {
         let standing = rubric::standing(rule).map(|words| format!(" {words}")).unwrap_or_default();
         Self {
@@ -102,8 +132,19 @@ fn terms() -> Vec<Term> {
     );
     all.extend(SubCode::all().map(|code| Term::new("sub-code", code, code.meaning())));
     all.extend(readiness::Rubric::test_0().criteria().iter().map(Term::of_criterion));
-    all.extend(Verdict::ALL.iter().map(|v| Term::new("criterion's result", v, v.meaning())));
-    all.extend(placement::Fault::ALL.iter().map(|f| Term::new("fault of H and L", f, f.meaning())));
+    all.extend(Verdict::ALL.iter().map(|v| Term::new("criterion result", v, v.meaning())));
+    all.extend(placement::Fault::ALL.iter().map(|f| Term::new("placement fault", f, f.meaning())));
+    all.extend(readiness::Rubric::test_0().headlines().iter().map(Term::of_headline));
+    all.extend(
+        tollscope_findings::Verdict::ALL.iter().map(|v| Term::new("payer verdict", v, v.meaning())),
+    );
+    all.extend(ChangeKind::ALL.iter().map(|kind| Term::new("change", kind, kind.meaning())));
+    all.extend(
+        tollscope_lists::Reason::ALL
+            .iter()
+            .map(|r| Term::new("list row set aside", r, r.meaning())),
+    );
+    all.extend(WORDS.map(|(word, meaning)| Term::new("word", word, meaning)));
     all.extend(glossary().iter().map(|term| Term::new(term.kind, &term.id, &term.meaning)));
     all
 }
@@ -130,12 +171,17 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     Ok(Exit::Passed)
 }
 
-/// The term with this id, or a family such as R14.
+/// Every term with this id, or a family such as R14. A code may have its protocol before it.
 fn find<'t>(all: &'t [Term], id: &str) -> Result<Vec<&'t Term>> {
     let plain = |id: &str| id.trim().to_lowercase().replace('_', "-");
     let wanted = plain(id);
-    if let Some(term) = all.iter().find(|term| plain(&term.id) == wanted) {
-        return Ok(vec![term]);
+    let is_it = |term: &&Term| {
+        let own = plain(&term.id);
+        own == wanted || (term.kind == "placement fault" && wanted.ends_with(&format!("/{own}")))
+    };
+    let exact: Vec<&Term> = all.iter().filter(is_it).collect();
+    if !exact.is_empty() {
+        return Ok(exact);
     }
     let in_family = |term: &&Term| {
         term.kind == "rule" && plain(&term.id).trim_end_matches(char::is_alphabetic) == wanted

@@ -1,19 +1,27 @@
 //! `tollscope export`: rows or captures for other tools.
 
-use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, IsTerminal};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use tollscope_archive::export::{Exported, Filter, Format, export};
+use anyhow::{Result, anyhow, bail, ensure};
+use flate2::write::{GzEncoder, MultiGzDecoder};
+use tollscope_archive::export::{self, Exported, Filter, Format, OUTPUT};
 use tollscope_archive::{Archive, Error};
 
-use crate::archive::{ArchiveArgs, PeriodArgs};
+use crate::archive::{ArchiveArgs, PeriodArgs, VantageArgs};
+use crate::draft::DraftFile;
 use crate::exit::Exit;
+use crate::output::{self, Output};
 use crate::render::escape;
 use crate::values;
 
+const EXAMPLES: &str = "\
+Examples:
+  tollscope export --archive tolls --out september.parquet --from 2026-09-01 --to 2026-09-30
+  tollscope export --archive tolls --host api.example.com --out captures.warc.gz";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     archive: ArchiveArgs,
@@ -22,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "FORMAT")]
     format: Option<Format>,
 
-    /// Write to this file in place of standard output
+    /// Write to this file in place of standard output; an ending of .gz compresses it
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 
@@ -32,71 +40,92 @@ pub struct Args {
     /// Only this host; repeatable
     #[arg(long, value_name = "HOST", value_parser = values::host)]
     host: Vec<String>,
+
+    #[command(flatten)]
+    vantages: VantageArgs,
 }
 
-pub fn run(args: &Args) -> Result<Exit> {
+pub fn run(args: &Args, out: &Output) -> Result<Exit> {
     let archive = args.archive.open()?;
     let mut filter = Filter::default();
     filter.period = args.period.period()?;
     filter.hosts = args.host.iter().cloned().collect();
-    let path = args.out.as_deref().filter(|path| *path != "-");
-    let format = args.format.or(path.and_then(format_of)).unwrap_or(Format::Jsonl);
-    let exported = match path {
-        Some(path) => to_file(&archive, &filter, format, path)
-            .with_context(|| format!("{} was not written", path.display()))?,
-        None => match to_stdout(&archive, &filter, format) {
+    filter.vantages = args.vantages.names();
+    let exported = match args.out.as_deref().filter(|path| *path != "-") {
+        Some(path) => to_file(&archive, &filter, args.format, path)?,
+        None => match to_stdout(&archive, &filter, args.format.unwrap_or(Format::Jsonl), out) {
             Err(error) if reader_has_left(&error) => return Ok(Exit::Passed),
             result => result?,
         },
     };
     if exported.absent_ticks > 0 {
-        eprintln!(
-            "warning: ticks left out, as their captures were moved away: {}",
-            exported.absent_ticks
-        );
+        let count = exported.absent_ticks;
+        output::warn(&format!("ticks left out, as their captures were moved away: {count}"));
     }
     if exported.count == 0 {
-        eprintln!("warning: the archive has nothing for that period and host");
+        output::warn("the archive has nothing for that period, host and vantage");
     }
     Ok(Exit::Passed)
 }
 
-fn format_of(path: &Path) -> Option<Format> {
-    path.file_name()?.to_str()?.rsplit('.').take(2).find_map(|ending| ending.parse().ok())
+/// A fault of the destination is the user's to mend, and no failure of the archive.
+fn export(
+    archive: &Archive,
+    filter: &Filter,
+    format: Format,
+    to: impl Write + Send,
+) -> Result<Exported> {
+    export::export(archive, filter, format, BufWriter::new(to)).map_err(|error| match error {
+        Error::Io { path, cause } if path == Path::new(OUTPUT) => anyhow!(cause).context(OUTPUT),
+        other => other.into(),
+    })
 }
 
-fn to_stdout(archive: &Archive, filter: &Filter, format: Format) -> Result<Exported> {
+fn to_stdout(archive: &Archive, filter: &Filter, format: Format, out: &Output) -> Result<Exported> {
+    ensure!(!out.is_json || format == Format::Jsonl, "--json cannot go with --format {format}");
     if !io::stdout().is_terminal() {
-        return Ok(export(archive, filter, format, BufWriter::new(io::stdout()))?);
+        return export(archive, filter, format, io::stdout());
     }
     ensure!(
         matches!(format, Format::Jsonl | Format::Csv),
         "{format} is binary; name a file with --out"
     );
-    Ok(export(archive, filter, format, escape::Lines::new(io::stdout()))?)
+    export(archive, filter, format, escape::Lines::new(io::stdout()))
 }
 
 fn reader_has_left(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(Error::Io { cause, .. }) if cause.kind() == ErrorKind::BrokenPipe)
+    error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)
 }
 
-/// A file that is there stays as it is until the new one is whole.
-fn to_file(archive: &Archive, filter: &Filter, format: Format, path: &Path) -> Result<Exported> {
-    if path.exists() && !path.is_file() {
-        return Ok(export(archive, filter, format, BufWriter::new(File::create(path)?))?);
-    }
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let (place, root) = (
-        folder.canonicalize()?.join(path.file_name().unwrap_or_default()),
-        archive.root().canonicalize()?,
-    );
-    let is_its_own = ["chain", "private", "latest-seal.json"]
-        .iter()
-        .any(|name| place.starts_with(root.join(name)));
-    ensure!(!is_its_own, "it is among the archive's own files");
-    let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-    let exported = export(archive, filter, format, BufWriter::new(draft.as_file()))?;
-    draft.persist(path)?;
-    Ok(exported)
+fn to_file(
+    archive: &Archive,
+    filter: &Filter,
+    format: Option<Format>,
+    path: &Path,
+) -> Result<Exported> {
+    let ending_of = |path: &Path| Some(path.extension()?.to_string_lossy().to_ascii_lowercase());
+    let is_gzip = ending_of(path).is_some_and(|ending| ending == "gz");
+    let ending = if is_gzip { ending_of(&path.with_extension("")) } else { ending_of(path) };
+    let format = match (format, ending.as_deref()) {
+        (Some(format), _) => format,
+        (None, None | Some("json" | "ndjson")) => Format::Jsonl,
+        (None, Some(ending)) => match ending.parse() {
+            Ok(format) => format,
+            Err(_) => {
+                bail!("no format ends in .{ending}; give --format jsonl, csv, parquet or warc")
+            }
+        },
+    };
+    DraftFile::beside(path)?.finish_with(|file| match format {
+        // Captures come as gzip, with a member for each record.
+        Format::Warc if !is_gzip && ending.is_some_and(|ending| ending == "warc") => {
+            export(archive, filter, format, MultiGzDecoder::new(file))
+        }
+        _ if is_gzip && format != Format::Warc => {
+            let mut packed = GzEncoder::new(file, flate2::Compression::default());
+            let exported = export(archive, filter, format, &mut packed)?;
+            Ok(packed.finish().map(|_| exported)?)
+        }
+        _ => export(archive, filter, format, file),
+    })
 }

@@ -9,9 +9,9 @@ use tollscope_archive::history::{self, Exchange, FullRow, History, Subject};
 use tollscope_archive::{Archive, Period, vantages};
 
 use super::ObservationLine;
-use crate::archive::{ArchiveArgs, PeriodArgs};
+use crate::archive::{ArchiveArgs, PeriodArgs, VantageArgs};
 use crate::exit::Exit;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::render::{self, observation};
 use crate::values;
 
@@ -20,7 +20,7 @@ Examples:
   tollscope history https://api.example.com/weather --archive tolls
   tollscope history https://api.example.com/weather --archive tolls --rows --from 2026-09-01
   tollscope history https://api.example.com/weather --archive tolls --compare
-  tollscope history https://api.example.com/weather --archive tolls --raw t20260901T140000Z-37";
+  tollscope history https://api.example.com/weather --archive tolls --raw --tick t20260901T140000Z-37";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -35,6 +35,9 @@ pub struct Args {
     #[command(flatten)]
     period: PeriodArgs,
 
+    #[command(flatten)]
+    vantages: VantageArgs,
+
     /// List every row, the withheld and unprobed ones too
     #[arg(long)]
     rows: bool,
@@ -43,16 +46,24 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["rows", "raw"])]
     compare: bool,
 
-    /// Show the captures behind the row of this tick, or behind the latest reading
-    #[arg(long, value_name = "TICK", num_args = 0..=1, conflicts_with_all = ["rows", "from", "to"])]
-    raw: Option<Option<String>>,
+    /// Show the requests and responses behind the latest reading
+    #[arg(long, conflicts_with_all = ["rows", "from", "to"])]
+    raw: bool,
+
+    /// With --raw, those behind the row of this tick
+    #[arg(long, value_name = "ID", requires = "raw")]
+    tick: Option<String>,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (archive, period) = (args.archive.open()?, args.period.period()?);
     let mut histories = history::history(&archive, &args.subject)?;
     ensure!(!histories.is_empty(), "the archive has no row for {}", args.subject);
-    if let Some(tick) = &args.raw {
+    let wanted = args.vantages.names();
+    histories.retain(|history| wanted.is_empty() || wanted.contains(&history.vantage));
+    ensure!(!histories.is_empty(), "the archive has no row for {} from that vantage", args.subject);
+    if args.raw {
+        let tick = &args.tick;
         // One vantage with nothing to show must not hide the others.
         let ticks = tick.as_deref().and_then(Period::of_tick).map(|at| filter(&histories, at));
         let rows = ticks.map(|ticks| history::rows(&archive, &ticks)).transpose()?;
@@ -69,10 +80,12 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         histories.iter().try_for_each(|history| raw(&archive, history, tick.as_deref(), out))?;
     } else if args.rows {
         let rows = history::rows(&archive, &filter(&histories, period))?;
-        if out.is_json {
+        if rows.is_empty() {
+            output::warn("the archive has no row for it in that period");
+        } else if out.is_json {
             rows.iter().try_for_each(|row| out.json(row))?;
         } else {
-            out.block(&rows.iter().map(render::history::row).collect::<String>())?;
+            out.block(&render::history::rows(&rows))?;
         }
     } else {
         for history in &mut histories {
@@ -102,6 +115,7 @@ fn filter(histories: &[History], period: Period) -> Filter {
     let mut filter = Filter::default();
     filter.period = period;
     filter.endpoints = histories.iter().map(|history| history.endpoint_id).collect();
+    filter.vantages = histories.iter().map(|history| history.vantage.clone()).collect();
     filter
 }
 
@@ -109,7 +123,7 @@ fn raw(archive: &Archive, history: &History, tick: Option<&str>, out: &mut Outpu
     let latest = history.spans.last().map(|span| span.last.tick_id.as_str());
     let tick = tick
         .or(latest)
-        .context("there is no reading yet; --rows lists the ticks, and --raw TICK shows one")?;
+        .context("there is no reading yet; --rows lists the ticks, and --tick picks one")?;
     let period = Period::of_tick(tick)
         .with_context(|| format!("{tick:?} is no tick id; --rows lists them"))?;
     let rows = history::rows(archive, &filter(std::slice::from_ref(history), period))?;

@@ -7,13 +7,19 @@ use tollscope_archive::regrade::{Move, Summary, regrade};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
 use crate::exit::Exit;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::render::sheet::Sheet;
 use crate::render::style::{BAD, GOOD, PLAIN};
 
+const EXAMPLE: &str = "\
+Example:
+  tollscope regrade --archive tolls --rubric 6
+
+Nothing is rewritten. Exit codes: 0 a re-grade record names all that moves, 1 it does not.";
+
 #[derive(clap::Args)]
 #[command(
-    after_help = "Nothing is rewritten. Exit codes: 0 a re-grade record names all that moves, 1 it does not."
+    after_help = EXAMPLE
 )]
 pub struct Args {
     #[command(flatten)]
@@ -33,6 +39,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Report {
+    passed: bool,
     rubric_version: Rubric,
     #[serde(flatten)]
     summary: Summary,
@@ -48,12 +55,16 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         kept.extend((kept.len() < limit).then_some(moved));
     })?;
     let moves = unnamed.into_iter().chain(named).take(limit).collect();
-    let report = Report { rubric_version: args.rubric, summary, moves };
+    let report =
+        Report { passed: summary.unnamed == 0, rubric_version: args.rubric, summary, moves };
     if out.is_json { out.json(&report) } else { out.block(&sheet(&report, out.width)) }?;
-    Ok(if report.summary.unnamed == 0 { Exit::Passed } else { Exit::Failed })
+    if report.summary.rows == 0 {
+        output::warn("the archive has no row to compare in that period");
+    }
+    Ok(Exit::of_test(report.passed))
 }
 
-fn sheet(Report { rubric_version, summary, moves }: &Report, width: usize) -> String {
+fn sheet(Report { rubric_version, summary, moves, .. }: &Report, width: usize) -> String {
     let (style, verdict) = match summary {
         Summary { moved: 0, .. } => (GOOD, "Unchanged"),
         Summary { unnamed: 0, .. } => (GOOD, "Re-graded"),

@@ -80,7 +80,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         for (target, preview) in previews {
             out.json(&TargetLine::new(target, preview)?)?;
         }
-        anstream::eprint!("{accounts}");
+        output::aside(&accounts);
     } else if !loaded.accounts.is_empty() {
         out.block(&lists::table(previews))?;
         out.block(&accounts)?;

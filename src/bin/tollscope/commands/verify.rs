@@ -9,14 +9,20 @@ use tollscope_archive::{Digest, Period, PublicKey};
 use crate::archive::{ArchiveArgs, PeriodArgs};
 use crate::exit::Exit;
 use crate::input;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::render::sheet::Sheet;
 use crate::render::style::{BAD, GOOD};
 
 const SHOWN_PROBLEMS: usize = 20;
 
+const EXAMPLE: &str = "\
+Example:
+  tollscope verify --archive tolls --seal seal-we-posted.json
+
+Exit codes: 0 verified, 1 the archive is broken, 2 bad usage.";
+
 #[derive(clap::Args)]
-#[command(after_help = "Exit codes: 0 verified, 1 the archive is broken, 2 bad usage.")]
+#[command(after_help = EXAMPLE)]
 pub struct Args {
     #[command(flatten)]
     archive: ArchiveArgs,
@@ -42,9 +48,9 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     if out.is_json { out.json(&report) } else { out.block(&sheet(&report, &options, out.width)) }?;
     if report.ticks + report.audits + report.rows.missed == 0 && options.period != Period::default()
     {
-        eprintln!("warning: the archive has nothing in that period, so only its chain was checked");
+        output::warn("the archive has nothing in that period, so only its chain was checked");
     }
-    Ok(if report.ok { Exit::Passed } else { Exit::Failed })
+    Ok(Exit::of_test(report.passed))
 }
 
 fn seal_digest(given: &str) -> Result<Digest> {
@@ -58,13 +64,13 @@ fn seal_digest(given: &str) -> Result<Digest> {
 fn sheet(report: &Report, options: &Options, width: usize) -> String {
     let Report { entries, ticks, corrections, rows, problem_count, .. } = report;
     let extent = format!("entries: {entries}, ticks read: {ticks}, corrections: {corrections}");
-    let mut sheet = if report.ok {
+    let mut sheet = if report.passed {
         Sheet::new(GOOD, "Verified", &extent, width)
     } else {
         Sheet::new(BAD, "Broken", &extent, width)
     };
     for problem in report.problems.iter().take(SHOWN_PROBLEMS) {
-        sheet.wrapped("problem", &format!("{}: {}", problem.place.display(), problem.what));
+        sheet.wrapped("problem", &format!("{}: {}", problem.place.display(), problem.message));
     }
     if *problem_count > SHOWN_PROBLEMS as u64 {
         sheet.wrapped("problem", &format!("and {} more", problem_count - SHOWN_PROBLEMS as u64));
@@ -90,7 +96,7 @@ fn sheet(report: &Report, options: &Options, width: usize) -> String {
     }
     report.keys.iter().for_each(|key| sheet.whole("key", &key.to_string()));
     report.latest_seal.iter().for_each(|seal| sheet.whole("last seal", &seal.to_string()));
-    if report.ok && options.seal.is_none() {
+    if report.passed && options.seal.is_none() {
         sheet.wrapped("note", "Whoever holds the key could have rewritten all of this. --seal, with a seal that was published earlier, rules that out up to that seal.");
     }
     sheet.finish()

@@ -25,12 +25,12 @@ pub fn report(report: &Report, width: usize) -> Vec<String> {
         let (mut sheet, why, problem) = match is_own {
             true => (
                 Sheet::new(style, verdict, report.host.as_str(), width),
-                &report.why,
+                &report.reason,
                 report.problem,
             ),
             false => (
                 Sheet::new(STRONG, "Ancestor", attempt.name.as_str(), width),
-                &attempt.why,
+                &attempt.reason,
                 attempt.problem,
             ),
         };

@@ -128,8 +128,8 @@ pub fn ignored<'f>(all: impl Iterator<Item = &'f Finding>) -> Option<String> {
 pub fn report(mut sheet: Sheet, review: &Review, width: usize) -> String {
     let diagnosis = &review.diagnosis;
     if let Some(updated) = &review.pins_updated {
-        updated.removed.iter().for_each(|pin| sheet.wrapped("unpinned", pin));
-        updated.added.iter().for_each(|pin| sheet.wrapped("pinned", pin));
+        updated.removed.iter().for_each(|pin| sheet.wrapped("unpinned", &pin.words));
+        updated.added.iter().for_each(|pin| sheet.wrapped("pinned", &pin.words));
     }
     match review.pins.as_ref().map(|verdict| &verdict.refusals[..]) {
         Some([]) => sheet.cut("pins", GOOD, "Every offer is within the pins."),

@@ -25,8 +25,10 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
     };
     sheet.wrapped("endpoint", &format!("{}, from {}", history.endpoint_id, history.vantage));
     let History { readings, withheld, not_probed, .. } = history;
-    sheet
-        .wrapped("rows", &format!("{readings} read, {withheld} withheld, {not_probed} not probed"));
+    sheet.wrapped(
+        "rows",
+        &format!("{readings} read, {withheld} withheld, {not_probed} not probed, in all"),
+    );
     for span in &history.spans {
         sheet.cut("readings", PLAIN, &span_line(span));
         sheet.cut(
@@ -36,7 +38,8 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
         );
     }
     for change in &history.changes {
-        let (from, to) = (text::excerpt(&change.from, 200), text::excerpt(&change.to, 200));
+        let [from, to] =
+            [&change.from, &change.to].map(|value| text::excerpt(change.kind.in_words(value), 200));
         sheet
             .wrapped("changes", &format!("{:.0}  {}: {from} -> {to}", change.tick.at, change.kind));
     }
@@ -98,7 +101,17 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
     }
 }
 
-pub fn row(row: &FullRow) -> String {
+/// Each line ends with its URL, unless all have the same.
+pub fn rows(rows: &[FullRow]) -> String {
+    let are_of_one = rows.iter().all(|one| one.endpoint_id == rows[0].endpoint_id);
+    let line = |one: &FullRow| {
+        let url = one.observation.url.iter().filter(|_| !are_of_one);
+        format!("{}{}\n", row(one), url.map(|url| format!("  {url}")).collect::<String>())
+    };
+    rows.iter().map(line).collect()
+}
+
+fn row(row: &FullRow) -> String {
     let Observation { grade, published, .. } = &row.observation;
     let verdict = match published {
         true => paint(style::of(grade.outcome), &format!("{:21}", grade.outcome.label())),
@@ -107,7 +120,7 @@ pub fn row(row: &FullRow) -> String {
     let codes = || grade.sub_codes.iter().map(|code| code.id()).collect::<Vec<_>>().join(" ");
     let gist = escape::terminal(&text::excerpt(&prices(&grade.quotes).unwrap_or_else(codes), 80));
     let place = escape::terminal(&format!("{}  {}  {}", row.tick_id, row.vantage, row.endpoint_id));
-    format!("{place}  {verdict}  {:4}  {gist}{}\n", grade.rule, marks(&row.corrections))
+    format!("{place}  {verdict}  {:4}  {gist}{}", grade.rule, marks(&row.corrections))
 }
 
 /// The head as it arrived and the body decoded, each line escaped and marked as curl marks them.

@@ -72,7 +72,7 @@ pub fn violations(sheet: &mut Sheet, lint: &Lint) {
             &format!("Line {}, column {}: {}", place.line, place.column, violation.message),
         );
         sheet.marked(label, place.excerpt.each_ref().map(String::as_str));
-        violation.fix.iter().for_each(|fix| sheet.wrapped(label, fix));
+        violation.remedy.iter().for_each(|fix| sheet.wrapped(label, fix));
     }
     if let Some(shape) = lint.known_shape {
         sheet.wrapped("shape", &format!("{} [{shape}]", shape.meaning()));
@@ -106,7 +106,7 @@ fn contents(sheet: &mut Sheet, contents: &Contents) {
     some_of(
         sheet,
         "dropped",
-        dropped.map(|d| format!("from {}, as {}: {}", d.field, d.why, d.value)),
+        dropped.map(|d| format!("from {}, as {}: {}", d.field, d.reason, d.value)),
     );
     if contents.dropped_total > contents.dropped.len() {
         sheet.whole("dropped", &format!("{} in all, too many to list", contents.dropped_total));

@@ -1,13 +1,14 @@
 //! The summary of a sealed tick.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::Serialize;
-use tollscope::Outcome;
-use tollscope_archive::{Digest, Entry};
+use tollscope::{Outcome, Rubric};
+use tollscope_archive::Digest;
+use tollscope_archive::view::TickSummary;
 use tollscope_evidence::{SkipReason, Timestamp};
 
+use super::census::some;
 use super::sheet::Sheet;
 use super::style::{GOOD, UNSURE};
 
@@ -16,7 +17,10 @@ pub struct Summary<'a> {
     tick_id: &'a str,
     vantage: &'a str,
     started_at: Timestamp,
-    elapsed_ms: u128,
+    sealed_at: Timestamp,
+    elapsed_ms: u64,
+    every_ms: Option<u64>,
+    rubric_version: Rubric,
     ended_early: Option<SkipReason>,
     targets: u64,
     /// Every outcome, so that a script need not treat a missing one as zero.
@@ -30,25 +34,29 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    pub fn of(entry: &'a Entry, elapsed: Duration) -> Option<Self> {
-        let (tick, plan) = entry.tick().map(|tick| (tick, &tick.plan))?;
+    pub fn of(tick: &'a TickSummary) -> Self {
+        let tally = &tick.endpoints;
         let count =
-            |outcome: &Outcome| (*outcome, tick.tally.outcomes.get(outcome).copied().unwrap_or(0));
-        Some(Self {
-            tick_id: &plan.tick_id,
-            vantage: &plan.vantage,
-            started_at: plan.started_at,
-            elapsed_ms: elapsed.as_millis(),
+            |outcome: &Outcome| (*outcome, tally.outcomes.get(outcome).copied().unwrap_or(0));
+        let elapsed = tick.sealed_at.duration_since(tick.started_at);
+        Self {
+            tick_id: &tick.tick_id,
+            vantage: &tick.vantage,
+            started_at: tick.started_at,
+            sealed_at: tick.sealed_at,
+            elapsed_ms: elapsed.as_millis().try_into().unwrap_or(0),
+            every_ms: tick.every_ms,
+            rubric_version: tick.rubric_version,
             ended_early: tick.ended_early,
-            targets: tick.tally.rows,
+            targets: tally.rows,
             outcomes: Outcome::ALL.iter().map(count).collect(),
-            withheld: tick.tally.withheld,
-            rules: &tick.tally.rules,
-            not_probed: &tick.tally.not_probed,
-            entry: entry.sequence(),
-            seal: entry.digest,
-            bytes: entry.seal.files.iter().map(|file| file.bytes).sum(),
-        })
+            withheld: tally.withheld,
+            rules: &tally.rules,
+            not_probed: &tally.not_probed,
+            entry: tick.entry,
+            seal: tick.seal,
+            bytes: tick.bytes,
+        }
     }
 
     pub fn sheet(&self, width: usize) -> String {
@@ -56,8 +64,10 @@ impl<'a> Summary<'a> {
             if self.ended_early.is_some() { (UNSURE, "Sealed early") } else { (GOOD, "Sealed") };
         let seconds = self.elapsed_ms as f64 / 1000.0;
         let subject = format!(
-            "{} from {}: {} targets in {seconds:.1} s",
-            self.tick_id, self.vantage, self.targets
+            "{} from {}: {} in {seconds:.1} s",
+            self.tick_id,
+            self.vantage,
+            some(self.targets as usize, "target")
         );
         let mut sheet = Sheet::new(style, verdict, &subject, width);
         let digits = self.targets.to_string().len();

@@ -18,7 +18,7 @@ pub fn of_host(visit: &Visit) -> Answer {
 }
 
 fn feed(visit: &Visit, host: Option<&str>) -> Answer {
-    let events = visit.view.events(host, None, u64::MAX, PAGE_SIZE)?;
+    let events = visit.view.events(host, None, None, u64::MAX, PAGE_SIZE)?;
     let sealed_at = |entry: u64| {
         format!(
             "{:.0}",

@@ -16,7 +16,7 @@ pub const NAMES: [&str; 10] = [
     "rule",
     "rail",
     "network",
-    "payee",
+    "pay_to",
     "min_price",
     "max_price",
 ];
@@ -61,7 +61,7 @@ impl<'a> Filter<'a> {
             network: visit
                 .text("network")
                 .map(|name| Network::find(&name.to_lowercase()).map_or(name, |known| known.caip2)),
-            payee: visit.text("payee"),
+            payee: visit.text("pay_to"),
             dollars: [dollars("min_price")?, dollars("max_price")?],
         })
     }

@@ -26,6 +26,8 @@ pub struct Reply {
 /// Why a request gets no answer. The API says it in JSON, and the site as a page.
 pub struct Refusal {
     pub status: StatusCode,
+    /// For programs.
+    pub code: &'static str,
     pub message: String,
 }
 
@@ -72,7 +74,12 @@ impl Reply {
 
 impl Refusal {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
+        let code = match status {
+            StatusCode::NOT_FOUND => "not-found",
+            _ if status.is_client_error() => "bad-request",
+            _ => "server-fault",
+        };
+        Self { status, code, message: message.into() }
     }
 
     pub fn bad(message: impl Into<String>) -> Self {

@@ -66,6 +66,7 @@ const ROUTES: &[(&str, Handler)] = &[
     ("/api/v1/lookup", api::lookup),
     ("/api/v1/observations/{entry}/{id}", api::observation),
     ("/api/v1/changes", api::changes),
+    ("/api/v1/changes/{event}", api::change),
     ("/api/v1/ticks", api::ticks),
     ("/healthz", metrics::health),
     ("/metrics", metrics::of_server),
@@ -192,10 +193,10 @@ async fn read_form(head: &Parts, body: axum::body::Body, visit: &mut Visit) -> R
     Ok(())
 }
 
-fn refused(visit: &Visit, Refusal { status, message }: Refusal) -> Reply {
+fn refused(visit: &Visit, Refusal { status, code, message }: Refusal) -> Reply {
     let title = status.canonical_reason().unwrap_or_default();
     let reply = match visit.is_api() {
-        true => Reply::json(&json!({"error": message})),
+        true => Reply::json(&json!({"code": code, "message": message})),
         false => layout::page(visit, title, maud::html! { h1 { (title) } p { (message) } }),
     };
     reply.map_or_else(|_| unreachable!("neither can fail"), |reply| Reply { status, ..reply })

@@ -19,6 +19,7 @@ use tollscope_runs::audit::{Audited, Auditor, Site};
 use self::auditor::AuditorArgs;
 use self::sites::{SiteArgs, Sites};
 use crate::archive::SigningArgs;
+use crate::draft::DraftFile;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
@@ -75,7 +76,9 @@ struct ReportLine<'a> {
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     if args.print_rubric {
-        return out.block(&args.auditor.rubric()?.to_json()).map(|()| Exit::Passed);
+        let text = args.auditor.rubric()?.to_json();
+        if out.is_json { out.json(&text.parse::<serde_json::Value>()?) } else { out.block(&text) }?;
+        return Ok(Exit::Passed);
     }
     let auditor = Arc::new(args.auditor.build(&args.network)?);
     let options = args.network.options()?;
@@ -83,7 +86,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let Sites { mut sites, unread_rows } =
         network::runtime()?.block_on(args.sites.sites(&args.network))?;
     // Found now, and not after the audits, that the page cannot be written.
-    let page_file = args.html.as_deref().map(crate::output::DraftFile::beside).transpose()?;
+    let page_file = args.html.as_deref().map(DraftFile::beside).transpose()?;
     let archive = args.archive.create_if_named()?;
     if let Some(archive) = archive.as_ref().filter(|_| auditor.model.is_some()) {
         recall_judgements(archive, &mut sites)?;

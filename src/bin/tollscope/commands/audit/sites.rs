@@ -13,9 +13,9 @@ use tollscope_runs::audit::{MAX_ORIGINS_BYTES, Settlement, Site, bare_host, read
 use tollscope_runs::{ListAccount, ListSource, load_lists};
 
 use crate::commands::targets;
-use crate::input;
 use crate::network::NetworkArgs;
 use crate::render::lists;
+use crate::{input, output};
 
 const MAX_SITES: usize = 10_000;
 const MAX_PAID_ROUTES: usize = 4;
@@ -198,7 +198,7 @@ async fn listed_targets(
         listed.extend(targets);
         accounts.push(account);
     }
-    accounts.iter().for_each(|account| anstream::eprint!("{}", lists::account(account, false)));
+    accounts.iter().for_each(|account| output::aside(&lists::account(account, false)));
     Ok((listed, accounts))
 }
 

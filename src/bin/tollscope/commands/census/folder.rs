@@ -10,8 +10,8 @@ use tollscope_discovery::census::{Census, REPORT_TITLE, Unreadable, markdown};
 use tollscope_evidence::Timestamp;
 
 use super::{destination, read_census};
+use crate::draft::save;
 use crate::input;
-use crate::output::save;
 use crate::render::escape;
 
 pub const ARTIFACT: &str = "census.json";

@@ -9,6 +9,7 @@ use tollscope_discovery::vectors;
 use tollscope_runs::census::battery;
 
 use super::{destination, read_census};
+use crate::draft;
 use crate::exit::Exit;
 use crate::input;
 use crate::output::{self, Output};
@@ -26,7 +27,7 @@ pub struct CompareArgs {
 pub fn compare(args: &CompareArgs, out: &mut Output) -> Result<Exit> {
     let found = compare::compare(&read_census(&args.earlier)?, &read_census(&args.later)?);
     if found.from.observed_at > found.to.observed_at {
-        eprintln!("warning: the first draw is the later one, so each change runs back in time");
+        output::warn("the first draw is the later one, so each change runs back in time");
     }
     if out.is_json { out.json(&found) } else { out.block(&census::comparison(&found, out.width)) }?;
     Ok(Exit::Passed)
@@ -68,7 +69,7 @@ pub fn score(args: &ScoreArgs, out: &mut Output) -> Result<Exit> {
     } else {
         out.block(&instruments::scores(&scores, out.width))
     }?;
-    args.out.iter().try_for_each(|path| output::save_json(path, &scores))?;
+    args.out.iter().try_for_each(|path| draft::save_json(path, &scores))?;
     Ok(Exit::Passed)
 }
 
@@ -79,11 +80,11 @@ pub struct ReportArgs {
 
     /// Add what changed since this earlier draw
     #[arg(long, value_name = "ARTIFACT")]
-    since: Option<PathBuf>,
+    earlier: Option<PathBuf>,
 }
 
 pub fn report(args: &ReportArgs, out: &mut Output) -> Result<Exit> {
-    let earlier = args.since.as_deref().map(read_census).transpose()?;
+    let earlier = args.earlier.as_deref().map(read_census).transpose()?;
     let page = markdown(&read_census(&args.artifact)?, earlier.as_ref());
     if out.is_json { out.json(&json!({"markdown": page})) } else { out.block(&page) }?;
     Ok(Exit::Passed)
@@ -121,7 +122,11 @@ pub fn vectors(args: &VectorsArgs, out: &mut Output) -> Result<Exit> {
     };
     // Git may have changed the line ends, and that is no drift.
     let held = input::read_text(path)?;
-    if held.trim_end().lines().eq(text.lines()) {
+    let passed = held.trim_end().lines().eq(text.lines());
+    if out.is_json {
+        out.json(&json!({"passed": passed}))?;
+    }
+    if passed {
         return Ok(Exit::Passed);
     }
     let line = held.lines().zip(text.lines()).take_while(|(a, b)| a == b).count() + 1;

@@ -24,9 +24,9 @@ pub enum Command {
     Run(Box<run::Args>),
     /// Refuse a file with a bare number, or a count that its rows do not give
     Guard(guard::Args),
-    /// Say what two draws allow one to say
+    /// Show which counts surely moved between two draws (runs of the census)
     Compare(instruments::CompareArgs),
-    /// Score the rival blinding rules from an artifact alone
+    /// Count a draw again under other rules for leaving out catch-all hosts
     Score(instruments::ScoreArgs),
     /// Write a draw as a Markdown report
     Report(instruments::ReportArgs),

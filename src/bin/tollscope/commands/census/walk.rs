@@ -13,9 +13,10 @@ use super::folder::passes;
 use super::frame::{FrameArgs, read_suffix_list};
 use crate::commands::collect::log::Log;
 use crate::commands::targets;
+use crate::draft;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::{self, Output};
+use crate::output::Output;
 use crate::render::census;
 
 const EXAMPLES: &str = "\
@@ -69,7 +70,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     if out.is_json { out.json(&walk) } else { out.block(&census::walk(&walk, out.width)) }?;
     if let Some(path) = &args.out {
         passes(&serde_json::to_string(&walk)?).context("nothing was written")?;
-        output::save_json(path, &walk)?;
+        draft::save_json(path, &walk)?;
     }
     Ok(Exit::Passed)
 }

@@ -8,16 +8,16 @@ mod service;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use tollscope::Rubric;
 use tollscope_net::Client;
-use tollscope_runs::ListSource;
 use tollscope_runs::collect::{Collector, Limits};
+use tollscope_runs::{ListSource, load_lists};
 
 use self::fleet::FleetArgs;
 use self::log::Log;
 use self::notify::NotifyArgs;
-use self::service::Service;
+use self::service::{NO_TARGET, Service};
 use super::targets;
 use crate::archive::SigningArgs;
 use crate::exit::Exit;
@@ -84,15 +84,12 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         !rereads_stdin,
         "--every reads its lists again for each tick, so none can be standard input"
     );
-    // Found before an archive and its key are made.
-    for source in &sources {
-        if let ListSource::File(path) = source {
-            path.metadata().with_context(|| format!("{source}: cannot read it"))?;
-        }
-    }
     let (client, limits) = (Client::new(args.network.options()?), limits(args)?);
     let notifier = args.notify.check()?;
     let (runtime, log) = (network::runtime()?, Log::new());
+    if args.archive.open().is_err() {
+        runtime.block_on(check_files(&sources, &client))?;
+    }
     let fleet = runtime.block_on(args.fleet.connect(&args.vantage, &log))?;
     let collector = Collector::new(args.archive.create()?, client, &args.vantage[0], limits)?;
     let notifier = notifier.open(args.archive.open()?)?;
@@ -100,6 +97,17 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         Service { collector, fleet, notifier, sources, opt_out: args.opt_out.clone(), log };
     runtime.block_on(service.run(out))?;
     Ok(Exit::Passed)
+}
+
+/// A bad list is found before an archive and its key are made for it.
+async fn check_files(sources: &[ListSource], client: &Client) -> Result<()> {
+    // A pipe can be read only once.
+    let is_file = |source: &&ListSource| matches!(source, ListSource::File(path) if path.is_file() || path.is_dir() || !path.exists());
+    let files: Vec<ListSource> = sources.iter().filter(is_file).cloned().collect();
+    let mut loaded = load_lists(&files, client, false).await;
+    loaded.failures.drain(..).next().map_or(Ok(()), |failure| Err(anyhow!("{failure}")))?;
+    ensure!(files.len() < sources.len() || !loaded.targets.is_empty(), NO_TARGET);
+    Ok(())
 }
 
 fn limits(args: &Args) -> Result<Limits> {

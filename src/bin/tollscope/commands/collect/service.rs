@@ -7,6 +7,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 use tollscope::Target;
 use tollscope_archive::Index;
+use tollscope_archive::view::TickSummary;
 use tollscope_runs::collect::fleet::Fleet;
 use tollscope_runs::collect::{Collector, Notice};
 use tollscope_runs::{ListSource, load_lists};
@@ -17,6 +18,8 @@ use crate::output::Output;
 use crate::pace::read_opt_out;
 use crate::render::tick;
 use crate::stop::Stop;
+
+pub const NO_TARGET: &str = "the lists have no target; `tollscope targets` shows why";
 
 pub struct Service {
     pub collector: Collector,
@@ -39,11 +42,11 @@ impl Service {
         while let Some(every) = self.collector.limits.every {
             due = Instant::now().max(due + every);
             tokio::select! {
-                            biased;
-                            () = stop.clone().asked() => break,
-                            () = sleep_until(due) => {}
-            () = self.notifier.keep_retrying(self.collector.client(), &self.log) => {}
-                        }
+                biased;
+                () = stop.clone().asked() => break,
+                () = sleep_until(due) => {}
+                () = self.notifier.keep_retrying(self.collector.client(), &self.log) => {}
+            }
             if let Err(error) = self.tick(false, &stop, out).await {
                 self.log.error("tick-failed", &format!("{error:#}"));
             }
@@ -65,7 +68,6 @@ impl Service {
             targets = self.targets(is_first) => targets?,
             () = stop.clone().asked() => return Ok(()),
         };
-        let began = Instant::now();
         let (collector, sources, asked) = (&self.collector, &self.sources, stop.clone().asked());
         let sealed = match &self.fleet {
             Some(fleet) => collector.tick_on(fleet, targets, sources, asked, &notify).await,
@@ -82,8 +84,8 @@ impl Service {
             );
         }
         for entry in &entries {
-            let summary =
-                tick::Summary::of(entry, began.elapsed()).context("the entry is not a tick")?;
+            let figures = TickSummary::of(entry, entry.tick().context("the entry is not a tick")?);
+            let summary = tick::Summary::of(&figures);
             self.log.for_machines("tick-sealed", json!(summary));
             if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }?;
             self.log.metrics.sealed(entry);
@@ -124,10 +126,7 @@ impl Service {
                 );
             }
         }
-        ensure!(
-            !loaded.targets.is_empty(),
-            "the lists have no target; `tollscope targets` shows why"
-        );
+        ensure!(!loaded.targets.is_empty(), NO_TARGET);
         Ok(loaded.targets)
     }
 }

@@ -22,7 +22,7 @@ use self::population::Population;
 use super::{ObservationLine, check, serve};
 use crate::exit::Exit;
 use crate::network;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::render::sheet::fit;
 use crate::render::style::{self, paint};
 use crate::render::{audit, census, curl, escape};
@@ -91,8 +91,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         out.block(&audit::terminal::overview(&audited, None, out.width))?;
     }
     let Some(listener) = listener else {
-        eprintln!(
-            "\n`tollscope demo --keep` serves the sample's ticks, census and audit as a web site."
+        output::aside(
+            "\n`tollscope demo --keep` serves the sample's ticks, census and audit as a web site.\n",
         );
         return Ok(Exit::Passed);
     };
@@ -101,14 +101,16 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         population.resolver(),
         escape::shell(&ca_file.path().to_string_lossy())
     );
-    eprintln!("\nThe sample stays up until Ctrl-C. In another terminal, try:");
-    eprintln!("  tollscope check {} {flags}", population.targets[1].url);
-    eprintln!("  tollscope discover {} --suggest {flags}", population.authority_of("search"));
-    eprintln!(
-        "  tollscope history {} --archive {}",
-        population.targets[0].url,
-        escape::shell(&folder.path().to_string_lossy())
-    );
+    let (archive, url) =
+        (escape::shell(&folder.path().to_string_lossy()), |at: usize| &population.targets[at].url);
+    let hints = [
+        format!("doctor {} {flags}", url(0)),
+        format!("check {} {flags}", url(1)),
+        format!("discover {} --suggest {flags}", population.authority_of("search")),
+        format!("history {} --archive {archive}", url(0)),
+    ];
+    output::aside("\nThe sample stays up until Ctrl-C. In another terminal, try:\n");
+    hints.iter().for_each(|hint| output::aside(&format!("  tollscope {hint}\n")));
     // The collector's resolver lives on this runtime, so it ticks here while another serves.
     let (archive, settings) = (
         Archive::open(folder.path())?,

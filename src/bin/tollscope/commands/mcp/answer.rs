@@ -1,5 +1,6 @@
 //! A tool's result, in two parts: our own words, and all that a probed server may have written.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -7,7 +8,7 @@ use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tollscope_evidence::text;
-use tollscope_findings::Finding;
+use tollscope_findings::{Finding, NotChecked};
 
 use crate::render::escape;
 
@@ -41,6 +42,12 @@ pub fn kinds<'f>(findings: impl Iterator<Item = &'f Finding>) -> Vec<Value> {
         }
     }
     kinds
+}
+
+/// Each once, whatever the number of routes.
+pub fn unchecked<'n>(all: impl Iterator<Item = &'n NotChecked>) -> Vec<&'n NotChecked> {
+    let mut seen = HashSet::new();
+    all.filter(|one| seen.insert((one.id.as_str(), one.reason))).collect()
 }
 
 pub fn schema() -> Arc<JsonObject> {

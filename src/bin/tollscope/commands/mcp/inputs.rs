@@ -46,7 +46,7 @@ pub struct Host {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Origin {
-    /// Any URL of the site. One with a path is also tried as a paid route.
+    /// The host, or any URL of the site. One with a path is also tried as a paid route.
     pub url: String,
 }
 

@@ -10,15 +10,14 @@ use tollscope_evidence::{Response, parse_url};
 use tollscope_findings::Case;
 use tollscope_findings::pins::Verdict;
 use tollscope_net::Client;
-use tollscope_runs::audit::{Auditor, Site};
+use tollscope_runs::audit::{Auditor, Site, bare_host};
 use tollscope_runs::doctor::Doctor;
 
 use super::Args;
-use super::answer::{Answer, kinds};
+use super::answer::{Answer, kinds, unchecked};
 use super::inputs::{Held, Host, Origin, Route, Subject};
 use crate::commands::ObservationLine;
 use crate::commands::check::{RequestArgs, targets};
-use crate::render::findings::unchecked;
 use crate::review::{Reviewer, read_pins};
 use crate::values;
 
@@ -47,8 +46,8 @@ fn target(route: Route) -> Result<Target> {
 }
 
 fn ruling(verdict: &Verdict) -> Value {
-    let why = verdict.reason.map(|reason| reason.meaning());
-    json!({"allowed": verdict.allowed, "reason": verdict.reason, "why": why})
+    let meaning = verdict.reason.map(|reason| reason.meaning());
+    json!({"allowed": verdict.allowed, "reason": verdict.reason, "meaning": meaning})
 }
 
 impl Tools {
@@ -96,7 +95,7 @@ impl Tools {
         let review = self.reviewer()?.review(Case::of_probe(observation, &checked.probe))?;
         let (grade, diagnosis) = (&observation.grade, &review.diagnosis);
         let summary = json!({
-            "outcome": grade.outcome, "rule": grade.rule, "why": grade.rule.rule().why,
+            "outcome": grade.outcome, "rule": grade.rule, "meaning": grade.rule.rule().why,
             "sub_codes": grade.sub_codes, "published": observation.published,
             "findings": kinds(diagnosis.findings.iter()), "payers": diagnosis.payers,
             "not_checked": unchecked(diagnosis.not_checked.iter()),
@@ -135,13 +134,14 @@ impl Tools {
         let (site, _turn) = (host.parse()?, self.turn.lock().await);
         let report = self.discoverer.discover_cached(&site, Source::Untrusted).await.report;
         let summary = json!({
-            "verdict": report.verdict, "means": report.verdict.meaning(), "problem": report.problem,
+            "verdict": report.verdict, "meaning": report.verdict.meaning(), "problem": report.problem,
         });
         Answer::new(summary, &report)
     }
 
     async fn audit(&self, Origin { url }: Origin) -> Result<Answer> {
-        let (url, _turn) = (parse_url(&url).context("url")?, self.turn.lock().await);
+        let url = bare_host(&url).map_or_else(|| parse_url(&url), Ok).context("url")?;
+        let _turn = self.turn.lock().await;
         let report = self.auditor.audit(&Site::new(url, Source::Untrusted)).await.report;
         let criteria = report
             .criteria

@@ -20,7 +20,7 @@ pub fn body(report: &Report) -> Markup {
     };
     html! {
         h2 class=(tone) { (conclusion(report)) }
-        p { (tally(report)) ". " small { (format!("{:.0}", report.examined_at)) } }
+        p { (tally(report)) ". " small { (format!("{:.0}", report.observed_at)) } }
         table {
             tr { th { "Outcome" } th { "Route" } th { "Price or cause" } }
             @for route in &report.routes {

@@ -35,7 +35,7 @@ pub fn report(report: &Report, source_file: Option<&str>) -> String {
             }},
             "invocations": [{
                 "executionSuccessful": report.result != Conclusion::CouldNotTell,
-                "startTimeUtc": report.examined_at,
+                "startTimeUtc": report.observed_at,
                 "toolExecutionNotifications": unreached.chain(unchecked).collect::<Vec<_>>(),
             }],
             "results": raised.chain(ignored).collect::<Vec<_>>(),

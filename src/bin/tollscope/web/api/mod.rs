@@ -4,14 +4,15 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tollscope::Quote;
 use tollscope_archive::history::{FullRow, History};
-use tollscope_archive::view::{Endpoint, HostEvent};
-use tollscope_evidence::{EndpointId, Url, UrlError, host_of, normal_url, parse_url};
+use tollscope_archive::view::{Endpoint, HostEvent, Spread, WITHHELD};
+use tollscope_evidence::{EndpointId, Url, host_of, normal_url, parse_url};
 
 use super::filter::{self, Filter};
 use super::pages::endpoint::NEWEST_CHANGES;
 use super::pages::vantages::disagree;
 use super::reply::{Answer, Refusal, Reply};
 use super::visit::Visit;
+use crate::render::tick;
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 500;
@@ -36,6 +37,14 @@ struct Detail {
     history: History,
     listed: bool,
     latest: Option<Item>,
+}
+
+#[derive(Serialize)]
+struct Tick<'a> {
+    #[serde(flatten)]
+    summary: tick::Summary<'a>,
+    hosts: &'a Spread,
+    domains: &'a Spread,
 }
 
 fn limit(visit: &Visit) -> Result<usize, Refusal> {
@@ -85,7 +94,7 @@ pub fn endpoints(visit: &Visit) -> Answer {
     let cursor = cursor.and_then(|(id, vantage)| Some((id.parse::<EndpointId>().ok()?, vantage)));
     let (id, vantage) =
         cursor.ok_or_else(|| Refusal::bad("cursor: give the next of an earlier page"))?;
-    let url = visit.text("url").map(with_normal_form);
+    let url = visit.text("url").map(with_normal_form).transpose()?;
     let disputed = visit.parsed::<bool>("disputed")?;
     let is_disputed =
         |one: &Endpoint| disagree(visit, &visit.view.with_id(one.id).collect::<Vec<_>>());
@@ -94,7 +103,7 @@ pub fn endpoints(visit: &Visit) -> Answer {
             && filter.takes(one)
             && disputed
                 .is_none_or(|wanted| wanted == (visit.has_several_vantages() && is_disputed(one)))
-            && url.as_ref().is_none_or(|url| url.as_ref().is_ok_and(|url| is_at(one, url)))
+            && url.as_ref().is_none_or(|url| is_at(one, url))
     };
     latest_of(
         visit,
@@ -104,8 +113,9 @@ pub fn endpoints(visit: &Visit) -> Answer {
     )
 }
 
-fn with_normal_form(text: &str) -> Result<(Url, String), UrlError> {
-    parse_url(text).map(|url| (url.clone(), normal_url(&url)))
+fn with_normal_form(text: &str) -> Result<(Url, String), Refusal> {
+    let url = parse_url(text).map_err(|error| Refusal::bad(format!("url: {error}")))?;
+    Ok((url.clone(), normal_url(&url)))
 }
 
 /// Whether it is listed or probed at a URL, in any spelling.
@@ -118,9 +128,7 @@ fn is_at(endpoint: &Endpoint, (url, normal): &(Url, String)) -> bool {
 pub fn lookup(visit: &Visit) -> Answer {
     visit.allow_only(&["url"])?;
     let url = visit.text("url").ok_or_else(|| Refusal::bad("url: give the endpoint's URL"))?;
-    let url = with_normal_form(url).map_err(|error| {
-        Refusal::new(axum::http::StatusCode::NOT_FOUND, format!("url: {error}"))
-    })?;
+    let url = with_normal_form(url)?;
     details(
         visit,
         visit
@@ -155,30 +163,46 @@ pub fn observation(visit: &Visit) -> Answer {
     visit.allow_only(&[])?;
     let (_, row) = visit.row()?;
     if !row.observation.published {
-        return Err(Refusal::new(
-            axum::http::StatusCode::NOT_FOUND,
-            "That row is withheld, and is no grade of the operator.",
-        ));
+        let message = "That row is withheld, and is no grade of the operator.".to_owned();
+        return Err(Refusal { code: WITHHELD, message, ..Refusal::missing("observation") });
     }
     Reply::json(&item(visit, row))
 }
 
 pub fn changes(visit: &Visit) -> Answer {
-    visit.allow_only(&["host", "kind", "cursor", "limit"])?;
+    visit.allow_only(&["host", "kind", "vantage", "cursor", "limit"])?;
     let (limit, from) = (limit(visit)?, visit.parsed("cursor")?.unwrap_or(u64::MAX));
     let host = visit.named_host();
-    let events = visit.view.events(host.as_deref(), visit.parsed("kind")?, from, limit + 1)?;
+    let events = visit.view.events(
+        host.as_deref(),
+        visit.parsed("kind")?,
+        visit.text("vantage"),
+        from,
+        limit + 1,
+    )?;
     let Page { items, next } = paged(events, limit, |event| event.id.to_string());
     let item = |event: &HostEvent| -> Option<Value> {
         let tick = visit.view.tick(event.entry)?;
         Some(json!({
             "id": event.id, "entry": event.entry, "tick_id": tick.tick_id, "vantage": tick.vantage, "at": tick.started_at,
-            "host": event.host, "kind": event.kind, "outcome": event.outcome, "endpoints": event.endpoints,
+            "host": event.host, "kind": event.kind, "outcome": event.outcome, "count": event.endpoints,
             "from": event.from, "to": event.to, "alike": event.are_alike,
-            "corrected": visit.view.is_corrected(event.entry, event.host.as_deref()),
+            "host_corrected": visit.view.is_corrected(event.entry, event.host.as_deref()),
         }))
     };
     Reply::json(&Page { items: items.iter().filter_map(item).collect(), next })
+}
+
+pub fn change(visit: &Visit) -> Answer {
+    visit.allow_only(&["cursor", "limit"])?;
+    let (limit, skip) = (limit(visit)?, visit.parsed::<usize>("cursor")?.unwrap_or(0));
+    let event = visit.view.event(visit.segment(0, "change")?)?;
+    let listed = visit.view.differences(
+        &event.ok_or_else(|| Refusal::missing("change"))?,
+        skip,
+        limit + 1,
+    )?;
+    Reply::json(&paged(listed, limit, |_| skip.saturating_add(limit).to_string()))
 }
 
 pub fn ticks(visit: &Visit) -> Answer {
@@ -187,5 +211,11 @@ pub fn ticks(visit: &Visit) -> Answer {
     let newest_first = visit.view.ticks().iter().rev();
     let ticks = newest_first
         .filter(|tick| tick.entry <= from && vantage.is_none_or(|name| name == tick.vantage));
-    Reply::json(&paged(ticks, limit(visit)?, |tick| tick.entry.to_string()))
+    let Page { items, next } = paged(ticks, limit(visit)?, |tick| tick.entry.to_string());
+    let items = items.into_iter().map(|tick| Tick {
+        summary: tick::Summary::of(tick),
+        hosts: &tick.hosts,
+        domains: &tick.domains,
+    });
+    Reply::json(&Page { items: items.collect(), next })
 }

@@ -54,7 +54,7 @@ pub fn page(visit: &Visit) -> Answer {
         visit,
         &format!("Audit of {}", report.origin),
         html! {
-            p.crumbs { a href="/audits" { "Audits" } " / " (parts::age(report.audited_at, visit.now)) }
+            p.crumbs { a href="/audits" { "Audits" } " / " (parts::age(report.observed_at, visit.now)) }
             h1.url { "Readiness of " (report.origin) }
             (section(&report, Some(&format!("/audits/{number}/fetches/"))))
             p { a href={ "/seals/" (number) } { "Its seal" } ". With a copy of the archive, this judges it again from its evidence:" }

@@ -13,8 +13,13 @@ use crate::web::visit::Visit;
 pub fn page(visit: &Visit) -> Answer {
     let (host, kind) = (visit.named_host(), visit.parsed::<ChangeKind>("kind")?);
     let host = host.as_deref();
-    let mut events =
-        visit.view.events(host, kind, visit.parsed("from")?.unwrap_or(u64::MAX), PAGE_SIZE + 1)?;
+    let mut events = visit.view.events(
+        host,
+        kind,
+        None,
+        visit.parsed("from")?.unwrap_or(u64::MAX),
+        PAGE_SIZE + 1,
+    )?;
     let older = events.split_off(PAGE_SIZE.min(events.len())).pop();
     let tabs = [None].into_iter().chain(
         ChangeKind::ALL.iter().copied().cycle().skip(1).take(ChangeKind::ALL.len()).map(Some),
@@ -54,7 +59,8 @@ pub fn title(visit: &Visit, event: &HostEvent) -> String {
 }
 
 pub fn summary(event: &HostEvent) -> String {
-    let (from, to) = (text::excerpt(&event.from, 160), text::excerpt(&event.to, 160));
+    let [from, to] =
+        [&event.from, &event.to].map(|value| text::excerpt(event.kind.in_words(value), 160));
     format!("{}{from} → {to}", if event.are_alike { "" } else { "For one of them: " })
 }
 
@@ -70,12 +76,7 @@ pub fn list(visit: &Visit, events: &[HostEvent]) -> Markup {
 
 pub fn event_page(visit: &Visit) -> Answer {
     let (id, paging) = (visit.segment(0, "event")?, Paging::of(visit)?);
-    let event = visit
-        .view
-        .events(None, None, id, 1)?
-        .pop()
-        .filter(|event| event.id == id)
-        .ok_or_else(|| Refusal::missing("event"))?;
+    let event = visit.view.event(id)?.ok_or_else(|| Refusal::missing("event"))?;
     let differences = visit.view.differences(&event, paging.skip(), PAGE_SIZE)?;
     layout::page(
         visit,
@@ -88,7 +89,7 @@ pub fn event_page(visit: &Visit) -> Answer {
                 thead { tr { th { "Endpoint" } th { "Was" } th { "Became" } th { "Evidence" } } }
                 tbody { @for one in &differences { tr {
                     td.subject { a href={ "/endpoints/" (one.endpoint_id) } { (text::excerpt(&one.url, 140)) } }
-                    td { (one.from) } td { "→ " (one.to) }
+                    td { (event.kind.in_words(&one.from)) } td { "→ " (event.kind.in_words(&one.to)) }
                     td.when {
                         a href=(parts::row_path(one.endpoint_id, one.place)) { "Observation" }
                         @if !visit.view.corrections_on(one.endpoint_id, event.entry).is_empty() { " " span.tag { "corrected" } }

@@ -95,7 +95,7 @@ pub fn submit(visit: &Visit) -> Answer {
     };
     match result {
         Ok(result) => with_forms(visit, result),
-        Err(Refusal { status, message }) => Ok(Reply {
+        Err(Refusal { status, message, .. }) => Ok(Reply {
             status,
             ..with_forms(visit, html! { p.notice role="alert" { (message) } })?
         }),

@@ -85,7 +85,7 @@ pub fn quotes(quotes: &[Quote]) -> Markup {
                 small.of {
                     (quote.rail) " " (text::excerpt(quote.scheme.as_deref().unwrap_or_default(), 40))
                     @if let Some(payee) = quote.pay_to.as_deref().map(|payee| text::excerpt(payee, 120)) {
-                        " to " a href={ "/endpoints?payee=" (url::form_urlencoded::byte_serialize(payee.as_bytes()).collect::<String>()) } { code { (payee) } }
+                        " to " a href={ "/endpoints?pay_to=" (url::form_urlencoded::byte_serialize(payee.as_bytes()).collect::<String>()) } { code { (payee) } }
                     }
                 }
             }

@@ -14,7 +14,7 @@ const RECENT_EVENTS: usize = 8;
 pub fn page(visit: &Visit) -> Answer {
     let (endpoints, paging) = (visit.host()?, Paging::of(visit)?);
     let (host, path) = (&*endpoints[0].host, parts::host_path(&endpoints[0].host));
-    let events = visit.view.events(Some(host), None, u64::MAX, RECENT_EVENTS)?;
+    let events = visit.view.events(Some(host), None, None, u64::MAX, RECENT_EVENTS)?;
     let shown: Vec<&Endpoint> = paging.slice(endpoints).iter().collect();
     layout::page(
         visit,

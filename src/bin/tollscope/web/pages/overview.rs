@@ -32,7 +32,7 @@ pub fn page(visit: &Visit) -> Answer {
     let own = view.ticks().iter().rev().filter(|tick| tick.vantage == last.vantage);
     let mut ticks: Vec<&TickSummary> = own.take(CHARTED_TICKS).collect();
     ticks.reverse();
-    let events = view.events(None, None, u64::MAX, RECENT_EVENTS)?;
+    let events = view.events(None, None, None, u64::MAX, RECENT_EVENTS)?;
     layout::page(
         visit,
         "Overview",

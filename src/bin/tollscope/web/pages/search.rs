@@ -75,7 +75,7 @@ fn form(visit: &Visit) -> Markup {
                 (field("min_price", "From, in dollars", "0"))
                 (field("max_price", "Up to, in dollars", "0.05"))
                 (field("host", "Host", "api.example.com"))
-                (field("payee", "Payee", "0x…"))
+                (field("pay_to", "Payee", "0x…"))
                 @if visit.has_several_vantages() {
                     (select("vantage", "Vantage", &mut visit.view.last_ticks().map(|tick| (&*tick.vantage, tick.vantage.clone()))))
                 }
