@@ -64,6 +64,8 @@ pub(crate) fn from_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
     hex::decode_to_slice(text.trim(), &mut bytes).ok().map(|()| bytes)
 }
 
+const MAX_FILE_BYTES: u64 = 1024 * 1024;
+
 /// A key that signs seals, or what a worker ships.
 pub(crate) struct SecretKey(SigningKey);
 
@@ -97,12 +99,15 @@ impl SecretKey {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
+        let unreadable =
+            || Error::Refused(format!("{} is not a tollscope signing key", path.display()));
+        if path.metadata().is_ok_and(|found| found.is_dir() || found.len() > MAX_FILE_BYTES) {
+            return Err(unreadable());
+        }
         let text = tollscope_evidence::text::decode_file(&files::read_document(path)?);
         // The parser's own message could quote the secret.
         let file = files::unstamped::<KeyFile>(text.as_bytes(), "key", path).ok();
         let secret = file.and_then(|file| from_hex(&file.secret));
-        let unreadable =
-            || Error::Refused(format!("{} is not a tollscope signing key", path.display()));
         secret.map(|secret| Self(SigningKey::from_bytes(&secret))).ok_or_else(unreadable)
     }
 

@@ -29,8 +29,18 @@ pub fn with_line_feeds(bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
 }
 
 /// The text of a file: UTF-8 or UTF-16, with or without a mark, or else Windows-1252.
+///
+/// Several programs may have written to it, so each line has its own ending and encoding.
 pub fn decode_file(bytes: &[u8]) -> String {
-    decode(&with_line_feeds(unwrap_file(bytes)), None).into_owned()
+    let bytes = unwrap_file(bytes);
+    let mut text = String::with_capacity(bytes.len());
+    for line in bytes.chunk_by(|a, b| *a != b'\n' && (*a != b'\r' || *b == b'\n')) {
+        text += &decode(line, None);
+        if line.ends_with(b"\r") && text.ends_with('\r') {
+            text.replace_range(text.len() - 1.., "\n");
+        }
+    }
+    text
 }
 
 /// The text of a body or a header value.
@@ -82,6 +92,12 @@ mod tests {
         ] {
             assert_eq!(decode_file(&bytes), text, "{bytes:?}");
         }
+    }
+
+    #[test]
+    fn each_line_of_a_file_has_its_own_ending_and_encoding() {
+        let joined = b"# M\xE1laga\rcaf\xC3\xA9.test\r\n\xEF\xBB\xBFb.test\n";
+        assert_eq!(decode_file(joined), "# Málaga\ncafé.test\r\nb.test\n");
     }
 
     #[test]

@@ -42,7 +42,7 @@ pub use gate::{FailOn, Gate, Level};
 pub use history::{Past, Standing, Stood};
 pub use ledger::is_internal;
 pub use payers::{Party, Payer, Verdict};
-pub use rows::FileError;
+pub use rows::{FileError, toml_hint};
 pub use site::diagnose_site;
 pub use table::{Definition, FindingId, Need, Severity, Topic};
 pub use tokens::{Token, Tokens};

@@ -57,6 +57,19 @@ impl Lines {
     }
 }
 
+/// Names a slip on the line of a syntax error that the parser's own message hides.
+pub fn toml_hint(text: &str, span: Option<std::ops::Range<usize>>) -> &'static str {
+    let at = text.floor_char_boundary(span.map_or(0, |span| span.start));
+    let line =
+        text[text[..at].rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default();
+    match () {
+        () if line.contains('\u{A0}') => "; the line has a no-break space",
+        () if line.contains(['“', '”', '‘', '’']) => "; the line has curly quotes",
+        () if line.contains('\\') => "; put a path with backslashes in single quotes",
+        () => "",
+    }
+}
+
 /// The file's own `top_keys`, and each `[[list]]` entry. Any other key is an error.
 pub(crate) fn read(
     text: &str,
@@ -67,7 +80,7 @@ pub(crate) fn read(
     let lines = Lines(text.match_indices('\n').map(|(at, _)| at).collect());
     let document = Document::parse(text).map_err(|error| FileError {
         line: lines.of(error.span()),
-        problem: format!("not TOML: {}", error.message()),
+        problem: format!("not TOML: {}{}", error.message(), toml_hint(text, error.span())),
     })?;
     let top = read_table(document.as_table(), 1, top_keys, Some(list), &lines)?;
     match top.get("format") {

@@ -32,7 +32,9 @@ pub struct ExtraRoots(Vec<CertificateDer<'static>>);
 #[non_exhaustive]
 pub enum RootsError {
     /// There is no certificate in it.
-    #[error("no certificate found; expected PEM text with a -----BEGIN CERTIFICATE----- line")]
+    #[error(
+        "no certificate found; expected PEM text with a -----BEGIN CERTIFICATE----- line, and not DER"
+    )]
     None,
     /// One of the certificates is broken.
     #[error("certificate {number} cannot be read: {why}")]
@@ -44,6 +46,9 @@ pub enum RootsError {
     },
 }
 
+const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
+const END: &str = "-----END CERTIFICATE-----";
+
 impl ExtraRoots {
     /// Each certificate, as DER.
     #[doc(hidden)]
@@ -53,14 +58,17 @@ impl ExtraRoots {
 
     /// Reads every certificate in PEM text. Keys and text between the blocks are passed over.
     pub fn from_pem(pem: &str) -> Result<Self, RootsError> {
-        // Pasting into YAML or an e-mail indents the lines, which the PEM reader does not allow.
-        let lines: Vec<&str> = pem.split(['\r', '\n']).map(str::trim).collect();
         let mut roots = Vec::new();
-        for (block, number) in CertificateDer::pem_slice_iter(lines.join("\n").as_bytes()).zip(1..)
-        {
+        // The PEM reader wants each marker on a line of its own. Pasting indents or joins the
+        // lines, and joining files can put two markers on one.
+        for (block, number) in pem.split(BEGIN).skip(1).zip(1..) {
             let broken = |why: String| RootsError::Broken { number, why };
+            let root = block.split_once(END).and_then(|(body, _)| {
+                let body: String = body.replace("\\n", " ").split_whitespace().collect();
+                CertificateDer::from_pem_slice(format!("{BEGIN}\n{body}\n{END}").as_bytes()).ok()
+            });
             let root =
-                block.map_err(|_| broken("its PEM block is cut short or not base64".into()))?;
+                root.ok_or_else(|| broken("its PEM block is cut short or not base64".into()))?;
             RootCertStore::empty().add(root.clone()).map_err(|error| broken(error.to_string()))?;
             roots.push(root);
         }

@@ -68,6 +68,9 @@ impl AgentKey {
             .ok()
             .and_then(Json::object)
             .ok_or(KeyError("it is no JSON object"))?;
+        if jwk.get("keys").is_some() {
+            return Err(KeyError("it is a set of keys; give the private key's own file"));
+        }
         jwk.string("crv")
             .filter(|curve| curve == "Ed25519")
             .ok_or(KeyError("crv is not Ed25519"))?;

@@ -6,6 +6,7 @@ mod checker;
 pub mod collect;
 mod discover;
 pub mod doctor;
+mod host_list;
 mod probe;
 mod references;
 mod robots;

@@ -56,7 +56,7 @@ fn fail_on() -> impl TypedValueParser<Value = FailOn> {
         .try_map(|name| name.parse::<FailOn>())
 }
 
-fn finding_id(text: &str) -> Result<FindingId, String> {
+pub fn finding_id(text: &str) -> Result<FindingId, String> {
     text.parse().map_err(|_| {
         let likeness = |id: &FindingId| strsim::jaro_winkler(id.as_str(), text);
         let nearest = FindingId::all().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));

@@ -7,13 +7,14 @@ use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::ArgPredicate;
 use clap::error::ContextKind;
 use clap::{Arg, ArgAction, Command, Parser};
+use tollscope_findings::toml_hint;
 use toml::de::{DeTable, DeValue};
 
-use crate::{input, output};
+use crate::{gate, input, output};
 
 const DEFAULT_FILE: &str = "tollscope.toml";
 
@@ -176,21 +177,33 @@ fn warn_of_misspelt_variables() {
 
 fn from_file(path: &Path) -> Result<Layer> {
     let text = input::read_text(path)?;
-    let place = |offset: usize| {
+    let place_of = |offset: usize| {
         let line = text.bytes().take(offset).filter(|&b| b == b'\n').count() + 1;
         format!("{}, line {line}", path.display())
     };
     // The parser's own rendering would repeat the line, which may hold a proxy's password.
     let table = DeTable::parse(&text).map_err(|error| {
-        anyhow!("{}: {}", place(error.span().map_or(0, |s| s.start)), error.message())
+        let hint = toml_hint(&text, error.span());
+        anyhow!("{}: {}{hint}", place_of(error.span().map_or(0, |s| s.start)), error.message())
     })?;
     let mut layer = Layer::new();
     for (name, value) in table.get_ref() {
-        let place = place(name.span().start);
+        let place = place_of(name.span().start);
         let spelt = name.get_ref().to_ascii_lowercase().replace('_', "-");
         let Some(&key) = KEYS.iter().find(|key| **key == spelt) else {
             bail!("{place}: unknown key {:?}; the keys are {}", name.get_ref(), KEYS.join(", "));
         };
+        for name in value
+            .get_ref()
+            .as_table()
+            .into_iter()
+            .flat_map(DeTable::keys)
+            .filter(|_| key == "findings")
+        {
+            let (id, place) = (name.get_ref(), place_of(name.span().start));
+            ensure!(!KEYS.contains(&&*id.replace('_', "-")), "{place}: move {id} above [findings]");
+            gate::finding_id(id).map_err(|why| anyhow!("{place}: {why}"))?;
+        }
         let mut values = match value.get_ref() {
             DeValue::Table(levels) if key == "findings" => assignments(levels),
             other => plain_values(other),

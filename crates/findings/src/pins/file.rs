@@ -78,12 +78,19 @@ fn read_pin(row: &Row) -> Result<Pin, FileError> {
         url: key_of(&url),
         tool: optional("tool"),
         scheme: optional("scheme"),
-        network: row.get("network").map(network_id),
+        network: row.get("network").map(network_of),
         asset: row.require("asset")?.to_owned(),
         pay_to: optional("pay_to"),
         per: optional("per"),
         max_amount: max_amount.to_owned(),
     })
+}
+
+/// A name or a CAIP-2 namespace is in lower case, however it was typed. A reference may not be.
+fn network_of(written: &str) -> String {
+    let (namespace, reference) = written.split_at(written.find(':').unwrap_or(written.len()));
+    let lowered = network_id(&(namespace.to_ascii_lowercase() + reference));
+    if lowered.contains(':') { lowered } else { written.to_owned() }
 }
 
 /// Makes one endpoint's pins admit a response, and nothing that it does not use.
@@ -127,7 +134,8 @@ pub fn update(
             kept.push(pin);
         }
     }
-    updated.text = document.to_string();
+    let line_end = if updated.text.contains("\r\n") { "\r\n" } else { "\n" };
+    updated.text = document.to_string().lines().flat_map(|line| [line, line_end]).collect();
     // Terms that the file cannot hold, such as a payee with spaces around it, are not pinned.
     let unfit = |error: FileError| {
         UpdateError::Response(Refusal::new(

@@ -17,7 +17,7 @@ impl Field {
     /// The best name first.
     fn names(self) -> &'static [&'static str] {
         match self {
-            Self::Url => &["url", "resource", "endpoint"],
+            Self::Url => &["url", "resource", "endpoint", "endpointurl", "apiurl", "uri", "link"],
             Self::ListedUrl => &["listedurl"],
             Self::Method => &["method", "httpmethod"],
             Self::Body => &["body", "example"],

@@ -22,8 +22,9 @@ impl<'t> Layout<'t> {
         let declared = text.lines().next().and_then(declared_delimiter);
         let delimiters = declared.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
         Self::with_header(text, delimiters).or_else(|| {
-            let delimiter =
-                declared.or_else(|| lines::significant(text).find_map(shown_delimiter))?;
+            let delimiter = declared
+                .or_else(|| lines::significant(text).find_map(shown_delimiter))
+                .or_else(|| under_an_unknown_header(text))?;
             Some(Self { delimiter, header: None })
         })
     }
@@ -56,6 +57,18 @@ pub(super) fn declared_delimiter(line: &str) -> Option<char> {
     let (key, value) = unquoted(line.trim_matches([' ', '\r'])).split_once('=')?;
     let delimiter = value.chars().next().filter(|c| DELIMITERS.contains(c))?;
     key.eq_ignore_ascii_case("sep").then_some(delimiter)
+}
+
+/// A first line with no URL, and as many cells as each of the next few.
+fn under_an_unknown_header(text: &str) -> Option<char> {
+    let top: Vec<&str> = lines::significant(text).take(5).map(lines::without_comment).collect();
+    let (header, rows) =
+        top.split_first().filter(|(header, rows)| !header.contains("://") && !rows.is_empty())?;
+    // A method, a tab and a URL are a plain line.
+    DELIMITERS.into_iter().filter(|&delimiter| delimiter != '\t').find(|&delimiter| {
+        let count = |line: &str| line.matches(delimiter).count();
+        count(header) > 0 && rows.iter().all(|row| count(row) == count(header))
+    })
 }
 
 /// URLs may hold commas, so a line shows a table only by a cell that is no part of a URL.

@@ -35,6 +35,8 @@ pub(super) fn without_comment(line: &str) -> &str {
 
 pub(super) fn row(line: &str, url_of: impl Fn(&str) -> Result<Url, Fault>) -> Row {
     let is_word = |word: &str| word.bytes().all(|b| b.is_ascii_alphabetic());
+    // A spreadsheet ends a row with a delimiter for each empty column.
+    let line = line.trim_end_matches([',', ';']);
     let mut words = unquoted(line).split_whitespace().map(unquoted);
     let (method, url) = match (words.next(), words.next(), words.next()) {
         (Some(url), None, _) => (None, url),
@@ -47,10 +49,18 @@ pub(super) fn row(line: &str, url_of: impl Fn(&str) -> Result<Url, Fault>) -> Ro
             return Err(Fault::unreadable(detail));
         }
     };
+    let path = url.split('?').next().unwrap_or_default();
+    if path
+        .split([',', ';', '|'])
+        .skip(1)
+        .any(|cell| cell.starts_with("http://") || cell.starts_with("https://"))
+    {
+        return Err(Fault::unreadable(format!("{} is several URLs; give one a line", quote(url))));
+    }
     Listing { method, ..Listing::default() }.at(url_of(url)?)
 }
 
 pub(super) fn unquoted(text: &str) -> &str {
-    let inner = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let inner = text.strip_prefix(['"', '“']).and_then(|rest| rest.strip_suffix(['"', '”']));
     inner.filter(|inner| !inner.contains('"')).unwrap_or(text)
 }

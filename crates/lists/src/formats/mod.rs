@@ -63,7 +63,7 @@ pub(crate) fn read(text: &str, url: Option<&Url>, rows: &mut Rows<'_, '_>) -> Re
 /// An error page with one bare URL in it must not pass for a list of one.
 fn foreign_kind(text: &str, first_line: &str) -> Option<&'static str> {
     if text.contains('\0') {
-        Some("binary (a spreadsheet or an archive?)")
+        Some("binary (a spreadsheet, an archive, or UTF-16 added to UTF-8?)")
     } else if first_line.starts_with('<') {
         Some("HTML or XML")
     } else {

@@ -42,7 +42,17 @@ pub(super) fn read(text: &str, layout: &Layout<'_>, rows: &mut Rows<'_, '_>) -> 
             || declared_delimiter(written).is_some()
             || layout.header.map(trim) == Some(written)
             || record.iter().all(|cell| trim(cell).is_empty());
-        if !is_no_row {
+        let url_cell = header
+            .and_then(|(columns, _)| columns[Field::Url as usize])
+            .filter(|&column| column > 0);
+        if written.starts_with('#')
+            && url_cell
+                .and_then(|column| record.get(column))
+                .is_some_and(|cell| cell.contains("://"))
+        {
+            let detail = "it starts with #, as a comment does; quote its first cell to keep it";
+            rows.add(written, Err(Fault::unreadable(detail)))?;
+        } else if !is_no_row {
             let columns = match header {
                 Some((columns, width)) => within(width, &record).map(|()| columns),
                 None => columns_by_content(&record),
@@ -80,7 +90,10 @@ fn columns_by_content(record: &StringRecord) -> Result<Columns, Fault> {
             _ => None,
         };
         if field.is_none_or(|field| columns[field as usize].replace(column).is_some()) {
-            let detail = format!("cannot tell what {} is; give the table a header", quote(cell));
+            let detail = format!(
+                "cannot tell what {} is; give the table a header with a url column",
+                quote(cell)
+            );
             return Err(Fault::unreadable(detail));
         }
     }

@@ -117,3 +117,19 @@ fn a_text_that_is_no_list_is_refused_with_its_cause() {
     );
     assert_refused(&" ".repeat(tollscope_lists::MAX_LIST_BYTES + 1), "64 MiB");
 }
+
+#[test]
+fn no_row_vanishes_and_no_other_column_becomes_part_of_a_url() {
+    let ranked = load(Format::Csv, "rank,Link\n#1,https://a.test/\n# a note\n2,https://b.test/");
+    assert_eq!(
+        (ranked.shown(), ranked.set_aside()),
+        (vec!["https://b.test/".into()], vec!["line 2 unreadable-row".into()])
+    );
+
+    let lines = "# ours\rhttps://a.test/x;;\r“https://b.test/1,2”\nhttps://c.test/,https://d.test/";
+    let lines = load(Format::Lines, lines);
+    assert_eq!(lines.shown(), ["https://a.test/x", "https://b.test/1,2"]);
+    assert_eq!(lines.set_aside(), ["line 4 unreadable-row"]);
+
+    assert_refused("Where,Owner\nhttps://a.test/x,Ana\n", "a header with a url column");
+}

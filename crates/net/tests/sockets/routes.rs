@@ -165,6 +165,8 @@ async fn a_proxys_own_fault_is_not_blamed_on_the_endpoint() {
 fn roots_are_read_from_pem_as_people_paste_it() {
     let pem = Authority::generate().pem();
     assert!(ExtraRoots::from_pem(&format!("My CA\r\n  {}", pem.replace('\n', " \r\n  "))).is_ok());
+    let joined = [pem.trim_end(), &pem.replace('\n', "\\n"), "\u{FEFF}", &pem].concat();
+    assert_eq!(ExtraRoots::from_pem(&joined).unwrap().certificates().count(), 3);
     assert_eq!(ExtraRoots::from_pem("hello").unwrap_err(), RootsError::None);
     let cut = ExtraRoots::from_pem(&format!("{pem}{}", &pem[..200])).unwrap_err();
     assert!(matches!(cut, RootsError::Broken { number: 2, .. }), "{cut}");

@@ -1,27 +1,26 @@
 //! Lists of sites to audit, which may name bare hosts.
 
-use std::borrow::Cow;
-
 use tollscope_evidence::{Target, Url, host_of, parse_url, text};
-use tollscope_lists::{ListAccount, ListError, MAX_LIST_BYTES, TargetSet};
+use tollscope_lists::{ListAccount, MAX_LIST_BYTES, TargetSet};
+
+use crate::host_list;
 
 /// The largest file of origins, in bytes.
 pub const MAX_ORIGINS_BYTES: usize = MAX_LIST_BYTES;
 
-/// Reads a target list in which a line may also be a bare host.
-pub fn read_origins(name: &str, bytes: &[u8]) -> Result<(Vec<Target>, ListAccount), ListError> {
+/// Reads a target list that may also name bare hosts, as a census's may.
+pub fn read_origins(name: &str, bytes: &[u8]) -> Result<(Vec<Target>, ListAccount), String> {
+    // A line of its own can have what a census has no use for: a path, or a name such as localhost.
+    let with_scheme = |line: &str| {
+        let url = bare_host(line.split('#').next().unwrap_or_default().trim());
+        url.map_or(line.to_owned(), String::from) + "\n"
+    };
     let text = text::decode_file(bytes);
-    let lines: Vec<Cow<'_, str>> = text
-        .lines()
-        .map(|line| {
-            let bare = line.split('#').next().unwrap_or_default().trim();
-            bare_host(bare).map_or(line.into(), |url| String::from(url).into())
-        })
-        .collect();
+    let is_json = text.trim_start().starts_with(['{', '[']);
+    let list =
+        host_list::as_urls(if is_json { text } else { text.lines().map(with_scheme).collect() })?;
     let mut set = TargetSet::default();
-    let is_json = text.trim_start().starts_with('{');
-    let list = if is_json { text.clone() } else { lines.join("\n") };
-    let account = set.read(name, list.as_bytes(), None)?;
+    let account = set.read(name, list.as_bytes(), None).map_err(|error| error.to_string())?;
     Ok((set.into_vec(), account))
 }
 
@@ -37,4 +36,28 @@ pub fn bare_host(text: &str) -> Option<Url> {
         None => text.starts_with('[') || text.starts_with(host_of(&url)),
     };
     is_host.then_some(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hosts_are_read_from_lines_tables_and_json() {
+        for list in [
+            "a.test\nb.test",
+            "host\na.test\nb.test",
+            "rank;Host;note\r\n1;a.test;x\r\n2;\"b.test\";",
+            "name,url\nA,a.test\nB,https://b.test/",
+            r#"["a.test", "b.test"]"#,
+        ] {
+            let (targets, account) = read_origins("list", list.as_bytes()).unwrap();
+            let urls: Vec<_> = targets.iter().map(|target| target.url.as_str()).collect();
+            assert_eq!(
+                (urls, account.set_aside),
+                (vec!["https://a.test/", "https://b.test/"], 0),
+                "{list}"
+            );
+        }
+    }
 }

@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::{self, Read};
 
 use tollscope_discovery::Host;
-use tollscope_discovery::census::{Census, Frame, MAX_HOSTS, Unreadable};
+use tollscope_discovery::census::{Census, Frame, MAX_ARTIFACT_BYTES, MAX_HOSTS, Unreadable};
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Target, text};
 use tollscope_lists::{ListAccount, ListError, MAX_LIST_BYTES, TargetSet};
 use tollscope_net::Client;
 
-use super::host_list;
+use crate::host_list;
 use crate::{ListSource, LoadError, load_lists};
 
 /// A frame, and what became of the rows behind it.
@@ -93,10 +93,11 @@ fn load_local(
 ) -> Result<(Vec<Target>, ListAccount), FrameError> {
     let (name, mut bytes) = (source.to_string(), Vec::new());
     let read =
-        input.and_then(|input| input.take(MAX_LIST_BYTES as u64 + 1).read_to_end(&mut bytes));
+        input.and_then(|input| input.take(MAX_ARTIFACT_BYTES as u64 + 1).read_to_end(&mut bytes));
     read.map_err(|error| FrameError::File(name.clone(), error))?;
-    if bytes.len() > MAX_LIST_BYTES {
-        return Err(FrameError::List(name, ListError::TooLarge));
+    let too_large = |name| Err(FrameError::List(name, ListError::TooLarge));
+    if bytes.len() > MAX_ARTIFACT_BYTES {
+        return too_large(name);
     }
     let text = text::decode_file(&bytes);
     let is_draw = Json::parse(&text)
@@ -106,6 +107,7 @@ fn load_local(
         Some(Ok(census)) => {
             census.frame.host_list.iter().map(|host| format!("https://{host}/\n")).collect()
         }
+        None if bytes.len() > MAX_LIST_BYTES => return too_large(name),
         None => host_list::as_urls(text).map_err(|why| FrameError::Table(name.clone(), why))?,
     };
     let mut set = TargetSet::default();

@@ -2,7 +2,6 @@
 
 pub mod battery;
 mod frame;
-mod host_list;
 mod sweep;
 
 use std::time::Duration;

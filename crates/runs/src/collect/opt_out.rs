@@ -23,22 +23,25 @@ pub struct OptOutError {
     pub text: String,
 }
 
+/// Delimiters, quotation marks, and the invisible characters that come with pasted text.
+const BETWEEN_ENTRIES: &str = ",;|\"'`<>“”‘’«»\u{FEFF}\u{200B}\u{200E}\u{200F}\u{2060}\u{1A}";
+
 impl OptOut {
     /// Reads hosts and URLs, separated by line ends, commas, semicolons or spaces. `#` starts a
-    /// comment, and the first line may be a title.
+    /// comment, and titles may come before the first entry.
     pub fn parse(list: &str) -> Result<Self, OptOutError> {
         let mut opt_out = Self::default();
         let mut is_first = true;
         for (line, number) in list.lines().zip(1..) {
             let content = line.split('#').next().unwrap_or_default();
-            let words = content.split(|c: char| c.is_whitespace() || ",;\"'`<>".contains(c));
+            let words = content.split(|c: char| c.is_whitespace() || BETWEEN_ENTRIES.contains(c));
             let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
             let is_prose = |word: &&str| {
                 *word != "localhost"
                     && !word.trim_end_matches(['.', ':']).contains(['.', '/', ':', '@'])
             };
             let is_title = is_first && words.iter().all(is_prose);
-            is_first &= words.is_empty();
+            is_first = is_title;
             for word in words.into_iter().filter(|_| !is_title) {
                 let url = entry(word)
                     .ok_or_else(|| OptOutError { line: number, text: text::excerpt(word, 40) })?;
@@ -85,6 +88,8 @@ impl OptOut {
 
 fn entry(word: &str) -> Option<Url> {
     let word = word.trim_start_matches("*.").trim_start_matches('.');
+    // A sentence may end after it. A shorter path covers more, which is the safe side.
+    let word = word.trim_end_matches(['.', ':', '!', '?', ')']);
     let url = parse_url(word).or_else(|_| parse_url(&format!("https://{word}"))).ok()?;
     let host = host_of(&url);
     let is_name = host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.[]:".contains(&b));
@@ -123,6 +128,21 @@ mod tests {
                 OptOut::parse(line).unwrap().covers(&"https://a.test/users/42/x".parse().unwrap()),
                 "{line}"
             );
+        }
+    }
+
+    #[test]
+    fn what_comes_with_pasted_text_hides_no_entry() {
+        for list in [
+            "http://a.test/private\u{200B}",
+            "“http://a.test/private”",
+            "http://a.test/private.",
+            "b.test|http://a.test/private",
+            "sep=;\nWho opted out\nhost\n\u{FEFF}a.test;",
+        ] {
+            let covered =
+                OptOut::parse(list).unwrap().covers(&"https://a.test/private".parse().unwrap());
+            assert!(covered, "{list}");
         }
     }
 

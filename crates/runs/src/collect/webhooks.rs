@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 use sha2::Sha256;
@@ -55,26 +55,28 @@ impl Webhook {
     }
 }
 
+/// The key of a secret: one that starts with `whsec_` is base64, and any other is its own bytes.
+pub fn key_of(secret: &str) -> Option<Vec<u8>> {
+    // Docker leaves the quotes of an env file in the value.
+    let secret = secret.trim_matches(|c: char| c.is_whitespace() || "\"'\u{FEFF}".contains(c));
+    let key = match secret.strip_prefix("whsec_") {
+        Some(encoded) => STANDARD_NO_PAD
+            .decode(encoded.trim_end_matches('=').replace('-', "+").replace('_', "/"))
+            .ok()?,
+        None => secret.into(),
+    };
+    Some(key).filter(|key| !key.is_empty())
+}
+
 impl Alerts {
-    /// A secret that starts with `whsec_` is base64, and any other is its own bytes.
+    /// With a `key`, each alert is signed.
     pub fn open(
         archive: Archive,
         webhooks: Vec<Webhook>,
-        secret: Option<&str>,
+        key: Option<Vec<u8>>,
         held: u64,
     ) -> Result<Self> {
-        let bytes = |secret: &str| {
-            let decoded =
-                secret.strip_prefix("whsec_").and_then(|encoded| STANDARD.decode(encoded).ok());
-            decoded.unwrap_or_else(|| secret.into())
-        };
-        Ok(Self {
-            outbox: Outbox::open(&archive)?,
-            archive: archive.into(),
-            webhooks,
-            key: secret.map(bytes),
-            held,
-        })
+        Ok(Self { outbox: Outbox::open(&archive)?, archive: archive.into(), webhooks, key, held })
     }
 
     /// Queues what the ticks since the last call have shown.
@@ -164,4 +166,20 @@ fn slack_text(alert: &Alert) -> String {
         )
     }));
     lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::key_of;
+
+    #[test]
+    fn a_secret_gives_its_key_however_it_was_pasted_or_else_none() {
+        for secret in ["whsec_+/8=", "whsec_-_8", "\u{FEFF}\"whsec_+/8=\"\r"] {
+            assert_eq!(key_of(secret), Some(vec![0xFB, 0xFF]), "{secret}");
+        }
+        assert_eq!(
+            ["plain", "whsec_", "whsec_a b"].map(key_of),
+            [Some(b"plain".into()), None, None]
+        );
+    }
 }

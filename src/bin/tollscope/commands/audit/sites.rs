@@ -23,9 +23,9 @@ const MAX_CHALLENGES: usize = 16;
 const MAX_TRANSACTION_CHARS: usize = 128;
 
 /// No top-level domain is one of these.
-const FILE_EXTENSIONS: [&str; 17] = [
+const FILE_EXTENSIONS: [&str; 19] = [
     "cfg", "conf", "csv", "dat", "gz", "json", "jsonl", "list", "log", "lst", "ndjson", "text",
-    "tsv", "txt", "xlsx", "yaml", "yml",
+    "tsv", "txt", "xls", "xlsx", "ods", "yaml", "yml",
 ];
 
 /// What there is to audit.
@@ -68,7 +68,9 @@ pub struct SiteArgs {
 
 impl SiteArgs {
     pub async fn sites(&self, network: &NetworkArgs) -> Result<Sites> {
-        let is_list = |given: &&String| *given == "-" || Path::new(given).is_file();
+        let is_list = |given: &&String| {
+            *given == "-" || Path::new(given).metadata().is_ok_and(|found| !found.is_dir())
+        };
         let (files, typed): (Vec<_>, Vec<_>) = self.origins.iter().partition(is_list);
         let mut sites: Vec<Site> =
             typed.into_iter().zip(1..).map(typed_site).collect::<Result<_>>()?;
@@ -194,7 +196,8 @@ async fn listed_targets(
             }
         };
         let (name, bytes) = (source.to_string(), input::read_bytes(path, MAX_ORIGINS_BYTES)?);
-        let (targets, account) = read_origins(&name, &bytes).context(name)?;
+        let (targets, account) =
+            read_origins(&name, &bytes).map_err(anyhow::Error::msg).context(name)?;
         listed.extend(targets);
         accounts.push(account);
     }

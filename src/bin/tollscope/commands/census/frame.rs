@@ -55,5 +55,13 @@ impl FrameArgs {
 
 pub fn read_suffix_list(path: &Path) -> Result<SuffixList> {
     let bytes = input::read_bytes(path, SuffixList::MAX_BYTES).context("--psl")?;
-    SuffixList::parse(&bytes).with_context(|| input::name(path))
+    let list = SuffixList::parse(&bytes).with_context(|| input::name(path))?;
+    // Any file of words reads as rules.
+    if !tollscope_evidence::text::decode_file(&bytes).lines().any(|line| line.trim() == "com") {
+        output::warn(&format!(
+            "{} has no rule for com, so it is not the public suffix list",
+            input::name(path)
+        ));
+    }
+    Ok(list)
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use tollscope_archive::Archive;
 use tollscope_evidence::parse_url;
 use tollscope_net::Client;
-use tollscope_runs::collect::webhooks::{Alerts, Webhook};
+use tollscope_runs::collect::webhooks::{Alerts, Webhook, key_of};
 
 use super::log::Log;
 use crate::stop::Stop;
@@ -42,7 +42,7 @@ pub struct NotifyArgs {
 /// The flags, found good before an archive is made.
 pub struct Checked {
     webhooks: Vec<Webhook>,
-    secret: Option<String>,
+    key: Option<Vec<u8>>,
     held: u64,
     listener: Option<TcpListener>,
 }
@@ -66,24 +66,22 @@ impl NotifyArgs {
             webhooks.len() <= MAX_WEBHOOKS,
             "there are more than the limit of {MAX_WEBHOOKS} webhooks"
         );
-        let secret = std::env::var(SECRET_VARIABLE)
-            .ok()
-            .map(|secret| secret.trim().to_owned())
-            .filter(|s| !s.is_empty());
+        let secret = std::env::var(SECRET_VARIABLE).ok().filter(|secret| !secret.trim().is_empty());
+        let damaged = || format!("{SECRET_VARIABLE} is empty, or is not base64 after whsec_");
+        let key = secret.map(|secret| key_of(&secret).with_context(damaged)).transpose()?;
         ensure!(
-            secret.is_some() || self.webhook.is_empty(),
+            key.is_some() || self.webhook.is_empty(),
             "--webhook signs what it sends, so set {SECRET_VARIABLE}"
         );
         let listener = self.metrics_listen.map(crate::commands::serve::listen).transpose()?;
-        Ok(Checked { webhooks, secret, held: self.alert_after.into(), listener })
+        Ok(Checked { webhooks, key, held: self.alert_after.into(), listener })
     }
 }
 
 impl Checked {
     pub fn open(self, archive: Archive) -> Result<Notifier> {
-        let Self { webhooks, secret, held, listener } = self;
-        let alerts = (!webhooks.is_empty())
-            .then(|| Alerts::open(archive, webhooks, secret.as_deref(), held));
+        let Self { webhooks, key, held, listener } = self;
+        let alerts = (!webhooks.is_empty()).then(|| Alerts::open(archive, webhooks, key, held));
         Ok(Notifier { alerts: alerts.transpose()?, listener })
     }
 }

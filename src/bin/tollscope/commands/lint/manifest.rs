@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use tollscope_discovery::{Host, MAX_GRADED_BYTES, manifest};
+use tollscope_evidence::text;
 
 use crate::exit::Exit;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::render::lint;
 use crate::{input, values};
 
@@ -28,9 +29,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
-    let (text, name) =
-        (input::read_text_within(&args.file, MAX_GRADED_BYTES)?, input::name(&args.file));
+    let (bytes, name) = (input::read_bytes(&args.file, MAX_GRADED_BYTES)?, input::name(&args.file));
+    let text = text::decode_file(&bytes);
     let found = manifest::lint(&text, args.domain.as_ref()).with_context(|| name.clone())?;
+    if bytes.contains(&0) || std::str::from_utf8(&bytes).is_err() {
+        output::warn(&format!(
+            "{name} is not UTF-8, and a resolver reads nothing else; save it as that before you serve it"
+        ));
+    }
     match out.is_json {
         true => out.json(&found)?,
         false => out.block(&lint::manifest(&found, &name, out.width))?,

@@ -1,4 +1,4 @@
-//! Bare host names, which a census takes and a target list does not.
+//! Bare host names, which a census and an audit take and a target list does not.
 
 use std::collections::BTreeSet;
 
@@ -40,14 +40,19 @@ struct Table<'t> {
 
 /// The same list with each bare host as a URL on the same line, so that the reader of target lists
 /// accounts for every row. A list that has no bare host comes back as it is.
-pub(super) fn as_urls(text: String) -> Result<String, String> {
-    if let Ok(json) = Json::parse(&text) {
-        let hosts = json.array().or_else(|| json.get("hosts")?.array()).unwrap_or_default();
-        let urls: Option<Vec<String>> = hosts.iter().map(|host| as_url(&host.string()?)).collect();
-        return Ok(urls.filter(|urls| !urls.is_empty()).map_or(text, |urls| urls.join("\n")));
-    }
+pub(crate) fn as_urls(text: String) -> Result<String, String> {
     let plain: String =
         text.lines().flat_map(|line| [if is_comment(line) { "" } else { line }, "\n"]).collect();
+    if let Ok(json) = Json::parse(&plain) {
+        let items = json.array().or_else(|| json.get("hosts")?.array()).unwrap_or_default();
+        let cells: Vec<_> = items.into_iter().map(cell_of).collect();
+        let has_bare_host = cells.iter().any(|cell| as_url(cell).is_some());
+        return Ok(if has_bare_host {
+            cells.iter().map(|cell| entry(cell) + "\n").collect()
+        } else {
+            text
+        });
+    }
     // JSON lines, or a broken document, which the reader of target lists explains.
     let start = plain.trim_start();
     let is_array = start.strip_prefix('[').is_some_and(|s| s.trim_start().starts_with(['{', '"']));
@@ -56,6 +61,13 @@ pub(super) fn as_urls(text: String) -> Result<String, String> {
     }
     let table = Table::of(&plain);
     table.column()?.map_or(Ok(text), |column| table.urls(column))
+}
+
+/// An item of a JSON list: a string, or an object with a key that could head a column of hosts.
+fn cell_of(item: Json<'_>) -> String {
+    let keys = ["url", "resource", "endpoint", "host", "hostname", "domain"];
+    let named = || keys.iter().find_map(|key| item.get(key)?.string());
+    item.string().or_else(named).unwrap_or_default().into_owned()
 }
 
 impl<'t> Table<'t> {
@@ -98,6 +110,12 @@ impl<'t> Table<'t> {
     /// Where the hosts are, or `None` if this is for the reader of target lists as it stands.
     fn column(&self) -> Result<Option<Column>, String> {
         let (mut held, mut bare) = (BTreeSet::new(), BTreeSet::new());
+        held.extend(
+            self.body()
+                .any(|row| self.is_listing(&row))
+                .then_some(0)
+                .filter(|_| self.header.is_some()),
+        );
         for row in self.body().filter(|row| !self.is_listing(row)) {
             for (column, cell) in row.cells.iter().enumerate().take(MAX_COLUMNS) {
                 bare.extend((!bare.contains(&column) && as_url(cell).is_some()).then_some(column));
@@ -123,6 +141,8 @@ impl<'t> Table<'t> {
         }
         let is_one_line = || self.columns().is_none() && self.body().count() == 1 && bare == held;
         match held.iter().copied().collect::<Vec<_>>()[..] {
+            // Under a heading such as "host", which the reader of target lists would take for a row.
+            [0] if self.header.is_some() && self.columns().is_none() => Ok(Some(Column::At(0))),
             _ if bare.is_empty() && self.columns().is_none() => Ok(None),
             [] => Ok(None),
             [only] => Ok(Some(Column::At(only))),
@@ -159,6 +179,9 @@ impl<'t> Table<'t> {
                 _ if self.is_listing(&row) => row.written.to_owned(),
                 _ if self.columns().is_some_and(|header| row.width() > header.cells.len()) => {
                     "(more cells than the header)".to_owned()
+                }
+                Column::At(1..) if row.written.starts_with('#') => {
+                    "(a row that starts as a comment does)".to_owned()
                 }
                 Column::At(column) => entry(row.cell(column)),
                 Column::Every => row
@@ -217,16 +240,22 @@ fn rows(text: &str, delimiter: char) -> impl Iterator<Item = Row<'_>> {
     std::iter::from_fn(next).filter(|row| row.width() > 0)
 }
 
-/// A first column may be headed `#`.
+/// A first column may be headed `#`, and hold cells such as `#1` or `#N/A`.
 fn is_comment(line: &str) -> bool {
     let line = line.trim_start();
-    let is_hash = line.strip_prefix('#').is_some_and(|rest| !rest.starts_with(DELIMITERS));
-    is_hash || line.starts_with("// ") || line.starts_with("```")
+    let is_cell = |rest: &str| {
+        rest.split_once(DELIMITERS).is_some_and(|(first, _)| !first.contains([' ', '.', ':']))
+    };
+    line.strip_prefix('#').is_some_and(|rest| !is_cell(rest))
+        || line.starts_with("// ")
+        || line.starts_with("```")
 }
 
 fn heading(cell: &str) -> Option<Heading> {
     let name = uncommented(cell).replace([' ', '_', '-'], "").to_ascii_lowercase();
-    let url = ["url", "resource", "endpoint"].iter().position(|known| *known == name);
+    let url = ["url", "resource", "endpoint", "endpointurl", "apiurl", "uri", "link"]
+        .iter()
+        .position(|known| *known == name);
     match name.strip_suffix('s').unwrap_or(&name) {
         "host" | "hostname" | "fqdn" => Some(Heading::Host),
         "domain" | "domainname" => Some(Heading::Domain),
@@ -286,7 +315,15 @@ mod tests {
         {
             assert_eq!(urls(list), both, "{list}");
         }
-        assert_eq!(urls(r#"["a.test", "b.test"]"#), both.trim_end());
+        for json in
+            [r#"["a.test", "https://b.test/"]"#, "# ours\n[{\"host\": \"a.test\"}, \"b.test\"]"]
+        {
+            assert_eq!(urls(json), both, "{json}");
+        }
+        assert_eq!(
+            urls("rank,host\n#1,a.test\n2,b.test"),
+            "\n(a row that starts as a comment does)\nhttps://b.test/\n"
+        );
         let table = "Our sellers\nDomain;Host;Price\nx.test;a.x.test;1.5\n;;\nx.test;soon;2";
         assert_eq!(urls(table), "\n\nhttps://a.x.test/\n\n(soon)\n");
         assert_eq!(urls("1.5\n192.0.2.1"), "(1.5)\nhttps://192.0.2.1/\n");
