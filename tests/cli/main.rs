@@ -8,6 +8,7 @@ mod grade;
 mod list_urls;
 mod manual;
 mod mcp;
+mod outputs;
 mod pins;
 mod settings;
 #[path = "../support/mod.rs"]

@@ -21,7 +21,8 @@ fn pins_move_only_when_told_to() {
     let args = ["check", "--json", &url, "--pins", file.to_str().unwrap()];
     let update = || run(&[&args[..], &["--update-pins"]].concat());
     run(&args).assert_refused("cannot read");
-    assert_eq!(update().only()["pins_updated"]["added"].as_array().unwrap().len(), 1);
+    let added = update().only()["pins_updated"]["added"].clone();
+    assert_eq!((added.as_array().unwrap().len(), &added[0]["max_amount"]), (1, &json!("10000")));
     assert_eq!((run(&args).code, &run(&args).only()["pins"]["allowed"]), (0, &json!(true)));
 
     let before = fs::read(&file).unwrap();

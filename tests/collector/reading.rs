@@ -56,8 +56,8 @@ fn history_shows_real_changes_and_no_nonce_or_unprobed_row_among_them() {
     assert_eq!(
         fields(&seen["changes"], &["kind", "from", "to"]),
         [
-            "outcome Quoted Answered, no quote",
-            "outcome Answered, no quote Quoted",
+            "outcome quoted answered_no_quote",
+            "outcome answered_no_quote quoted",
             "price 1 USD 2.50 USD",
             "payee 0xaa 0xbb",
         ]

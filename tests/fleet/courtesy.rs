@@ -19,10 +19,10 @@ fn the_shards_of_a_domain_keep_to_its_rate_between_them() {
     let returned =
         || workers.iter().map(|w| w.log().matches("shard-returned").count()).sum::<usize>();
     wait_until("the domain was split in three", || returned() == 3);
-    // 140 requests take 5.6 s at this rate, and a third of that if each shard had it all.
     let asked = world.server.requests();
     assert_eq!(asked.len(), 140);
-    assert!(asked[139].at - asked[0].at > Duration::from_secs(4));
+    // Each of the three may start one request just as a stretch begins.
+    assert!(asked.windows(51 + 3).all(|run| run[53].at - run[0].at > Duration::from_millis(1900)));
 }
 
 #[test]
@@ -47,6 +47,27 @@ fn hosts_that_are_seen_to_redirect_to_another_share_its_worker_and_its_pace() {
     asked.retain(|request| request.host() == "hub.test");
     assert_eq!(asked.len(), 5);
     assert_eq!(asked.iter().map(|r| r.header("user-agent")).collect::<HashSet<_>>().len(), 1);
+    assert!(asked.windows(2).all(|pair| pair[1].at - pair[0].at >= Duration::from_millis(200)));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_workers_shards_share_the_pace_and_the_back_off_of_a_host_that_they_are_led_to() {
+    let world = World::new(|request| match request.host() {
+        "hub.test" => Page::status(429),
+        _ => {
+            let (_, port) = request.header("host").unwrap().split_once(':').unwrap();
+            Page::redirect(302, &format!("http://hub.test:{port}/x"))
+        }
+    });
+    let nats = Nats::as_documented(1);
+    world.list(&grid(8, 1));
+    let _worker = worker(&world, &nats, "paris", &[]);
+    coordinator(&world, &nats, "paris", &["--host-rate", "5"]).finish();
+
+    let mut asked = world.server.requests();
+    asked.retain(|request| request.host() == "hub.test");
+    assert_eq!(asked.iter().filter(|request| request.path == "/x").count(), 1);
     assert!(asked.windows(2).all(|pair| pair[1].at - pair[0].at >= Duration::from_millis(200)));
 }
 

@@ -5,8 +5,12 @@
 mod access;
 mod courtesy;
 mod faults;
+mod lines;
 mod members;
 mod nats;
+#[allow(dead_code, reason = "shared with the site's suite")]
+#[path = "../site/served.rs"]
+mod served;
 #[allow(dead_code, reason = "shared with the other suites")]
 #[path = "../support/mod.rs"]
 mod support;

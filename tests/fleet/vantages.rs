@@ -1,9 +1,13 @@
 //! What each vantage sees, and how they are compared.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 use tollscope_loopback::{Action, Page, Received, Script, closed_port};
 
 use crate::members::*;
+use crate::served::{Served, assert_shows};
 
 fn challenge_page() -> Page {
     Page::status(403).header("cf-mitigated", "challenge")
@@ -14,7 +18,7 @@ fn compare(world: &World, short: &str) -> Value {
 }
 
 /// Hex that does not compress far, and so needs several messages.
-fn noise(bytes: usize) -> String {
+pub fn noise(bytes: usize) -> String {
     let digest = |n: usize| tollscope_archive::Digest::of(&n.to_le_bytes()).to_string();
     (0..bytes / 64).map(digest).collect()
 }
@@ -50,7 +54,7 @@ fn a_fleets_rows_are_a_local_ticks_and_its_requests_are_archived_as_they_were_se
     world.list(list).write("opt-out.txt", "out.test");
     let reference = ["--reference", &world.url("reference/paid")];
     let flags = [&UNPACED[..], &reference, &["--opt-out", "opt-out.txt"]].concat();
-    let _workers = ["paris-1", "paris-2"].map(|name| worker(&world, &nats, name, &reference));
+    let workers = ["paris-1", "paris-2"].map(|name| worker(&world, &nats, name, &reference));
     // The second ticks go by what the first ones learnt.
     for _ in 0..2 {
         world.collect(&flags);
@@ -68,6 +72,11 @@ fn a_fleets_rows_are_a_local_ticks_and_its_requests_are_archived_as_they_were_se
 
     let raw = world.run(&["history", &world.url("a/knock"), "--raw"]).stdout;
     assert!(raw.contains("(+mailto:paris-") && raw.matches("> {}").count() == 2, "{raw}");
+    let keys: Vec<_> = raw.split(", by the worker ").skip(1).map(|rest| &rest[..64]).collect();
+    assert!(
+        !keys.is_empty()
+            && keys.iter().all(|key| workers.iter().any(|one| one.log().contains(key)))
+    );
 }
 
 fn grades(rows: &[Value]) -> Vec<Value> {
@@ -111,6 +120,16 @@ fn a_challenge_to_one_vantage_is_a_disagreement_and_only_that_vantage_backs_off(
         shown.contains("Vantages have disagreed") && shown.contains("on the outcome"),
         "{shown}"
     );
+
+    let site = Served::start(&world, &[]);
+    let id = site.id(&world, "picky/x");
+    assert_eq!(site.json(&format!("/endpoints/{id}/vantages")), compared);
+    let found = site.json("/endpoints?disagree=true");
+    assert_eq!(
+        [0, 1, 2].map(|at| found["items"][at]["endpoint_id"].as_str()),
+        [Some(&*id), Some(&*id), None]
+    );
+    assert_shows(&site.text("/vantages"), &["1 endpoint whose", "picky.test"]);
 }
 
 #[test]
@@ -137,6 +156,40 @@ fn a_vantage_cut_off_from_its_references_is_r0_and_blames_nobody() {
     assert_has(&compare(&world, "a/x"), json!({"disagreements": []}));
     assert_has(&compare(&world, "a/x")["latest"], json!({"lima": null}));
     assert_eq!(world.run(&["history", &world.url("a/x"), "--raw"]).code, 0);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_vantage_that_could_not_tell_in_a_tick_disagrees_with_nobody_about_it() {
+    let tick = Arc::new(AtomicUsize::new(0));
+    let now = tick.clone();
+    let world =
+        World::with_robots(move |request| match (now.load(Ordering::SeqCst), request.host()) {
+            (2, _) if is_from(request, "lima") => Action::Reset.into(),
+            _ if request.path == "/robots.txt" => Page::status(404).into(),
+            (2, "blip.test") => Page::status(500).into(),
+            (2.., "dearer.test") => paywall_at("20000").into(),
+            _ => paywall().into(),
+        });
+    let nats = Nats::as_documented(1);
+    world.list("blip/x dearer/x").tick(&[]);
+    let reference = ["--reference", &world.url("reference/")];
+    let _workers = ["paris", "lima"].map(|name| worker(&world, &nats, name, &reference));
+    for number in 1..=3 {
+        tick.store(number, Ordering::SeqCst);
+        coordinator(&world, &nats, "paris lima", &[&UNPACED[..], &reference].concat()).finish();
+        assert!(Served::start(&world, &[]).json("/endpoints?disagree=true")["items"][0].is_null());
+        for route in ["blip/x", "dearer/x"] {
+            assert_eq!(compare(&world, route)["disagreements"], json!([]), "{route} in {number}");
+        }
+    }
+    assert!(briefs(&world, "lima", 3).iter().all(|brief| brief.contains(" R0 ")));
+
+    // The first vantage named has taken over from the machine that collected alone.
+    let site = Served::start(&world, &[]);
+    assert_shows(&site.text("/hosts/blip.test/badge.svg"), &["from paris"]);
+    assert_shows(&site.text("/vantages"), &["no longer collecting"]);
+    assert!(!site.page("/metrics").contains("\"local\""));
 }
 
 /// Collectors that take turns on one archive are vantages too, and need no NATS.
@@ -178,6 +231,8 @@ fn flags_that_make_no_fleet_are_refused_before_anything_is_made() {
     for (line, message) in [
         (format!("{collect} --vantage b"), "several need --nats"),
         (format!("{collect} --trust a={key}"), "needs --nats"),
+        (format!("{collect} --lease 5s"), "needs --nats"),
+        (format!("{collect} --nats-creds list.txt"), "needs --nats"),
         (format!("{collect} --nats {url} --vantage A"), "given twice"),
         (format!("{collect} --nats {url} --trust b={key}"), "not a --vantage"),
         (format!("{collect} --nats {url} --vantage b --trust a={key}"), "no key for b"),

@@ -97,3 +97,36 @@ fn an_etag_holds_until_the_answer_changes_and_a_bad_request_says_why() {
     }
     world.run(&["serve", "--listen", &site.address]).assert_refused("cannot listen on");
 }
+
+#[test]
+fn a_change_gives_its_endpoints_with_ids_and_quotes_and_a_tick_is_as_collect_prints_it() {
+    let (sellers, world) = Sellers::with_world();
+    world.list("a/1 a/2").tick(&[]);
+    sellers.set("a", tollscope_loopback::Page::status(500));
+    world.tick(&[]);
+    sellers.set("a", paywall_at("30000"));
+    let printed = world.collect(&UNPACED);
+    let site = Served::start(&world, &[]);
+
+    assert_has(&site.json("/ticks")["items"][0], printed);
+    let newest =
+        |kind: &str| site.json(&format!("/changes?kind={kind}&vantage=local"))["items"][0].clone();
+    assert_has(
+        &newest("outcome"),
+        serde_json::json!({"from": "answered_no_quote", "to": "quoted", "count": 2}),
+    );
+    assert!(site.json("/changes?vantage=other")["items"][0].is_null());
+
+    let first = site.json(&format!("/changes/{}?limit=1", newest("price")["id"]));
+    let second = site.json(&format!(
+        "/changes/{}?cursor={}",
+        newest("price")["id"],
+        first["next"].as_str().unwrap()
+    ));
+    let own = site.json(&format!("/endpoints/{}", site.id(&world, "a/1")));
+    for change in [&first["items"][0], &second["items"][0], &own["items"][0]["changes"][2]] {
+        let amounts = ["from_quotes", "to_quotes"].map(|side| &change[side][0]["amount"]);
+        assert_eq!(amounts, ["10000", "30000"], "{change}");
+    }
+    assert_ne!(first["items"][0]["url"], second["items"][0]["url"]);
+}

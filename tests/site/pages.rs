@@ -151,20 +151,20 @@ fn vantages_stand_side_by_side_and_are_never_merged() {
     world.list("a/1 b/1").tick(&["--vantage", "east"]);
     sellers.set("b", Page::status(403).header("cf-mitigated", "challenge"));
     world.tick(&["--vantage", "west"]);
+    let lone = Served::start(&world, &[]).json("/endpoints?disagree=true");
+    assert!(lone["items"][0].is_null(), "it may have changed for both");
+    sellers.set("b", paywall());
+    world.tick(&["--vantage", "east"]);
     let site = Served::start(&world, &[]);
     let text = site.text("/vantages");
     assert_shows(
         &text,
-        &[
-            "1 endpoint with fresh readings that differ",
-            "Quoted east",
-            "Blocked or challenged west",
-        ],
+        &["1 endpoint whose latest readings differ", "Quoted east", "Blocked or challenged west"],
     );
     assert!(!text.contains("a.test") && site.json("/changes")["items"][0].is_null());
-    let disputed = site.json("/endpoints?disputed=true");
+    let found = site.json("/endpoints?disagree=true");
     assert_eq!(
-        [0, 1, 2].map(|at| disputed["items"][at]["rule"].as_str()),
+        [0, 1, 2].map(|at| found["items"][at]["rule"].as_str()),
         [Some("R14a"), Some("R4"), None]
     );
     let badge = |vantage: &str| {

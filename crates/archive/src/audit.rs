@@ -52,6 +52,7 @@ impl Archive {
                 &mut records,
                 &Event::Probed { target, probe: fetch.probe.clone() },
                 number,
+                None,
             );
             number += fetch.probe.captures().len() as u64;
         }

@@ -74,6 +74,13 @@ pub struct Plan {
     pub limits: serde_json::Value,
 }
 
+impl Plan {
+    /// The vantages of the fleet that took it, in the order in which they were named.
+    pub fn fleet(&self) -> Vec<String> {
+        Vec::deserialize(&self.limits["fleet"]["vantages"]).unwrap_or_default()
+    }
+}
+
 /// A sealed tick.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

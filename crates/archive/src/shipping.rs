@@ -13,7 +13,7 @@ use crate::{Digest, Event, PublicKey, Result};
 
 /// Appends an event whose first capture has the number `first`.
 pub fn write_event(out: &mut Vec<u8>, event: &Event, first: u64) {
-    Encoder::named("shipped").write_event(out, event, first);
+    Encoder::named("shipped").write_event(out, event, first, None);
 }
 
 /// Reads back what [`write_event`] wrote for a list of `list_len` targets: each event, whole, with

@@ -8,6 +8,7 @@ use tollscope_payment::Quote;
 
 use crate::history::timeline::{price_terms, prices};
 use crate::history::{History, Reading, Span, TickRef};
+use crate::view::Latest;
 
 /// What each vantage says of an endpoint, and where they differ.
 #[derive(Debug, Clone, Serialize)]
@@ -42,8 +43,8 @@ named_enum! {
 
 /// A stretch of time over which vantages held different readings.
 ///
-/// A vantage holds a reading from the first tick that showed it to the last. One that could not
-/// tell (R0, R20 or a withheld row) has no reading, and so disagrees with nobody.
+/// A vantage holds a reading over the ticks in a row that show it. In a tick in which it could not
+/// tell (R0, R20 or a withheld row) it has none, and so disagrees with nobody.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Disagreement {
@@ -76,41 +77,80 @@ pub fn compare(histories: &[History]) -> Vec<Comparison> {
     groups.into_iter().map(comparison).collect()
 }
 
+/// Ticks in a row, each with the same reading.
+#[derive(Clone, Copy)]
+struct Run<'h> {
+    first: &'h TickRef,
+    last: &'h TickRef,
+    span: &'h Span,
+}
+
+fn runs(history: &History) -> Vec<Run<'_>> {
+    let (mut runs, mut breaks) = (Vec::new(), history.breaks.iter().peekable());
+    for span in &history.spans {
+        let mut first = &span.first;
+        while let Some([before, after]) = breaks.next_if(|[_, after]| after.at <= span.last.at) {
+            if before.at >= first.at {
+                runs.push(Run { first, last: before, span });
+                first = after;
+            }
+        }
+        runs.push(Run { first, last: &span.last, span });
+    }
+    runs
+}
+
 fn disagreements(group: &[&History]) -> Vec<Disagreement> {
-    let mut spans: Vec<(&str, &Span)> =
-        group.iter().flat_map(|one| one.spans.iter().map(|span| (&*one.vantage, span))).collect();
-    spans.sort_by_key(|(_, span)| span.first.at);
-    let (mut held, mut found) = (BTreeMap::<&str, &Span>::new(), Vec::new());
-    // A disagreement can begin only where a reading does.
-    for beginning in spans.chunk_by(|a, b| a.1.first.at == b.1.first.at) {
-        let first = &beginning[0].1.first;
-        held.retain(|_, span| span.last.at >= first.at);
+    let mut all: Vec<(&str, Run<'_>)> = group
+        .iter()
+        .flat_map(|one| runs(one).into_iter().map(|run| (&*one.vantage, run)))
+        .collect();
+    all.sort_by_key(|(_, run)| run.first.at);
+    let (mut held, mut found) = (BTreeMap::<&str, Run<'_>>::new(), Vec::<Disagreement>::new());
+    let mut last_spans = Vec::new();
+    // A disagreement can begin only where a run does.
+    for beginning in all.chunk_by(|a, b| a.1.first.at == b.1.first.at) {
+        let first = beginning[0].1.first;
+        held.retain(|_, run| run.last.at >= first.at);
         held.extend(beginning.iter().copied());
-        let pairs =
-            beginning.iter().flat_map(|(_, new)| held.values().map(move |old| (*new, *old)));
+        let pairs = beginning.iter().flat_map(|(_, new)| held.values().map(move |old| (new, old)));
         let differing: Vec<_> = pairs
             .filter_map(|(a, b)| {
-                let last = if a.last.at < b.last.at { &a.last } else { &b.last };
-                Some((difference(&a.reading, &b.reading)?, last))
+                let last = if a.last.at < b.last.at { a.last } else { b.last };
+                Some((difference(&a.span.reading, &b.span.reading)?, last))
             })
             .collect();
-        let kind = Difference::ALL.iter().find(|kind| differing.iter().any(|(is, _)| is == *kind));
+        let kind = differing.iter().map(|(kind, _)| *kind).min();
         let last = differing.iter().map(|(_, last)| *last).max_by_key(|last| last.at);
-        if let Some((&kind, last)) = kind.zip(last) {
-            let readings = held.iter().map(|(&name, span)| (name.to_owned(), span.reading.clone()));
-            found.push(Disagreement {
+        let Some((kind, last)) = kind.zip(last) else { continue };
+        // The same readings again after a back-off are the same disagreement.
+        let spans: Vec<*const Span> =
+            held.values().map(|run| std::ptr::from_ref(run.span)).collect();
+        match found.last_mut().filter(|earlier| earlier.kind == kind && spans == last_spans) {
+            Some(earlier) => earlier.last = last.clone(),
+            None => found.push(Disagreement {
                 first: first.clone(),
                 last: last.clone(),
                 kind,
-                readings: readings.collect(),
-            });
+                readings: held
+                    .iter()
+                    .map(|(&name, run)| (name.to_owned(), run.span.reading.clone()))
+                    .collect(),
+            }),
         }
+        last_spans = spans;
     }
     found
 }
 
+/// Whether the latest readings of two vantages are in a [`Disagreement`].
+pub fn latest_disagree(a: &Latest, b: &Latest) -> bool {
+    a.unbroken_since.max(b.unbroken_since) <= a.at.min(b.at)
+        && difference(&a.reading, &b.reading).is_some()
+}
+
 /// What two vantages' readings differ on. Those under different rubrics are not compared.
-pub fn difference(a: &Reading, b: &Reading) -> Option<Difference> {
+fn difference(a: &Reading, b: &Reading) -> Option<Difference> {
     let offers = |reading: &Reading| -> BTreeSet<_> {
         let with_payee = |quote: &Quote| (price_terms(quote), quote.terms()[4].take());
         reading.quotes.iter().map(with_payee).collect()

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tollscope_net::ExtraRoots;
 use tollscope_runs::collect::fleet::{Credentials, Nats};
 
@@ -29,6 +29,11 @@ impl NatsArgs {
     /// `None` without `--nats`.
     pub fn nats(&self) -> Result<Option<Nats>> {
         if self.nats.is_empty() {
+            let has_files = self.nats_creds.is_some() || self.nats_ca_file.is_some();
+            ensure!(
+                !has_files,
+                "--nats-creds and --nats-ca-file are for a fleet, which needs --nats"
+            );
             return Ok(None);
         }
         let mut nats = Nats::parse(&self.nats.join(",")).context("--nats")?;

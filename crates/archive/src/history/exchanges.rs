@@ -9,7 +9,7 @@ use crate::entry::CAPTURES;
 use crate::frames::FrameReader;
 use crate::offload::offloaded;
 use crate::tick::read_events_from;
-use crate::{Archive, Entry, Error, Result};
+use crate::{Archive, Entry, Error, PublicKey, Result};
 
 /// One capture with its bytes.
 #[derive(Debug, Clone)]
@@ -23,6 +23,8 @@ pub struct Exchange {
     pub sent: Vec<u8>,
     /// The bytes that arrived, if any did.
     pub received: Vec<u8>,
+    /// The key of the worker that made it, in a fleet.
+    pub worker: Option<PublicKey>,
 }
 
 /// The captures that a row rests on, or `None` if they were moved away.
@@ -56,7 +58,13 @@ pub(crate) fn read(entry: &Entry, numbers: &[u64]) -> Result<Vec<Exchange>> {
             for (number, capture) in numbered.filter(|(number, _)| numbers.contains(number)) {
                 let [sent, received] = ["request", "response"]
                     .map(|part| stored.block(number, part).unwrap_or_default().to_vec());
-                found.push(Exchange { number, capture: capture.clone(), sent, received });
+                found.push(Exchange {
+                    number,
+                    capture: capture.clone(),
+                    sent,
+                    received,
+                    worker: stored.worker,
+                });
             }
         }
     }

@@ -93,6 +93,9 @@ pub struct History {
     pub missed: Vec<Missed>,
     /// The corrections that name it.
     pub corrections: Vec<CorrectionNote>,
+    /// The readings on both sides of each run of rows that were none.
+    #[serde(skip)]
+    pub(crate) breaks: Vec<[TickRef; 2]>,
 }
 
 /// A row read in full.
@@ -182,6 +185,8 @@ impl History {
         });
         Ok(Self {
             changes: timeline::changes(&spans),
+            breaks: endpoint
+                .breaks(database, spans.first().map_or(Timestamp::MAX, |span| span.first.at))?,
             spans,
             missed: gaps.map(|(_, gap)| Missed { from: gap.first_due, ticks: gap.ticks }).collect(),
             corrections: chain.corrections.on_span(

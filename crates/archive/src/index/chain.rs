@@ -35,6 +35,8 @@ pub struct TickSummary {
     pub tick_id: String,
     /// Where it was taken from.
     pub vantage: String,
+    /// The vantages of its fleet, in the order in which they were named.
+    pub fleet: Vec<String>,
     /// When it began.
     pub started_at: Timestamp,
     /// When it was sealed.
@@ -127,6 +129,7 @@ impl TickSummary {
             entry: entry.sequence(),
             tick_id: plan.tick_id.clone(),
             vantage: plan.vantage.clone(),
+            fleet: plan.fleet(),
             started_at: plan.started_at,
             sealed_at: entry.seal.sealed_at,
             every_ms: plan.limits["every_ms"].as_u64(),

@@ -24,7 +24,8 @@ use crate::{Archive, Error, Result, files};
 const FILE: &str = "index-1.sqlite";
 
 const SCHEMA: &str = include_str!("schema.sql");
-const TABLES: [&str; 6] = ["entries", "endpoints", "latest", "changes", "differences", "events"];
+const TABLES: [&str; 7] =
+    ["entries", "endpoints", "latest", "changes", "breaks", "differences", "events"];
 
 /// The index of an archive, up to the entries that were sealed when it was opened.
 pub struct Index {

@@ -82,6 +82,22 @@ impl IndexedEndpoint {
         };
         select.query_map([self.key, newest.map_or(-1, |newest| newest as i64)], read)?.collect()
     }
+
+    /// The readings on both sides of each run of rows that were none, from this time on.
+    pub fn breaks(
+        &self,
+        database: &Connection,
+        since: Timestamp,
+    ) -> rusqlite::Result<Vec<[TickRef; 2]>> {
+        let mut select = database.prepare_cached(
+            "SELECT * FROM breaks WHERE endpoint = ? AND tick_at >= ? ORDER BY tick_at",
+        )?;
+        let read = |row: &Row<'_>| {
+            let sides = tick(row, "tick_before")?.zip(tick(row, "tick")?);
+            sides.map(Into::into).ok_or(rusqlite::Error::InvalidQuery)
+        };
+        select.query_map([self.key, since.as_millisecond()], read)?.collect()
+    }
 }
 
 /// The tick in a column, whose time is in the column of that name with `_at`.

@@ -32,6 +32,8 @@ CREATE TABLE IF NOT EXISTS endpoints (
     last_frame INTEGER,
     last_tick TEXT,
     last_tick_at INTEGER,
+    -- Since when every row has been that same reading.
+    unbroken_since INTEGER,
     UNIQUE (endpoint_id, vantage)
 );
 CREATE INDEX IF NOT EXISTS endpoints_by_host ON endpoints (host);
@@ -56,6 +58,16 @@ CREATE TABLE IF NOT EXISTS changes (
     reading TEXT NOT NULL,
     UNIQUE (endpoint, entry)
 );
+
+-- Where rows that are no readings lie between two that are. Only vantages that are compared need it.
+CREATE TABLE IF NOT EXISTS breaks (
+    endpoint INTEGER NOT NULL,
+    tick_at INTEGER NOT NULL,
+    tick TEXT NOT NULL,
+    tick_before TEXT NOT NULL,
+    tick_before_at INTEGER NOT NULL,
+    PRIMARY KEY (endpoint, tick_at)
+) WITHOUT ROWID;
 
 -- One host's like differences in one tick.
 CREATE TABLE IF NOT EXISTS events (

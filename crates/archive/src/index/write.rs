@@ -53,6 +53,8 @@ pub(super) struct Held {
     fingerprint: Option<i64>,
     pub tick: Option<String>,
     pub tick_at: Option<i64>,
+    /// Whether its last row was no reading.
+    is_unread: bool,
 }
 
 pub(super) fn add_entry(
@@ -94,6 +96,9 @@ impl Writer<'_> {
     fn add_tick(&self, entry: &Entry, plan: &Plan) -> Result<Vec<Option<Outcome>>, Fault> {
         let path = entry.folder.join(ROWS);
         let mut read = vec![None; self.list.len()];
+        let others = "SELECT EXISTS (SELECT 1 FROM endpoints WHERE vantage != ?)";
+        let is_compared = plan.fleet().len() > 1
+            || self.database.query_row(others, [self.vantage], |row| row.get(0))?;
         let mut add = |target: usize, frame: i64, json: &[u8]| {
             let fields: Fields<'_> = files::parse(json, &path)?;
             Ok::<_, Fault>(match fields.outcome {
@@ -103,7 +108,7 @@ impl Writer<'_> {
                 }
                 outcome => {
                     read[target] = Some(outcome);
-                    self.add_reading(target, frame, plan, &fields, json)
+                    self.add_reading(target, frame, plan, is_compared, &fields, json)
                 }
             }?)
         };
@@ -126,13 +131,13 @@ impl Writer<'_> {
     fn held(&self, target: usize) -> rusqlite::Result<Held> {
         let id = self.list.id(target).to_string();
         let mut select = self.database.prepare_cached(
-            "SELECT key, readings, fingerprint, last_tick, last_tick_at FROM endpoints
+            "SELECT key, readings, fingerprint, last_tick, last_tick_at, unread IS NOT NULL FROM endpoints
              WHERE endpoint_id = ? AND vantage = ?",
         )?;
-        if let Some((key, readings, fingerprint, tick, tick_at)) =
+        if let Some((key, readings, fingerprint, tick, tick_at, is_unread)) =
             select.query_row((&id, self.vantage), |row| row.try_into()).optional()?
         {
-            return Ok(Held { key, readings, fingerprint, tick, tick_at });
+            return Ok(Held { key, readings, fingerprint, tick, tick_at, is_unread });
         }
         let listed = self.list.target(target);
         let mut insert = self.database.prepare_cached(
@@ -167,6 +172,7 @@ impl Writer<'_> {
         target: usize,
         frame: i64,
         plan: &Plan,
+        is_compared: bool,
         fields: &Fields<'_>,
         row: &[u8],
     ) -> rusqlite::Result<()> {
@@ -176,11 +182,17 @@ impl Writer<'_> {
             .fold(0, |all, &byte| all << 8 | i64::from(byte));
         let mut update = self.database.prepare_cached(
             "UPDATE endpoints SET url = ?1, readings = readings + 1, row_entry = ?2, row_frame = ?3, unread = NULL,
-                 fingerprint = ?4, last_entry = ?2, last_frame = ?3, last_tick = ?5, last_tick_at = ?6
+                 fingerprint = ?4, last_entry = ?2, last_frame = ?3, last_tick = ?5, last_tick_at = ?6,
+                 unbroken_since = iif(unread IS NULL AND fingerprint = ?4, unbroken_since, ?6)
              WHERE key = ?7",
         )?;
         let (url, at) = (self.list.target(target).url.as_str(), plan.started_at.as_millisecond());
         update.execute((url, self.entry, frame, fingerprint, &plan.tick_id, at, held.key))?;
+        if is_compared && held.is_unread && held.tick.is_some() {
+            let mut insert =
+                self.database.prepare_cached("REPLACE INTO breaks VALUES (?, ?, ?, ?, ?)")?;
+            insert.execute((held.key, at, &plan.tick_id, &held.tick, held.tick_at))?;
+        }
 
         let mut select =
             self.database.prepare_cached("SELECT latencies FROM latest WHERE endpoint = ?")?;

@@ -6,6 +6,7 @@ use tollscope_evidence::http::Framer;
 use tollscope_evidence::{Capture, Probe, Reply, Request, Url};
 
 use super::event::{CaptureNote, Event, Kind, Note};
+use crate::PublicKey;
 use crate::warc::{WarcRecord, read_record};
 
 /// An event as it was read back.
@@ -14,6 +15,8 @@ pub(crate) struct Stored<'a> {
     pub event: Event,
     /// The number of its first capture.
     pub first: u64,
+    /// The key of the worker that sent it, in a fleet.
+    pub worker: Option<PublicKey>,
     /// Its records, the metadata last.
     pub records: Vec<WarcRecord<'a>>,
 }
@@ -129,7 +132,7 @@ fn to_event<'a>(
         }
         (kind, ..) => return Err(format!("it lacks what a {kind} event has")),
     };
-    Ok(Stored { event, first, records })
+    Ok(Stored { event, first, worker: note.worker, records })
 }
 
 fn to_capture(note: CaptureNote<Url>, received: Option<&[u8]>) -> Result<Capture, String> {

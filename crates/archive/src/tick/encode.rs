@@ -6,7 +6,7 @@ use tollscope_evidence::{Capture, Reply, Response};
 
 use super::event::{CaptureNote, Event, Kind, Note};
 use crate::warc::write_record;
-use crate::{FORMAT_VERSION, Plan, files};
+use crate::{FORMAT_VERSION, Plan, PublicKey, files};
 
 pub(crate) struct Encoder {
     /// The start of every record id of the tick.
@@ -41,7 +41,13 @@ impl Encoder {
     }
 
     /// `first` is the number of the event's first capture.
-    pub fn write_event(&self, out: &mut Vec<u8>, event: &Event, first: u64) {
+    pub fn write_event(
+        &self,
+        out: &mut Vec<u8>,
+        event: &Event,
+        first: u64,
+        worker: Option<PublicKey>,
+    ) {
         let captures = event.captures();
         for (capture, number) in captures.iter().zip(first..) {
             self.write_exchange(out, capture, number);
@@ -53,6 +59,7 @@ impl Encoder {
             captures: captures.iter().map(note_of).collect(),
             skip: None,
             at: None,
+            worker,
         };
         let mut id = self.id(first, "note");
         match event {

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use tollscope_evidence::http::Cut;
 use tollscope_evidence::{Capture, Failure, Method, Probe, Route, Skip, Step, Timings, named_enum};
 
+use crate::PublicKey;
+
 /// One thing that a tick did. Targets are named by their place in its list.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -89,6 +91,8 @@ pub(super) struct Note<Url> {
     pub skip: Option<Skip>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<PublicKey>,
 }
 
 #[derive(Serialize, Deserialize)]

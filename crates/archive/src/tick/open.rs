@@ -16,7 +16,7 @@ use crate::entry::{CAPTURES, ROWS, STATE};
 use crate::files::{self, Stamp};
 use crate::frames::{FRAME_BYTES, FrameReader, FrameWriter};
 use crate::record::FramePlace;
-use crate::{Archive, Entry, Error, Plan, Record, Result, Tally, TargetList, Tick};
+use crate::{Archive, Entry, Error, Plan, PublicKey, Record, Result, Tally, TargetList, Tick};
 
 /// How a target got its row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -123,7 +123,13 @@ impl OpenTick {
     /// An event for a target that already has its row is refused.
     pub fn record(&mut self, event: &Event) -> Result<Option<Observation>> {
         self.claim(event)?;
-        self.write(event)
+        self.write(event, None)
+    }
+
+    /// The same for an event that came signed by a worker's key.
+    pub fn record_from(&mut self, worker: PublicKey, event: &Event) -> Result<Option<Observation>> {
+        self.claim(event)?;
+        self.write(event, Some(worker))
     }
 
     /// Records that one target was not asked. Neighbours with the same reason become one range.
@@ -144,7 +150,7 @@ impl OpenTick {
                 ) if a == b && a_rests == b_rests => {
                     (targets.start, *at) = (earlier.start, *first_at)
                 }
-                _ => drop(self.write(&before)?),
+                _ => drop(self.write(&before, None)?),
             }
         }
         self.growing.insert(target + 1, event);
@@ -154,7 +160,7 @@ impl OpenTick {
     /// Puts all that was recorded where a killed process would not lose it.
     pub fn flush(&mut self) -> Result<()> {
         for event in std::mem::take(&mut self.growing).into_values() {
-            self.write(&event)?;
+            self.write(&event, None)?;
         }
         if self.captures.pending.is_empty() { Ok(()) } else { self.end_frames() }
     }
@@ -212,8 +218,8 @@ impl OpenTick {
         Ok(())
     }
 
-    fn write(&mut self, event: &Event) -> Result<Option<Observation>> {
-        self.encoder.write_event(&mut self.captures.pending, event, self.next_capture);
+    fn write(&mut self, event: &Event, worker: Option<PublicKey>) -> Result<Option<Observation>> {
+        self.encoder.write_event(&mut self.captures.pending, event, self.next_capture, worker);
         let observation = self.account(event);
         if self.captures.pending.len() >= FRAME_BYTES {
             self.end_frames()?;

@@ -47,6 +47,8 @@ pub struct Latest {
     pub reading: Arc<Reading>,
     /// When its tick began.
     pub at: Timestamp,
+    /// When the first tick began of those in a row that showed it.
+    pub unbroken_since: Timestamp,
     /// Where it is.
     pub place: RowPlace,
     /// How many readings in a row have had this outcome.
@@ -98,6 +100,9 @@ impl Endpoint {
                 Ok::<_, rusqlite::Error>(Latest {
                     reading,
                     at: converted(Timestamp::from_millisecond(row.get("last_tick_at")?))?,
+                    unbroken_since: converted(Timestamp::from_millisecond(
+                        row.get("unbroken_since")?,
+                    ))?,
                     place: place(row, "last_entry", "last_frame")?,
                     outcome_held: count(row, "readings")?.saturating_sub(before),
                     had_another_outcome: before > 0,

@@ -46,7 +46,7 @@ pub struct View {
     endpoints: Vec<Endpoint>,
     /// Places in `endpoints`, by id and vantage.
     by_id: Vec<usize>,
-    /// Places in `chain.ticks` of each vantage's last, by name.
+    /// Places in `chain.ticks` of each vantage's last.
     last_ticks: Vec<usize>,
 }
 
@@ -63,7 +63,16 @@ impl View {
         let last: std::collections::BTreeMap<_, _> =
             chain.ticks.iter().map(|tick| &tick.vantage).zip(0..).collect();
         let last_ticks = last.into_values().collect();
-        Ok(Self { archive, index: index.into(), chain, endpoints, by_id, last_ticks })
+        let mut view = Self { archive, index: index.into(), chain, endpoints, by_id, last_ticks };
+        let named = view.ticks().last().map_or(&[][..], |newest| &newest.fleet);
+        let rank = |&at: &usize| {
+            let vantage = &view.ticks()[at].vantage;
+            (view.is_retired(vantage), named.iter().position(|name| name == vantage))
+        };
+        let mut ordered = view.last_ticks.clone();
+        ordered.sort_by_key(rank);
+        view.last_ticks = ordered;
+        Ok(view)
     }
 
     /// The archive.
@@ -94,7 +103,7 @@ impl View {
             .map(|at| &self.ticks()[at])
     }
 
-    /// The last tick of each vantage, by its name.
+    /// The last tick of each vantage: in a fleet's order or else by name, and the retired ones last.
     pub fn last_ticks(&self) -> impl ExactSizeIterator<Item = &TickSummary> + Clone {
         self.last_ticks.iter().map(|&at| &self.ticks()[at])
     }
@@ -102,6 +111,22 @@ impl View {
     /// The last tick of one vantage.
     pub fn last_tick(&self, vantage: &str) -> Option<&TickSummary> {
         self.last_ticks().find(|tick| tick.vantage == vantage)
+    }
+
+    /// Whether collecting has gone on without a vantage.
+    pub fn is_retired(&self, vantage: &str) -> bool {
+        let Some((newest, own)) = self.ticks().last().zip(self.last_tick(vantage)) else {
+            return false;
+        };
+        match (&newest.fleet[..], &own.fleet[..]) {
+            ([], []) => self.is_stale(vantage, own.started_at, newest.started_at),
+            (named, _) => !named.iter().any(|name| name == vantage),
+        }
+    }
+
+    /// The last tick of each vantage that is not retired.
+    pub fn current_ticks(&self) -> impl Iterator<Item = &TickSummary> + Clone {
+        self.last_ticks().filter(|tick| !self.is_retired(&tick.vantage))
     }
 
     /// Whether a vantage should have had something newer by now.

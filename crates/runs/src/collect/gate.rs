@@ -100,6 +100,8 @@ impl Running<'_> {
         if self.limits.opt_out.covers(url) {
             return Some(Skip::new(SkipReason::OptedOut, "on the opt-out list"));
         }
-        self.memory.borrow().host_backoff(host_of(url), self.started_at)
+        let (name, since) = (host_of(url), self.started_at);
+        let shared = || self.machine.stranger(since, name)?.backoff.borrow().clone();
+        self.memory.borrow().host_backoff(name, since).or_else(shared)
     }
 }

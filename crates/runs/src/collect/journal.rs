@@ -24,6 +24,11 @@ pub(super) trait Journal {
 
     /// The hosts are about to ask for their turns.
     fn lanes_begin(&mut self) {}
+
+    /// Whether so much is waiting to be sent that probing should pause.
+    fn is_backed_up(&self) -> bool {
+        false
+    }
 }
 
 impl Journal for OpenTick {

@@ -93,6 +93,7 @@ impl Running<'_> {
     ) {
         let (mut gate, began) = (Gate::new(self, host, turn), Instant::now());
         for (target, probes) in queue.zip(1..) {
+            self.wait_for_room().await;
             self.probe_one(&mut gate, target).await;
             let may_be_waited_for = self.machine.turns.available_permits() == 0
                 || host.domain_turns.available_permits() == 0;

@@ -53,7 +53,14 @@ pub enum Notice<'a> {
     WriteFailed(&'a Error),
     /// Something happened in a fleet.
     #[cfg(feature = "fleet")]
-    Fleet(fleet::News, &'a str),
+    Fleet {
+        /// What kind of thing.
+        news: fleet::News,
+        /// The vantage that it bears on, unless it is about the connection.
+        vantage: Option<&'a str>,
+        /// The same in words.
+        message: &'a str,
+    },
 }
 
 /// The one collector of an archive.

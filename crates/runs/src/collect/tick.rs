@@ -41,6 +41,8 @@ type Domain = (Arc<DomainPace>, Rc<Semaphore>);
 pub(super) struct Host {
     pub pace: HostPace,
     pub domain_turns: Rc<Semaphore>,
+    /// A back-off that one shard began, for the others that are led to this host.
+    pub backoff: RefCell<Option<Skip>>,
 }
 
 /// Everything runs on one thread, so cells are enough, and none is borrowed across an await.
@@ -54,6 +56,8 @@ pub(super) struct Running<'t> {
     pub machine: &'t Machine,
     /// The domains whose rate is shared with other shards, and in how many parts.
     pub domain_parts: HashMap<String, u32>,
+    /// Whether to end at a failed check, since another worker may do better.
+    pub yields_if_cut_off: bool,
     /// Keeps the pause between the last request of one tick and the first of the next.
     first_start: Instant,
     open: &'t RefCell<dyn Journal + 't>,
@@ -87,6 +91,7 @@ impl<'t> Running<'t> {
             memory: memory.into(),
             machine,
             domain_parts: HashMap::new(),
+            yields_if_cut_off: false,
             first_start: Instant::now()
                 + limits.host_pause.saturating_sub(rested.unwrap_or(Duration::MAX)),
             open,
@@ -146,13 +151,13 @@ impl<'t> Running<'t> {
         self.check_vantage(since.unwrap_or_else(Instant::now)).await;
         self.open.borrow_mut().lanes_begin();
         let keep_checking = async {
-            loop {
+            while !(self.yields_if_cut_off && self.machine.is_cut_off.get()) {
                 let due = self.machine.next_check(self.limits.reference_interval);
                 sleep_until(due).await;
                 self.check_vantage(due).await;
             }
         };
-        tokio::select! { () = self.probe_all() => {}, () = keep_checking => {} }
+        tokio::select! { biased; () = keep_checking => {}, () = self.probe_all() => {} }
     }
 
     async fn keep_house(&self, notify: &dyn Fn(Notice<'_>)) {
@@ -189,9 +194,16 @@ impl<'t> Running<'t> {
         let scene = Scene { list: self.list, rubric, started_at };
         self.write(|open| {
             let observation = open.record(event)?;
-            // A block must be on disk at once, or a crash would have us ask that host again.
             let began_backoff = self.memory.borrow_mut().learn(scene, event, observation.as_ref());
-            if began_backoff { open.flush() } else { Ok(()) }
+            let Some(last) = event.captures().last().filter(|_| began_backoff) else {
+                return Ok(());
+            };
+            let name = host_of(&last.request.url);
+            if let Some(host) = self.machine.stranger(started_at, name) {
+                host.backoff.replace(self.memory.borrow().host_backoff(name, started_at));
+            }
+            // A block must be on disk at once, or a crash would have us ask that host again.
+            open.flush()
         });
         first..first + event.captures().len() as u64
     }
@@ -215,6 +227,13 @@ impl<'t> Running<'t> {
         self.open.borrow().has_row(target)
     }
 
+    /// Waits while what was recorded is leaving the machine more slowly than it is made.
+    pub async fn wait_for_room(&self) {
+        while self.open.borrow().is_backed_up() {
+            sleep(PROGRESS_INTERVAL).await;
+        }
+    }
+
     /// Never returns once the tick is ending, so that no new request starts.
     pub async fn stall_if_stopping(&self) {
         if self.is_stopping.get() {
@@ -235,6 +254,10 @@ impl<'t> Running<'t> {
         if let Some(host) = self.hosts.borrow().get(name) {
             return host.clone();
         }
+        let is_stranger = self.list.on_host(name).is_empty();
+        if let Some(host) = self.machine.stranger(self.started_at, name).filter(|_| is_stranger) {
+            return host;
+        }
         let parts = self.domain_parts.get(registrable_domain(name)).map_or(1, |parts| *parts);
         let interval = self.limits.domain_interval * parts.max(1);
         let turns =
@@ -248,8 +271,12 @@ impl<'t> Running<'t> {
         let host = Rc::new(Host {
             pace: HostPace::new(domain, self.limits.host_pause, first_start),
             domain_turns,
+            backoff: RefCell::default(),
         });
-        self.hosts.borrow_mut().insert(name.to_owned(), host.clone());
+        match is_stranger {
+            true => self.machine.meet(self.started_at, name, host.clone()),
+            false => drop(self.hosts.borrow_mut().insert(name.to_owned(), host.clone())),
+        }
         host
     }
 }

@@ -162,7 +162,7 @@ fn exchange_json(exchange: &Exchange) -> serde_json::Value {
     let capture = &exchange.capture;
     json!({
         "number": exchange.number, "step": capture.step, "url": capture.request.url,
-        "started_at": capture.started_at, "route": capture.route, "timings": capture.timings,
+        "started_at": capture.started_at, "route": capture.route, "timings": capture.timings, "worker": exchange.worker,
         "sent_base64": STANDARD.encode(&exchange.sent), "received_base64": STANDARD.encode(&exchange.received),
     })
 }

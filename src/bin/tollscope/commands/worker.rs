@@ -25,7 +25,7 @@ Examples:
   tollscope worker --nats tls://nats.example.com:4222 --nats-creds paris.creds --vantage paris \\
       --worker-key worker-key.json --contact https://example.com/probes
 
-Exit codes: 0 it was told to stop, 2 bad input or NATS could not be reached at the start.";
+Exit codes: 0 it was told to stop, 2 bad input, or NATS was away or denied it at the start.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -73,7 +73,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     network::runtime()?.block_on(async {
         let worker = Worker::connect(&nats, vantage, key, client, limits).await?;
         let log = Log::new();
-        worker.run(Stop::on_signal()?.asked(), &|notice| log.notice(notice)).await;
+        worker.run(Stop::on_signal()?.asked(), &|notice| log.notice(notice)).await?;
         Ok(Exit::Passed)
     })
 }

@@ -104,14 +104,15 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
 /// Each line ends with its URL, unless all have the same.
 pub fn rows(rows: &[FullRow]) -> String {
     let are_of_one = rows.iter().all(|one| one.endpoint_id == rows[0].endpoint_id);
+    let column = rows.iter().map(|one| one.vantage.len()).max().unwrap_or(0);
     let line = |one: &FullRow| {
         let url = one.observation.url.iter().filter(|_| !are_of_one);
-        format!("{}{}\n", row(one), url.map(|url| format!("  {url}")).collect::<String>())
+        format!("{}{}\n", row(one, column), url.map(|url| format!("  {url}")).collect::<String>())
     };
     rows.iter().map(line).collect()
 }
 
-fn row(row: &FullRow) -> String {
+fn row(row: &FullRow, column: usize) -> String {
     let Observation { grade, published, .. } = &row.observation;
     let verdict = match published {
         true => paint(style::of(grade.outcome), &format!("{:21}", grade.outcome.label())),
@@ -119,7 +120,8 @@ fn row(row: &FullRow) -> String {
     };
     let codes = || grade.sub_codes.iter().map(|code| code.id()).collect::<Vec<_>>().join(" ");
     let gist = escape::terminal(&text::excerpt(&prices(&grade.quotes).unwrap_or_else(codes), 80));
-    let place = escape::terminal(&format!("{}  {}  {}", row.tick_id, row.vantage, row.endpoint_id));
+    let place =
+        escape::terminal(&format!("{}  {:column$}  {}", row.tick_id, row.vantage, row.endpoint_id));
     format!("{place}  {verdict}  {:4}  {gist}{}", grade.rule, marks(&row.corrections))
 }
 
@@ -132,8 +134,9 @@ pub fn exchange(exchange: &Exchange) -> String {
             .map(|line| format!("{mark} {}\n", escape::terminal(line)))
             .collect()
     };
+    let worker = exchange.worker.map(|key| format!(", by the worker {key}")).unwrap_or_default();
     let title = format!(
-        "capture {}: {} {} at {}",
+        "capture {}: {} {} at {}{worker}",
         exchange.number, capture.step, capture.request.url, capture.started_at
     );
     let answer = match &capture.reply {

@@ -12,13 +12,14 @@ const RED: &str = "#b3261e";
 const AMBER: &str = "#7a4d00";
 const GREY: &str = "#57606a";
 
-/// Vantages are never merged, so a badge is of one: that of `?vantage=`, or the first by name.
+/// Vantages are never merged, so a badge is of one: that of `?vantage=`, or the site's first.
 fn of_one_vantage<'a>(
     visit: &Visit,
     all: Vec<&'a Endpoint>,
 ) -> Result<(String, Vec<&'a Endpoint>), Refusal> {
-    let vantage =
-        visit.text("vantage").or(all.iter().map(|one| &*one.vantage).min()).unwrap_or_default();
+    let mut names = visit.view.last_ticks().map(|tick| &*tick.vantage);
+    let first = names.find(|name| all.iter().any(|one| *one.vantage == **name));
+    let vantage = visit.text("vantage").or(first).unwrap_or_default();
     let chosen: Vec<&Endpoint> =
         all.iter().copied().filter(|one| *one.vantage == *vantage).collect();
     let label = if visit.has_several_vantages() {

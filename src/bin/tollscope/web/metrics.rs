@@ -109,7 +109,6 @@ pub struct Requests {
     count: IntCounterVec,
     seconds: HistogramVec,
     entries: GaugeVec,
-    last_tick: LastTick,
 }
 
 impl Requests {
@@ -135,7 +134,6 @@ impl Requests {
                 "The entries that the server has read.",
                 &[],
             ),
-            last_tick: LastTick::new(&registry),
             registry,
         }
     }
@@ -149,17 +147,20 @@ impl Requests {
 pub fn of_server(visit: &Visit) -> Answer {
     let metrics = &visit.site.metrics;
     metrics.entries.with_label_values::<&str>(&[]).set(visit.view.entries() as f64);
-    for tick in visit.view.last_ticks() {
-        metrics.last_tick.set(&tick.vantage, tick.started_at, tick.sealed_at, &tick.endpoints);
+    // Made afresh, so that a vantage that was retired drops out.
+    let of_ticks = Registry::new();
+    let last_tick = LastTick::new(&of_ticks);
+    for tick in visit.view.current_ticks() {
+        last_tick.set(&tick.vantage, tick.started_at, tick.sealed_at, &tick.endpoints);
     }
-    Reply::ok(MEDIA_TYPE, text(&metrics.registry))
+    Reply::ok(MEDIA_TYPE, text(&metrics.registry) + &text(&of_ticks))
 }
 
 /// A collector that has stopped does not make the server unwell, so `stale` is told beside the status.
 pub fn health(visit: &Visit) -> Answer {
     let (view, is_well) = (&visit.view, !visit.site.refresh_failed.load(Ordering::Relaxed));
     let stale =
-        view.last_ticks().any(|tick| view.is_stale(&tick.vantage, tick.started_at, visit.now));
+        view.current_ticks().any(|tick| view.is_stale(&tick.vantage, tick.started_at, visit.now));
     let status = if is_well { "ok" } else { "the newest entries cannot be read" };
     let reply = Reply::json(&json!({"status": status, "entries": view.entries(), "stale": stale}))?;
     Ok(if is_well { reply } else { Reply { status: StatusCode::SERVICE_UNAVAILABLE, ..reply } })

@@ -63,6 +63,7 @@ const ROUTES: &[(&str, Handler)] = &[
     ("/api/v1/openapi.json", |_| Reply::ok(JSON, include_str!("api/openapi.json"))),
     ("/api/v1/endpoints", api::endpoints),
     ("/api/v1/endpoints/{id}", api::endpoint),
+    ("/api/v1/endpoints/{id}/vantages", api::vantages),
     ("/api/v1/lookup", api::lookup),
     ("/api/v1/observations/{entry}/{id}", api::observation),
     ("/api/v1/changes", api::changes),

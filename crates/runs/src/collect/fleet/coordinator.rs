@@ -19,6 +19,7 @@ use super::intake::Intake;
 use super::link::{self, COORDINATOR_INBOX, Link};
 use super::queue::Queue;
 use super::{FleetError, Nats, News, Notify, tell, wire};
+use crate::collect::memory::Memory;
 use crate::collect::tick::{FLUSH_INTERVAL, PROGRESS_INTERVAL};
 use crate::collect::{Collector, Notice, sources_digest};
 use crate::{ListSource, References};
@@ -206,7 +207,7 @@ impl Collector {
         sealed: &mut Vec<Entry>,
         notify: Notify<'_>,
     ) -> Result<()> {
-        let (started_at, deadline) = (now(), Instant::now() + self.limits.budget);
+        let (started_at, mut deadline) = (now(), Instant::now() + self.limits.budget);
         let is_checked = self.limits.references != References::Off;
         let limits = self.limits.on_record(sources_digest(sources), self.client.timeout());
         let (mut plans, mut openings) = (Vec::new(), Vec::new());
@@ -214,8 +215,10 @@ impl Collector {
             let name = vantage.name.as_str();
             let calls = fleet.link.client.subscribe(link::calls(name)).await;
             let calls = calls.map_err(|error| Error::Refused(format!("NATS: {error}")))?;
-            let not_before = Instant::now() + self.leases_left(name, notify)?;
-            openings.push((self.prepare(name, started_at, sources, notify)?, calls, not_before));
+            let memory = self.prepare(name, started_at, sources, notify)?;
+            let not_before = Instant::now() + self.leases_left(name, &memory, notify)?;
+            deadline = deadline.max(not_before + self.limits.budget);
+            openings.push((memory, calls, not_before));
             plans.push((name, fleet.on_record(limits.clone(), vantage, is_checked)));
         }
         let rubric = self.limits.policy.rubric;
@@ -248,7 +251,9 @@ impl Collector {
                 notify(Notice::Progress(covered.sum::<usize>() / desks.len()));
             }
         };
-        let attend = async { tokio::join!(pass_on_stop, show_progress, fleet.link.report(notify)) };
+        let attend = async {
+            tokio::join!(pass_on_stop, show_progress, fleet.link.report(notify, || false))
+        };
         tokio::select! { served = try_join_all(serve) => drop(served?), _ = attend => {} }
         // The last answers are still in our buffer, and the process may end with this tick.
         let _ = timeout(RETRY_PAUSE, fleet.link.client.flush()).await;
@@ -257,7 +262,9 @@ impl Collector {
         for (desk, vantage) in desks.into_iter().map(RefCell::into_inner).zip(&fleet.vantages) {
             unclaimed
                 .extend(desk.has_waiting().then(|| Queue::new(&fleet.link.client, &vantage.name)));
-            let Intake { open, memory, .. } = desk.intake;
+            let is_settled = !desk.has_held();
+            let Intake { open, mut memory, .. } = desk.intake;
+            memory.settled_tick = is_settled.then(|| open.plan().tick_id.clone());
             let ending = match open.covered() < list.len() {
                 true if desk.is_closing => Some(SkipReason::Interrupted),
                 true => Some(SkipReason::NotReturned),
@@ -271,10 +278,12 @@ impl Collector {
     }
 
     /// How long workers may still be probing for a tick that was sealed without their shards.
-    fn leases_left(&self, vantage: &str, notify: Notify<'_>) -> Result<Duration> {
+    fn leases_left(&self, vantage: &str, memory: &Memory, notify: Notify<'_>) -> Result<Duration> {
         use SkipReason::{ArchiveWriteFailed, Interrupted};
         let left = |entry: Entry| {
-            let tick = entry.tick()?;
+            let tick = entry
+                .tick()
+                .filter(|tick| memory.settled_tick.as_ref() != Some(&tick.plan.tick_id))?;
             let lease = Duration::from_millis(tick.plan.limits["fleet"]["lease_ms"].as_u64()?);
             let since = now().duration_since(entry.seal.sealed_at).try_into().unwrap_or_default();
             let left = (lease + LEASE_MARGIN + self.limits.host_pause).checked_sub(since)?;
@@ -282,9 +291,8 @@ impl Collector {
         };
         let Some(left) = self.last_tick(vantage)?.and_then(left) else { return Ok(Duration::ZERO) };
         let seconds = left.as_secs() + 1;
-        let message =
-            format!("{vantage}: waiting {seconds} s for the last tick's leases to run out");
-        tell(notify, News::LeasesAwaited, message);
+        let message = format!("waiting {seconds} s for the last tick's leases to run out");
+        tell(notify, News::LeasesAwaited, vantage, message);
         Ok(left)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use tollscope_archive::{Event, OpenTick, Result, shipping};
+use tollscope_archive::{Event, OpenTick, PublicKey, Result, shipping};
 use tollscope_evidence::Probe;
 
 use super::outbox::has_failure;
@@ -97,7 +97,12 @@ impl Intake {
     }
 
     /// Archives and grades the events, and learns from them as a local tick would.
-    pub fn take(&mut self, Vetted(events): Vetted, numbering: &mut Numbering) -> Result<()> {
+    pub fn take(
+        &mut self,
+        Vetted(events): Vetted,
+        numbering: &mut Numbering,
+        worker: PublicKey,
+    ) -> Result<()> {
         let (mut began_backoff, count) = (false, events.len());
         for (index, (numbers, event)) in events.into_iter().enumerate() {
             let event = match event {
@@ -125,12 +130,9 @@ impl Intake {
                 }
                 other => other,
             };
-            let observation = self.open.record(&event)?;
+            let observation = self.open.record_from(worker, &event)?;
             let scene = Scene::of(&self.open);
             began_backoff |= self.memory.learn(scene, &event, observation.as_ref());
-            if !matches!(event, Event::Check(_)) {
-                self.memory.learn_redirects(event.captures(), scene.started_at);
-            }
         }
         // A block must be on disk at once, or a crash would have us ask that host again.
         if began_backoff { self.open.flush() } else { Ok(()) }

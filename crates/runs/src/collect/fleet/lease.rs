@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
+use async_nats::{Request, RequestErrorKind};
 use tokio::sync::{self, oneshot};
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tollscope_archive::TargetList;
@@ -27,6 +28,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(200);
 /// Why a shard is not ours.
 pub(super) enum Loss {
     Gone,
+    ForAnother,
     Silence,
     Refused(String),
 }
@@ -52,10 +54,9 @@ impl<'w> Lease<'w> {
             next_sequence: 0.into(),
             wind_up: sync::Notify::new(),
         };
-        let (mut packed, has_references) =
-            (Vec::new(), worker.limits.references != References::Off);
+        let mut packed = Vec::new();
         while packed.len() <= MAX_ORDER_BYTES {
-            let ask = Ask::Claim { offset: packed.len(), has_references };
+            let ask = Ask::Claim { offset: packed.len() };
             let (answer, part) = lease.call(ask, &[], CLAIM_PATIENCE).await?;
             packed.extend(part);
             if answer != (Answer::Granted { is_last_part: false }) {
@@ -86,6 +87,8 @@ impl<'w> Lease<'w> {
             let mut running =
                 Running::new(client, &limits, &list, started_at, machine, &outbox, memory);
             running.domain_parts = order.domain_parts;
+            running.yields_if_cut_off =
+                limits.references != References::Off && !order.is_last_resort;
             let stop = async {
                 tokio::select! { () = stop => {}, () = self.wind_up.notified() => {} }
             };
@@ -102,9 +105,10 @@ impl<'w> Lease<'w> {
             urgent.notify_one();
             std::future::pending().await
         };
+        let interval = SHIP_INTERVAL.min(length / 4);
         let ship = async {
             loop {
-                let _ = timeout(SHIP_INTERVAL.min(length / 4), urgent.notified()).await;
+                let _ = timeout(interval, urgent.notified()).await;
                 let (ending, mut segments) = (ending.get(), outbox.borrow_mut().take_segments());
                 let last = segments.pop().unwrap_or_default();
                 for segment in segments {
@@ -116,20 +120,28 @@ impl<'w> Lease<'w> {
                 }
             }
         };
-        let shipped: Result<(), Loss> =
-            tokio::select! { shipped = ship => shipped, never = probe => never };
+        // A part can wait long for its turn on a slow line, and the lease must outlast that.
+        let renew = async {
+            loop {
+                sleep(interval).await;
+                if self.renewed.get().elapsed() > interval.mul_f32(1.25) {
+                    let _ = self.call(Ask::Renew, &[], length).await;
+                }
+            }
+        };
+        let shipped: Result<(), Loss> = tokio::select! { shipped = ship => shipped, never = probe => never, never = renew => never };
         let (news, what) = match shipped {
             Ok(()) => {
                 let done = outbox.borrow().covered();
                 (News::ShardReturned, format!("returned with {done} of {} targets", list.len()))
             }
-            Err(Loss::Gone) => (News::LeaseLost, "is no longer ours".to_owned()),
+            Err(Loss::Gone | Loss::ForAnother) => (News::LeaseLost, "is no longer ours".to_owned()),
             Err(Loss::Silence) => {
                 (News::LeaseLost, "is dropped: no coordinator answers".to_owned())
             }
             Err(Loss::Refused(why)) => (News::WorkerRefused, format!("is dropped: {why}")),
         };
-        tell(notify, news, format!("{subject} {what}"));
+        tell(notify, news, &self.worker.vantage, format!("{subject} {what}"));
     }
 
     async fn lapse(&self, length: Duration) {
@@ -148,9 +160,8 @@ impl<'w> Lease<'w> {
             let sequence = self.next_sequence.replace(self.next_sequence.get() + 1);
             let ask =
                 Ask::Ship { sequence, then: if rest.is_empty() { then } else { Then::NextPart } };
-            if self.call(ask, part, patience).await?.0 == (Answer::Taken { wind_up: true }) {
-                self.wind_up.notify_one();
-            }
+            let _its_share = self.worker.uplink.acquire_many(part.len() as u32).await;
+            self.call(ask, part, patience).await?;
             if rest.is_empty() {
                 return Ok(());
             }
@@ -165,26 +176,42 @@ impl<'w> Lease<'w> {
         patience: Duration,
     ) -> Result<(Answer, Vec<u8>), Loss> {
         let Worker { link, vantage, key, .. } = self.worker;
-        let call = Call { ticket: self.ticket.clone(), lease: self.id.clone(), ask };
+        let call = Call {
+            ticket: self.ticket.clone(),
+            lease: self.id.clone(),
+            caller: self.worker.as_caller(),
+            ask,
+        };
         let (message, give_up) = (call.signed(bytes, key), Instant::now() + patience);
+        // A copy that is sent too soon only queues behind the first, so each gets longer than the last.
+        let mut wait = link::REQUEST_TIMEOUT;
         loop {
             let sent = Instant::now();
-            let request = link.client.request(link::calls(vantage), message.clone().into());
-            let Ok(reply) = timeout_at(give_up, request).await.map_err(|_| Loss::Silence)? else {
-                sleep(RETRY_PAUSE).await;
-                if Instant::now() >= give_up {
-                    return Err(Loss::Silence);
+            let request = Request::new().payload(message.clone().into()).timeout(Some(wait));
+            let request = link.client.send_request(link::calls(vantage), request);
+            let reply = match timeout_at(give_up, request).await.map_err(|_| Loss::Silence)? {
+                Ok(reply) => reply,
+                Err(error) => {
+                    wait *= if error.kind() == RequestErrorKind::TimedOut { 2 } else { 1 };
+                    sleep(RETRY_PAUSE).await;
+                    if Instant::now() >= give_up {
+                        return Err(Loss::Silence);
+                    }
+                    continue;
                 }
-                continue;
             };
             let unreadable = |why| Loss::Refused(format!("an answer cannot be read: {why}"));
             return match wire::read(&reply.payload).map_err(unreadable)? {
                 (Answer::Gone, _) => Err(Loss::Gone),
+                (Answer::ForAnother, _) => Err(Loss::ForAnother),
                 (Answer::Refused { why }, _) => {
                     Err(Loss::Refused(format!("the coordinator refused a message: {why}")))
                 }
                 (answer, bytes) => {
-                    self.renewed.set(sent);
+                    self.renewed.set(sent.max(self.renewed.get()));
+                    if answer == (Answer::Taken { wind_up: true }) {
+                        self.wind_up.notify_one();
+                    }
                     Ok((answer, bytes.to_vec()))
                 }
             };

@@ -11,11 +11,12 @@ use tokio::sync::{Mutex, mpsc};
 use tollscope_net::ExtraRoots;
 use url::Url;
 
-use super::{FleetError, News, Notify, tell};
+use super::{FleetError, News, Notify};
+use crate::collect::Notice;
 
 /// Two pings with no answer end a connection, so a node that hangs is left well within a lease.
 const PING_INTERVAL: Duration = Duration::from_secs(4);
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
+pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(super) const COORDINATOR_INBOX: &str = "_INBOX.coordinator";
 
@@ -56,6 +57,18 @@ impl Credentials {
         let seed = seed.ok_or_else(|| {
             FleetError("it holds no NATS user seed, which is 58 characters from SU".to_owned())
         })?;
+        if nkeys::KeyPair::from_seed(seed).is_err() {
+            return Err(FleetError("its seed is damaged: the checksum does not match".to_owned()));
+        }
+        let has_own_line = |jwt: &str| {
+            text.lines()
+                .skip_while(|line| !line.contains(jwt))
+                .nth(1)
+                .is_none_or(|next| next.trim().is_empty() || next.contains("--"))
+        };
+        if text.contains("USER JWT") && !jwt.is_some_and(has_own_line) {
+            return Err(FleetError("its JWT is damaged; it must be on one line".to_owned()));
+        }
         Ok(Self { seed: seed.to_owned(), jwt: jwt.map(str::to_owned) })
     }
 
@@ -173,14 +186,19 @@ impl Link {
         Ok(Self { client, events: events.into() })
     }
 
-    /// Passes on what happens to the connection. It never returns.
-    pub async fn report(&self, notify: Notify<'_>) {
+    /// Passes on what happens to the connection, until NATS denies a request and `is_fatal`.
+    pub async fn report(&self, notify: Notify<'_>, is_fatal: impl Fn() -> bool) -> FleetError {
         let (mut events, mut last) = (self.events.lock().await, None);
         while let Some(event) = events.recv().await {
+            if event.to_string().to_lowercase().contains("permissions violation") && is_fatal() {
+                return FleetError(format!(
+                    "this NATS user may not work for that vantage: {event}"
+                ));
+            }
             let news =
                 if event == Event::Connected { News::NatsConnected } else { News::NatsFault };
             if last.replace(event.clone()).is_none_or(|last| last != event) {
-                tell(notify, news, format!("NATS: {event}"));
+                notify(Notice::Fleet { news, vantage: None, message: &format!("NATS: {event}") });
             }
         }
         std::future::pending().await

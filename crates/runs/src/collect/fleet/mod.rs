@@ -35,6 +35,8 @@ named_enum! {
     pub enum News {
         /// A connection to NATS was made.
         NatsConnected = "nats-connected",
+        /// A worker is waiting for a coordinator to make its vantage's queue.
+        QueueAwaited = "queue-awaited",
         /// A worker found its vantage's queue.
         WorkerReady = "worker-ready",
         /// A key claimed its first shard of the tick.
@@ -47,6 +49,8 @@ named_enum! {
         LeaseLost = "lease-lost",
         /// The coordinator refused a worker's message.
         WorkerRefused = "worker-refused",
+        /// No reference answered a worker, so its shards go to others if there are any.
+        CutOff = "cut-off",
         /// No worker of a vantage is taking its shards.
         NoWorkers = "no-workers",
         /// Workers may still hold shards of a tick that was cut short, so this one waits.
@@ -59,19 +63,26 @@ impl News {
     pub fn is_warning(self) -> bool {
         !matches!(
             self,
-            Self::NatsConnected | Self::WorkerReady | Self::WorkerJoined | Self::ShardReturned
+            Self::NatsConnected
+                | Self::QueueAwaited
+                | Self::WorkerReady
+                | Self::WorkerJoined
+                | Self::ShardReturned
         )
     }
 }
 
 type Notify<'a> = &'a dyn Fn(super::Notice<'_>);
 
-fn tell(notify: Notify<'_>, news: News, message: impl AsRef<str>) {
-    notify(super::Notice::Fleet(news, message.as_ref()));
+fn tell(notify: Notify<'_>, news: News, vantage: &str, message: impl AsRef<str>) {
+    notify(super::Notice::Fleet { news, vantage: Some(vantage), message: message.as_ref() });
+}
+
+fn random() -> u64 {
+    getrandom::u64().expect("the system has randomness")
 }
 
 /// A name that nobody else will pick.
 fn nonce() -> String {
-    let random = || getrandom::u64().expect("the system has randomness");
     format!("{:016x}{:016x}", random(), random())
 }

@@ -16,8 +16,9 @@ use crate::collect::{Limits, OptOut};
 /// Longer than any that the coordinator's flags allow, and short enough to add to an instant.
 const MAX_TIME: Duration = Duration::from_secs(400 * 24 * 3600);
 
-/// Times that a worker must keep are lengths, since its clock may differ from the coordinator's.
+/// A worker refuses a member that it does not know, since that may be a courtesy that it would not keep.
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Order {
     pub tick_id: String,
     pub started_at: Timestamp,
@@ -30,11 +31,14 @@ pub(super) struct Order {
     pub lease: Duration,
     /// A domain's rate is divided by its number here.
     pub domain_parts: HashMap<String, u32>,
+    /// Whether to probe even while cut off, since the vantage has no worker that is not.
+    pub is_last_resort: bool,
     pub terms: Terms,
 }
 
 /// The coordinator's settings that bind a worker.
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Terms {
     rubric: Rubric,
     allow_private: bool,

@@ -21,6 +21,7 @@ use crate::collect::journal::Journal;
 
 /// A segment is closed once it holds this much.
 const SEGMENT_BYTES: usize = 1024 * 1024;
+const MAX_WAITING_BYTES: usize = 2 * SEGMENT_BYTES;
 
 pub(super) struct Outbox<'a> {
     list: &'a TargetList,
@@ -149,6 +150,10 @@ impl Journal for Outbox<'_> {
 
     fn next_capture(&self) -> u64 {
         self.next_capture
+    }
+
+    fn is_backed_up(&self) -> bool {
+        self.closed.iter().map(Vec::len).sum::<usize>() > MAX_WAITING_BYTES
     }
 
     fn lanes_begin(&mut self) {

@@ -31,7 +31,16 @@ pub(super) fn split(list: &TargetList, memory: &Memory, is_paced: bool) -> Vec<S
     let mut groups = Groups((0..blocks.len()).collect());
 
     let mut domains = BTreeMap::<&str, Vec<usize>>::new();
-    (0..blocks.len()).for_each(|host| domains.entry(&blocks[host].domain).or_default().push(host));
+    // A host that redirects into a domain spends its rate too, and so goes in one of its parts.
+    let domains_of = |hosts: &[usize]| -> BTreeSet<&str> {
+        let asked = hosts.iter().flat_map(|&h| memory.redirects_of(name(h)).chain([name(h)]));
+        asked.map(registrable_domain).collect()
+    };
+    for host in 0..blocks.len() {
+        domains_of(&[host])
+            .into_iter()
+            .for_each(|domain| domains.entry(domain).or_default().push(host));
+    }
     for hosts in domains.values() {
         let together = match hosts.len().div_ceil(TURNS_FOR_A_PACED_DOMAIN) {
             parts if is_paced => hosts.len().div_ceil(parts.min(MAX_PARTS_OF_A_PACED_DOMAIN)),
@@ -59,12 +68,11 @@ pub(super) fn split(list: &TargetList, memory: &Memory, is_paced: bool) -> Vec<S
         }
     }
 
-    let domains_of = |hosts: &Vec<usize>| -> BTreeSet<&str> {
-        let asked = hosts.iter().flat_map(|&h| memory.redirects_of(name(h)).chain([name(h)]));
-        asked.map(registrable_domain).collect()
-    };
     let mut parts = HashMap::<&str, u32>::new();
-    packed.iter().flat_map(domains_of).for_each(|domain| *parts.entry(domain).or_default() += 1);
+    packed
+        .iter()
+        .flat_map(|hosts| domains_of(hosts))
+        .for_each(|domain| *parts.entry(domain).or_default() += 1);
     let shard = |mut hosts: Vec<usize>| {
         hosts.sort_unstable();
         let shared = domains_of(&hosts).into_iter().filter(|domain| parts[domain] > 1);
@@ -132,21 +140,37 @@ mod tests {
         assert!(rates.len() == 101 && rates.values().all(|rate| *rate == 1.0));
     }
 
-    #[test]
-    fn hosts_that_lead_to_one_another_or_to_the_same_stranger_go_together() {
-        let list = list("abcde".chars().map(|name| format!("{name}.test")));
-        let capture = |host: &str| {
+    fn having_seen(redirects: impl IntoIterator<Item = [String; 2]>) -> Memory {
+        let capture = |host: String| {
             let request =
                 Request::new(Method::Get, format!("https://{host}.test").parse().unwrap());
             let skip = Skip::new(SkipReason::OwnFault, "");
             Capture::skipped(Step::Request, request, skip, Timestamp::UNIX_EPOCH)
         };
         let mut memory = Memory::default();
-        for hops in [["a", "e"], ["b", "unlisted"], ["d", "unlisted"]] {
+        for hops in redirects {
             memory.learn_redirects(&hops.map(capture), Timestamp::UNIX_EPOCH);
         }
+        memory
+    }
+
+    #[test]
+    fn hosts_that_lead_to_one_another_or_to_the_same_stranger_go_together() {
+        let list = list("abcde".chars().map(|name| format!("{name}.test")));
+        let hops = [["a", "e"], ["b", "unlisted"], ["d", "unlisted"]];
+        let memory = having_seen(hops.map(|hops| hops.map(str::to_owned)));
         let names = |shard: &Shard| shard.hosts.iter().map(|h| &list.host(h.start)[..1]).collect();
         let shards: Vec<String> = split(&list, &memory, true).iter().map(names).collect();
         assert_eq!(shards, ["ae", "bd", "c"]);
+    }
+
+    #[test]
+    fn redirects_into_a_domain_do_not_cut_its_rate_into_slivers() {
+        let own = (0..20).map(|n| format!("h{n}.big.test"));
+        let list = list(own.chain((0..200).map(|n| format!("r{n}.test"))));
+        let memory = having_seen((0..200).map(|n| [format!("r{n}"), format!("t{n}.big")]));
+        let shards = split(&list, &memory, true);
+        let parts: Vec<u32> = shards.iter().map(|shard| shard.domain_parts["big.test"]).collect();
+        assert_eq!(parts, [4; 4]);
     }
 }

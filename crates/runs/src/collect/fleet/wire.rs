@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tollscope_archive::PublicKey;
@@ -13,7 +14,7 @@ const VERSION: u32 = 1;
 
 const MAX_LINE_BYTES: usize = 2048;
 /// Anything longer goes in parts. NATS takes 1 MiB unless it is told otherwise.
-const MAX_PART_BYTES: usize = 256 * 1024;
+pub(super) const MAX_PART_BYTES: usize = 256 * 1024;
 /// A worker's events in one delivery, packed or unpacked. The longest probe is under half of this.
 pub(super) const MAX_SEGMENT_BYTES: usize = 32 * 1024 * 1024;
 /// A shard's targets and state, packed or unpacked.
@@ -33,14 +34,28 @@ pub(super) struct Call {
     pub ticket: Ticket,
     /// Random for each claim.
     pub lease: String,
+    pub caller: Caller,
     pub ask: Ask,
+}
+
+/// How a worker stands as it calls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Caller {
+    /// Random for each process, since several may hold one key.
+    pub id: u64,
+    pub clock: Timestamp,
+    pub has_references: bool,
+    /// Whether none of them answered its last check.
+    pub is_cut_off: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Ask {
     /// Asks for the shard, and for its order from this byte on.
-    Claim { offset: usize, has_references: bool },
+    Claim { offset: usize },
+    /// Only renews the lease.
+    Renew,
     /// Brings a part of a segment, which may be empty, and renews the lease.
     Ship { sequence: u64, then: Then },
 }
@@ -70,6 +85,8 @@ pub(super) enum Answer {
     },
     /// The shard is another's, or is done, or its tick is over.
     Gone,
+    /// The caller is cut off, and the shard is kept for a worker that is not.
+    ForAnother,
     Refused {
         why: String,
     },
@@ -167,7 +184,14 @@ mod tests {
 
     fn call() -> Call {
         let ask = Ask::Ship { sequence: 3, then: Then::NextPart };
-        Call { ticket: Ticket { round: "r".to_owned(), shard: 7 }, lease: "l".to_owned(), ask }
+        let caller =
+            Caller { id: 1, clock: Timestamp::UNIX_EPOCH, has_references: true, is_cut_off: false };
+        Call {
+            ticket: Ticket { round: "r".to_owned(), shard: 7 },
+            lease: "l".to_owned(),
+            caller,
+            ask,
+        }
     }
 
     proptest! {

@@ -1,24 +1,28 @@
 //! A member of a vantage: draws tickets while it has turns to spare, and works their shards.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::PullConsumer;
 use async_nats::jetstream::{AckKind, Message};
 use futures_util::{FutureExt, StreamExt, stream};
-use tokio::sync::{mpsc, oneshot};
-use tokio::time::{sleep, timeout};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout};
 use tollscope_archive::Archive;
 use tollscope_archive::shipping::WorkerKey;
-use tollscope_net::Client;
+use tollscope_evidence::Probe;
+use tollscope_net::{Client, now};
 
 use super::lease::{Lease, Loss};
 use super::link::{self, Link};
 use super::order::Order;
 use super::queue::{self, Queue};
-use super::{FleetError, Nats, News, Notify, tell, wire};
+use super::wire::{Caller, MAX_PART_BYTES};
+use super::{FleetError, Nats, News, Notify, random, tell, wire};
+use crate::References;
 use crate::collect::machine::Machine;
 use crate::collect::{Limits, Notice};
+use crate::references::ask_reference;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// Long enough that a worker that is refused keeps no ticket from those that are not.
@@ -32,6 +36,10 @@ pub struct Worker {
     pub(super) client: Client,
     pub(super) limits: Limits,
     pub(super) machine: Machine,
+    /// The bytes that may be on their way to the coordinator at once.
+    pub(super) uplink: Semaphore,
+    id: u64,
+    has_found_queue: Cell<bool>,
     /// So that a fault that lasts is told once.
     last_trouble: RefCell<String>,
 }
@@ -51,6 +59,9 @@ impl Worker {
             link: Link::connect(nats, &link::inbox(vantage)).await?,
             vantage: vantage.to_owned(),
             machine: Machine::new(limits.concurrency),
+            uplink: Semaphore::new(MAX_PART_BYTES),
+            id: random(),
+            has_found_queue: Cell::new(false),
             last_trouble: RefCell::default(),
             key,
             client,
@@ -60,13 +71,19 @@ impl Worker {
 
     /// Works until `stop` is ready, and then hands back what it holds. The future must stay on one
     /// thread.
-    pub async fn run(&self, stop: impl Future<Output = ()>, notify: &dyn Fn(Notice<'_>)) {
+    pub async fn run(
+        &self,
+        stop: impl Future<Output = ()>,
+        notify: &dyn Fn(Notice<'_>),
+    ) -> Result<(), FleetError> {
         let (stop, (sender, mut granted)) = (stop.shared(), mpsc::unbounded_channel());
         let take_shards = async move {
             let mut consumer = None;
             loop {
                 // Turns are given in order, so this waits until every host that we hold has had one.
                 drop(self.machine.turns.acquire().await);
+                // Nor is more taken on while results are waiting to leave.
+                drop(self.uplink.acquire().await);
                 let Some(grant) = self.next_shard(&mut consumer, notify).await else { continue };
                 let (starting, has_begun) = oneshot::channel();
                 let _ = sender.send((grant, starting));
@@ -83,7 +100,25 @@ impl Worker {
             },
         );
         let both = async { tokio::join!(until_stopped, work) };
-        tokio::select! { _ = both => {}, () = self.link.report(notify) => {} }
+        let denied = self.link.report(notify, || !self.has_found_queue.get());
+        tokio::select! { _ = both => Ok(()), error = denied => Err(error) }
+    }
+
+    pub(super) fn as_caller(&self) -> Caller {
+        let has_references = self.limits.references != References::Off;
+        Caller {
+            id: self.id,
+            clock: now(),
+            has_references,
+            is_cut_off: self.machine.is_cut_off.get(),
+        }
+    }
+
+    /// A check that belongs to no shard, to learn whether the connection is back.
+    async fn check_again(&self) {
+        let ask = async |url| ask_reference(&self.client, url).await;
+        let round = async { Probe::new(self.limits.references.ask_each(&ask).await) };
+        self.machine.check(Instant::now(), Duration::ZERO, round).await;
     }
 
     async fn next_shard(
@@ -94,8 +129,9 @@ impl Worker {
         let message = match self.draw(consumer, notify).await {
             Ok(message) => message?,
             Err(error) => {
-                let trouble = format!("waiting for the queue of {}: {error}", self.vantage);
-                self.trouble(notify, News::NatsFault, trouble);
+                let news =
+                    if self.has_found_queue.get() { News::NatsFault } else { News::QueueAwaited };
+                self.trouble(notify, news, format!("waiting for the queue: {error}"));
                 sleep(RETRY_PAUSE).await;
                 return None;
             }
@@ -118,6 +154,15 @@ impl Worker {
                 return Some(grant);
             }
             Err(Loss::Gone) => {}
+            Err(Loss::ForAnother) => {
+                self.trouble(
+                    notify,
+                    News::CutOff,
+                    "no reference answers, so shards are left to others".to_owned(),
+                );
+                sleep(REFUSED_PAUSE).await;
+                self.check_again().await;
+            }
             Err(Loss::Silence) => {
                 self.trouble(notify, News::NatsFault, "no coordinator answers".to_owned());
             }
@@ -138,11 +183,12 @@ impl Worker {
             Some(consumer) => consumer,
             None => {
                 let found = Queue::new(&self.link.client, &self.vantage).consumer().await?;
-                let (vantage, key) = (&self.vantage, self.key.public());
+                self.has_found_queue.set(true);
                 tell(
                     notify,
                     News::WorkerReady,
-                    format!("working for {vantage} with the key {key}"),
+                    &self.vantage,
+                    format!("working with the key {}", self.key.public()),
                 );
                 consumer.insert(found)
             }
@@ -152,7 +198,7 @@ impl Worker {
 
     fn trouble(&self, notify: Notify<'_>, news: News, message: String) {
         if self.last_trouble.replace(message.clone()) != message {
-            tell(notify, news, message);
+            tell(notify, news, &self.vantage, message);
         }
     }
 }

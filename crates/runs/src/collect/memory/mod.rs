@@ -29,6 +29,8 @@ const LONG_CRAWL_DELAY: Duration = Duration::from_secs(60);
 const ROBOTS_COPY_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// After this long with no news, earlier blocks no longer lengthen the next back-off.
 const STRIKE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// For one host, which could otherwise make up a new name for every answer.
+const MAX_REDIRECTS_KEPT: usize = 16;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Memory {
@@ -45,9 +47,13 @@ pub(super) struct Memory {
     resting: BTreeMap<String, (Timestamp, i64)>,
     /// The hosts that the last tick did not finish.
     unfinished: BTreeMap<String, Resume>,
-    /// In a fleet: the other hosts to which each host has redirected, and when it last did.
+    /// The other hosts to which each host has redirected, and when it last did. A fleet keeps them
+    /// in one shard.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     redirects: BTreeMap<String, BTreeMap<String, Timestamp>>,
+    /// The last tick of a fleet that ended with no shard in a worker's hands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settled_tick: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -107,7 +113,10 @@ impl Backoff {
         grade: &Grade,
         tick_start: Timestamp,
     ) -> Self {
-        let strikes = earlier.map_or(0, |earlier| earlier.strikes).saturating_add(1);
+        // Requests that were on their way together meet one block, and not several in a row.
+        let is_new = earlier.is_none_or(|earlier| earlier.since < tick_start);
+        let strikes =
+            earlier.map_or(0, |earlier| earlier.strikes).saturating_add(is_new.into()).max(1);
         let asked =
             capture.reply.response().and_then(|r| retry_after(r.head(), capture.started_at));
         let wait = asked.unwrap_or(FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(strikes - 1)));
@@ -253,7 +262,22 @@ impl Memory {
             _ => false,
         };
         event.captures().iter().for_each(|capture| self.learn_rest(capture));
+        if !matches!(event, Event::Check(_)) {
+            self.learn_redirects(event.captures(), tick_start);
+        }
         began_backoff
+    }
+
+    /// Notes the other hosts that a probe was led to.
+    pub fn learn_redirects(&mut self, captures: &[Capture], tick_start: Timestamp) {
+        let mut hosts = captures.iter().map(|capture| host_of(&capture.request.url));
+        let Some(first) = hosts.next() else { return };
+        for other in hosts.filter(|host| *host != first) {
+            let known = self.redirects.entry(first.to_owned()).or_default();
+            if known.len() < MAX_REDIRECTS_KEPT || known.contains_key(other) {
+                known.insert(other.to_owned(), tick_start);
+            }
+        }
     }
 
     fn learn_method(
@@ -304,8 +328,11 @@ impl Memory {
 
     fn back_off_host(&mut self, capture: &Capture, grade: &Grade, tick_start: Timestamp) {
         let host = host_of(&capture.request.url);
-        let backoff = Backoff::after(self.hosts.get(host), capture, grade, tick_start);
-        self.hosts.insert(host.to_owned(), backoff);
+        let earlier = self.hosts.get(host);
+        let backoff = Backoff::after(earlier, capture, grade, tick_start);
+        if earlier.is_none_or(|earlier| earlier.until() <= backoff.until()) {
+            self.hosts.insert(host.to_owned(), backoff);
+        }
     }
 
     /// Notes where each host stopped, once every target has its row.

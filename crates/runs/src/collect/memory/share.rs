@@ -4,13 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use tollscope_archive::TargetList;
-use tollscope_evidence::{Capture, host_of};
 
 use super::Memory;
 use crate::robots::origin_of;
-
-/// For one host, which could otherwise make up a new name for every answer.
-const MAX_REDIRECTS_KEPT: usize = 16;
 
 impl Memory {
     /// All that bears on these targets. A redirect can lead anywhere, so that includes every host
@@ -32,18 +28,7 @@ impl Memory {
             resting: self.resting.clone(),
             unfinished: pick(&self.unfinished, hosts.iter().map(|&host| host.to_owned())),
             redirects: BTreeMap::new(),
-        }
-    }
-
-    /// Notes the other hosts that a probe was led to.
-    pub fn learn_redirects(&mut self, captures: &[Capture], tick_start: Timestamp) {
-        let mut hosts = captures.iter().map(|capture| host_of(&capture.request.url));
-        let Some(first) = hosts.next() else { return };
-        for other in hosts.filter(|host| *host != first) {
-            let known = self.redirects.entry(first.to_owned()).or_default();
-            if known.len() < MAX_REDIRECTS_KEPT || known.contains_key(other) {
-                known.insert(other.to_owned(), tick_start);
-            }
+            settled_tick: None,
         }
     }
 

@@ -10,6 +10,8 @@ use super::log::Log;
 use crate::nats::NatsArgs;
 use crate::values;
 
+const DEFAULT_LEASE: Duration = Duration::from_secs(30);
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Fleet")]
 pub struct FleetArgs {
@@ -20,9 +22,9 @@ pub struct FleetArgs {
     #[arg(long, value_name = "VANTAGE=KEY", value_parser = trusted_key)]
     trust: Vec<(String, PublicKey)>,
 
-    /// How long a worker may be out of touch before its shards go to others
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = values::lease)]
-    lease: Duration,
+    /// How long a worker may be out of touch before its shards go to others [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = values::lease)]
+    lease: Option<Duration>,
 }
 
 fn trusted_key(text: &str) -> Result<(String, PublicKey), String> {
@@ -35,7 +37,10 @@ impl FleetArgs {
     pub async fn connect(&self, names: &[String], log: &Log) -> Result<Option<Fleet>> {
         let Some(nats) = self.nats.nats()? else {
             ensure!(names.len() == 1, "one machine is one vantage; several need --nats");
-            ensure!(self.trust.is_empty(), "--trust is for a fleet, which needs --nats");
+            ensure!(
+                self.trust.is_empty() && self.lease.is_none(),
+                "--trust and --lease are for a fleet, which needs --nats"
+            );
             return Ok(None);
         };
         if let Some((stray, _)) = self.trust.iter().find(|(name, _)| !names.contains(name)) {
@@ -60,6 +65,6 @@ impl FleetArgs {
                 "with no --trust, any worker that NATS lets in is believed",
             );
         }
-        Ok(Some(Fleet::connect(&nats, vantages, self.lease).await?))
+        Ok(Some(Fleet::connect(&nats, vantages, self.lease.unwrap_or(DEFAULT_LEASE)).await?))
     }
 }

@@ -87,9 +87,11 @@ impl Log {
             Notice::WriteFailed(error) => {
                 self.error("write-failed", &format!("the tick ends early: {error}"))
             }
-            Notice::Fleet(news, message) if news.is_warning() => self.warn(news.as_str(), message),
-            Notice::Fleet(news, message) => {
-                self.write("info", news.as_str(), Some(message), json!({}))
+            Notice::Fleet { news, vantage, message } => {
+                let level = if news.is_warning() { "warning" } else { "info" };
+                let message =
+                    vantage.map_or(message.to_owned(), |name| format!("{name}: {message}"));
+                self.write(level, news.as_str(), Some(&message), json!({"vantage": vantage}))
             }
             _ => {}
         }

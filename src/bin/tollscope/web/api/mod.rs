@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tollscope::Quote;
 use tollscope_archive::history::{FullRow, History};
+use tollscope_archive::vantages::compare;
 use tollscope_archive::view::{Endpoint, HostEvent, Spread, WITHHELD};
 use tollscope_evidence::{EndpointId, Url, host_of, normal_url, parse_url};
 
@@ -88,21 +89,24 @@ fn latest_of(visit: &Visit, Page { items, next }: Page<&Endpoint>) -> Answer {
 
 /// Ordered by id, which no tick changes, so a walk misses nothing that was there when it began.
 pub fn endpoints(visit: &Visit) -> Answer {
-    visit.allow_only(&[&filter::NAMES[..], &["url", "disputed", "cursor", "limit"]].concat())?;
+    visit.allow_only(&[&filter::NAMES[..], &["url", "disagree", "cursor", "limit"]].concat())?;
     let (filter, limit) = (Filter::of(visit)?, limit(visit)?);
     let cursor = visit.text("cursor").unwrap_or("ep_0000000000000000.").split_once('.');
     let cursor = cursor.and_then(|(id, vantage)| Some((id.parse::<EndpointId>().ok()?, vantage)));
     let (id, vantage) =
         cursor.ok_or_else(|| Refusal::bad("cursor: give the next of an earlier page"))?;
     let url = visit.text("url").map(with_normal_form).transpose()?;
-    let disputed = visit.parsed::<bool>("disputed")?;
-    let is_disputed =
-        |one: &Endpoint| disagree(visit, &visit.view.with_id(one.id).collect::<Vec<_>>());
+    let wants_disagreement = visit.parsed::<bool>("disagree")?;
+    let is_disagreed_on = |one: &Endpoint| {
+        !visit.view.is_retired(&one.vantage)
+            && disagree(visit, &visit.view.with_id(one.id).collect::<Vec<_>>())
+    };
     let is_wanted = |one: &&Endpoint| {
         one.latest.is_some()
             && filter.takes(one)
-            && disputed
-                .is_none_or(|wanted| wanted == (visit.has_several_vantages() && is_disputed(one)))
+            && wants_disagreement.is_none_or(|wanted| {
+                wanted == (visit.has_several_vantages() && is_disagreed_on(one))
+            })
             && url.as_ref().is_none_or(|url| is_at(one, url))
     };
     latest_of(
@@ -144,6 +148,13 @@ pub fn lookup(visit: &Visit) -> Answer {
 pub fn endpoint(visit: &Visit) -> Answer {
     visit.allow_only(&[])?;
     details(visit, visit.endpoint(0)?)
+}
+
+pub fn vantages(visit: &Visit) -> Answer {
+    visit.allow_only(&[])?;
+    let histories =
+        visit.endpoint(0)?.into_iter().map(|one| visit.view.history(one, NEWEST_CHANGES));
+    Reply::json(&compare(&histories.collect::<Result<Vec<_>, _>>()?)[0])
 }
 
 fn details(visit: &Visit, endpoints: Vec<&Endpoint>) -> Answer {

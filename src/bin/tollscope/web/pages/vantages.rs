@@ -1,7 +1,7 @@
 //! Where vantages disagree.
 
 use maud::html;
-use tollscope_archive::vantages::difference;
+use tollscope_archive::vantages::latest_disagree;
 use tollscope_archive::view::Endpoint;
 
 use crate::web::layout;
@@ -9,18 +9,15 @@ use crate::web::parts::{self, Paging};
 use crate::web::reply::Answer;
 use crate::web::visit::Visit;
 
-/// Whether fresh readings of one endpoint differ in outcome, price or payee. A vantage that is
-/// stale or has no reading neither agrees nor disagrees.
+/// Whether any two vantages that still collect disagree in their latest readings of one endpoint.
 pub fn disagree(visit: &Visit, from_each: &[&Endpoint]) -> bool {
-    let fresh = from_each.iter().filter(|one| !visit.is_stale(one)).filter_map(|one| one.reading());
-    fresh
-        .clone()
-        .enumerate()
-        .any(|(at, a)| fresh.clone().take(at).any(|b| difference(a, b).is_some()))
+    let current = from_each.iter().filter(|one| !visit.view.is_retired(&one.vantage));
+    let latest = current.filter_map(|one| one.latest.as_ref());
+    latest.clone().enumerate().any(|(at, a)| latest.clone().take(at).any(|b| latest_disagree(a, b)))
 }
 
 /// The endpoints that they disagree on, each from every vantage, by id.
-fn disputed(visit: &Visit) -> Vec<Vec<&Endpoint>> {
+fn disagreed_on(visit: &Visit) -> Vec<Vec<&Endpoint>> {
     let first = "ep_0000000000000000".parse().expect("a valid id");
     let all: Vec<&Endpoint> =
         visit.view.from_id(first, "").filter(|_| visit.has_several_vantages()).collect();
@@ -31,8 +28,8 @@ fn disputed(visit: &Visit) -> Vec<Vec<&Endpoint>> {
 }
 
 pub fn page(visit: &Visit) -> Answer {
-    let (mut disputed, paging) = (disputed(visit), Paging::of(visit)?);
-    disputed.sort_by_key(|each| (&each[0].host, &each[0].url));
+    let (mut disagreed_on, paging) = (disagreed_on(visit), Paging::of(visit)?);
+    disagreed_on.sort_by_key(|each| (&each[0].host, &each[0].url));
     layout::page(
         visit,
         "Vantages",
@@ -43,15 +40,16 @@ pub fn page(visit: &Visit) -> Answer {
                 a href={ "/?vantage=" (tick.vantage) } { (tick.vantage) }
                 small.of {
                     (parts::counted(tick.endpoints.rows as usize, "endpoint")) " listed, last sealed " (parts::age(tick.sealed_at, visit.now))
-                    (parts::stale_mark(visit.view.is_stale(&tick.vantage, tick.started_at, visit.now)))
+                    @if visit.view.is_retired(&tick.vantage) { ", and no longer collecting" }
+                    @else { (parts::stale_mark(visit.view.is_stale(&tick.vantage, tick.started_at, visit.now))) }
                 }
             } } }
-            h2 { (parts::counted(disputed.len(), "endpoint")) " with fresh readings that differ" }
-            @if !disputed.is_empty() { table.rows {
-                thead { tr { th { "Endpoint" } @for tick in visit.view.last_ticks() { th { "From " (tick.vantage) } } } }
-                tbody { @for each in paging.slice(&disputed) { tr {
+            h2 { (parts::counted(disagreed_on.len(), "endpoint")) " whose latest readings differ" }
+            @if !disagreed_on.is_empty() { table.rows {
+                thead { tr { th { "Endpoint" } @for tick in visit.view.current_ticks() { th { "From " (tick.vantage) } } } }
+                tbody { @for each in paging.slice(&disagreed_on) { tr {
                     td.subject { a href={ "/endpoints/" (each[0].id) } { (parts::name(each[0])) } }
-                    @for tick in visit.view.last_ticks() { td {
+                    @for tick in visit.view.current_ticks() { td {
                         @if let Some(one) = each.iter().find(|one| *one.vantage == tick.vantage) {
                             (parts::latest(visit, one)) (parts::stale_mark(visit.is_stale(one)))
                             small.of { (tick.vantage) @if let Some(reading) = one.reading() { ": " (parts::gist(reading)) } }
@@ -59,7 +57,7 @@ pub fn page(visit: &Visit) -> Answer {
                     } }
                 } } }
             } }
-            (paging.links(visit, disputed.len()))
+            (paging.links(visit, disagreed_on.len()))
         },
     )
 }

@@ -1,5 +1,7 @@
 //! What a desk does about each message of a worker.
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 use tollscope_archive::{PublicKey, Result};
 use tollscope_evidence::text::excerpt;
@@ -9,8 +11,12 @@ use tollscope_net::now;
 use super::{Desk, Holder, Slot, State};
 use crate::collect::fleet::intake::{Intake, Numbering};
 use crate::collect::fleet::order::{Order, Terms};
-use crate::collect::fleet::wire::{self, Answer, Ask, Call, MAX_SEGMENT_BYTES, Then};
+use crate::collect::fleet::wire::{self, Answer, Ask, Call, Caller, MAX_SEGMENT_BYTES, Then};
 use crate::collect::fleet::{News, nonce};
+
+/// A worker dates its captures, and reckons Crawl-delays from times that others wrote.
+const MAX_SKEW: Duration = Duration::from_secs(15);
+const MAX_WORKERS_NOTED: usize = 1024;
 
 impl Desk<'_> {
     /// Answers a worker's message. An error is the archive's.
@@ -22,19 +28,54 @@ impl Desk<'_> {
             {
                 Answer::Gone
             }
-            Ok((key, call, bytes)) => match call.ask {
-                Ask::Claim { has_references: false, .. } if self.intake.is_checked => {
-                    let why = "the worker asks no references, and this tick needs them".to_owned();
-                    Answer::Refused { why }
+            Ok((key, call, bytes)) => {
+                let objection = self.objection(key, &call);
+                match (call.ask, objection) {
+                    (_, Some(objection)) => objection,
+                    (Ask::Claim { offset }, _) => {
+                        return Ok(self.claim(key, &call, offset, part_bytes));
+                    }
+                    (Ask::Renew, _) => match Self::holder(&mut self.slots, key, &call) {
+                        Some(_) => Answer::Taken { wind_up: self.is_closing },
+                        None => Answer::Gone,
+                    },
+                    (Ask::Ship { sequence, then }, _) => {
+                        self.ship(key, &call, sequence, then, bytes)?
+                    }
                 }
-                Ask::Claim { offset, .. } => return Ok(self.claim(key, &call, offset, part_bytes)),
-                Ask::Ship { sequence, then } => self.ship(key, &call, sequence, then, bytes)?,
-            },
+            }
         };
         if let Answer::Refused { why } = &answer {
             self.tell(News::WorkerRefused, format!("a message was refused: {why}"));
         }
         Ok((answer, Vec::new()))
+    }
+
+    /// Notes how the caller stands, and says why it may not have the shard that it claims.
+    fn objection(&mut self, key: PublicKey, call: &Call) -> Option<Answer> {
+        let Caller { id, clock, has_references, is_cut_off } = call.caller;
+        self.sound_workers.retain(|&other, heard| other != id && heard.elapsed() < self.lease);
+        let is_waiting = matches!(self.slots[call.ticket.shard].state, State::Waiting { .. });
+        let is_new_claim = is_waiting && matches!(call.ask, Ask::Claim { .. });
+        let skew = now().duration_since(clock).unsigned_abs();
+        let refused = |why: String| Some(Answer::Refused { why });
+        if is_new_claim && !has_references && self.intake.is_checked {
+            return refused("the worker asks no references, and this tick needs them".to_owned());
+        }
+        if is_new_claim && skew > MAX_SKEW {
+            let limit = MAX_SKEW.as_secs();
+            return refused(format!(
+                "the clock of {key} is more than {limit} s from the coordinator's"
+            ));
+        }
+        if is_cut_off && self.intake.is_checked {
+            self.tell(News::CutOff, format!("a worker with the key {key} reaches no reference"));
+            return (is_new_claim && !self.sound_workers.is_empty()).then_some(Answer::ForAnother);
+        }
+        if self.sound_workers.len() < MAX_WORKERS_NOTED {
+            self.sound_workers.insert(id, Instant::now());
+        }
+        None
     }
 
     fn holder<'s>(slots: &'s mut [Slot], key: PublicKey, call: &Call) -> Option<&'s mut Holder> {
@@ -84,6 +125,7 @@ impl Desk<'_> {
             rested: slot.asked_at.map(|at| now().duration_since(at).try_into().unwrap_or_default()),
             lease: self.lease,
             domain_parts: slot.shard.domain_parts.clone(),
+            is_last_resort: call.caller.is_cut_off,
             terms: Terms::of(self.limits, self.deadline.saturating_duration_since(Instant::now())),
         };
         slot.grants += 1;
@@ -133,7 +175,7 @@ impl Desk<'_> {
                 .and_then(|segment| self.intake.vet(&segment, &holder.numbering))
         };
         match vetted {
-            Ok(events) => self.intake.take(events, &mut holder.numbering)?,
+            Ok(events) => self.intake.take(events, &mut holder.numbering, key)?,
             // Nothing more counts under this lease, and it is left to run out: the worker may
             // not hear of this before then.
             Err(why) => {

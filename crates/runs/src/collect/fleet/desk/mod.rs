@@ -4,7 +4,7 @@ mod calls;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -37,6 +37,8 @@ pub(super) struct Desk<'t> {
     deadline: Instant,
     round: String,
     slots: Vec<Slot>,
+    /// The workers that are not cut off, and when each was last heard.
+    sound_workers: HashMap<u64, Instant>,
     told: HashSet<String>,
     notify: Notify<'t>,
 }
@@ -92,6 +94,7 @@ impl<'t> Desk<'t> {
             ran_out_of_time: false,
             last_grant: None,
             round: nonce(),
+            sound_workers: HashMap::new(),
             told: HashSet::new(),
             intake,
             vantage,
@@ -136,7 +139,7 @@ impl<'t> Desk<'t> {
     /// Tells a thing once, so that a worker cannot fill the log.
     pub fn tell(&mut self, news: News, message: String) {
         if self.told.len() < MAX_THINGS_TOLD && self.told.insert(message.clone()) {
-            tell(self.notify, news, format!("{}: {message}", self.vantage.name));
+            tell(self.notify, news, &self.vantage.name, message);
         }
     }
 

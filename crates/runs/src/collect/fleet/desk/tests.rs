@@ -14,6 +14,7 @@ use tollscope_health::Rubric;
 use super::*;
 use crate::collect::fleet::order::Order;
 use crate::collect::fleet::outbox::Outbox;
+use crate::collect::fleet::random;
 use crate::collect::fleet::wire::{self, Answer, Ask, Call, Then};
 use crate::collect::journal::Journal;
 use crate::collect::memory::Memory;
@@ -56,23 +57,31 @@ struct Caller {
     key: WorkerKey,
     ticket: Ticket,
     lease: String,
+    stands: wire::Caller,
 }
 
 impl Caller {
     fn of(desk: &Desk<'_>, shard: usize) -> Self {
         let ticket = Ticket { round: desk.round.clone(), shard };
-        Self { key: WorkerKey::generate().unwrap(), ticket, lease: nonce() }
+        let stands =
+            wire::Caller { id: random(), clock: now(), has_references: true, is_cut_off: false };
+        Self { key: WorkerKey::generate().unwrap(), ticket, lease: nonce(), stands }
     }
 
     fn call(&self, desk: &mut Desk<'_>, ask: Ask, bytes: &[u8]) -> (Answer, Vec<u8>) {
-        let call = Call { ticket: self.ticket.clone(), lease: self.lease.clone(), ask };
+        let call = Call {
+            ticket: self.ticket.clone(),
+            lease: self.lease.clone(),
+            caller: self.stands,
+            ask,
+        };
         desk.answer(&call.signed(bytes, &self.key), 100).unwrap()
     }
 
     fn claim(&self, desk: &mut Desk<'_>) -> Option<Order> {
         let mut packed = Vec::new();
         loop {
-            let ask = Ask::Claim { offset: packed.len(), has_references: true };
+            let ask = Ask::Claim { offset: packed.len() };
             let (Answer::Granted { is_last_part }, part) = self.call(desk, ask, &[]) else {
                 return None;
             };
@@ -194,4 +203,48 @@ async fn a_failure_is_judged_by_its_own_workers_checks_however_their_segments_in
     });
     let refused = "R2 tcp-refused vantage-checked";
     assert_eq!(rows.await, ["R20 vantage-fault", UNSEEN, refused, refused]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_worker_that_is_cut_off_gets_a_shard_only_while_no_other_is_heard() {
+    tick(async |desk| {
+        let (sound, mut cut_off) = (Caller::of(desk, 0), Caller::of(desk, 1));
+        cut_off.stands.is_cut_off = true;
+        assert!(!sound.claim(desk).unwrap().is_last_resort);
+        assert_eq!(cut_off.call(desk, Ask::Claim { offset: 0 }, &[]).0, Answer::ForAnother);
+        tokio::time::advance(LEASE).await;
+        assert!(cut_off.claim(desk).unwrap().is_last_resort);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_worker_whose_clock_is_wrong_gets_no_shard() {
+    tick(async |desk| {
+        let mut worker = Caller::of(desk, 0);
+        worker.stands.clock += Duration::from_secs(60);
+        let (answer, _) = worker.call(desk, Ask::Claim { offset: 0 }, &[]);
+        assert!(matches!(&answer, Answer::Refused { why } if why.contains("clock")), "{answer:?}");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn blocks_that_several_shards_meet_in_one_tick_are_one_strike() {
+    tick(async |desk| {
+        for shard in [0, 1] {
+            let (worker, url) = (Caller::of(desk, shard), URLS[2 * shard]);
+            worker.claim(desk).unwrap();
+            let hops = [(url, 302), ("http://hub.test/", 429)]
+                .map(|(url, status)| capture(Step::Request, url, Some(status)));
+            let probe = tollscope_evidence::Probe::new(hops.into()).unwrap();
+            assert_eq!(
+                worker.ship(desk, 0, &segment(&[Event::Probed { target: 0, probe }])),
+                TAKEN
+            );
+        }
+        let held = &serde_json::to_value(&desk.intake.memory).unwrap()["hosts"]["hub.test"];
+        assert_eq!([&held["strikes"], &held["seconds"]], [1, 1800]);
+    })
+    .await;
 }
