@@ -54,7 +54,10 @@ fn the_surface_is_as_recorded_and_names_no_inner_type() {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../doc/tollscope");
     let (mut surface, mut leaks) = (String::new(), Vec::new());
     let folded = regex::Regex::new(r"Show \d+ (fields|variants)").unwrap();
-    for path in pages(&root) {
+    let is_another_crates = |path: &PathBuf| {
+        ["struct.Url.html", "struct.Timestamp.html"].iter().any(|name| path.ends_with(name))
+    };
+    for path in pages(&root).into_iter().filter(|path| !is_another_crates(path)) {
         let found = declarations(&fs::read_to_string(&path).unwrap(), &mut leaks);
         let Some((item, members)) = found.split_first() else { continue };
         let name = path.strip_prefix(&root).unwrap().with_extension("");

@@ -39,7 +39,7 @@ fn one_route_takes_five_requests_and_the_report_says_so() {
         server.requests()[4].header("access-control-request-headers"),
         Some("payment-signature")
     );
-    assert_has(&report, json!({"requests": 5, "result": "passed", "format": 1}));
+    assert_has(&report, json!({"requests": 5, "result": "passed", "version": 1}));
     assert_eq!(
         (code, finding_ids(&report)),
         (0, vec!["resource-missing", "bazaar-missing", "listing-drift"])

@@ -198,7 +198,7 @@ fn a_damaged_state_is_named_and_collecting_goes_on_and_no_export_replaces_the_ke
     world.list("a/x").tick(&[]);
     world
         .run(&["export", "--out", "archive/private/signing-key.json"])
-        .assert_refused("the archive's own files");
+        .assert_refused("an archive's own files");
     std::fs::remove_file(world.path("archive/chain/00000001/state.json.zst")).unwrap();
     let next = Run::of(&mut world.collector(&UNPACED));
     assert!(next.code == 0 && next.stderr.contains("state-lost"), "{}", next.stderr);

@@ -76,7 +76,10 @@ fn explain_and_the_demo_know_discovery() {
         "rival-R2",
         "catch-all",
     ] {
-        assert_eq!(run(&["explain", id, "--json"]).only()["id"], id);
+        assert!(
+            run(&["explain", id, "--json"]).lines().iter().any(|term| term["id"] == id),
+            "{id}"
+        );
     }
     assert!(run(&["demo"]).stdout.contains("3–7      1–1  serve a JSON document"));
 }

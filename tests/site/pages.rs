@@ -69,7 +69,7 @@ fn an_observation_marks_its_evidence_and_its_command_verifies_it() {
         text.split("tollscope verify --archive DIR ").nth(1).unwrap().split(' ').take(6).collect();
     assert_has(
         &world.run(&[&["verify", "--json"], &command[..]].concat()).only(),
-        serde_json::json!({"ok": true, "ticks": 1}),
+        serde_json::json!({"passed": true, "ticks": 1}),
     );
 }
 
@@ -118,7 +118,7 @@ fn a_corrected_reading_is_marked_or_left_out_wherever_it_would_count() {
     for path in ["/changes?host=A.test.", "/changes.atom"] {
         assert_shows(&site.text(path), &["(under a correction)"]);
     }
-    assert_eq!(site.json("/changes")["items"][0]["corrected"], true);
+    assert_eq!(site.json("/changes")["items"][0]["host_corrected"], true);
 }
 
 #[test]
@@ -209,4 +209,23 @@ fn every_link_of_the_demo_leads_somewhere_and_no_page_calls_an_endpoint_dead() {
         &site.text("/changes"),
         &["images.sample.test", "4 endpoints now", "a new price", "a new payee"],
     );
+}
+
+/// The fixture was written by the first release. Never make it again.
+#[test]
+fn a_fleets_tick_a_census_and_an_audit_of_format_1_open_whole_and_verify() {
+    let world = World::new(|_| paywall());
+    let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    copy_folder(&fixtures.join("archive-1-mixed"), &world.path("archive"));
+    let verified = world.run(&["verify", "--json"]).only();
+    assert_has(&verified, serde_json::json!({"passed": true, "ticks": 2, "audits": 1}));
+    let raw = world.run(&["history", "weather.sample.test", "--raw", "--vantage", "lima"]).stdout;
+    assert_shows(&raw, &["0.015 USDC on Base", "by the worker d68fd525"]);
+
+    let site = Served::start(&world, &[]);
+    assert_shows(&site.text("/vantages"), &["paris 3 endpoints", "lima 3 endpoints"]);
+    assert_shows(&site.text("/census/3"), &["near-miss"]);
+    assert_shows(&site.text("/audits/4"), &["shop.sample.test", "Provable"]);
+    world.write("census.json", &site.page("/census/3/census.json"));
+    assert_eq!(world.run(&["census", "guard", "census.json"]).code, 0);
 }
