@@ -40,7 +40,7 @@ struct Table<'t> {
 
 /// The same list with each bare host as a URL on the same line, so that the reader of target lists
 /// accounts for every row. A list that has no bare host comes back as it is.
-pub(crate) fn as_urls(text: String) -> Result<String, String> {
+pub fn as_urls(text: String) -> Result<String, String> {
     let plain: String =
         text.lines().flat_map(|line| [if is_comment(line) { "" } else { line }, "\n"]).collect();
     if let Ok(json) = Json::parse(&plain) {

@@ -8,6 +8,8 @@
 
 mod coordinator;
 mod desk;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod intake;
 mod lease;
 mod link;
