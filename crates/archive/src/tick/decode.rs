@@ -19,6 +19,7 @@ pub(crate) struct Stored<'a> {
     pub worker: Option<PublicKey>,
     /// Its records, the metadata last.
     pub records: Vec<WarcRecord<'a>>,
+    blocks: Blocks<'a>,
 }
 
 impl<'a> Stored<'a> {
@@ -29,17 +30,30 @@ impl<'a> Stored<'a> {
 
     /// The stored bytes of one capture's `request` or `response`.
     pub fn block(&self, number: u64, part: &str) -> Option<&'a [u8]> {
-        find_block(&self.records, number, part)
+        self.blocks.get(number, part)
     }
 }
 
-fn find_block<'a>(records: &[WarcRecord<'a>], number: u64, part: &str) -> Option<&'a [u8]> {
-    let is_it = |record: &&WarcRecord<'a>| {
-        let mut parts = record.id.trim_end_matches('>').rsplit(':');
-        parts.next() == Some(part)
-            && parts.next().and_then(|digits| digits.parse().ok()) == Some(number)
-    };
-    records.iter().find(is_it).map(|record| record.block)
+/// An event's blocks, sorted by capture and part, since a peer chooses how many there are.
+struct Blocks<'a>(Vec<((u64, &'a str), &'a [u8])>);
+
+impl<'a> Blocks<'a> {
+    fn of(records: &[WarcRecord<'a>]) -> Self {
+        let named = |record: &WarcRecord<'a>| {
+            let mut parts = record.id.trim_end_matches('>').rsplit(':');
+            let (part, number) = (parts.next()?, parts.next()?.parse().ok()?);
+            Some(((number, part), record.block))
+        };
+        let mut blocks: Vec<_> = records.iter().filter_map(named).collect();
+        blocks.sort_by_key(|&(name, _)| name);
+        Self(blocks)
+    }
+
+    /// The first of that name.
+    fn get(&self, number: u64, part: &str) -> Option<&'a [u8]> {
+        let at = self.0.partition_point(|&(name, _)| name < (number, part));
+        self.0.get(at).filter(|(name, _)| *name == (number, part)).map(|&(_, block)| block)
+    }
 }
 
 /// The events of one frame, for a list of `list_len` targets. It ends at the first fault.
@@ -115,11 +129,12 @@ fn to_event<'a>(
     if first.checked_add(own) != Some(end) {
         return Err("its capture numbers do not add up".to_owned());
     }
+    let blocks = Blocks::of(&records);
     let captures = note
         .captures
         .into_iter()
         .zip(first..end)
-        .map(|(note, number)| to_capture(note, find_block(&records, number, "response")));
+        .map(|(note, number)| to_capture(note, blocks.get(number, "response")));
     let probe = Probe::new(captures.collect::<Result<_, _>>()?);
     let event = match (note.event, probe, &targets[..], note.skip.zip(note.at)) {
         (Kind::Check, Some(probe), [], None) => Event::Check(probe),
@@ -132,7 +147,7 @@ fn to_event<'a>(
         }
         (kind, ..) => return Err(format!("it lacks what a {kind} event has")),
     };
-    Ok(Stored { event, first, worker: note.worker, records })
+    Ok(Stored { event, first, worker: note.worker, records, blocks })
 }
 
 fn to_capture(note: CaptureNote<Url>, received: Option<&[u8]>) -> Result<Capture, String> {

@@ -3,6 +3,7 @@
 mod filing;
 mod forgery;
 mod recovery;
+mod shipping;
 mod tampering;
 
 use std::path::PathBuf;
