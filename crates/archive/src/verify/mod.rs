@@ -142,9 +142,11 @@ pub fn verify(archive: &Archive, options: &Options) -> Report {
             // Within the whole archive, a damaged list is reported where it is sealed.
             let loaded = archive.list(list);
             let is_reported = whole
-                && list
-                    .entry
-                    .is_some_and(|at| archive.entry(at).and_then(|e| e.checked(LIST)).is_err());
+                && list.entry.is_some_and(|at| match archive.entry(at) {
+                    Ok(holder) => holder.seal.file(LIST).is_some() && holder.checked(LIST).is_err(),
+                    // The chain's check has not reported an entry beyond its end.
+                    Err(_) => !found.errors.is_empty(),
+                });
             if is_reported { loaded.ok() } else { found.note(loaded) }
         });
         let each = group

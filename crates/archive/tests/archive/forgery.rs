@@ -115,3 +115,16 @@ fn a_seal_by_another_key_of_a_later_format_or_with_a_path_in_it_is_refused() {
     });
     sample.assert_broken("seal.json", "not a plain file name");
 }
+
+#[test]
+fn a_tick_whose_list_is_sealed_nowhere_does_not_verify() {
+    let elsewhere = |entry: u64| {
+        forged("record.json", |record| {
+            let mut record: Value = serde_json::from_str(&record).unwrap();
+            record["plan"]["list"]["entry"] = entry.into();
+            record.to_string()
+        })
+    };
+    elsewhere(0).assert_broken("00000000/list.jsonl.zst", "it is missing");
+    elsewhere(9).assert_broken("00000009/list.jsonl.zst", "it is missing");
+}
