@@ -6,8 +6,11 @@ use tollscope_evidence::{Url, parse_url};
 
 use super::resources::array;
 use super::{Members, Notes, Served};
-use crate::Site;
 use crate::manifest::{Kind, items, rules};
+use crate::{MAX_MANIFEST_BYTES, Site};
+
+/// What the block may take of a document that is over the cap. Resources get the rest.
+const MAX_SLIM_BYTES: usize = MAX_MANIFEST_BYTES / 2;
 
 /// Says whether the manifest now has a valid facilitator of its own.
 pub(super) fn repair(
@@ -57,6 +60,28 @@ pub(super) fn repair(
     }
     members.put("facilitator", mended.to_compact());
     settles
+}
+
+/// Cuts a block that is too large down to what a resolver reads, with as many kinds as fit.
+pub(super) fn slim(members: &mut Members, notes: &mut Notes) {
+    let Some(text) = members.get("facilitator").filter(|text| text.len() > MAX_SLIM_BYTES) else {
+        return;
+    };
+    let Some(block) = Json::parse(text).ok().and_then(Json::object) else {
+        return members.retain(|key, _| key != "facilitator");
+    };
+    let mut slim = Members::of(&block);
+    slim.retain(|key, _| key == "baseUrl");
+    let mut endpoints = Members::of(&block.object("endpoints").unwrap_or_default());
+    endpoints.retain(|key, _| rules::ENDPOINTS.iter().any(|(known, _)| key == *known));
+    slim.put("endpoints", endpoints.to_compact());
+
+    let (all, mut room) = (usable_kinds(&block), MAX_SLIM_BYTES);
+    let fits = |kind: &&str| room.checked_sub(kind.len() + 1).map(|left| room = left).is_some();
+    let kept: Vec<&str> = all.iter().map(|kind| kind.source()).filter(fits).collect();
+    notes.infer("facilitator.kinds", format!("{} of {} kinds fit", kept.len(), all.len()));
+    slim.put("kinds", array(kept.into_iter().map(str::to_owned)));
+    members.put("facilitator", slim.to_compact());
 }
 
 pub(super) fn supported_url(block: &Object<'_>, site: &Site) -> Option<Url> {

@@ -24,6 +24,10 @@ impl Members {
         Self(members)
     }
 
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.position(key).map(|at| self.0[at].1.as_str())
+    }
+
     pub fn put(&mut self, key: &str, value: String) {
         self.put_at(self.0.len(), key, value);
     }

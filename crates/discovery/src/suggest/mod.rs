@@ -196,6 +196,7 @@ fn slimmed(served: &Served, mut members: Members, notes: &mut Notes) -> String {
     members.retain(|key, value| {
         NEEDED.contains(&key) || (SMALL.contains(&key) && value.len() <= 4096)
     });
+    facilitator::slim(&mut members, notes);
     members.put("resources", "[]".to_owned());
     let mut room = MAX_MANIFEST_BYTES.checked_sub(members.to_compact().len() + 1);
     let all: Vec<String> = served.resources().iter().map(Resource::to_json).collect();

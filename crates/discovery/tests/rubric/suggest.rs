@@ -115,3 +115,15 @@ fn a_document_over_the_cap_is_cut_to_what_a_resolver_reads() {
         assert!(manifest["name"] == "Big" && marks.ends_with("(root)"), "{marks}");
     }
 }
+
+#[test]
+fn a_facilitator_over_the_cap_keeps_the_kinds_that_fit() {
+    let kind = |n| json!({"scheme": "exact", "network": format!("eip155:{n}")});
+    for (listed, notes, kept) in [(10_000..20_000, 0, 2978), (1..3, 300_000, 2)] {
+        let kinds: Vec<_> = listed.map(kind).collect();
+        let block =
+            json!({"baseUrl": "https://s.test", "kinds": kinds, "notes": "x".repeat(notes)});
+        let (manifest, _) = from(json!({"kind": "facilitator", "facilitator": block}));
+        assert_eq!(manifest["facilitator"]["kinds"], json!(kinds[..kept]));
+    }
+}
