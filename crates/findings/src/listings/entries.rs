@@ -3,7 +3,7 @@
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Url, host_of};
 
-use super::{Kind, Listing};
+use super::{Kind, Listing, short_text};
 use crate::checks::resource::path_fits;
 use crate::ledger::is_internal;
 
@@ -38,7 +38,7 @@ fn operation<'j>(json: Json<'j>, route: &Route<'_>) -> Option<Json<'j>> {
     let document = json.object()?;
     // The server's host is left out, so that a document written for production fits a test run.
     let base = |holder: Option<Json<'_>>| {
-        let server = holder?.array()?.first()?.get("url")?.string()?;
+        let server = short_text(holder?.array()?.first()?.get("url")?)?;
         Some(route.url.join("/").ok()?.join(&server).ok()?.path().trim_end_matches('/').to_owned())
     };
     let root = base(document.get("servers")).unwrap_or_default();

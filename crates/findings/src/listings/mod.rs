@@ -157,3 +157,10 @@ fn no_openapi(listing: &Listing, route: &Route<'_>, notes: &mut Notes) {
     };
     notes.raise(Finding::new(OPENAPI_MISSING, message));
 }
+
+/// A listed value that is held against every live offer, or put before every path. A longer one
+/// than any real term would multiply the cost, and is taken as not stated.
+fn short_text(value: Json<'_>) -> Option<String> {
+    const MAX_BYTES: usize = 1024;
+    (value.source().len() <= MAX_BYTES).then(|| crate::checks::money::text_of(value))?
+}

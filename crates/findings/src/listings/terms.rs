@@ -3,6 +3,7 @@
 use tollscope_evidence::json::{Json, Object};
 use tollscope_payment::{Asset, Quote, Rail};
 
+use super::short_text;
 use crate::amount;
 use crate::challenges::MAX_EXAMINED;
 use crate::checks::money::text_of;
@@ -57,7 +58,8 @@ impl Entry<'_> {
         let method = offer.get("method").filter(|_| is_mpp);
         if let Some(method) = method {
             // mppx lists its x402 offers under the method that makes them.
-            let is_it = |q: &&Quote| q.scheme.as_deref() == method.string().as_deref();
+            let name = method.string();
+            let is_it = |q: &&Quote| q.scheme.as_deref() == name.as_deref();
             if fitting.iter().any(is_it) {
                 fitting.retain(is_it);
             } else if fitting.iter().all(|quote| quote.rail == Rail::Mpp) {
@@ -68,7 +70,7 @@ impl Entry<'_> {
         let mut has_compared = false;
         for (keys, live_value, agree) in FIELDS {
             let listed = keys.iter().find_map(|key| Some((*key, offer.get(key)?)));
-            let Some((key, value, text)) = listed.and_then(|(k, v)| Some((k, v, text_of(v)?)))
+            let Some((key, value, text)) = listed.and_then(|(k, v)| Some((k, v, short_text(v)?)))
             else {
                 continue;
             };
@@ -102,7 +104,7 @@ impl Entry<'_> {
         };
         let is_within = |quote: &Quote| {
             let asset = Asset::of(quote).filter(|asset| asset.symbol.contains("USD"))?;
-            let atomic = |bound| amount::to_atomic(&text_of(bound)?, asset.decimals);
+            let atomic = |bound| amount::to_atomic(&short_text(bound)?, asset.decimals);
             let live = quote.amount.as_ref().filter(|live| amount::is_atomic(live))?;
             Some(
                 amount::compare(live, &atomic(least)?).is_ge()

@@ -187,3 +187,18 @@ fn price_and_payee_have_each_stood_since_their_own_last_change() {
     assert_eq!(stood, [("2026-10-03T00:00:00Z".into(), 2), ("2026-10-02T00:00:00Z".into(), 5)]);
     assert_eq!(after(&[(cheaper, 3)]).standing.unwrap().price, None);
 }
+
+#[test]
+fn a_listed_value_longer_than_any_real_one_is_taken_as_not_stated() {
+    let listed = |document| with_listing(&header(&v2()), Kind::OpenApi, document);
+    let asset = |length| openapi("/tides", json!({"accepts": [{"asset": "a".repeat(length)}]}));
+    assert_eq!(ids(&listed(asset(1000))), ["listing-drift"]);
+    assert!(unchecked(&listed(asset(2000)), "listing-drift"));
+
+    let below = |length| {
+        let servers = json!([{"url": format!("/{}", "a".repeat(length))}]);
+        openapi("/tides", json!({"price": "0.01"})).map(|json| with(json, "/servers", servers))
+    };
+    assert_eq!(ids(&listed(below(1000))), ["openapi-missing"]);
+    assert_eq!(ids(&listed(below(2000))), [""; 0]);
+}
