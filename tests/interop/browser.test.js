@@ -3,6 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { CANARY, startHostileSeller } from "./servers/hostile.js";
+import { startRecorder } from "./servers/recorder.js";
 import { DESKTOP, PHONE, kindsOfPage, launch, open, scrollsSideways, seriousViolations } from "./support/browser.js";
 import { scratch, serve } from "./support/fixture.js";
 import { startSite } from "./support/running.js";
@@ -55,6 +56,33 @@ for (const [name, options] of Object.entries({
     assert.deepEqual(complaints, []);
   });
 }
+
+test("vantages that disagree fit side by side, and lead to their endpoint", async (t) => {
+  const [seller, folder] = [await serve(t, startRecorder), await scratch(t)];
+  const [list, archive] = [join(folder, "list.txt"), join(folder, "archive")];
+  await writeFile(list, `GET ${seller.origin}/paid\n`);
+  let vantage;
+  seller.app.get("/paid", (_req, res) => res.sendStatus(vantage === "lima" ? 451 : 200));
+  for (vantage of ["paris", "lima", "paris"]) {
+    const flags = ["--allow-private", "--no-reference", "--host-rate", "0", "--vantage", vantage];
+    const collected = await tollscope("collect", list, "--archive", archive, ...flags);
+    assert.equal(collected.exitCode, 0, collected.stderr);
+  }
+  const site = await serve(t, () => startSite("serve", "--archive", archive));
+
+  for (const options of [DESKTOP, PHONE]) {
+    const { page, complaints } = await open(t, browser, site, options);
+    await page.goto("/vantages");
+    const endpoint = await page.locator("main a[href^='/endpoints/']").first().getAttribute("href");
+    for (const path of ["/vantages", endpoint]) {
+      await page.goto(path);
+      assert.match(await page.locator("main").textContent(), /disagree[^]*lima[^]*paris|disagree[^]*paris[^]*lima/);
+      assert.ok(!(await scrollsSideways(page)), path);
+      complaints.push(...(await seriousViolations(page)));
+    }
+    assert.deepEqual(complaints, []);
+  }
+});
 
 test("the form diagnoses a pasted response", async (t) => {
   const { page, complaints } = await open(t, browser, demo, PHONE);

@@ -171,6 +171,12 @@ fn vantages_stand_side_by_side_and_are_never_merged() {
         site.text(&format!("/endpoints/{}/badge.svg?vantage={vantage}", site.id(&world, "b/1")))
     };
     assert_shows(&(badge("east") + &badge("west")), &["from east: quoted", "from west: blocked"]);
+
+    world.run(&["correct", "--all", "--reason", "The west's proxy answered."]);
+    let site = Served::start(&world, &[]);
+    assert_shows(&site.text("/vantages"), &["0 endpoints whose latest readings differ"]);
+    let compared = site.json(&format!("/endpoints/{}/vantages", site.id(&world, "b/1")));
+    assert_eq!(compared["disagreements"][0]["corrections"][0]["entry"], 4);
 }
 
 #[test]

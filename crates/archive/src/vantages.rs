@@ -6,6 +6,7 @@ use serde::Serialize;
 use tollscope_evidence::{EndpointId, Url, named_enum};
 use tollscope_payment::Quote;
 
+use crate::export::CorrectionNote;
 use crate::history::timeline::{price_terms, prices};
 use crate::history::{History, Reading, Span, TickRef};
 use crate::view::Latest;
@@ -56,6 +57,8 @@ pub struct Disagreement {
     pub kind: Difference,
     /// The reading of each vantage that held one.
     pub readings: BTreeMap<String, Reading>,
+    /// The corrections on those readings whose period meets the stretch.
+    pub corrections: Vec<CorrectionNote>,
 }
 
 /// Compares the histories of each endpoint, in the order in which the endpoints first come.
@@ -126,18 +129,23 @@ fn disagreements(group: &[&History]) -> Vec<Disagreement> {
         // The same readings again after a back-off are the same disagreement.
         let spans: Vec<*const Span> =
             held.values().map(|run| std::ptr::from_ref(run.span)).collect();
-        match found.last_mut().filter(|earlier| earlier.kind == kind && spans == last_spans) {
-            Some(earlier) => earlier.last = last.clone(),
-            None => found.push(Disagreement {
-                first: first.clone(),
-                last: last.clone(),
-                kind,
-                readings: held
-                    .iter()
-                    .map(|(&name, run)| (name.to_owned(), run.span.reading.clone()))
-                    .collect(),
-            }),
-        }
+        let earlier = found.pop_if(|earlier| earlier.kind == kind && spans == last_spans);
+        let first = earlier.map_or_else(|| first.clone(), |earlier| earlier.first);
+        let notes = held.values().flat_map(|run| &run.span.corrections);
+        let notes: BTreeMap<u64, &CorrectionNote> = notes
+            .filter(|note| note.period.overlaps(first.at, last.at))
+            .map(|note| (note.entry, note))
+            .collect();
+        found.push(Disagreement {
+            first,
+            last: last.clone(),
+            kind,
+            readings: held
+                .iter()
+                .map(|(&name, run)| (name.to_owned(), run.span.reading.clone()))
+                .collect(),
+            corrections: notes.into_values().cloned().collect(),
+        });
         last_spans = spans;
     }
     found

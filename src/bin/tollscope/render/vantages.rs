@@ -31,9 +31,10 @@ pub fn sheet(compared: &Comparison, now: Timestamp, width: usize) -> String {
         let when = format!("{:column$}  {}, {}{marks}", "", last.tick_id, age(last.at, now));
         sheet.cut("latest", QUIET, &when);
     }
-    for Disagreement { first, last, kind, readings, .. } in disagreements {
+    for Disagreement { first, last, kind, readings, corrections, .. } in disagreements {
         let until = if first == last { String::new() } else { format!(" to {}", last.tick_id) };
-        sheet.cut("disagreed", PLAIN, &format!("on the {kind}, in {}{until}", first.tick_id));
+        let when = format!("on the {kind}, in {}{until}{}", first.tick_id, marks(corrections));
+        sheet.cut("disagreed", PLAIN, &when);
         for (vantage, reading) in readings {
             sheet.cut("disagreed", QUIET, &format!("  {}", line(vantage, reading)));
             let payees = reading.quotes.iter().filter_map(|quote| quote.pay_to.as_ref());

@@ -10,10 +10,14 @@ use crate::web::reply::Answer;
 use crate::web::visit::Visit;
 
 /// Whether any two vantages that still collect disagree in their latest readings of one endpoint.
+/// One that was declared wrong is left out.
 pub fn disagree(visit: &Visit, from_each: &[&Endpoint]) -> bool {
     let current = from_each.iter().filter(|one| !visit.view.is_retired(&one.vantage));
-    let latest = current.filter_map(|one| one.latest.as_ref());
-    latest.clone().enumerate().any(|(at, a)| latest.clone().take(at).any(|b| latest_disagree(a, b)))
+    let read = current.filter_map(|&one| Some((one, one.latest.as_ref()?)));
+    read.clone().enumerate().any(|(at, (one, a))| {
+        let mut others = read.clone().take(at).filter(|(_, b)| latest_disagree(a, b));
+        others.any(|(other, _)| !visit.is_corrected(one) && !visit.is_corrected(other))
+    })
 }
 
 /// The endpoints that they disagree on, each from every vantage, by id.
