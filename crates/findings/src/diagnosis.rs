@@ -118,7 +118,9 @@ fn examine(
             if further.replays.is_empty() && !further.is_published_example {
                 notes.skip(EXAMPLE_MISSES_PAYWALL, "no published example was found");
             }
-            access::check_quoting(case, response, notes);
+            if !found.x402.iter().any(envelope::is_sign_in) {
+                access::check_quoting(case, response, notes);
+            }
         }
         None => notes.skip(EXAMPLE_MISSES_PAYWALL, NEEDS_DOCTOR),
     }

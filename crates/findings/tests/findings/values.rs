@@ -202,3 +202,10 @@ fn a_listed_value_longer_than_any_real_one_is_taken_as_not_stated() {
     assert_eq!(ids(&listed(below(1000))), ["openapi-missing"]);
     assert_eq!(ids(&listed(below(2000))), [""; 0]);
 }
+
+#[test]
+fn a_route_that_asks_only_for_a_sign_in_has_no_error() {
+    let sign_in = with(with(v2(), "/accepts", json!([])), "/extensions/sign-in-with-x", json!({}));
+    let findings = examined(&header(&sign_in)).findings;
+    assert!(findings.iter().all(|finding| finding.severity != Severity::Error), "{findings:?}");
+}
