@@ -213,6 +213,38 @@ mod tests {
         }
     }
 
+    /// Members of a fleet are upgraded one at a time.
+    #[test]
+    fn the_messages_of_version_1_stay_as_they_are() {
+        let line = |body| format!(r#"{{"format":"tollscope-fleet","version":1,"body":{body}}}"#);
+        let called = concat!(
+            r#"{"ticket":{"round":"r","shard":7},"lease":"l","caller":{"id":1,"#,
+            r#""clock":"1970-01-01T00:00:00Z","has_references":true,"is_cut_off":false},"#,
+            r#""ask":{"ship":{"sequence":3,"then":"next-part"}}}"#
+        );
+        let refused = Answer::Refused { why: "w".to_owned() };
+        for (written, body) in [
+            (write(&call(), b""), called),
+            (write(&Ask::Claim { offset: 2 }, b""), r#"{"claim":{"offset":2}}"#),
+            (write(&Ask::Renew, b""), r#""renew""#),
+            (
+                write(&[Then::NextSegment, Then::Returned, Then::OutOfTime], b""),
+                r#"["next-segment","returned","out-of-time"]"#,
+            ),
+            (
+                write(&Answer::Granted { is_last_part: true }, b""),
+                r#"{"granted":{"is_last_part":true}}"#,
+            ),
+            (write(&Answer::Taken { wind_up: false }, b""), r#"{"taken":{"wind_up":false}}"#),
+            (
+                write(&[Answer::Gone, Answer::ForAnother, refused], b""),
+                r#"["gone","for-another",{"refused":{"why":"w"}}]"#,
+            ),
+        ] {
+            assert_eq!(String::from_utf8(written).unwrap(), line(body) + "\n");
+        }
+    }
+
     #[test]
     fn a_stranger_a_newer_format_and_too_many_bytes_are_refused() {
         let [ours, theirs] = [(); 2].map(|()| WorkerKey::generate().unwrap());
