@@ -42,15 +42,8 @@ pub fn response(data: &[u8]) -> Option<Response> {
 
 /// A GET of `url` that drew `response`.
 pub fn capture(step: Step, url: Url, response: Response) -> Capture {
-    Capture {
-        step,
-        hop: 0,
-        started_at: Timestamp::UNIX_EPOCH,
-        request: Request::new(Method::Get, url),
-        route: Default::default(),
-        timings: Default::default(),
-        reply: Reply::Answered(response),
-    }
+    let request = Request::new(Method::Get, url);
+    Capture::new(step, request, Reply::Answered(response), Timestamp::UNIX_EPOCH)
 }
 
 /// Rising offsets that end at the length of `data`. They follow from its bytes, so that a failure

@@ -219,6 +219,15 @@ fn from_file(path: &Path) -> Result<Layer> {
     Ok(layer)
 }
 
+/// Reads a file, and checks the settings that `command` has flags for.
+#[cfg(fuzzing)]
+pub fn check_file(path: &Path, command: &Command) -> Result<()> {
+    from_file(path)?.iter_mut().try_for_each(|(key, setting)| {
+        let checked = find_flag(command, key).map_or(Ok(()), |flag| check(flag, key, setting));
+        checked.map_err(|why| anyhow!("{}: {why}", setting.place))
+    })
+}
+
 /// A table's entries as `key=value`.
 fn assignments(table: &DeTable<'_>) -> Option<Vec<String>> {
     let pairs = table.iter().map(|(key, value)| (key.get_ref(), value.get_ref().as_str()));

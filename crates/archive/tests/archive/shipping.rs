@@ -12,8 +12,7 @@ fn each_of_very_many_captures_gets_its_own_request_and_response() {
         let request = Request::new(Method::Get, url.clone()).with_json(number.to_string());
         let wire = format!("HTTP/1.1 200\r\n\r\n{number}").into_bytes();
         let reply = Reply::Answered(Response::from_wire(wire, Method::Get, None).unwrap());
-        let skip = Skip::new(SkipReason::OwnFault, "");
-        Capture { reply, ..Capture::skipped(Step::Reference, request, skip, Timestamp::UNIX_EPOCH) }
+        Capture::new(Step::Reference, request, reply, Timestamp::UNIX_EPOCH)
     };
     let event = Event::Check(Probe::new((0..10_000).map(capture).collect()).unwrap());
     let mut shipped = Vec::new();
