@@ -123,6 +123,10 @@ pub fn parse_url(text: &str) -> Result<Url, UrlError> {
         return Err(UrlError::Credential);
     }
     url.set_fragment(None);
+    // Escaping can triple it, and what is accepted must be accepted again.
+    if url.as_str().len() > MAX_URL_BYTES {
+        return Err(UrlError::TooLong);
+    }
     Ok(url)
 }
 
@@ -137,8 +141,9 @@ mod tests {
         assert_eq!(parse_url("a.test/?next=https://b.test"), Err(UrlError::NoScheme));
         assert_eq!(parse_url("mcp://tool/x"), Err(UrlError::Scheme("mcp".into())));
         assert_eq!(parse_url("https://me:secret@a.test/"), Err(UrlError::Credential));
-        let long = format!("https://a.test/{}", "x".repeat(MAX_URL_BYTES));
-        assert_eq!(parse_url(&long), Err(UrlError::TooLong));
+        for path in ["x".repeat(MAX_URL_BYTES), "é".repeat(2000)] {
+            assert_eq!(parse_url(&format!("https://a.test/{path}")), Err(UrlError::TooLong));
+        }
     }
 
     #[test]

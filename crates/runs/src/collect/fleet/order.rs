@@ -96,9 +96,10 @@ impl Order {
     pub fn unpack(packed: &[u8]) -> Result<Self, String> {
         let json = wire::unpack(packed, MAX_ORDER_BYTES)?;
         let order: Self = serde_json::from_slice(&json).map_err(|error| error.to_string())?;
+        // The rest is not held to a list's limit, since example values may have lengthened it.
         for target in &order.targets {
-            tollscope_evidence::parse_url(target.url.as_str())
-                .map_err(|error| error.to_string())?;
+            let authority = target.url.join("/").map_err(|error| error.to_string())?;
+            tollscope_evidence::parse_url(authority.as_str()).map_err(|error| error.to_string())?;
         }
         Ok(Self { lease: order.lease.min(MAX_TIME), ..order })
     }
