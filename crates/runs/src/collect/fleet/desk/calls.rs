@@ -17,6 +17,8 @@ use crate::collect::fleet::{News, nonce};
 /// A worker dates its captures, and reckons Crawl-delays from times that others wrote.
 const MAX_SKEW: Duration = Duration::from_secs(15);
 const MAX_WORKERS_NOTED: usize = 1024;
+/// An idle worker is not heard until it draws a ticket. This is its time to do so.
+pub(super) const FIRST_REFUSAL: Duration = Duration::from_secs(3);
 
 impl Desk<'_> {
     /// Answers a worker's message. An error is the archive's.
@@ -70,12 +72,22 @@ impl Desk<'_> {
         }
         if is_cut_off && self.intake.is_checked {
             self.tell(News::CutOff, format!("a worker with the key {key} reaches no reference"));
-            return (is_new_claim && !self.sound_workers.is_empty()).then_some(Answer::ForAnother);
+            return (is_new_claim && !self.needs_last_resort()).then_some(Answer::ForAnother);
         }
+        self.only_cut_off_since = None;
         if self.sound_workers.len() < MAX_WORKERS_NOTED {
             self.sound_workers.insert(id, Instant::now());
         }
         None
+    }
+
+    fn needs_last_resort(&mut self) -> bool {
+        if !self.sound_workers.is_empty() {
+            return false;
+        }
+        let since = *self.only_cut_off_since.get_or_insert_with(Instant::now);
+        // A worker that is turned away pauses, and R0 says more than a row that was not returned.
+        since.elapsed() >= FIRST_REFUSAL || self.deadline < since + 5 * FIRST_REFUSAL
     }
 
     fn holder<'s>(slots: &'s mut [Slot], key: PublicKey, call: &Call) -> Option<&'s mut Holder> {

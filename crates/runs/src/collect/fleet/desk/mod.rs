@@ -39,6 +39,8 @@ pub(super) struct Desk<'t> {
     slots: Vec<Slot>,
     /// The workers that are not cut off, and when each was last heard.
     sound_workers: HashMap<u64, Instant>,
+    /// Since when a worker that is cut off has claimed, and no other has been heard.
+    only_cut_off_since: Option<Instant>,
     told: HashSet<String>,
     notify: Notify<'t>,
 }
@@ -95,6 +97,7 @@ impl<'t> Desk<'t> {
             last_grant: None,
             round: nonce(),
             sound_workers: HashMap::new(),
+            only_cut_off_since: None,
             told: HashSet::new(),
             intake,
             vantage,

@@ -210,9 +210,13 @@ async fn a_worker_that_is_cut_off_gets_a_shard_only_while_no_other_is_heard() {
     tick(async |desk| {
         let (sound, mut cut_off) = (Caller::of(desk, 0), Caller::of(desk, 1));
         cut_off.stands.is_cut_off = true;
+        assert!(cut_off.claim(desk).is_none(), "another may be idle, and so not heard yet");
         assert!(!sound.claim(desk).unwrap().is_last_resort);
-        assert_eq!(cut_off.call(desk, Ask::Claim { offset: 0 }, &[]).0, Answer::ForAnother);
-        tokio::time::advance(LEASE).await;
+        for wait in [calls::FIRST_REFUSAL, LEASE] {
+            tokio::time::advance(wait).await;
+            assert_eq!(cut_off.call(desk, Ask::Claim { offset: 0 }, &[]).0, Answer::ForAnother);
+        }
+        tokio::time::advance(calls::FIRST_REFUSAL).await;
         assert!(cut_off.claim(desk).unwrap().is_last_resort);
     })
     .await;
@@ -245,6 +249,21 @@ async fn blocks_that_several_shards_meet_in_one_tick_are_one_strike() {
         }
         let held = &serde_json::to_value(&desk.intake.memory).unwrap()["hosts"]["hub.test"];
         assert_eq!([&held["strikes"], &held["seconds"]], [1, 1800]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_worker_takes_any_url_that_a_list_can_give_but_none_with_a_credential() {
+    tick(async |desk| {
+        let mut order = Caller::of(desk, 0).claim(desk).unwrap();
+        let long = format!("http://a.test/{}", "x".repeat(9000));
+        for (url, is_taken) in
+            [(&*long, true), ("http://me:hush@a.test/", false), ("ftp://a.test/", false)]
+        {
+            order.targets[0].url = url.parse().unwrap();
+            assert_eq!(Order::unpack(&order.pack()).is_ok(), is_taken, "{url:.30}");
+        }
     })
     .await;
 }
