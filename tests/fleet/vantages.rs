@@ -192,6 +192,45 @@ fn a_vantage_that_could_not_tell_in_a_tick_disagrees_with_nobody_about_it() {
     assert!(!site.page("/metrics").contains("\"local\""));
 }
 
+#[test]
+#[ignore = "needs nats-server"]
+fn a_vantage_that_is_left_out_of_a_tick_disagrees_with_nobody_about_it() {
+    let tick = Arc::new(AtomicUsize::new(0));
+    let now = tick.clone();
+    let world = World::new(move |_| match now.load(Ordering::SeqCst) {
+        2 => Page::status(404),
+        _ => paywall(),
+    });
+    let nats = Nats::as_documented(1);
+    world.list("blip/x");
+    let _workers = ["paris", "lima"].map(|name| worker(&world, &nats, name, &[]));
+    for (vantages, number) in ["paris lima", "paris", "paris lima"].into_iter().zip(1..) {
+        tick.store(number, Ordering::SeqCst);
+        coordinator(&world, &nats, vantages, &UNPACED).finish();
+    }
+
+    assert_ne!(briefs(&world, "paris", 2), briefs(&world, "lima", 1));
+    assert_eq!(compare(&world, "blip/x")["disagreements"], json!([]));
+}
+
+#[test]
+fn a_third_vantage_that_comes_and_goes_does_not_cut_a_disagreement_short() {
+    let world = World::new(|request| match is_from(request, "lima") {
+        true => Page::status(404),
+        false => paywall(),
+    });
+    world.list("a/x").write("opt-out.txt", "a.test");
+    for (vantage, number) in "paris oslo lima oslo oslo oslo paris lima".split(' ').zip(1..) {
+        let flags = ["--vantage", vantage, "--contact", &format!("mailto:{vantage}@a.test")];
+        let cannot_tell: &[&str] = if number == 5 { &["--opt-out", "opt-out.txt"] } else { &[] };
+        world.collect(&[&UNPACED[..], &flags, cannot_tell].concat());
+    }
+
+    let compared = compare(&world, "a/x");
+    let [one] = &compared["disagreements"].as_array().unwrap()[..] else { panic!("{compared}") };
+    assert_eq!(one["last"], compared["latest"]["paris"]["last"]);
+}
+
 /// Collectors that take turns on one archive are vantages too, and need no NATS.
 #[test]
 fn readings_disagree_only_while_both_stand() {

@@ -130,7 +130,11 @@ fn disagreements(group: &[&History]) -> Vec<Disagreement> {
         let spans: Vec<*const Span> =
             held.values().map(|run| std::ptr::from_ref(run.span)).collect();
         let earlier = found.pop_if(|earlier| earlier.kind == kind && spans == last_spans);
-        let first = earlier.map_or_else(|| first.clone(), |earlier| earlier.first);
+        let (first, last) = match earlier {
+            Some(earlier) if earlier.last.at > last.at => (earlier.first, earlier.last),
+            Some(earlier) => (earlier.first, last.clone()),
+            None => (first.clone(), last.clone()),
+        };
         let notes = held.values().flat_map(|run| &run.span.corrections);
         let notes: BTreeMap<u64, &CorrectionNote> = notes
             .filter(|note| note.period.overlaps(first.at, last.at))
@@ -138,7 +142,7 @@ fn disagreements(group: &[&History]) -> Vec<Disagreement> {
             .collect();
         found.push(Disagreement {
             first,
-            last: last.clone(),
+            last,
             kind,
             readings: held
                 .iter()

@@ -59,7 +59,7 @@ CREATE TABLE IF NOT EXISTS changes (
     UNIQUE (endpoint, entry)
 );
 
--- Where rows that are no readings lie between two that are. Only vantages that are compared need it.
+-- Where a tick with no reading lies between two readings. Only vantages that are compared need it.
 CREATE TABLE IF NOT EXISTS breaks (
     endpoint INTEGER NOT NULL,
     tick_at INTEGER NOT NULL,

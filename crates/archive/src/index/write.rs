@@ -7,7 +7,7 @@ use tollscope_evidence::Timings;
 use tollscope_health::Outcome;
 
 use super::chain::Summary;
-use super::{Fault, changes};
+use super::{Fault, changes, json};
 use crate::entry::ROWS;
 use crate::rows::{Line, expand, for_each_line};
 use crate::view::WITHHELD;
@@ -43,6 +43,15 @@ pub(super) struct Writer<'a> {
     pub list: &'a TargetList,
     pub entry: i64,
     vantage: &'a str,
+}
+
+/// How a tick's vantage stands to the others.
+#[derive(Clone, Copy, PartialEq)]
+enum Company {
+    Alone,
+    Compared,
+    /// A tick was taken without it since its last, so it held no reading in between.
+    Rejoining,
 }
 
 /// What is held of an endpoint before a row.
@@ -96,9 +105,7 @@ impl Writer<'_> {
     fn add_tick(&self, entry: &Entry, plan: &Plan) -> Result<Vec<Option<Outcome>>, Fault> {
         let path = entry.folder.join(ROWS);
         let mut read = vec![None; self.list.len()];
-        let others = "SELECT EXISTS (SELECT 1 FROM endpoints WHERE vantage != ?)";
-        let is_compared = plan.fleet().len() > 1
-            || self.database.query_row(others, [self.vantage], |row| row.get(0))?;
+        let company = self.company(plan)?;
         let mut add = |target: usize, frame: i64, json: &[u8]| {
             let fields: Fields<'_> = files::parse(json, &path)?;
             Ok::<_, Fault>(match fields.outcome {
@@ -108,7 +115,7 @@ impl Writer<'_> {
                 }
                 outcome => {
                     read[target] = Some(outcome);
-                    self.add_reading(target, frame, plan, is_compared, &fields, json)
+                    self.add_reading(target, frame, plan, company, &fields, json)
                 }
             }?)
         };
@@ -125,6 +132,29 @@ impl Writer<'_> {
             }),
         })?;
         Ok(read)
+    }
+
+    fn company(&self, plan: &Plan) -> rusqlite::Result<Company> {
+        let fleet = plan.fleet();
+        let others = "SELECT EXISTS (SELECT 1 FROM endpoints WHERE vantage != ?)";
+        if fleet.len() < 2 && !self.database.query_row(others, [self.vantage], |row| row.get(0))? {
+            return Ok(Company::Alone);
+        }
+        let mut select = self
+            .database
+            .prepare("SELECT summary FROM entries WHERE is_tick ORDER BY entry DESC")?;
+        for summary in select.query_map((), |row| json(row, "summary"))? {
+            let Summary::Tick(tick) = summary? else { continue };
+            if tick.vantage == self.vantage {
+                break;
+            }
+            // Collectors with no fleet take turns, and so leave nobody out.
+            let takes_turns = fleet.is_empty() && tick.fleet.is_empty();
+            if !takes_turns && !tick.fleet.contains(&plan.vantage) {
+                return Ok(Company::Rejoining);
+            }
+        }
+        Ok(Company::Compared)
     }
 
     /// An endpoint that is new is added.
@@ -172,7 +202,7 @@ impl Writer<'_> {
         target: usize,
         frame: i64,
         plan: &Plan,
-        is_compared: bool,
+        company: Company,
         fields: &Fields<'_>,
         row: &[u8],
     ) -> rusqlite::Result<()> {
@@ -183,15 +213,16 @@ impl Writer<'_> {
         let mut update = self.database.prepare_cached(
             "UPDATE endpoints SET url = ?1, readings = readings + 1, row_entry = ?2, row_frame = ?3, unread = NULL,
                  fingerprint = ?4, last_entry = ?2, last_frame = ?3, last_tick = ?5, last_tick_at = ?6,
-                 unbroken_since = iif(unread IS NULL AND fingerprint = ?4, unbroken_since, ?6)
+                 unbroken_since = iif(NOT ?8 AND fingerprint = ?4, unbroken_since, ?6)
              WHERE key = ?7",
         )?;
         let (url, at) = (self.list.target(target).url.as_str(), plan.started_at.as_millisecond());
-        update.execute((url, self.entry, frame, fingerprint, &plan.tick_id, at, held.key))?;
-        if is_compared && held.is_unread && held.tick.is_some() {
+        let (tick, is_broken) = (&plan.tick_id, held.is_unread || company == Company::Rejoining);
+        update.execute((url, self.entry, frame, fingerprint, tick, at, held.key, is_broken))?;
+        if company != Company::Alone && is_broken && held.tick.is_some() {
             let mut insert =
                 self.database.prepare_cached("REPLACE INTO breaks VALUES (?, ?, ?, ?, ?)")?;
-            insert.execute((held.key, at, &plan.tick_id, &held.tick, held.tick_at))?;
+            insert.execute((held.key, at, tick, &held.tick, held.tick_at))?;
         }
 
         let mut select =
