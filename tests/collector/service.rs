@@ -33,10 +33,12 @@ fn each_tick_reads_its_lists_again_and_a_bad_one_changes_nothing() {
         has_row(&world, "b/1 R14a") && has_row(&world, "a/1 R20 opted-out")
     });
 
-    world.write("opt-out.txt", "a.test\nnot a host");
     std::fs::remove_file(world.path("list.txt")).unwrap();
-    let before = world.rows().len();
-    wait_until("two more ticks are sealed", || world.rows().len() >= before + 4);
+    for spoilt in ["a.test\nnot a host", ""] {
+        world.write("opt-out.txt", spoilt);
+        let before = world.rows().len();
+        wait_until("two more ticks are sealed", || world.rows().len() >= before + 4);
+    }
     assert_eq!(service.terminate(), Some(0));
     let last_tick = world.briefs_of(&world.rows().last().unwrap()["tick_id"]);
     assert!(last_tick.len() == 2 && last_tick[0] == "a/1 R20 opted-out", "{last_tick:?}");

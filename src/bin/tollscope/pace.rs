@@ -52,6 +52,8 @@ pub fn hosts_at_once(asked: u16) -> usize {
     (granted.saturating_sub(SPARE_FILES) / SOCKETS_FOR_A_HOST).max(1) as usize
 }
 
+pub const NO_OPT_OUT: &str = "the --opt-out file has no entry";
+
 pub fn read_opt_out(path: Option<&Path>) -> Result<OptOut> {
     let Some(path) = path else { return Ok(OptOut::default()) };
     OptOut::parse(&input::read_text(path).context("--opt-out")?).with_context(|| input::name(path))

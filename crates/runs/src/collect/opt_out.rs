@@ -33,7 +33,7 @@ impl OptOut {
         let mut opt_out = Self::default();
         let mut is_first = true;
         for (line, number) in list.lines().zip(1..) {
-            let content = line.split('#').next().unwrap_or_default();
+            let content = without_row_number(line).split('#').next().unwrap_or_default();
             let words = content.split(|c: char| c.is_whitespace() || BETWEEN_ENTRIES.contains(c));
             let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
             let is_prose = |word: &&str| {
@@ -86,10 +86,19 @@ impl OptOut {
     }
 }
 
+/// `#1,` starts a row of a table, and no comment.
+fn without_row_number(line: &str) -> &str {
+    let after_number = line.strip_prefix('#').and_then(|rest| {
+        let (number, rest) = rest.split_once([',', ';', '\t', '|'])?;
+        number.parse::<u32>().is_ok().then_some(rest)
+    });
+    after_number.unwrap_or(line)
+}
+
 fn entry(word: &str) -> Option<Url> {
     let word = word.trim_start_matches("*.").trim_start_matches('.');
     // A sentence may end after it. A shorter path covers more, which is the safe side.
-    let word = word.trim_end_matches(['.', ':', '!', '?', ')']);
+    let word = word.trim_end_matches(['.', '…', ':', '!', '?', ')']);
     let url = parse_url(word).or_else(|_| parse_url(&format!("https://{word}"))).ok()?;
     let host = host_of(&url);
     let is_name = host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.[]:".contains(&b));
@@ -137,6 +146,8 @@ mod tests {
             "http://a.test/private\u{200B}",
             "“http://a.test/private”",
             "http://a.test/private.",
+            "http://a.test/priv…",
+            "#1,a.test",
             "b.test|http://a.test/private",
             "sep=;\nWho opted out\nhost\n\u{FEFF}a.test;",
         ] {

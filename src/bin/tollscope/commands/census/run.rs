@@ -17,8 +17,8 @@ use crate::archive::SigningArgs;
 use crate::commands::collect::log::Log;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
-use crate::pace::{PaceArgs, read_opt_out};
+use crate::output::{self, Output};
+use crate::pace::{NO_OPT_OUT, PaceArgs, read_opt_out};
 use crate::render::census;
 
 const EXAMPLES: &str = "\
@@ -115,5 +115,8 @@ fn settings(args: &Args) -> Result<Settings> {
     (settings.host_pause, settings.domain_interval) = args.pace.intervals();
     settings.concurrency = args.pace.concurrency();
     settings.opt_out = read_opt_out(args.opt_out.as_deref())?;
+    if args.opt_out.is_some() && settings.opt_out.is_empty() {
+        output::warn(NO_OPT_OUT);
+    }
     Ok(settings)
 }

@@ -15,7 +15,7 @@ use tollscope_runs::{ListSource, load_lists};
 use super::log::Log;
 use super::notify::Notifier;
 use crate::output::Output;
-use crate::pace::read_opt_out;
+use crate::pace::{NO_OPT_OUT, read_opt_out};
 use crate::render::tick;
 use crate::stop::Stop;
 
@@ -56,6 +56,13 @@ impl Service {
 
     async fn tick(&mut self, is_first: bool, stop: &Stop, out: &mut Output) -> Result<()> {
         match read_opt_out(self.opt_out.as_deref()) {
+            // A failed export leaves such a file.
+            Ok(list) if list.is_empty() && !self.collector.limits.opt_out.is_empty() => {
+                self.log.warn("opt-out-kept", &format!("{NO_OPT_OUT}; keeping the last good list"))
+            }
+            Ok(list) if list.is_empty() && is_first && self.opt_out.is_some() => {
+                self.log.warn("opt-out-empty", NO_OPT_OUT)
+            }
             Ok(list) => self.collector.limits.opt_out = list,
             Err(error) if is_first => return Err(error),
             Err(error) => {
