@@ -144,6 +144,12 @@ fn a_file_with_no_response_says_what_it_holds() {
         SavedError::NoStatusLine { line: 2, start: "{\"x402Version\":1}".into() }
     );
     assert_eq!(error(b"> GET / HTTP/1.1\n< HTTP/1.1 402\n"), SavedError::Verbose { line: 2 });
+    for (pasted, start) in [
+        ("HTTP/1.1 402 X\n\nServer: a\n\nPAYMENT-REQUIRED: e30=\n\n{}", "PAYMENT-REQUIRED: e30="),
+        ("HTTP/1.1 402 X\nPAYMENT-REQUIRED: eyJ4NDAy\nVmVyc2lvbiI\n\n{}", "VmVyc2lvbiI"),
+    ] {
+        assert_eq!(error(pasted.as_bytes()), SavedError::Respaced { start: start.into() });
+    }
     assert!(matches!(
         error(b"HTTP/1.1 200 Connection established\r\n\r\n"),
         SavedError::OnlyPreamble { .. }

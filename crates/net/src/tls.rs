@@ -72,6 +72,14 @@ impl ExtraRoots {
             RootCertStore::empty().add(root.clone()).map_err(|error| broken(error.to_string()))?;
             roots.push(root);
         }
+        // A marker besides a block's own end is that of a certificate that was not read.
+        let has_other = |(at, block): &(usize, &str)| {
+            block.matches("CERTIFICATE--").count() > usize::from(*at > 0)
+        };
+        if let Some((before, _)) = pem.split(BEGIN).enumerate().find(has_other) {
+            let why = format!("its block does not start with {BEGIN}");
+            return Err(RootsError::Broken { number: before + 1, why });
+        }
         if roots.is_empty() { Err(RootsError::None) } else { Ok(Self(roots)) }
     }
 }

@@ -7,6 +7,7 @@ use tollscope_discovery::{Host, Site};
 use tollscope_evidence::json::Json;
 use tollscope_evidence::parse_url;
 use tollscope_evidence::text::excerpt;
+use tollscope_lists::has_stray_quote;
 
 /// The likeliest last, since that one wins a tie.
 const DELIMITERS: [char; 4] = ['|', '\t', ';', ','];
@@ -66,7 +67,11 @@ pub fn as_urls(text: String) -> Result<String, String> {
 /// An item of a JSON list: a string, or an object with a key that could head a column of hosts.
 fn cell_of(item: Json<'_>) -> String {
     let keys = ["url", "resource", "endpoint", "host", "hostname", "domain"];
-    let named = || keys.iter().find_map(|key| item.get(key)?.string());
+    let named = || {
+        let members = item.object()?;
+        let under = |key: &&str| members.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
+        keys.iter().find_map(|key| under(key)?.1.string())
+    };
     item.string().or_else(named).unwrap_or_default().into_owned()
 }
 
@@ -171,7 +176,7 @@ impl<'t> Table<'t> {
     fn urls(&self, column: Column) -> Result<String, String> {
         let (mut urls, mut line) = (String::new(), 0);
         for row in self.body() {
-            if row.written.contains('\n') && row.written.matches('"').count() % 2 == 1 {
+            if has_stray_quote(row.written, self.delimiter) {
                 return Err(format!("line {}: a quote is opened and never closed", row.line + 1));
             }
             urls += &"\n".repeat(row.line - std::mem::replace(&mut line, row.line));
@@ -366,6 +371,7 @@ mod tests {
             ("a.test,john.smith\nb.test,jane.doe", "columns 1 and 2"),
             ("host,url\na.test,https://docs.test/", "columns 1 (host) and 2 (url)"),
             ("host,note\na.test,\"open\nb.test,x", "line 2: a quote"),
+            ("host,note\na.test,\"open\nb.test,5\" disk", "line 2: a quote"),
         ] {
             assert!(as_urls(table.into()).unwrap_err().starts_with(why), "{table}");
         }

@@ -26,6 +26,9 @@ pub(super) fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedE
             continue;
         }
         let raw = &rest[..rest.len() - after_head.len() + body.len()];
+        if let Some(line) = respaced_line(raw) {
+            return Err(SavedError::Respaced { start: start_of(line) });
+        }
         let response = to_response(raw, head, body, flaw);
         found.count(&response)?;
         let location = response.redirect().map(Cow::into_owned);
@@ -105,8 +108,28 @@ fn from_first_status_line(bytes: &[u8]) -> Result<&[u8], SavedError> {
         }
     }
     let (line, start) = first_text.ok_or(SavedError::Empty)?;
-    let start = text::excerpt(&text::decode(&start[..start.len().min(200)], None), 30);
-    Err(SavedError::NoStatusLine { line, start })
+    Err(SavedError::NoStatusLine { line, start: start_of(start) })
+}
+
+fn start_of(line: &[u8]) -> String {
+    text::excerpt(&text::decode(&line[..line.len().min(200)], None), 30)
+}
+
+/// A line that shows that a challenge was damaged in pasting, which must not be blamed on the server.
+fn respaced_line(raw: &[u8]) -> Option<&[u8]> {
+    let is_challenge = |line: &&[u8]| {
+        let name = line.split(|&b| b == b':').next().unwrap_or_default();
+        [&b"payment-required"[..], b"www-authenticate"].iter().any(|n| name.eq_ignore_ascii_case(n))
+    };
+    let lines = raw.split(|&b| b == b'\n').skip(1).map(<[u8]>::trim_ascii_end);
+    if lines.clone().next()?.is_empty() {
+        let spaced = lines.filter(|line| !line.is_empty());
+        return spaced.take_while(|line| line.contains(&b':')).find(is_challenge);
+    }
+    let head = lines.take_while(|line| !line.is_empty());
+    let is_rest = |line: &[u8]| line[0].is_ascii_alphanumeric() && !line.contains(&b':');
+    let mut pairs = head.clone().zip(head.skip(1));
+    pairs.find(|(above, line)| is_challenge(above) && is_rest(line)).map(|(_, line)| line)
 }
 
 /// The head at the start of `bytes`, which begin with a status line, and the bytes after it.

@@ -68,6 +68,12 @@ pub enum SavedError {
         /// The line that shows it, counted from 1.
         line: usize,
     },
+    /// A header was broken in two, or parted from the rest, as by a mail program.
+    #[error("the headers were re-spaced at {start:?}; put each on one line, with no blank between")]
+    Respaced {
+        /// How the line that shows it starts.
+        start: String,
+    },
     /// It ends before the response that matters.
     #[error("the file ends after {status_line:?}, before the server's own response")]
     OnlyPreamble {

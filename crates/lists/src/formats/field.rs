@@ -19,9 +19,9 @@ impl Field {
         match self {
             Self::Url => &["url", "resource", "endpoint", "endpointurl", "apiurl", "uri", "link"],
             Self::ListedUrl => &["listedurl"],
-            Self::Method => &["method", "httpmethod"],
-            Self::Body => &["body", "example"],
-            Self::McpTool => &["mcptool", "tool"],
+            Self::Method => &["method", "httpmethod", "verb"],
+            Self::Body => &["body", "requestbody", "example"],
+            Self::McpTool => &["mcptool", "tool", "toolname"],
             Self::LiveFrom => &["livefrom"],
         }
     }

@@ -59,11 +59,12 @@ pub(super) fn declared_delimiter(line: &str) -> Option<char> {
     key.eq_ignore_ascii_case("sep").then_some(delimiter)
 }
 
-/// A first line with no URL, and as many cells as each of the next few.
+/// The line above the first URL, if it has as many cells as each of the next few.
 fn under_an_unknown_header(text: &str) -> Option<char> {
-    let top: Vec<&str> = lines::significant(text).take(5).map(lines::without_comment).collect();
-    let (header, rows) =
-        top.split_first().filter(|(header, rows)| !header.contains("://") && !rows.is_empty())?;
+    let written = || lines::significant(text).map(lines::without_comment);
+    let first_row = written().take(MAX_TITLE_LINES).position(|line| line.contains("://"))?;
+    let top: Vec<&str> = written().skip(first_row.checked_sub(1)?).take(5).collect();
+    let (header, rows) = top.split_first()?;
     // A method, a tab and a URL are a plain line.
     DELIMITERS.into_iter().filter(|&delimiter| delimiter != '\t').find(|&delimiter| {
         let count = |line: &str| line.matches(delimiter).count();

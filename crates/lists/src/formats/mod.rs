@@ -12,6 +12,7 @@ mod table;
 mod well_known;
 
 pub use bazaar::Pagination;
+pub use table::has_stray_quote;
 
 use tollscope_evidence::Url;
 use tollscope_evidence::json::Json;

@@ -31,7 +31,7 @@ pub(super) fn read(text: &str, layout: &Layout<'_>, rows: &mut Rows<'_, '_>) -> 
     while reader.read_record(&mut record).unwrap_or(false) {
         let start = std::mem::replace(&mut end, reader.position().byte() as usize);
         let written = trim(&table[start..end]);
-        if written.contains('\n') && written.matches('"').count() % 2 == 1 {
+        if has_stray_quote(written, layout.delimiter) {
             return Err(ListError::UnclosedQuote(rows.place(written)));
         }
         if layout.header.is_some() && header.is_none() {
@@ -61,6 +61,19 @@ pub(super) fn read(text: &str, layout: &Layout<'_>, rows: &mut Rows<'_, '_>) -> 
         }
     }
     Ok(Format::Csv)
+}
+
+/// Whether a row runs over several lines by mistake, and so has swallowed the rows below it: its
+/// quote is never closed, or is closed in the middle of a cell.
+pub fn has_stray_quote(row: &str, delimiter: char) -> bool {
+    let is_cell_end = |after: &str| {
+        let after = after.trim_start_matches(' ');
+        after.is_empty() || after.starts_with(delimiter)
+    };
+    let mut pieces = row.split('"').skip(1);
+    // Inside quotes and outside them in turn. A doubled quote leaves an empty piece outside.
+    let mut pairs = std::iter::from_fn(|| Some((pieces.next()?, pieces.next())));
+    row.contains('\n') && pairs.any(|(_, after)| !after.is_some_and(is_cell_end))
 }
 
 fn named_columns(header: &StringRecord) -> Columns {

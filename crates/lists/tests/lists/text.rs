@@ -111,10 +111,10 @@ fn a_text_that_is_no_list_is_refused_with_its_cause() {
     assert_refused("<html>\nhttps://a.test/\n</html>", "HTML");
     assert_refused("openapi: 3.1.0\n", "YAML");
     assert_refused("PK\x03\x04\0\0", "binary");
-    assert_refused(
-        "url,note\nhttps://a.test/,\"5\nhttps://b.test/,\n",
-        "line 2: a quote is opened",
-    );
+    for later in ["", "a 5\" disk"] {
+        let table = format!("url,note\nhttps://a.test/,\"5\nhttps://b.test/,{later}\n");
+        assert_refused(&table, "line 2: a quote is opened");
+    }
     assert_refused(&" ".repeat(tollscope_lists::MAX_LIST_BYTES + 1), "64 MiB");
 }
 
@@ -131,5 +131,8 @@ fn no_row_vanishes_and_no_other_column_becomes_part_of_a_url() {
     assert_eq!(lines.shown(), ["https://a.test/x", "https://b.test/1,2"]);
     assert_eq!(lines.set_aside(), ["line 4 unreadable-row"]);
 
-    assert_refused("Where,Owner\nhttps://a.test/x,Ana\n", "a header with a url column");
+    for title in ["", "Our list\n"] {
+        let table = format!("{title}Where,Owner\nhttps://a.test/x,Ana\n");
+        assert_refused(&table, "a header with a url column");
+    }
 }

@@ -168,6 +168,8 @@ fn roots_are_read_from_pem_as_people_paste_it() {
     let joined = [pem.trim_end(), &pem.replace('\n', "\\n"), "\u{FEFF}", &pem].concat();
     assert_eq!(ExtraRoots::from_pem(&joined).unwrap().certificates().count(), 3);
     assert_eq!(ExtraRoots::from_pem("hello").unwrap_err(), RootsError::None);
-    let cut = ExtraRoots::from_pem(&format!("{pem}{}", &pem[..200])).unwrap_err();
-    assert!(matches!(cut, RootsError::Broken { number: 2, .. }), "{cut}");
+    for second in [&pem[..200], &pem[1..], &pem.replace(" CERT", " TRUSTED CERT")] {
+        let error = ExtraRoots::from_pem(&format!("{pem}{second}")).unwrap_err();
+        assert!(matches!(error, RootsError::Broken { number: 2, .. }), "{error}");
+    }
 }
