@@ -40,7 +40,7 @@ fuzz_target!(|data: &[u8]| {
     let regraded = regrade(&archive, Rubric::FIRST, Period::default(), drop).err();
     // What has been proved can be read.
     let faults: Vec<_> = exported.into_iter().chain([regraded]).flatten().collect();
-    assert!(!report.ok || faults.is_empty(), "{faults:?}");
+    assert!(!report.passed || faults.is_empty(), "{faults:?}");
 });
 
 /// `$LIST` in the record stands for the list's digest.
