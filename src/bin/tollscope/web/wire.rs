@@ -37,10 +37,9 @@ pub fn up_to_a_cookie(text: &str) -> String {
 /// The bytes as they arrived, but for the values of cookies, in any head and in the trailers.
 pub fn without_cookies(received: &[u8]) -> Vec<u8> {
     let mut kept = Vec::with_capacity(received.len());
-    let (mut in_cookie, mut in_last_head, mut is_chunked, mut in_body) =
-        (false, false, false, false);
-    // A bare CR ends a line too, for some servers.
-    for line in received.chunk_by(|a, b| *a != b'\n' && (*a != b'\r' || *b == b'\n')) {
+    let (mut in_cookie, mut is_chunked, mut in_body, mut is_last_head) =
+        (false, false, false, None);
+    for line in received.split_inclusive(|b| *b == b'\n') {
         let lower = line.trim_ascii().to_ascii_lowercase();
         if in_body {
             let size = lower.split(|b| *b == b';').next().unwrap_or_default().trim_ascii();
@@ -48,23 +47,44 @@ pub fn without_cookies(received: &[u8]) -> Vec<u8> {
             kept.extend(line);
             continue;
         }
-        if lower.starts_with(b"http/") {
-            in_last_head =
-                lower.split(|b| *b == b' ').nth(1).is_some_and(|status| !status.starts_with(b"1"));
+        if lower.is_empty() {
+            (in_body, in_cookie) = (is_last_head.take() == Some(true), false);
+        } else {
+            is_last_head.get_or_insert_with(|| is_final_status(&lower));
         }
         is_chunked |= lower.starts_with(b"transfer-encoding");
-        in_body = in_last_head && matches!(line, b"\n" | b"\r\n");
-        let colon = line.iter().position(|b| *b == b':').filter(|&at| is_cookie(&line[..at]));
-        in_cookie =
-            colon.is_some() || (in_cookie && line.starts_with(b" ") | line.starts_with(b"\t"));
-        match colon {
-            Some(at) => kept
-                .extend([&line[..=at], b" ", masked(&line[at + 1..]).as_bytes(), b"\r\n"].concat()),
-            None if in_cookie => {}
-            None => kept.extend(line),
+        // A cookie's value runs on until the next header, past folds and broken lines.
+        if in_cookie && !starts_a_header(line) {
+            continue;
         }
+        let value = cookie_value(line);
+        in_cookie = value.is_some();
+        kept.extend(&line[..value.unwrap_or(line.len())]);
+        kept.extend(
+            value.iter().flat_map(|&at| format!(" {}\r\n", masked(&line[at..])).into_bytes()),
+        );
     }
     kept
+}
+
+fn is_final_status(lower: &[u8]) -> bool {
+    let status = lower.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).nth(1);
+    lower.starts_with(b"http/") && status.is_some_and(|status| !status.starts_with(b"1"))
+}
+
+fn starts_a_header(line: &[u8]) -> bool {
+    let name = line.iter().position(|b| *b == b':').map(|at| line[..at].trim_ascii_end());
+    name.is_some_and(|name| !name.is_empty() && name.iter().all(u8::is_ascii_graphic))
+}
+
+/// Where a cookie's value starts. Its name may follow a bare CR, which ends a line for some servers.
+fn cookie_value(line: &[u8]) -> Option<usize> {
+    let mut end = 0;
+    line.split_inclusive(|b| *b == b':').find_map(|piece| {
+        end += piece.len();
+        let name = piece.strip_suffix(b":")?.trim_ascii_end().rsplit(|b| *b == b'\r').next()?;
+        is_cookie(name).then_some(end)
+    })
 }
 
 pub fn request(sent: &[u8]) -> String {
@@ -134,6 +154,9 @@ mod tests {
             "HTTP/1.1 200 OK\r\nSet-Cookie: sesame==; Path=/\r\n\r\n",
             "HTTP/1.1 200 OK\rSet-Cookie: a=sesame\r\r",
             "\r\nSet-Cookie: a=sesame",
+            "HTTP/1.1 200 OK\r\nSet-Cookie: a=1\rsesame\r\nbroken\r\n sesame\r\n\r\n",
+            "HTTP/1.1 200 OK\r\nA: 1\r\r\nSet-Cookie: a=sesame\r\n\r\n",
+            "HTTP/1.1  103\r\nHTTP/1.1 200\r\n\r\nHTTP/1.1 200\r\nSet-Cookie: a=sesame\r\n\r\n",
             "HTTP/1.1 103 Early\r\n\r\nHTTP/1.1 200 OK\r\nSet-Cookie: a=1,\r\n b=sesame\r\n\r\n",
             "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n00;x\r\nSet-Cookie: a=sesame\r\n\r\n",
         ] {
