@@ -20,6 +20,7 @@ use self::population::Population;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const PAIRS: usize = 5;
+const SCALE_PAIRS: usize = 3;
 /// The size of the archive that the rubric's publisher re-derived.
 const VERIFY_ROWS: usize = 114_155;
 
@@ -32,22 +33,18 @@ fn main() -> Result<()> {
     let bench = Bench { population: &population, scratch: scratch.path() };
     println!("peer: {}", curl::version()?);
 
-    let base =
-        if wants("tick") || wants("scale") { Some(bench.tick_against_curl()?) } else { None };
+    if wants("tick") {
+        bench.tick_against_curl()?;
+    }
     if wants("verify") {
         bench.verify_against_curl()?;
     }
     if wants("pacing") {
         bench.pacing()?;
     }
-    if let Some(base) = base.filter(|_| wants("scale") && !population.is_given()) {
-        let large = Population::start(20_000)?;
-        let bench = Bench { population: &large, scratch: scratch.path() };
-        let ticks = (0..3).map(|_| bench.first_tick()).collect::<Result<Vec<_>>>()?;
-        let each = median(ticks.iter().map(|tick| tick.cpu)) / large.targets.len() as f64;
-        println!("\n{} targets, median of 3", large.targets.len());
-        println!("  CPU for each   {:.0} us, {:.2} of the smaller tick's", each * 1e6, each / base);
-        println!("  peak memory    {:.0} MiB", median(ticks.iter().map(|tick| tick.peak_mib)));
+    if wants("scale") {
+        let large = Population::given_or_start(20_000)?;
+        Bench { population: &large, scratch: scratch.path() }.scale()?;
     }
     Ok(())
 }
@@ -58,10 +55,9 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// Gives the tick's CPU seconds for each target.
-    fn tick_against_curl(&self) -> Result<f64> {
+    fn tick_against_curl(&self) -> Result<()> {
         let pairs = (0..PAIRS)
-            .map(|_| Ok((self.first_tick()?, self.curl()?)))
+            .map(|_| Ok((self.first_tick(&self.population.targets)?, self.curl()?)))
             .collect::<Result<Vec<_>>>()?;
         let of = |read: fn(&(Usage, Usage)) -> f64| median(pairs.iter().map(read));
         let targets = self.population.targets.len() as f64;
@@ -82,7 +78,26 @@ impl Bench<'_> {
             "  stored         {:.0} bytes a row",
             folder_bytes(&self.scratch.join("archive/chain"))? as f64 / targets
         );
-        Ok(of(|p| p.0.cpu) / targets)
+        Ok(())
+    }
+
+    /// Both sizes ask the same server in turn, since its speed and the machine's move our CPU too.
+    fn scale(&self) -> Result<()> {
+        let all = &self.population.targets[..];
+        let tenth = &all[..all.len() / 10];
+        let pairs = (0..SCALE_PAIRS)
+            .map(|_| Ok((self.first_tick(all)?, self.first_tick(tenth)?)))
+            .collect::<Result<Vec<_>>>()?;
+        let of = |read: fn(&(Usage, Usage)) -> f64| median(pairs.iter().map(read));
+        println!("\n{} targets and a tenth, median of {SCALE_PAIRS} alternating pairs", all.len());
+        println!(
+            "  CPU            {:.1} s, the tenth {:.2} s, ratio for each target {:.2}",
+            of(|p| p.0.cpu),
+            of(|p| p.1.cpu),
+            of(|p| p.0.cpu / p.1.cpu / 10.0)
+        );
+        println!("  peak memory    {:.0} MiB", of(|p| p.0.peak_mib));
+        Ok(())
     }
 
     fn verify_against_curl(&self) -> Result<()> {
@@ -138,15 +153,12 @@ impl Bench<'_> {
         Ok(())
     }
 
-    fn first_tick(&self) -> Result<Usage> {
+    fn first_tick(&self, targets: &[String]) -> Result<Usage> {
         let _ = fs::remove_dir_all(self.scratch.join("archive"));
-        let usage = self.collect(&self.population.targets, &["--host-rate", "0"])?;
+        let usage = self.collect(targets, &["--host-rate", "0"])?;
         let summary: serde_json::Value = serde_json::from_str(&usage.stdout)?;
         let quoted = summary["outcomes"]["quoted"].as_u64().unwrap_or(0) as usize;
-        assert!(
-            quoted * 100 >= self.population.targets.len() * 68,
-            "the tick did not do its work: {summary}"
-        );
+        assert!(quoted * 100 >= targets.len() * 68, "the tick did not do its work: {summary}");
         Ok(usage)
     }
 

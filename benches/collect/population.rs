@@ -103,10 +103,6 @@ impl Population {
         Ok(population)
     }
 
-    pub fn is_given(&self) -> bool {
-        self.own.is_none()
-    }
-
     pub fn ca_file(&self) -> PathBuf {
         self.folder.join("ca.pem")
     }
