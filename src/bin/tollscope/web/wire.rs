@@ -59,10 +59,12 @@ pub fn without_cookies(received: &[u8]) -> Vec<u8> {
         }
         let value = cookie_value(line);
         in_cookie = value.is_some();
-        kept.extend(&line[..value.unwrap_or(line.len())]);
-        kept.extend(
-            value.iter().flat_map(|&at| format!(" {}\r\n", masked(&line[at..])).into_bytes()),
-        );
+        match value {
+            Some(at) => {
+                kept.extend([&line[..at], b" ", masked(&line[at..]).as_bytes(), b"\r\n"].concat())
+            }
+            None => kept.extend(line),
+        }
     }
     kept
 }
