@@ -7,6 +7,8 @@ use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::stream::{Config, RetentionPolicy};
 use async_nats::jetstream::{self, Context, Message};
 use futures_util::StreamExt;
+use futures_util::future::select_all;
+use tokio::time::sleep;
 
 use super::wire::{self, Ticket};
 
@@ -15,7 +17,11 @@ type Result<T> = std::result::Result<T, async_nats::Error>;
 const CONSUMER: &str = "workers";
 /// A ticket is acknowledged as soon as its shard is claimed.
 const ACK_WAIT: Duration = Duration::from_secs(5);
-const DRAW_WAIT: Duration = Duration::from_secs(2);
+const PULL_WAIT: Duration = Duration::from_secs(1);
+/// A queue that is electing its leader drops a pull without a word, and the client would wait 5 s
+/// more for it. The coordinator gives an idle worker less than that to show itself.
+const PULL_AGAIN: Duration = Duration::from_millis(1500);
+const MAX_PULLS: u32 = 4;
 const MAX_TICKET_BYTES: i32 = 1024;
 
 pub(super) struct Queue {
@@ -80,5 +86,13 @@ impl Queue {
 
 /// One ticket, if there is one soon. A worker that drew more would keep them from the others.
 pub(super) async fn draw(consumer: &PullConsumer) -> Result<Option<Message>> {
-    consumer.batch().max_messages(1).expires(DRAW_WAIT).messages().await?.next().await.transpose()
+    // The earlier pulls stay open, since on a slow line their answers are only late.
+    let pull = async |number| {
+        if number > 0 {
+            sleep(PULL_AGAIN * number).await;
+        }
+        let batch = consumer.batch().max_messages(1).expires(PULL_WAIT);
+        batch.messages().await?.next().await.transpose()
+    };
+    select_all((0..MAX_PULLS).map(pull).map(Box::pin)).await.0
 }
