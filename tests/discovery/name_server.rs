@@ -1,13 +1,13 @@
 //! A census against NSD and TLS hosts, with a planted truth.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
 use serde_json::json;
 use tollscope_discovery::{CONTROL_PATH, MANIFEST_PATH};
-use tollscope_loopback::Page;
+use tollscope_loopback::{Page, ReservedPort};
 
 use crate::support::assert_has;
 use crate::world::*;
@@ -87,7 +87,8 @@ _x402.empty A 127.0.0.1
 }
 
 fn start_nsd(world: &mut World) -> Nsd {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let reserved = ReservedPort::new().unwrap();
+    let address = reserved.address;
     let (folder, port) = (world.path("").display().to_string(), address.port());
     world.write("test.zone", &zone(world));
     // NSD answers SERVFAIL for a zone whose file is missing.

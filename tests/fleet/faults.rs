@@ -1,9 +1,11 @@
 //! Members and servers that die in the middle of a tick.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_nats::ConnectOptions;
+use futures_util::StreamExt;
+use tollscope_loopback::{Action, Gate, Received, Script};
 
 use crate::members::*;
 
@@ -45,32 +47,46 @@ fn leader_of_the_paris_queue(nats: &Nats) -> usize {
 #[test]
 #[ignore = "needs nats-server"]
 fn every_target_keeps_one_row_when_a_worker_a_server_and_the_coordinator_are_killed() {
-    let (world, mut nats) = (World::new(|_| paywall()), Nats::as_documented(3));
+    // While the gate is shut no shard can end, so each worker gets some, however late it draws.
+    let gate = Gate::default();
+    let pass = Script::from(Action::Pass(gate.clone()));
+    let world = World::new(move |request| match request.path.as_str() {
+        "/4" => pass.clone().then(paywall()),
+        _ => paywall().into(),
+    });
+    let mut nats = Nats::as_documented(3);
     world.list(&grid(10, 5));
     let reference = world.url("reference/reference");
-    let few_hosts = ["--concurrency", "2", "--reference", &reference];
+    let few_hosts = ["--concurrency", "2", "--timeout", "60s", "--reference", &reference];
     let start = |nats: &Nats, name| worker(&world, nats, name, &few_hosts);
     let flags = [&PACED[..], &["--reference", &reference]].concat();
     let tick = |nats: &Nats| coordinator(&world, nats, "paris lima", &flags);
+    let tick_held_in = |nats: &Nats, names: &[&str]| {
+        gate.shut();
+        let (began, running) = (Instant::now(), tick(nats));
+        let is_held = |request: &Received| request.path == "/4" && request.at > began;
+        let has_come = |name: &&str| asked_by(&world, name).iter().any(is_held);
+        wait_until("they are in the middle of a shard", || names.iter().all(has_come));
+        running
+    };
     let doomed = start(&nats, "paris-1");
     let mut workers = Vec::from(["paris-2", "lima-1", "lima-2"].map(|name| start(&nats, name)));
 
-    let first = tick(&nats);
-    wait_for_more_from(&world, "paris-1");
+    let first = tick_held_in(&nats, &["paris-1"]);
     drop(doomed);
+    gate.open();
     workers.push(start(&nats, "paris-3"));
     let log = first.finish();
     assert!(log.contains("is taken back from the silent"), "{log}");
 
-    let (leader, second) = (leader_of_the_paris_queue(&nats), tick(&nats));
-    wait_for_more_from(&world, "paris");
-    nats.kill(leader);
+    let second = tick_held_in(&nats, &["paris", "lima"]);
+    nats.kill(leader_of_the_paris_queue(&nats));
     assert!(!second.log().contains("tick-sealed"));
+    gate.open();
     second.finish();
 
-    let third = tick(&nats);
-    wait_for_more_from(&world, "lima");
-    drop(third);
+    drop(tick_held_in(&nats, &["paris", "lima"]));
+    gate.open();
     let log = tick(&nats).finish();
     assert_eq!(log.matches("tick-recovered").count(), 2, "{log}");
 
@@ -95,6 +111,29 @@ fn a_queue_that_loses_its_tickets_is_filled_again() {
     assert_sound(&world, 1, 1, 20);
     assert!(all_quoted(&world, "paris", 1));
     assert_paced(&world, "paris");
+}
+
+/// A queue that is electing its leader drops a pull without a word. The test stands in for one.
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_pulls_again_while_it_still_waits_for_a_pull_that_got_no_answer() {
+    let (world, nats) = (World::new(|_| paywall()), Nats::with_users(""));
+    world.list("a/x");
+    let worker = worker(&world, &nats, "paris", &[]);
+    coordinator(&world, &nats, "paris", &UNPACED).finish();
+    with_client(&nats, "anyone", ConnectOptions::new(), async |client| {
+        async_nats::jetstream::new(client.clone()).delete_stream("tollscope-paris").await.unwrap();
+        let pulls = client.subscribe("$JS.API.CONSUMER.MSG.NEXT.tollscope-paris.workers").await;
+        let mut inboxes = pulls.unwrap().map(|pull| pull.reply.unwrap()).take(6);
+        let mut earlier = inboxes.next().await.unwrap();
+        while let Some(later) = inboxes.next().await {
+            client.publish(std::mem::replace(&mut earlier, later), "late".into()).await.unwrap();
+            if worker.log().contains("a ticket is dropped") {
+                return;
+            }
+        }
+        panic!("it had given up on each pull before it sent the next");
+    });
 }
 
 #[cfg(unix)]

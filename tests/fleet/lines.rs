@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use tollscope_loopback::{Action, Page, Script};
+use tollscope_loopback::{Action, Gate, Page, Script};
 
 use crate::members::*;
 use crate::nats::password;
@@ -53,20 +53,25 @@ fn a_slow_line_carries_each_result_about_once() {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_worker_that_is_cut_off_leaves_the_shards_to_one_that_is_not() {
-    let world = World::with_robots(|request| match request.path.as_str() {
+    let gate = Gate::default();
+    let pass = Script::from(Action::Pass(gate.clone()));
+    let world = World::with_robots(move |request| match request.path.as_str() {
         _ if is_from(request, "paris-cut") => Action::Reset.into(),
         "/robots.txt" => Page::status(404).into(),
-        _ => Script::from(Action::Wait(Duration::from_millis(200))).then(paywall()),
+        "/" => paywall().into(),
+        _ => pass.clone().then(paywall()),
     });
     let nats = Nats::as_documented(1);
     world.list(&grid(40, 1));
-    let flags = ["--reference", &world.url("reference/"), "--concurrency", "2"];
-    let sound = worker(&world, &nats, "paris-sound", &flags);
+    let flags = ["--reference", &world.url("reference/"), "--concurrency", "2", "--timeout", "60s"];
+    let _sound = worker(&world, &nats, "paris-sound", &flags);
     let tick = coordinator(&world, &nats, "paris", &[&UNPACED[..], &flags[..2]].concat());
-    wait_until("one worker is at work", || sound.log().contains("shard-returned"));
+    wait_until("one worker is at work", || world.asked().iter().any(|one| one.ends_with("/0")));
     let cut_off = worker(&world, &nats, "paris-cut", &flags);
+    wait_until("the other gives up a shard", || cut_off.log().contains("shard-returned"));
+    gate.open();
 
-    assert!(tick.finish().contains("\"cut-off\"") && cut_off.log().contains("shard-returned"));
+    assert!(tick.finish().contains("\"cut-off\""));
     assert_sound(&world, 1, 1, 40);
     assert!(briefs(&world, "paris", 1).iter().all(|brief| brief.ends_with(" R14a")));
 }

@@ -6,6 +6,7 @@ mod access;
 mod courtesy;
 mod faults;
 mod lines;
+mod log;
 mod members;
 mod nats;
 #[allow(dead_code, reason = "shared with the site's suite")]

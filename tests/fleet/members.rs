@@ -1,7 +1,6 @@
 //! Starts the members of a fleet in a [`World`], and reads what they did.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
+use std::fs::File;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -9,13 +8,14 @@ use async_nats::ConnectOptions;
 use serde_json::Value;
 use tollscope_loopback::Received;
 
+use crate::log::Log;
 pub use crate::nats::Nats;
 pub use crate::world::*;
 
 /// A worker or a coordinator in the background.
 pub struct Member {
     pub process: Background,
-    log: PathBuf,
+    log: Log,
 }
 
 impl Member {
@@ -24,11 +24,11 @@ impl Member {
         let log = world.path(&format!("member-{}.log", STARTED.fetch_add(1, Ordering::Relaxed)));
         let file = File::create(&log).unwrap();
         let child = command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
-        Self { process: Background(child), log }
+        Self { process: Background(child), log: Log(log) }
     }
 
     pub fn log(&self) -> String {
-        fs::read_to_string(&self.log).unwrap()
+        self.log.read()
     }
 
     /// Waits for a coordinator to seal, and gives its log.

@@ -1,18 +1,22 @@
 //! Real NATS servers on loopback, set up from the very text of `docs/fleet.md`.
 
 use std::fs;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tollscope_loopback::Authority;
+use tollscope_loopback::{Authority, ReservedPort};
+
+use crate::log::Log;
 
 pub struct Nats {
     pub servers: Vec<Child>,
     pub ports: Vec<u16>,
+    logs: Vec<Log>,
     folder: TempDir,
+    _reserved: Vec<ReservedPort>,
 }
 
 pub fn password(user: &str) -> String {
@@ -38,9 +42,8 @@ impl Nats {
     fn start(nodes: usize, common: &str) -> Self {
         let (folder, authority) = (tempfile::tempdir().unwrap(), Authority::generate());
         let identity = authority.issue(&["127.0.0.1"]);
-        let held: Vec<_> =
-            (0..2 * nodes).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
-        let mut ports: Vec<u16> = held.iter().map(|one| one.local_addr().unwrap().port()).collect();
+        let reserved: Vec<_> = (0..2 * nodes).map(|_| ReservedPort::new().unwrap()).collect();
+        let mut ports: Vec<u16> = reserved.iter().map(|one| one.address.port()).collect();
         let routes = ports.split_off(nodes);
         for node in 0..nodes {
             let mut conf =
@@ -66,8 +69,9 @@ impl Nats {
                 fs::write(home.join(name), text).unwrap();
             }
         }
-        drop(held);
-        let mut nats = Self { servers: Vec::new(), ports, folder };
+        let mut nats =
+            Self { servers: Vec::new(), ports, logs: Vec::new(), folder, _reserved: reserved };
+        nats.logs = (0..nodes).map(|node| Log(nats.home(node).join("log"))).collect();
         (0..nodes).for_each(|node| nats.servers.push(nats.spawn(node)));
         (0..nodes).for_each(|node| nats.wait_for(node));
         nats
@@ -87,7 +91,7 @@ impl Nats {
     fn wait_for(&self, node: usize) {
         let mut tries = (0..600).inspect(|_| std::thread::sleep(Duration::from_millis(50)));
         let is_up = tries.any(|_| TcpStream::connect(("127.0.0.1", self.ports[node])).is_ok());
-        assert!(is_up, "{:?}", fs::read_to_string(self.home(node).join("log")));
+        assert!(is_up, "node {node} does not listen");
     }
 
     fn home(&self, node: usize) -> PathBuf {

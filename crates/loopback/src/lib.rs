@@ -6,10 +6,14 @@
 mod background;
 mod certificates;
 mod dns;
+mod gate;
+mod ports;
 mod script;
 mod server;
 
 pub use certificates::{Authority, Identity};
 pub use dns::{DnsAnswer, DnsServer};
+pub use gate::Gate;
+pub use ports::{ReservedPort, closed_port};
 pub use script::{Action, Page, Script};
-pub use server::{Received, Server, closed_port};
+pub use server::{Received, Server};

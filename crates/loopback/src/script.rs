@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::Gate;
+
 /// One thing that a server does.
 #[derive(Debug, Clone)]
 pub enum Action {
@@ -9,6 +11,8 @@ pub enum Action {
     Send(Vec<u8>),
     /// Waits.
     Wait(Duration),
+    /// Waits until the gate is open.
+    Pass(Gate),
     /// Sends these bytes again and again, this far apart, until the client leaves.
     Repeat(Vec<u8>, Duration),
     /// Says nothing more until the client leaves.

@@ -1,7 +1,7 @@
 //! An HTTP server, plain or over TLS, that plays a script for each request and keeps a log.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -10,6 +10,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
 use crate::background::Background;
+use crate::ports::ANY_PORT;
 use crate::{Action, Identity, Script};
 
 /// A request as the server received it.
@@ -57,8 +58,6 @@ pub struct Server {
     log: Log,
     _background: Background,
 }
-
-const ANY_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
 impl Server {
     /// Plain HTTP on 127.0.0.1.
@@ -143,13 +142,6 @@ impl Server {
     }
 }
 
-/// A loopback port that refuses connections for as long as the socket returned with it is held.
-pub fn closed_port() -> io::Result<(SocketAddr, tokio::net::TcpSocket)> {
-    let socket = tokio::net::TcpSocket::new_v4()?;
-    socket.bind(ANY_PORT)?;
-    Ok((socket.local_addr()?, socket))
-}
-
 struct Client {
     number: usize,
     behaviour: Arc<Behaviour>,
@@ -228,6 +220,7 @@ async fn play(
         match action {
             Action::Send(bytes) => send(stream, &bytes).await?,
             Action::Wait(time) => tokio::time::sleep(time).await,
+            Action::Pass(gate) => gate.pass().await,
             Action::Repeat(bytes, gap) => loop {
                 send(stream, &bytes).await?;
                 tokio::time::sleep(gap).await;

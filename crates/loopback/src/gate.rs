@@ -1,0 +1,25 @@
+//! A point at which scripts wait, so that a test can act in the middle of an exchange.
+
+use tokio::sync::watch;
+
+/// Holds each script that comes to it while it is shut. It starts shut, and its clones are the same gate.
+#[derive(Debug, Clone, Default)]
+pub struct Gate {
+    is_open: watch::Sender<bool>,
+}
+
+impl Gate {
+    /// Lets through the scripts that are waiting, and those that come later.
+    pub fn open(&self) {
+        self.is_open.send_replace(true);
+    }
+
+    /// Holds the scripts that come from now on.
+    pub fn shut(&self) {
+        self.is_open.send_replace(false);
+    }
+
+    pub(crate) async fn pass(&self) {
+        let _ = self.is_open.subscribe().wait_for(|is_open| *is_open).await;
+    }
+}

@@ -1,0 +1,20 @@
+//! The log of a process in the background, which is shown if its test fails.
+
+use std::fs;
+use std::path::PathBuf;
+
+pub struct Log(pub PathBuf);
+
+impl Log {
+    pub fn read(&self) -> String {
+        fs::read_to_string(&self.0).unwrap_or_default()
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("-- {}\n{}", self.0.display(), self.read());
+        }
+    }
+}
