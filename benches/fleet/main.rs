@@ -4,6 +4,8 @@
 //!
 //! It needs Linux, nats-server, nginx and GNU time.
 
+#[path = "../../tests/fleet/log.rs"]
+mod log;
 #[allow(dead_code, reason = "shared with the collector's benchmark")]
 #[path = "../collect/measure.rs"]
 mod measure;
