@@ -104,6 +104,26 @@ fn an_alert_outlives_a_receivers_outage_and_a_restart_and_keeps_its_id() {
 }
 
 #[test]
+fn an_alert_that_is_rejected_rests_and_is_kept() {
+    let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
+    receiver.tick(world.list("a/1"), &[]);
+    receiver.status.store(400, Ordering::Relaxed);
+    let hook = receiver.server.url("/hook/sesame");
+    let mut service = world.collector(&["--host-rate", "0", "--every", "1s", "--webhook", &hook]);
+    let service = Background::start(service.env("TOLLSCOPE_WEBHOOK_SECRET", "open"));
+    let bodies = || receiver.server.requests().into_iter().map(|request| request.body);
+    for (amount, words) in [("20000", "0.02 USDC"), ("30000", "0.03 USDC")] {
+        sellers.set("a", quoting(amount, "0x5a3b1e0000000000000000000000000000000402"));
+        wait_until("the new price is told", || bodies().any(|body| body.contains(words)));
+    }
+    drop(service);
+    assert_eq!(bodies().count(), 2);
+
+    receiver.status.store(200, Ordering::Relaxed);
+    assert_eq!(receiver.tick(&world, &[]).len(), 2);
+}
+
+#[test]
 fn our_own_failure_a_withheld_knock_and_a_new_rubric_raise_nothing() {
     let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
     let (closed, _held) = closed_port().unwrap();

@@ -1,5 +1,7 @@
 //! Delivers alerts, signed as Standard Webhooks are. It is not a stable interface.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +19,8 @@ use tollscope_net::{Access, Client, KeepAlive, now};
 
 /// For each receiver, so that a slow one cannot hold up a tick for long.
 const MAX_ROUND: Duration = Duration::from_secs(60);
+/// Alerts that a receiver rejects would otherwise fill every round, ahead of those that it takes.
+const REST_AFTER_REJECTION: Duration = Duration::from_secs(3600);
 const MAX_SLACK_LINES: usize = 5;
 
 /// Where alerts go.
@@ -35,6 +39,8 @@ pub struct Alerts {
     webhooks: Vec<Webhook>,
     key: Option<Vec<u8>>,
     held: u64,
+    /// When each alert that is resting was rejected, by its number.
+    rejected: RefCell<HashMap<i64, Instant>>,
 }
 
 /// What came of offering a receiver its alerts.
@@ -76,7 +82,14 @@ impl Alerts {
         key: Option<Vec<u8>>,
         held: u64,
     ) -> Result<Self> {
-        Ok(Self { outbox: Outbox::open(&archive)?, archive: archive.into(), webhooks, key, held })
+        Ok(Self {
+            outbox: Outbox::open(&archive)?,
+            archive: archive.into(),
+            webhooks,
+            key,
+            held,
+            rejected: RefCell::default(),
+        })
     }
 
     /// Queues what the ticks since the last call have shown.
@@ -87,6 +100,7 @@ impl Alerts {
 
     /// Offers each receiver what waits for it, oldest first. An alert is forgotten only after a 2xx.
     pub async fn deliver(&self, client: &Client) -> Result<Vec<Round>> {
+        self.rejected.borrow_mut().retain(|_, at| at.elapsed() < REST_AFTER_REJECTION);
         futures_util::future::try_join_all(
             self.webhooks.iter().map(|webhook| self.round(webhook, client)),
         )
@@ -100,6 +114,9 @@ impl Alerts {
             self.outbox.next(&name, after)?.filter(|_| began.elapsed() < MAX_ROUND)
         {
             after = number;
+            if self.rejected.borrow().contains_key(&number) {
+                continue;
+            }
             let reply = client
                 .send(Step::Request, self.request(webhook, &alert), Access::Any, &mut idle)
                 .await
@@ -118,6 +135,7 @@ impl Alerts {
             if !matches!(reply.status(), Some(400 | 413 | 422)) {
                 break;
             }
+            self.rejected.borrow_mut().insert(number, Instant::now());
         }
         let receiver = webhook.url.origin().ascii_serialization();
         Ok(Round { receiver, delivered, waiting: self.outbox.waiting(&name)?, failure })
