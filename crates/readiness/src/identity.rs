@@ -41,7 +41,7 @@ pub struct AgentKey(SigningKey);
 /// Text that is no such key. It never quotes the text.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("it is not a private Ed25519 key as a JWK: {0}")]
-pub struct KeyError(&'static str);
+pub struct KeyError(String);
 
 /// What one signature says.
 #[derive(Debug, Clone)]
@@ -64,20 +64,19 @@ impl AgentKey {
 
     /// Reads a private JWK.
     pub fn from_jwk(text: &str) -> Result<Self, KeyError> {
-        let jwk = Json::parse(text)
-            .ok()
-            .and_then(Json::object)
-            .ok_or(KeyError("it is no JSON object"))?;
+        let fault = |what: &str| KeyError(what.to_owned());
+        // The parser's message gives a place, and quotes nothing.
+        let json =
+            Json::parse(text).map_err(|error| KeyError(format!("it is not JSON: {error}")))?;
+        let jwk = json.object().ok_or(fault("it is no JSON object"))?;
         if jwk.get("keys").is_some() {
-            return Err(KeyError("it is a set of keys; give the private key's own file"));
+            return Err(fault("it is a set of keys; give the private key's own file"));
         }
-        jwk.string("crv")
-            .filter(|curve| curve == "Ed25519")
-            .ok_or(KeyError("crv is not Ed25519"))?;
+        jwk.string("crv").filter(|curve| curve == "Ed25519").ok_or(fault("crv is not Ed25519"))?;
         let seed = jwk.string("d").and_then(|d| URL_SAFE_NO_PAD.decode(&*d).ok()?.try_into().ok());
-        let key = Self::from_seed(seed.ok_or(KeyError("d is not 32 bytes in base64url"))?);
+        let key = Self::from_seed(seed.ok_or(fault("d is not 32 bytes in base64url"))?);
         let fits = jwk.string("x").is_none_or(|x| x == key.x());
-        if fits { Ok(key) } else { Err(KeyError("x is not the public half of d")) }
+        if fits { Ok(key) } else { Err(fault("x is not the public half of d")) }
     }
 
     /// The key as a private JWK.

@@ -138,24 +138,18 @@ impl Rubric {
         let mut merged: Value = serde_json::from_str(TEST_0).map_err(failed)?;
         let built_in = Document::deserialize(&merged).map_err(failed)?;
         for (name, value) in serde_json::from_str::<Map<String, Value>>(json).map_err(failed)? {
-            // Each member is checked as it goes in, so that an error can name it.
-            let changes = match value {
-                Value::Object(parameters) if name == "parameters" => {
-                    let placed = |(key, value): (String, Value)| match key.as_str() {
-                        "termsMinWords" => (Some("terms_min_words".to_owned()), value),
-                        _ => (Some(key), value),
+            match (value, &mut merged[&name]) {
+                (Value::Object(changes), Value::Object(parameters)) if name == "parameters" => {
+                    let spelt = |key: String| {
+                        if key == "termsMinWords" { "terms_min_words".to_owned() } else { key }
                     };
-                    parameters.into_iter().map(placed).collect()
+                    parameters.extend(changes.into_iter().map(|(key, value)| (spelt(key), value)));
                 }
-                whole => vec![(None, whole)],
-            };
-            for (key, value) in changes {
-                *key.iter().fold(&mut merged[&name], |outer, key| &mut outer[key]) = value;
-                let place = key.map_or(name.clone(), |key| format!("{name}.{key}"));
-                Document::deserialize(&merged).map_err(|e| RubricError(format!("{place}: {e}")))?;
+                (whole, member) => *member = whole,
             }
         }
-        let document = Document::deserialize(&merged).map_err(failed)?;
+        let document: Document = serde_path_to_error::deserialize(&merged)
+            .map_err(|error| RubricError(error.to_string()))?;
         document.check(&built_in)?;
         let compile = |name: &str, pattern: &str| {
             Regex::new(pattern).map_err(|error| RubricError(format!("parameters.{name}: {error}")))

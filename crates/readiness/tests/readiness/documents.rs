@@ -1,5 +1,6 @@
 //! The rubric's file, the legal context and the version pattern.
 
+use tollscope_readiness::identity::AgentKey;
 use tollscope_readiness::plan::Terms;
 use tollscope_readiness::{Rubric, legal_context};
 
@@ -29,12 +30,24 @@ fn a_bad_rubric_is_refused_with_its_place() {
             r#"{"headlines": [{"id": "none", "name": "A", "requires": {"R4": 2}}]}"#,
             "headlines[0].id",
         ),
+        (
+            r#"{"headlines": [{"id": "a", "name": "A", "requires": {"R4": "2"}}]}"#,
+            "headlines[0].requires.R4: invalid type",
+        ),
         (r#"{"criteria": []}"#, "not added, removed or moved"),
         (r#"{"version": 2}"#, "version 1"),
     ] {
         let error = Rubric::from_json(json).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+}
+
+#[test]
+fn a_key_file_that_is_not_json_is_refused_with_its_place_and_none_of_its_text() {
+    let jwk = AgentKey::from_seed([7; 32]).to_private_jwk();
+    let error = AgentKey::from_jwk(&jwk.replace('}', ",\n}"));
+    let error = error.err().unwrap().to_string();
+    assert!(error.contains("line 2") && !error.contains("BwcH"), "{error}");
 }
 
 fn code(members: &str) -> String {
