@@ -147,9 +147,18 @@ fn any_list_of_the_same_hosts_gives_the_same_frame() {
         "sheet.csv",
         "\u{FEFF}Our sellers\r\n\r\nNote;HOST\r\nfirst;B.TEST\r\n;\r\n;\"a.test\"\r\n",
     );
-    for list in
-        ["urls.csv", "sheet.csv", "census/census.json", &world.url("a.test", "/list?token=secret")]
-    {
+    let artifact = std::fs::read_to_string(world.path("census/census.json")).unwrap();
+    world.write("pasted.md", &format!("```json\n{artifact}```\n"));
+    for command in ["report", "guard"] {
+        assert_eq!(world.run(&format!("census {command} pasted.md")).code, 0, "{command}");
+    }
+    for list in [
+        "urls.csv",
+        "sheet.csv",
+        "pasted.md",
+        "census/census.json",
+        &world.url("a.test", "/list?token=secret"),
+    ] {
         let frame =
             world.run(&format!("census run {list} --leg dns --json")).only()["frame"].take();
         assert_eq!(frame["digest"], digest, "{list}");

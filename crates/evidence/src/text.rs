@@ -2,19 +2,15 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// A file's bytes without a byte-order mark, and recoded to UTF-8 if they were UTF-16.
 ///
 /// Other bytes are left as they are, since a saved response need not be text.
 pub fn unwrap_file(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let (encoding, rest) = match (Encoding::for_bom(bytes), bytes) {
-        (Some((encoding, length)), _) => (encoding, &bytes[length..]),
-        (None, [1..=127, 0, 1..=127, 0, ..]) => (UTF_16LE, bytes),
-        (None, [0, 1..=127, 0, 1..=127, ..]) => (UTF_16BE, bytes),
-        (None, _) => return Cow::Borrowed(bytes),
-    };
-    if encoding == encoding_rs::UTF_8 {
+    let Some((encoding, mark_length)) = stated_encoding(bytes) else { return Cow::Borrowed(bytes) };
+    let rest = &bytes[mark_length..];
+    if encoding == UTF_8 {
         return Cow::Borrowed(rest);
     }
     Cow::Owned(encoding.decode_without_bom_handling(rest).0.into_owned().into_bytes())
@@ -28,11 +24,52 @@ pub fn with_line_feeds(bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
     bytes.iter().map(|&b| if b == b'\r' { b'\n' } else { b }).collect()
 }
 
+/// What a file's first bytes show it to be, and the length of its mark.
+fn stated_encoding(bytes: &[u8]) -> Option<(&'static Encoding, usize)> {
+    Encoding::for_bom(bytes).or(match bytes {
+        [1..=127, 0, 1..=127, 0, ..] => Some((UTF_16LE, 0)),
+        [0, 1..=127, 0, 1..=127, ..] => Some((UTF_16BE, 0)),
+        _ => None,
+    })
+}
+
+/// A UTF-16 file, and what `echo shop.test >>` has added to it. Read as UTF-16, that would be a
+/// run of Chinese characters, which can pass for a title or the end of a comment.
+fn split_added_utf8(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    stated_encoding(bytes).filter(|(encoding, _)| *encoding != UTF_8)?;
+    let wide_length = memchr::memrchr(0, bytes).map_or(2, |last| (last + 1).next_multiple_of(2));
+    let (wide, added) = bytes.split_at_checked(wide_length)?;
+    // Some Chinese is valid UTF-8 too, but hardly with what looks like a host name in it.
+    let has_name = added.windows(4).any(|around| match *around {
+        [before, b'.', one, two] if one.is_ascii_digit() => {
+            before.is_ascii_digit() && (two == b'.' || two.is_ascii_digit())
+        }
+        [before, b'.', one, two] => [before, one, two].iter().all(u8::is_ascii_alphanumeric),
+        _ => false,
+    });
+    (has_name && std::str::from_utf8(added).is_ok()).then_some((wide, added))
+}
+
+/// A document without the Markdown fence that it was pasted in. Its lines keep their numbers.
+pub fn without_fence(text: &str) -> Cow<'_, str> {
+    let Some(fenced) = text.trim_start().strip_prefix("```") else { return Cow::Borrowed(text) };
+    let above = &text[..text.len() - text.trim_start().len()];
+    let inside = fenced.trim_start_matches(|c: char| c == '`' || c.is_ascii_alphanumeric());
+    Cow::Owned([above, inside.trim_end().trim_end_matches('`')].concat())
+}
+
 /// The text of a file: UTF-8 or UTF-16, with or without a mark, or else Windows-1252.
 ///
 /// Several programs may have written to it, so each line has its own ending and encoding.
 pub fn decode_file(bytes: &[u8]) -> String {
-    let bytes = unwrap_file(bytes);
+    let bytes = match split_added_utf8(bytes) {
+        Some((wide, added)) => {
+            let wide = unwrap_file(wide);
+            let line_end: &[u8] = if wide.ends_with(b"\n") { b"" } else { b"\n" };
+            Cow::Owned([&wide, line_end, added].concat())
+        }
+        None => unwrap_file(bytes),
+    };
     let mut text = String::with_capacity(bytes.len());
     for line in bytes.chunk_by(|a, b| *a != b'\n' && (*a != b'\r' || *b == b'\n')) {
         text += &decode(line, None);
@@ -98,6 +135,30 @@ mod tests {
     fn each_line_of_a_file_has_its_own_ending_and_encoding() {
         let joined = b"# M\xE1laga\rcaf\xC3\xA9.test\r\n\xEF\xBB\xBFb.test\n";
         assert_eq!(decode_file(joined), "# Málaga\ncafé.test\r\nb.test\n");
+    }
+
+    #[test]
+    fn lines_that_were_added_to_a_utf16_file_are_read() {
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let wide = |text: &str| -> Vec<u8> {
+                format!("\u{FEFF}{text}").encode_utf16().flat_map(unit).collect()
+            };
+            for (saved, read) in [("a.test\r\n", "a.test\r\n"), ("# ours", "# ours\n")] {
+                for added in ["b.test", "b.test\n", "bücher.test\n192.0.2.10\n", "10.0.0.1\n"] {
+                    let file = [&wide(saved), added.as_bytes()].concat();
+                    assert_eq!(decode_file(&file), [read, added].concat());
+                }
+            }
+            for chinese in ["https://a.test/中央上", "a.test # 上海主机", "中央上"] {
+                assert_eq!(decode_file(&wide(chinese)), chinese);
+            }
+        }
+    }
+
+    #[test]
+    fn a_fence_goes_and_the_lines_stay() {
+        assert_eq!(without_fence("\n```json\r\n{}\r\n```\r\n"), "\n\r\n{}\r\n");
+        assert_eq!(without_fence("[\"```\"]"), "[\"```\"]");
     }
 
     #[test]

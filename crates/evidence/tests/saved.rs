@@ -197,6 +197,13 @@ fn a_har_chain_of_redirects_is_one_response() {
 }
 
 #[test]
+fn a_har_file_may_be_pasted_with_its_fence() {
+    let entries = vec![entry("https://a.test/", 402, &[], json!({"text": "```"}))];
+    let pasted = format!("```json\r\n{}\r\n```\r\n", json!({"log": {"entries": entries}}));
+    assert_eq!(saved::read(pasted.as_bytes(), None).unwrap(), har(entries, None).unwrap());
+}
+
+#[test]
 fn a_har_entry_with_no_response_blames_nobody() {
     let all = har(vec![entry("https://a.test/", 0, &[], json!({}))], None).unwrap();
     assert!(matches!(&all[0].reply, Reply::Skipped(s) if s.reason == SkipReason::ResponseNotSaved));

@@ -1,5 +1,6 @@
 //! Reads the files that a user names, within a limit.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -34,6 +35,15 @@ pub fn read_text(path: &Path) -> Result<String> {
 /// The same with another limit.
 pub fn read_text_within(path: &Path, limit: usize) -> Result<String> {
     read_bytes(path, limit).map(|bytes| text::decode_file(&bytes))
+}
+
+/// The same for a JSON document, which may have been pasted with its Markdown fence.
+pub fn read_json_within(path: &Path, limit: usize) -> Result<String> {
+    let text = read_text_within(path, limit)?;
+    Ok(match text::without_fence(&text) {
+        Cow::Owned(inside) => inside,
+        Cow::Borrowed(_) => text,
+    })
 }
 
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {

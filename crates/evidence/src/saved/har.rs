@@ -7,12 +7,12 @@ use url::Url;
 use super::{Collected, MAX_RESPONSES, Saved, SavedError};
 use crate::http::{Flaw, Head, MAX_HEAD_BYTES};
 use crate::json::{Json, Object};
-use crate::{Reply, Response, Skip, SkipReason};
+use crate::{Reply, Response, Skip, SkipReason, text};
 
 /// Whether the bytes are JSON that means to be a HAR file, and not a body saved without its head.
 pub(super) fn is_har(bytes: &[u8]) -> bool {
-    let start = &bytes[..bytes.len().min(4096)];
-    start.starts_with(b"{") && memchr::memmem::find(start, b"\"log\"").is_some()
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);
+    text::without_fence(&start).trim_start().starts_with('{') && start.contains("\"log\"")
 }
 
 pub(super) fn read(text: &str, only: Option<&Url>) -> Result<Vec<Saved>, SavedError> {

@@ -124,7 +124,7 @@ pub fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
         return Err(SavedError::Empty);
     }
     if har::is_har(start) {
-        har::read(&text::decode(&bytes, None), url)
+        har::read(&text::without_fence(&text::decode(&bytes, None)), url)
     } else {
         curl::read(&curl::without_styling(bytes), url)
     }

@@ -100,9 +100,10 @@ fn load_local(
         return too_large(name);
     }
     let text = text::decode_file(&bytes);
-    let is_draw = Json::parse(&text)
+    let document = text::without_fence(&text);
+    let is_draw = Json::parse(&document)
         .is_ok_and(|json| json.get("artifact").and(json.get("published")).is_some());
-    let list = match is_draw.then(|| Census::read(&text)) {
+    let list = match is_draw.then(|| Census::read(&document)) {
         Some(Err(error)) => return Err(FrameError::Artifact(name, error)),
         Some(Ok(census)) => {
             census.frame.host_list.iter().map(|host| format!("https://{host}/\n")).collect()
