@@ -15,7 +15,7 @@ impl Field {
         [Self::Url, Self::ListedUrl, Self::Method, Self::Body, Self::McpTool, Self::LiveFrom];
 
     /// The best name first.
-    fn names(self) -> &'static [&'static str] {
+    pub fn names(self) -> &'static [&'static str] {
         match self {
             Self::Url => &["url", "resource", "endpoint", "endpointurl", "apiurl", "uri", "link"],
             Self::ListedUrl => &["listedurl"],

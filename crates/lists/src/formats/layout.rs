@@ -24,7 +24,8 @@ impl<'t> Layout<'t> {
         Self::with_header(text, delimiters).or_else(|| {
             let delimiter = declared
                 .or_else(|| lines::significant(text).find_map(shown_delimiter))
-                .or_else(|| under_an_unknown_header(text))?;
+                .or_else(|| under_an_unknown_header(text))
+                .or_else(|| before_a_word_in_every_row(text))?;
             Some(Self { delimiter, header: None })
         })
     }
@@ -69,6 +70,20 @@ fn under_an_unknown_header(text: &str) -> Option<char> {
     DELIMITERS.into_iter().filter(|&delimiter| delimiter != '\t').find(|&delimiter| {
         let count = |line: &str| line.matches(delimiter).count();
         count(header) > 0 && rows.iter().all(|row| count(row) == count(header))
+    })
+}
+
+/// Rows such as `https://a.test/x,Weather`, each of which would pass for one URL.
+fn before_a_word_in_every_row(text: &str) -> Option<char> {
+    let rows = || lines::significant(text).map(lines::without_comment).take(MAX_TITLE_LINES);
+    DELIMITERS.into_iter().filter(|&delimiter| delimiter != '\t').find(|&delimiter| {
+        let ends_in_a_word = |row: &&str| {
+            row.split_once(delimiter).is_some_and(|(url, cells)| {
+                let is_word = cells.starts_with(char::is_alphabetic) && !cells.contains(['/', '=']);
+                url.starts_with("http") && !url.contains('?') && is_word
+            })
+        };
+        rows().all(|row| row.contains(delimiter)) && rows().filter(ends_in_a_word).count() > 1
     })
 }
 

@@ -76,6 +76,15 @@ pub fn has_stray_quote(row: &str, delimiter: char) -> bool {
     row.contains('\n') && pairs.any(|(_, after)| !after.is_some_and(is_cell_end))
 }
 
+/// The columns under a header that say how to ask a URL, each with its field's usual name.
+pub fn request_columns(header: &StringRecord) -> Vec<(&'static str, usize)> {
+    let named = Field::ALL.into_iter().zip(named_columns(header));
+    named
+        .filter(|(field, _)| *field != Field::Url)
+        .filter_map(|(field, column)| Some((field.names()[0], column?)))
+        .collect()
+}
+
 fn named_columns(header: &StringRecord) -> Columns {
     Field::ALL.map(|field| field.among(|| header.iter().zip(0..MAX_COLUMNS)))
 }

@@ -136,3 +136,21 @@ fn no_row_vanishes_and_no_other_column_becomes_part_of_a_url() {
         assert_refused(&table, "a header with a url column");
     }
 }
+
+#[test]
+fn rows_of_a_url_and_a_name_need_a_header_and_a_comma_in_a_url_does_not() {
+    for delimiter in [",", ";", "|"] {
+        let rows = "https://a.test/x,Weather\nhttps://b.test/?q=1,Maps\nhttps://c.test/y,Été";
+        assert_refused(&rows.replace(',', delimiter), "a header with a url column");
+    }
+    for (list, count) in [
+        ("url\nhttps://a.test/btc,eth\nhttps://a.test/btc,sol", 2),
+        ("https://a.test/btc,eth\nhttps://a.test/btc,sol\nhttps://a.test/btc", 3),
+        ("https://a.test/at/1,2\nhttps://a.test/at/3,4", 2),
+        ("https://a.test/?in=a,b\nhttps://a.test/x?in=c,d", 2),
+        ("https://a.test/a;v=1\nhttps://a.test/b;v=1", 2),
+    ] {
+        let urls: Vec<&str> = list.lines().rev().take(count).collect();
+        assert!(load(Format::Lines, list).shown().iter().rev().eq(urls), "{list}");
+    }
+}

@@ -1,7 +1,5 @@
 //! Lists of sites to audit, which may name bare hosts.
 
-use std::collections::HashMap;
-
 use tollscope_evidence::{Target, Url, host_of, parse_url, text};
 use tollscope_lists::{ListAccount, MAX_LIST_BYTES, TargetSet};
 
@@ -23,18 +21,7 @@ pub fn read_origins(name: &str, bytes: &[u8]) -> Result<(Vec<Target>, ListAccoun
         host_list::as_urls(if is_json { text } else { text.lines().map(with_scheme).collect() })?;
     let mut set = TargetSet::default();
     let account = set.read(name, list.as_bytes(), None).map_err(|error| error.to_string())?;
-    let mut stated = stated_requests(name, bytes);
-    let whole = |target: Target| stated.remove(&target.url).unwrap_or(target);
-    Ok((set.into_vec().into_iter().map(whole).collect(), account))
-}
-
-/// The rows that say how to ask. A list with a bare host in it is otherwise read for its URLs alone.
-fn stated_requests(name: &str, bytes: &[u8]) -> HashMap<Url, Target> {
-    let mut set = TargetSet::default();
-    // Bare hosts may make it no target list at all, and then it states nothing.
-    let _ = set.read(name, bytes, None);
-    let first_last = set.into_vec().into_iter().rev();
-    first_last.map(|target| (target.url.clone(), target)).collect()
+    Ok((set.into_vec(), account))
 }
 
 /// The HTTPS URL of a host, perhaps with a port and a path. A lone word or a number is no host.
@@ -77,13 +64,15 @@ mod tests {
     #[test]
     fn a_bare_host_takes_nothing_from_the_other_rows() {
         for list in [
-            "url,method,body\nhttps://a.test/x,POST,[1]\nb.test,,",
-            r#"[{"url": "https://a.test/x", "method": "POST", "body": [1]}, {"Host": "b.test"}]"#,
+            "URL,HTTP Method,body\nhttps://a.test/x,POST,[1]\nb.test,,\nhttps://a.test/x,GET,",
+            r#"[{"url": "https://a.test/x", "method": "POST", "body": [1]}, {"Host": "b.test"},
+                "GET https://a.test/x"]"#,
         ] {
             let (targets, _) = read_origins("list", list.as_bytes()).unwrap();
-            let [first, second] = &targets[..] else { panic!("{targets:?}") };
+            let [first, second, third] = &targets[..] else { panic!("{targets:?}") };
             assert_eq!(first.example.as_deref(), Some("[1]"), "{list}");
             assert_eq!(second.url.as_str(), "https://b.test/");
+            assert_eq!((&third.url, third.method), (&first.url, "GET".parse().ok()));
         }
         assert_eq!(bare_host("*.a.test"), None);
     }

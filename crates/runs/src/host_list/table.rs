@@ -1,16 +1,15 @@
-//! Bare host names, which a census and an audit take and a target list does not.
+//! A table, or plain lines, with bare hosts in one of its columns.
 
 use std::collections::BTreeSet;
 
 use csv::{ReaderBuilder, StringRecord};
-use tollscope_discovery::{Host, Site};
-use tollscope_evidence::json::Json;
-use tollscope_evidence::parse_url;
+use serde_json::{Map, Value};
 use tollscope_evidence::text::excerpt;
-use tollscope_lists::has_stray_quote;
+use tollscope_lists::{has_stray_quote, request_columns};
 
-/// The likeliest last, since that one wins a tie.
-const DELIMITERS: [char; 4] = ['|', '\t', ';', ','];
+use super::DELIMITERS;
+use super::cell::{as_url, bare, entry, host_of, uncommented};
+
 const MAX_TITLE_LINES: usize = 50;
 const MAX_COLUMNS: usize = 1024;
 
@@ -39,40 +38,10 @@ struct Table<'t> {
     header: Option<Row<'t>>,
 }
 
-/// The same list with each bare host as a URL on the same line, so that the reader of target lists
-/// accounts for every row. A list that has no bare host comes back as it is.
-pub fn as_urls(text: String) -> Result<String, String> {
-    let plain: String =
-        text.lines().flat_map(|line| [if is_comment(line) { "" } else { line }, "\n"]).collect();
-    if let Ok(json) = Json::parse(&plain) {
-        let items = json.array().or_else(|| json.get("hosts")?.array()).unwrap_or_default();
-        let cells: Vec<_> = items.into_iter().map(cell_of).collect();
-        let has_bare_host = cells.iter().any(|cell| as_url(cell).is_some());
-        return Ok(if has_bare_host {
-            cells.iter().map(|cell| entry(cell) + "\n").collect()
-        } else {
-            text
-        });
-    }
-    // JSON lines, or a broken document, which the reader of target lists explains.
-    let start = plain.trim_start();
-    let is_array = start.strip_prefix('[').is_some_and(|s| s.trim_start().starts_with(['{', '"']));
-    if is_array || start.starts_with(['{', '<']) {
-        return Ok(text);
-    }
-    let table = Table::of(&plain);
-    table.column()?.map_or(Ok(text), |column| table.urls(column))
-}
-
-/// An item of a JSON list: a string, or an object with a key that could head a column of hosts.
-fn cell_of(item: Json<'_>) -> String {
-    let keys = ["url", "resource", "endpoint", "host", "hostname", "domain"];
-    let named = || {
-        let members = item.object()?;
-        let under = |key: &&str| members.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
-        keys.iter().find_map(|key| under(key)?.1.string())
-    };
-    item.string().or_else(named).unwrap_or_default().into_owned()
+/// The table's hosts as a target list, each on its line, or `None` if it is one already.
+pub(super) fn with_urls(text: &str) -> Result<Option<String>, String> {
+    let table = Table::of(text);
+    table.column()?.map(|column| table.urls(column)).transpose()
 }
 
 impl<'t> Table<'t> {
@@ -141,8 +110,10 @@ impl<'t> Table<'t> {
             if let Some((_, rival)) = others.iter().find(is_rival) {
                 return Err(self.ambiguous([*column, *rival]));
             }
-            let is_target_list = matches!(best, Heading::Url(_)) && !bare.contains(column);
-            return Ok((!is_target_list).then_some(Column::At(*column)));
+            return Ok(match best {
+                Heading::Url(_) => bare.contains(column).then_some(Column::AmongTargets(*column)),
+                _ => Some(Column::At(*column)),
+            });
         }
         let is_one_line = || self.columns().is_none() && self.body().count() == 1 && bare == held;
         match held.iter().copied().collect::<Vec<_>>()[..] {
@@ -174,6 +145,8 @@ impl<'t> Table<'t> {
     }
 
     fn urls(&self, column: Column) -> Result<String, String> {
+        let fields =
+            self.columns().map(|header| request_columns(&header.cells)).unwrap_or_default();
         let (mut urls, mut line) = (String::new(), 0);
         for row in self.body() {
             if has_stray_quote(row.written, self.delimiter) {
@@ -181,31 +154,48 @@ impl<'t> Table<'t> {
             }
             urls += &"\n".repeat(row.line - std::mem::replace(&mut line, row.line));
             urls += &match column {
+                Column::AmongTargets(column) => self.record(&row, column, &fields),
                 _ if self.is_listing(&row) => row.written.to_owned(),
-                _ if self.columns().is_some_and(|header| row.width() > header.cells.len()) => {
-                    "(more cells than the header)".to_owned()
+                Column::At(column) => self.url(&row, column),
+                Column::Every => {
+                    let hosts = row.cells.iter().map(bare).filter(|cell| !cell.is_empty());
+                    hosts.map(entry).collect::<Vec<_>>().join("\n")
                 }
-                Column::At(1..) if row.written.starts_with('#') => {
-                    "(a row that starts as a comment does)".to_owned()
-                }
-                Column::At(column) => entry(row.cell(column)),
-                Column::Every => row
-                    .cells
-                    .iter()
-                    .map(bare)
-                    .filter(|cell| !cell.is_empty())
-                    .map(entry)
-                    .collect::<Vec<_>>()
-                    .join("\n"),
             };
         }
         Ok(urls + "\n")
+    }
+
+    fn url(&self, row: &Row<'_>, column: usize) -> String {
+        if self.columns().is_some_and(|header| row.width() > header.cells.len()) {
+            "(more cells than the header)".to_owned()
+        } else if column > 0 && row.written.starts_with('#') {
+            "(a row that starts as a comment does)".to_owned()
+        } else {
+            entry(row.cell(column))
+        }
+    }
+
+    /// A JSON line. A row with a whole URL keeps its other cells, which may say how to ask it.
+    fn record(&self, row: &Row<'_>, column: usize, fields: &[(&str, usize)]) -> String {
+        let mut record = Map::new();
+        for &(name, at) in fields.iter().filter(|_| row.cell(column).contains("://")) {
+            record.extend(
+                Some(row.cell(at))
+                    .filter(|cell| !cell.is_empty())
+                    .map(|cell| (name.to_owned(), cell.into())),
+            );
+        }
+        record.insert("url".to_owned(), self.url(row, column).into());
+        Value::from(record).to_string()
     }
 }
 
 #[derive(Clone, Copy)]
 enum Column {
     At(usize),
+    /// The table is a target list, and some cells of its URL column are bare hosts.
+    AmongTargets(usize),
     /// The list is one line of hosts.
     Every,
 }
@@ -245,17 +235,6 @@ fn rows(text: &str, delimiter: char) -> impl Iterator<Item = Row<'_>> {
     std::iter::from_fn(next).filter(|row| row.width() > 0)
 }
 
-/// A first column may be headed `#`, and hold cells such as `#1` or `#N/A`.
-fn is_comment(line: &str) -> bool {
-    let line = line.trim_start();
-    let is_cell = |rest: &str| {
-        rest.split_once(DELIMITERS).is_some_and(|(first, _)| !first.contains([' ', '.', ':']))
-    };
-    line.strip_prefix('#').is_some_and(|rest| !is_cell(rest))
-        || line.starts_with("// ")
-        || line.starts_with("```")
-}
-
 fn heading(cell: &str) -> Option<Heading> {
     let name = uncommented(cell).replace([' ', '_', '-'], "").to_ascii_lowercase();
     let url = ["url", "resource", "endpoint", "endpointurl", "apiurl", "uri", "link"]
@@ -267,113 +246,5 @@ fn heading(cell: &str) -> Option<Heading> {
         "site" | "website" => Some(Heading::Site),
         "name" => Some(Heading::Name),
         _ => url.map(Heading::Url),
-    }
-}
-
-/// A line for the reader of target lists. In brackets, a cell is set aside whatever it holds.
-fn entry(cell: &str) -> String {
-    let url = || parse_url(cell).ok().map(String::from);
-    as_url(cell).or_else(url).unwrap_or_else(|| match cell {
-        "" => "(no host)".to_owned(),
-        _ if cell.contains('@') => "(a cell with an @)".to_owned(),
-        _ => format!("({})", excerpt(cell, 60).replace(DELIMITERS, " ").replace(['\r', '\n'], " ")),
-    })
-}
-
-fn uncommented(cell: &str) -> &str {
-    bare(cell.split('#').next().unwrap_or_default())
-}
-
-fn bare(cell: &str) -> &str {
-    cell.trim_matches(|c: char| c.is_whitespace() || "\"'\u{FEFF}\u{200B}\u{1A}".contains(c))
-}
-
-/// The host of a cell that is a bare host or a URL.
-fn host_of(cell: &str) -> Option<Host> {
-    Host::of(&parse_url(as_url(cell).as_deref().unwrap_or(bare(cell))).ok()?).ok()
-}
-
-/// A word, a number or a path is not taken for a host.
-fn as_url(cell: &str) -> Option<String> {
-    let cell = Some(uncommented(cell).trim_end_matches('/'));
-    let cell = cell.filter(|cell| !cell.contains(['/', '?', ' ', '\t', '\r', '\n']))?;
-    let site: Site = cell.parse().ok()?;
-    let is_name = site.host.walk().next().is_some();
-    let is_address =
-        cell.starts_with(site.host.as_str()) && site.host.as_str().contains(['.', '[']);
-    (is_name || is_address).then(|| site.url("/").into())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn urls(list: &str) -> String {
-        as_urls(list.into()).unwrap()
-    }
-
-    #[test]
-    fn hosts_become_urls_and_keep_their_lines() {
-        let both = "https://a.test/\nhttps://b.test/\n";
-        for list in
-            ["A.test.\n\"b.test\" # ours, j.smith", "a.test, b.test", "a.test\nhttps://b.test/"]
-        {
-            assert_eq!(urls(list), both, "{list}");
-        }
-        for json in
-            [r#"["a.test", "https://b.test/"]"#, "# ours\n[{\"host\": \"a.test\"}, \"b.test\"]"]
-        {
-            assert_eq!(urls(json), both, "{json}");
-        }
-        assert_eq!(
-            urls("rank,host\n#1,a.test\n2,b.test"),
-            "\n(a row that starts as a comment does)\nhttps://b.test/\n"
-        );
-        let table = "Our sellers\nDomain;Host;Price\nx.test;a.x.test;1.5\n;;\nx.test;soon;2";
-        assert_eq!(urls(table), "\n\nhttps://a.x.test/\n\n(soon)\n");
-        assert_eq!(urls("1.5\n192.0.2.1"), "(1.5)\nhttps://192.0.2.1/\n");
-    }
-
-    #[test]
-    fn only_the_column_of_hosts_is_taken() {
-        for table in [
-            "host,kind\na.test,domain\nb.test,host",
-            "a.test,domain\nb.test,name",
-            "name,endpoint\nWeather.ai,a.test\nMaps.io,https://b.test/",
-            "site,owner\na.test,john.smith\nb.test,jane.doe",
-            "note,host\n\"one, c.test,\nd.test\",a.test\nSeller #2,b.test",
-            "# from https://c.test/\nhost,notes\na.test,https://c.test/docs\nb.test,",
-            "Hosts\n#\tHost name\n1\ta.test\n2\tb.test",
-            "host,url\na.test,https://a.test/x\nb.test,",
-            "name,price\na.test,1.5\nb.test,2",
-        ] {
-            let found = urls(table);
-            assert_eq!(
-                found.split_whitespace().collect::<Vec<_>>(),
-                ["https://a.test/", "https://b.test/"],
-                "{table}"
-            );
-        }
-        for list in [
-            "name,url\nWeather.ai,https://a.test/",
-            "https://a.test/?in=x,b.test",
-            "POST,https://a.test/",
-        ] {
-            assert_eq!(urls(list), list);
-        }
-    }
-
-    #[test]
-    fn a_table_that_can_be_read_two_ways_is_refused() {
-        for (table, why) in [
-            ("name,address\nWeather.ai,a.test", "columns 1 (name) and 2 (address)"),
-            ("seller,owner\na.test,john.smith", "columns 1 and 2"),
-            ("a.test,john.smith\nb.test,jane.doe", "columns 1 and 2"),
-            ("host,url\na.test,https://docs.test/", "columns 1 (host) and 2 (url)"),
-            ("host,note\na.test,\"open\nb.test,x", "line 2: a quote"),
-            ("host,note\na.test,\"open\nb.test,5\" disk", "line 2: a quote"),
-        ] {
-            assert!(as_urls(table.into()).unwrap_err().starts_with(why), "{table}");
-        }
     }
 }

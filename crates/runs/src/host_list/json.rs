@@ -1,0 +1,43 @@
+//! A JSON list that has bare hosts among its items.
+
+use serde_json::json;
+use tollscope_evidence::json::Json;
+
+use super::cell::{as_url, entry};
+
+/// The keys that a target list has too.
+const URL_KEYS: [&str; 3] = ["url", "resource", "endpoint"];
+const HOST_KEYS: [&str; 3] = ["host", "hostname", "domain"];
+
+/// The list as an array of targets, each on its line of `text`, or `None` if it has no bare host.
+pub(super) fn with_urls(text: &str, document: Json<'_>) -> Option<String> {
+    let items = document.array().or_else(|| document.get("hosts")?.array())?;
+    items.iter().find_map(|&item| as_url(&url_in(item).or_else(|| under(item, HOST_KEYS))?))?;
+    // With no space, `[null` would be taken for a title in brackets.
+    let (mut array, mut read) = (String::from("[ "), 0);
+    for item in items {
+        let start = item.source().as_ptr().addr() - text.as_ptr().addr();
+        array.extend(text[std::mem::replace(&mut read, start)..start].matches('\n'));
+        let host = match url_in(item) {
+            Some(url) if url.contains("://") => None,
+            url => url.or_else(|| under(item, HOST_KEYS)),
+        };
+        array += &match host {
+            Some(host) => json!({"url": entry(&host)}).to_string(),
+            None => item.source().replace('\n', " "),
+        };
+        array.push(',');
+    }
+    array.pop();
+    Some(array + "]")
+}
+
+fn url_in(item: Json<'_>) -> Option<String> {
+    item.string().map(String::from).or_else(|| under(item, URL_KEYS))
+}
+
+fn under(item: Json<'_>, keys: [&str; 3]) -> Option<String> {
+    let members = item.object()?;
+    let member = |key: &str| members.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
+    keys.into_iter().find_map(|key| member(key)?.1.string()).map(String::from)
+}
