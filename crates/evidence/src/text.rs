@@ -1,6 +1,7 @@
 //! Bytes into text, however they were saved, and text cut down to an excerpt.
 
 use std::borrow::Cow;
+use std::net::Ipv4Addr;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
@@ -39,22 +40,30 @@ fn split_added_utf8(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     stated_encoding(bytes).filter(|(encoding, _)| *encoding != UTF_8)?;
     let wide_length = memchr::memrchr(0, bytes).map_or(2, |last| (last + 1).next_multiple_of(2));
     let (wide, added) = bytes.split_at_checked(wide_length)?;
-    // Some Chinese is valid UTF-8 too, but hardly with what looks like a host name in it.
-    let has_name = added.windows(4).any(|around| match *around {
-        [before, b'.', one, two] if one.is_ascii_digit() => {
-            before.is_ascii_digit() && (two == b'.' || two.is_ascii_digit())
-        }
-        [before, b'.', one, two] => [before, one, two].iter().all(u8::is_ascii_alphanumeric),
-        _ => false,
-    });
-    (has_name && std::str::from_utf8(added).is_ok()).then_some((wide, added))
+    // Chinese can look like a host name, so the bytes must also be such as no Chinese line ends in.
+    let is_plain = |byte: &u8| byte.is_ascii() && !byte.is_ascii_uppercase();
+    let is_narrow = added.ends_with(b"\n") || added.len() % 2 == 1 || added.iter().all(is_plain);
+    let mut words = added.split(|byte| b" \t\r\n/:,;|\"".contains(byte));
+    let has_name = memchr::memmem::find(added, b"://").is_some()
+        || words.any(|word| is_host_name(&decode(word, None)));
+    (is_narrow && has_name).then_some((wide, added))
+}
+
+fn is_host_name(word: &str) -> bool {
+    let Some((labels, last)) = word.trim_end_matches('.').rsplit_once('.') else { return false };
+    let is_ending = last.len() > 1 && last.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_name = !labels.is_empty()
+        && labels.chars().all(|c| c.is_alphanumeric() || "*.-_".contains(c))
+        && (is_ending || last.starts_with("xn--"));
+    is_name || word.parse::<Ipv4Addr>().is_ok()
 }
 
 /// A document without the Markdown fence that it was pasted in. Its lines keep their numbers.
 pub fn without_fence(text: &str) -> Cow<'_, str> {
     let Some(fenced) = text.trim_start().strip_prefix("```") else { return Cow::Borrowed(text) };
     let above = &text[..text.len() - text.trim_start().len()];
-    let inside = fenced.trim_start_matches(|c: char| c == '`' || c.is_ascii_alphanumeric());
+    let label = fenced.trim_start_matches(['`', ' ']);
+    let inside = label.trim_start_matches(|c: char| c.is_ascii_alphanumeric());
     Cow::Owned([above, inside.trim_end().trim_end_matches('`')].concat())
 }
 
@@ -149,7 +158,11 @@ mod tests {
                     assert_eq!(decode_file(&file), [read, added].concat());
                 }
             }
-            for chinese in ["https://a.test/中央上", "a.test # 上海主机", "中央上"] {
+            let file = [&wide("a.test # asked")[..], b"b.test # caf\xE9\n"].concat();
+            assert_eq!(decode_file(&file), "a.test # asked\nb.test # café\n");
+            for chinese in
+                ["https://a.test/中央电视", "a.test # 中央电视上", "# 上海主机", "中央上"]
+            {
                 assert_eq!(decode_file(&wide(chinese)), chinese);
             }
         }
@@ -158,6 +171,7 @@ mod tests {
     #[test]
     fn a_fence_goes_and_the_lines_stay() {
         assert_eq!(without_fence("\n```json\r\n{}\r\n```\r\n"), "\n\r\n{}\r\n");
+        assert_eq!(without_fence("``` json\n{}\n```"), "\n{}\n");
         assert_eq!(without_fence("[\"```\"]"), "[\"```\"]");
     }
 
