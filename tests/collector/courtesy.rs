@@ -3,10 +3,9 @@
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use serde_json::json;
-use tollscope_loopback::{Action, Page, Script, Server, closed_port};
+use tollscope_loopback::{Action, Gate, Page, Script, Server, closed_port};
 
 use crate::world::*;
 
@@ -83,10 +82,9 @@ fn our_own_proxys_failure_blames_nobody() {
 #[test]
 #[cfg(target_os = "linux")]
 fn running_out_of_sockets_is_our_own_fault() {
-    let world = World::new(|_| {
-        Script::from(Action::Wait(Duration::from_secs(1)))
-            .then(paywall().header("Connection", "close"))
-    });
+    let gate = Gate::default();
+    let pass = Script::from(Action::Pass(gate.clone()));
+    let world = World::new(move |_| pass.clone().then(paywall().header("Connection", "close")));
     world.list("a/1 a/2 a/3");
     let mut collector = Background::start(&mut world.collector(&UNPACED));
     let limit_files = |limit: &str| {
@@ -101,6 +99,7 @@ fn running_out_of_sockets_is_our_own_fault() {
     };
     wait_until("the first probe is under way", || world.asked().len() == 2);
     limit_files("3");
+    gate.open();
     // With no files it cannot seal either, so the next run does.
     assert_eq!(collector.0.wait().unwrap().code(), Some(1));
     world.tick(&[]);

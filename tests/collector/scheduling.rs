@@ -136,8 +136,7 @@ fn a_host_that_rests_gives_up_its_turn_and_its_rest_outlasts_the_tick() {
     let world = with_crawl_delay(3);
     world.list("slow/1 z/1").tick(&["--concurrency", "1"]);
     assert_eq!(world.asked(), ["GET slow/robots.txt", "GET z/robots.txt", "GET z/1", "GET slow/1"]);
-    world.tick(&["--budget", "4s"]);
-    assert_eq!(world.asked().last().unwrap(), "GET slow/robots.txt");
+    assert_eq!(world.tick(&[]), ["slow/1 R14a", "z/1 R14a"]);
     assert!(shortest_gap(&world, |host| host == "slow.test") >= Duration::from_secs(3));
 }
 

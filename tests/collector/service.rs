@@ -110,16 +110,18 @@ fn others_work_beside_a_tick_and_sigterm_seals_what_it_has() {
 #[test]
 fn ticks_that_were_due_while_it_was_stopped_are_on_the_record() {
     let world = World::new(|_| paywall());
-    let run_until = |wanted: &str| {
+    let quotes = || world.rows().iter().filter(|row| brief(row) == "a/1 R14a").count();
+    let run_past = |earlier_quotes: usize| {
         let service =
             Background::start(&mut world.collector(&["--every", "1s", "--host-rate", "0"]));
-        wait_until(wanted, || has_row(&world, wanted));
+        wait_until("it has sealed a tick", || quotes() > earlier_quotes);
         assert_eq!(service.terminate(), Some(0));
     };
     world.list("a/1 b/1");
-    run_until("a/1 R14a");
+    run_past(0);
     std::thread::sleep(std::time::Duration::from_secs(3));
-    run_until("b/1 R20 scheduler-gap");
+    run_past(quotes());
+    assert!(has_row(&world, "b/1 R20 scheduler-gap"));
 
     let missed = world.assert_sound(2)["rows"]["missed"].as_u64().unwrap();
     assert!(missed >= 4, "{missed}");

@@ -111,6 +111,8 @@ pub fn with_client<T>(
         .user_and_password(user.to_owned(), crate::nats::password(user))
         .add_root_certificates(nats.ca_file());
     runtime.block_on(async {
-        run(options.connect(format!("tls://127.0.0.1:{}", nats.ports[0])).await.unwrap()).await
+        let client = options.connect(format!("tls://127.0.0.1:{}", nats.ports[0])).await.unwrap();
+        let patience = std::time::Duration::from_secs(120);
+        tokio::time::timeout(patience, run(client)).await.expect("the client waits without end")
     })
 }
