@@ -8,11 +8,11 @@ use tollscope_lists::TargetSet;
 use tollscope_net::Proxy;
 use tollscope_runs::audit::read_origins;
 use tollscope_runs::collect::OptOut;
-use tollscope_runs::hosts_as_urls;
+use tollscope_runs::{Keep, hosts_as_urls};
 
 fuzz_target!(|file: &[u8]| {
     let text = text::decode_file(file);
-    if let Ok(urls) = hosts_as_urls(text.clone()) {
+    if let Ok(urls) = hosts_as_urls(text.clone(), Keep::Hosts) {
         let _ = TargetSet::default().read("hosts", urls.as_bytes(), None);
     }
 

@@ -15,7 +15,7 @@ mod sources;
 pub use checker::{Checked, Checker, Source};
 pub use discover::{Discovered, Discoverer};
 #[cfg(fuzzing)]
-pub use host_list::as_urls as hosts_as_urls;
+pub use host_list::{Keep, as_urls as hosts_as_urls};
 pub use probe::{MAX_REDIRECTS, Policy, Preview, preview};
 pub use references::References;
 pub use sources::{ListAccount, ListSource, LoadError, LoadedLists, load_lists};

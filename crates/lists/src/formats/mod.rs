@@ -12,7 +12,7 @@ mod table;
 mod well_known;
 
 pub use bazaar::Pagination;
-pub use table::{has_stray_quote, request_columns};
+pub use table::{has_stray_quote, is_request_cell, request_columns};
 
 use tollscope_evidence::Url;
 use tollscope_evidence::json::Json;

@@ -40,7 +40,7 @@ pub(super) fn read(text: &str, layout: &Layout<'_>, rows: &mut Rows<'_, '_>) -> 
         }
         let is_no_row = lines::is_comment(written)
             || declared_delimiter(written).is_some()
-            || layout.header.map(trim) == Some(written)
+            || layout.header.map_or(Field::Url.is_named(written), |line| trim(line) == written)
             || record.iter().all(|cell| trim(cell).is_empty());
         let url_cell = header
             .and_then(|(columns, _)| columns[Field::Url as usize])
@@ -76,13 +76,17 @@ pub fn has_stray_quote(row: &str, delimiter: char) -> bool {
     row.contains('\n') && pairs.any(|(_, after)| !after.is_some_and(is_cell_end))
 }
 
-/// The columns under a header that say how to ask a URL, each with its field's usual name.
-pub fn request_columns(header: &StringRecord) -> Vec<(&'static str, usize)> {
-    let named = Field::ALL.into_iter().zip(named_columns(header));
-    named
-        .filter(|(field, _)| *field != Field::Url)
-        .filter_map(|(field, column)| Some((field.names()[0], column?)))
-        .collect()
+/// Under a header, the column of URLs, and those that say how to ask, each with its usual name.
+pub fn request_columns(header: &StringRecord) -> (Option<usize>, Vec<(&'static str, usize)>) {
+    let columns = named_columns(header);
+    let others = Field::ALL.into_iter().filter(|field| *field != Field::Url);
+    let named = others.filter_map(|field| Some((field.names()[0], columns[field as usize]?)));
+    (columns[Field::Url as usize], named.collect())
+}
+
+/// Whether a cell under no header is a method or a JSON object, and so says how to ask.
+pub fn is_request_cell(cell: &str) -> bool {
+    is_method(cell) || cell.starts_with('{')
 }
 
 fn named_columns(header: &StringRecord) -> Columns {

@@ -3,7 +3,7 @@
 use tollscope_evidence::{Target, Url, host_of, parse_url, text};
 use tollscope_lists::{ListAccount, MAX_LIST_BYTES, TargetSet};
 
-use crate::host_list;
+use crate::host_list::{self, Keep};
 
 /// The largest file of origins, in bytes.
 pub const MAX_ORIGINS_BYTES: usize = MAX_LIST_BYTES;
@@ -17,8 +17,8 @@ pub fn read_origins(name: &str, bytes: &[u8]) -> Result<(Vec<Target>, ListAccoun
     };
     let text = text::decode_file(bytes);
     let is_json = text.trim_start().starts_with(['{', '[']);
-    let list =
-        host_list::as_urls(if is_json { text } else { text.lines().map(with_scheme).collect() })?;
+    let text = if is_json { text } else { text.lines().map(with_scheme).collect() };
+    let list = host_list::as_urls(text, Keep::Requests)?;
     let mut set = TargetSet::default();
     let account = set.read(name, list.as_bytes(), None).map_err(|error| error.to_string())?;
     Ok((set.into_vec(), account))
@@ -67,6 +67,9 @@ mod tests {
             "URL,HTTP Method,body\nhttps://a.test/x,POST,[1]\nb.test,,\nhttps://a.test/x,GET,",
             r#"[{"url": "https://a.test/x", "method": "POST", "body": [1]}, {"Host": "b.test"},
                 "GET https://a.test/x"]"#,
+            "website;verb;body\nhttps://a.test/x;POST;\"[\n1]\"\nb.test\nhttps://a.test/x;GET",
+            "host,url,method,body\na.test,https://a.test/x,POST,[1]\nb.test\na.test,https://a.test/x,GET",
+            "POST,https://a.test/x,[1]\nGET,b.test,\nGET,https://a.test/x",
         ] {
             let (targets, _) = read_origins("list", list.as_bytes()).unwrap();
             let [first, second, third] = &targets[..] else { panic!("{targets:?}") };
@@ -75,5 +78,22 @@ mod tests {
             assert_eq!((&third.url, third.method), (&first.url, "GET".parse().ok()));
         }
         assert_eq!(bare_host("*.a.test"), None);
+    }
+
+    #[test]
+    fn a_row_reads_the_same_beside_a_bare_host_as_beside_a_url() {
+        let bodies =
+            ["", "5", "null", "N/A", "q=1", r#""{""q"":1,}""#, r#""""hi""""#, "\"[\n1]\"", "[1],x"];
+        for (method, body) in ["POST", "ANY", ""].iter().flat_map(|m| bodies.map(|b| (m, b))) {
+            let [bare, whole] = ["b.test", "https://b.test/"].map(|other| {
+                let list = format!(
+                    "Ours\nurl,method,body\n\"https://a.test/x,y\",{method},{body}\n{other},,\nsoon,,"
+                );
+                let (targets, account) = read_origins("list", list.as_bytes()).unwrap();
+                let lines = account.set_aside_rows.iter().map(|row| row.place.line);
+                (targets, lines.collect::<Vec<_>>())
+            });
+            assert_eq!(bare, whole, "{method} {body}");
+        }
     }
 }

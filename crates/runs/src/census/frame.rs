@@ -10,7 +10,7 @@ use tollscope_evidence::{Target, text};
 use tollscope_lists::{ListAccount, ListError, MAX_LIST_BYTES, TargetSet};
 use tollscope_net::Client;
 
-use crate::host_list;
+use crate::host_list::{self, Keep};
 use crate::{ListSource, LoadError, load_lists};
 
 /// A frame, and what became of the rows behind it.
@@ -109,7 +109,8 @@ fn load_local(
             census.frame.host_list.iter().map(|host| format!("https://{host}/\n")).collect()
         }
         None if bytes.len() > MAX_LIST_BYTES => return too_large(name),
-        None => host_list::as_urls(text).map_err(|why| FrameError::Table(name.clone(), why))?,
+        None => host_list::as_urls(text, Keep::Hosts)
+            .map_err(|why| FrameError::Table(name.clone(), why))?,
     };
     let mut set = TargetSet::default();
     let mut reader = set.reader();

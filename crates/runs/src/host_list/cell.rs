@@ -16,6 +16,11 @@ pub(super) fn entry(cell: &str) -> String {
     })
 }
 
+/// A bare host may have a URL in its comment.
+pub(super) fn is_whole_url(cell: &str) -> bool {
+    cell.contains("://") && as_url(cell).is_none()
+}
+
 pub(super) fn uncommented(cell: &str) -> &str {
     bare(cell.split('#').next().unwrap_or_default())
 }

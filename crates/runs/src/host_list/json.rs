@@ -3,7 +3,7 @@
 use serde_json::json;
 use tollscope_evidence::json::Json;
 
-use super::cell::{as_url, entry};
+use super::cell::{as_url, entry, is_whole_url};
 
 /// The keys that a target list has too.
 const URL_KEYS: [&str; 3] = ["url", "resource", "endpoint"];
@@ -19,7 +19,7 @@ pub(super) fn with_urls(text: &str, document: Json<'_>) -> Option<String> {
         let start = item.source().as_ptr().addr() - text.as_ptr().addr();
         array.extend(text[std::mem::replace(&mut read, start)..start].matches('\n'));
         let host = match url_in(item) {
-            Some(url) if url.contains("://") => None,
+            Some(url) if is_whole_url(&url) => None,
             url => url.or_else(|| under(item, HOST_KEYS)),
         };
         array += &match host {

@@ -9,9 +9,18 @@ use tollscope_evidence::json::Json;
 /// The likeliest last, since that one wins a tie.
 const DELIMITERS: [char; 4] = ['|', '\t', ';', ','];
 
+/// What is wanted of a table's rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    /// Their hosts. No row is set aside for what another cell holds.
+    Hosts,
+    /// Their methods, bodies and tools too.
+    Requests,
+}
+
 /// The same list with each bare host as a URL on the same line, so that the reader of target lists
 /// accounts for every row. A list that has no bare host comes back as it is.
-pub fn as_urls(text: String) -> Result<String, String> {
+pub fn as_urls(text: String, keep: Keep) -> Result<String, String> {
     let plain: String =
         text.lines().flat_map(|line| [if is_comment(line) { "" } else { line }, "\n"]).collect();
     if let Ok(json) = Json::parse(&plain) {
@@ -23,7 +32,7 @@ pub fn as_urls(text: String) -> Result<String, String> {
     if is_array || start.starts_with(['{', '<']) {
         return Ok(text);
     }
-    Ok(table::with_urls(&plain)?.unwrap_or(text))
+    Ok(table::with_urls(&plain, keep)?.unwrap_or(text))
 }
 
 /// A first column may be headed `#`, and hold cells such as `#1` or `#N/A`.
@@ -42,7 +51,7 @@ mod tests {
     use super::*;
 
     fn urls(list: &str) -> String {
-        as_urls(list.into()).unwrap()
+        as_urls(list.into(), Keep::Hosts).unwrap()
     }
 
     /// The URLs that the reader of target lists then finds, and the lines that it sets aside.
@@ -65,6 +74,7 @@ mod tests {
         }
         for json in [
             r#"[null, "a.test", "https://b.test/"]"#,
+            r#"["a.test # see https://c.test/", "b.test"]"#,
             "# ours\n[{\"host\": \"a.test\"}, \"b.test\"]",
         ] {
             assert_eq!(read(json).0, BOTH, "{json}");
@@ -73,10 +83,10 @@ mod tests {
         assert_eq!(read(spread), (BOTH.map(String::from).into(), vec![5, 6]));
         assert_eq!(
             urls("rank,host\n#1,a.test\n2,b.test"),
-            "\n(a row that starts as a comment does)\nhttps://b.test/\n"
+            "url\n(a row that starts as a comment does)\nhttps://b.test/\n"
         );
         let table = "Our sellers\nDomain;Host;Price\nx.test;a.x.test;1.5\n;;\nx.test;soon;2";
-        assert_eq!(urls(table), "\n\nhttps://a.x.test/\n\n(soon)\n");
+        assert_eq!(urls(table), "url\n\nhttps://a.x.test/\n\n(soon)\n");
         assert_eq!(urls("1.5\n192.0.2.1"), "(1.5)\nhttps://192.0.2.1/\n");
     }
 
@@ -92,6 +102,7 @@ mod tests {
             "Hosts\n#\tHost name\n1\ta.test\n2\tb.test",
             "host,url\na.test,https://a.test/x\nb.test,",
             "name,price\na.test,1.5\nb.test,2",
+            "url,method,live from\na.test,,\nhttps://b.test/,ANY,01/02/2027",
         ] {
             assert_eq!(read(table).0, BOTH, "{table}");
         }
@@ -105,6 +116,17 @@ mod tests {
     }
 
     #[test]
+    fn a_header_of_one_word_makes_a_comma_part_of_its_url() {
+        let rows = ["https://a.test/btc,eth", "https://b.test/btc,sol"];
+        for header in ["url", "Host"] {
+            let list = format!("{header}\n{}", rows.join("\n"));
+            assert_eq!(read(&list), (rows.map(String::from).into(), vec![]));
+        }
+        let (found, set_aside) = read("url\nhttps://a.test/,POST\nb.test");
+        assert_eq!((found, set_aside), (BOTH.map(String::from).into(), vec![]));
+    }
+
+    #[test]
     fn a_table_that_can_be_read_two_ways_is_refused() {
         for (table, why) in [
             ("name,address\nWeather.ai,a.test", "columns 1 (name) and 2 (address)"),
@@ -114,7 +136,7 @@ mod tests {
             ("host,note\na.test,\"open\nb.test,x", "line 2: a quote"),
             ("host,note\na.test,\"open\nb.test,5\" disk", "line 2: a quote"),
         ] {
-            assert!(as_urls(table.into()).unwrap_err().starts_with(why), "{table}");
+            assert!(as_urls(table.into(), Keep::Hosts).unwrap_err().starts_with(why), "{table}");
         }
     }
 }

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use csv::{ReaderBuilder, StringRecord};
-use serde_json::{Map, Value};
 use tollscope_evidence::text::excerpt;
-use tollscope_lists::{has_stray_quote, request_columns};
+use tollscope_lists::{has_stray_quote, is_request_cell, request_columns};
 
-use super::DELIMITERS;
-use super::cell::{as_url, bare, entry, host_of, uncommented};
+use super::cell::{as_url, bare, entry, host_of, is_whole_url, uncommented};
+use super::{DELIMITERS, Keep};
 
 const MAX_TITLE_LINES: usize = 50;
 const MAX_COLUMNS: usize = 1024;
@@ -39,9 +38,9 @@ struct Table<'t> {
 }
 
 /// The table's hosts as a target list, each on its line, or `None` if it is one already.
-pub(super) fn with_urls(text: &str) -> Result<Option<String>, String> {
+pub(super) fn with_urls(text: &str, keep: Keep) -> Result<Option<String>, String> {
     let table = Table::of(text);
-    table.column()?.map(|column| table.urls(column)).transpose()
+    table.column()?.map(|column| table.urls(column, keep)).transpose()
 }
 
 impl<'t> Table<'t> {
@@ -78,7 +77,14 @@ impl<'t> Table<'t> {
 
     /// A line of a target list, whose URL may hold a delimiter or have a method beside it.
     fn is_listing(&self, row: &Row<'_>) -> bool {
-        self.columns().is_none() && row.cell(0).contains("://") && as_url(row.cell(0)).is_none()
+        self.columns().is_none() && is_whole_url(row.cell(0))
+    }
+
+    /// The same with its URL in a later cell, as in `POST,https://a.test/x`.
+    fn is_request(&self, row: &Row<'_>, column: usize) -> bool {
+        self.columns().is_none()
+            && is_whole_url(row.cell(column))
+            && row.cells.iter().map(bare).any(is_request_cell)
     }
 
     /// Where the hosts are, or `None` if this is for the reader of target lists as it stands.
@@ -110,10 +116,8 @@ impl<'t> Table<'t> {
             if let Some((_, rival)) = others.iter().find(is_rival) {
                 return Err(self.ambiguous([*column, *rival]));
             }
-            return Ok(match best {
-                Heading::Url(_) => bare.contains(column).then_some(Column::AmongTargets(*column)),
-                _ => Some(Column::At(*column)),
-            });
+            let is_target_list = matches!(best, Heading::Url(_)) && !bare.contains(column);
+            return Ok((!is_target_list).then_some(Column::At(*column)));
         }
         let is_one_line = || self.columns().is_none() && self.body().count() == 1 && bare == held;
         match held.iter().copied().collect::<Vec<_>>()[..] {
@@ -144,24 +148,36 @@ impl<'t> Table<'t> {
         )
     }
 
-    fn urls(&self, column: Column) -> Result<String, String> {
-        let fields =
-            self.columns().map(|header| request_columns(&header.cells)).unwrap_or_default();
+    fn urls(&self, column: Column, keep: Keep) -> Result<String, String> {
+        let keeps_requests = keep == Keep::Requests;
+        let (route, fields) = (self.columns().filter(|_| keeps_requests))
+            .map(|header| request_columns(&header.cells))
+            .unwrap_or_default();
         let (mut urls, mut line) = (String::new(), 0);
+        if self.header.is_some() {
+            urls = fields.iter().fold("url".to_owned(), |header, (name, _)| header + "," + name);
+        }
         for row in self.body() {
             if has_stray_quote(row.written, self.delimiter) {
                 return Err(format!("line {}: a quote is opened and never closed", row.line + 1));
             }
-            urls += &"\n".repeat(row.line - std::mem::replace(&mut line, row.line));
-            urls += &match column {
-                Column::AmongTargets(column) => self.record(&row, column, &fields),
+            let written = match column {
                 _ if self.is_listing(&row) => row.written.to_owned(),
-                Column::At(column) => self.url(&row, column),
+                Column::At(column) if keeps_requests && self.is_request(&row, column) => {
+                    row.written.to_owned()
+                }
+                Column::At(column) => {
+                    let route = route.filter(|&route| is_whole_url(row.cell(route)));
+                    self.request(&row, route.unwrap_or(column), &fields)
+                }
                 Column::Every => {
                     let hosts = row.cells.iter().map(bare).filter(|cell| !cell.is_empty());
                     hosts.map(entry).collect::<Vec<_>>().join("\n")
                 }
             };
+            urls += &"\n".repeat(row.line.saturating_sub(line));
+            urls += &written;
+            line = row.line + written.matches('\n').count();
         }
         Ok(urls + "\n")
     }
@@ -176,26 +192,22 @@ impl<'t> Table<'t> {
         }
     }
 
-    /// A JSON line. A row with a whole URL keeps its other cells, which may say how to ask it.
-    fn record(&self, row: &Row<'_>, column: usize, fields: &[(&str, usize)]) -> String {
-        let mut record = Map::new();
-        for &(name, at) in fields.iter().filter(|_| row.cell(column).contains("://")) {
-            record.extend(
-                Some(row.cell(at))
-                    .filter(|cell| !cell.is_empty())
-                    .map(|cell| (name.to_owned(), cell.into())),
-            );
+    /// The cells that say how to ask go with a whole URL. A bare host names no route to ask.
+    fn request(&self, row: &Row<'_>, column: usize, fields: &[(&str, usize)]) -> String {
+        let url = self.url(row, column);
+        if fields.is_empty() {
+            return url;
         }
-        record.insert("url".to_owned(), self.url(row, column).into());
-        Value::from(record).to_string()
+        let stated = fields.iter().filter(|_| is_whole_url(row.cell(column)));
+        let cells = stated.map(|&(_, at)| row.cells.get(at).unwrap_or_default());
+        let quoted = |cell: &str| format!("\"{}\"", cell.replace('"', "\"\""));
+        std::iter::once(url.as_str()).chain(cells).map(quoted).collect::<Vec<_>>().join(",")
     }
 }
 
 #[derive(Clone, Copy)]
 enum Column {
     At(usize),
-    /// The table is a target list, and some cells of its URL column are bare hosts.
-    AmongTargets(usize),
     /// The list is one line of hosts.
     Every,
 }
