@@ -117,7 +117,8 @@ fn columns_by_content(record: &StringRecord) -> Result<Columns, Fault> {
         };
         if field.is_none_or(|field| columns[field as usize].replace(column).is_some()) {
             let detail = format!(
-                "cannot tell what {} is; give the table a header with a url column",
+                "cannot tell what {} is; give the table a header with a url column, or if each \
+                 line is one URL, head them with the word url",
                 quote(cell)
             );
             return Err(Fault::unreadable(detail));

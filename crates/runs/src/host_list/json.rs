@@ -3,6 +3,7 @@
 use serde_json::json;
 use tollscope_evidence::json::Json;
 
+use super::Keep;
 use super::cell::{as_url, entry, is_whole_url};
 
 /// The keys that a target list has too.
@@ -10,7 +11,7 @@ const URL_KEYS: [&str; 3] = ["url", "resource", "endpoint"];
 const HOST_KEYS: [&str; 3] = ["host", "hostname", "domain"];
 
 /// The list as an array of targets, each on its line of `text`, or `None` if it has no bare host.
-pub(super) fn with_urls(text: &str, document: Json<'_>) -> Option<String> {
+pub(super) fn with_urls(text: &str, document: Json<'_>, keep: Keep) -> Option<String> {
     let items = document.array().or_else(|| document.get("hosts")?.array())?;
     items.iter().find_map(|&item| as_url(&url_in(item).or_else(|| under(item, HOST_KEYS))?))?;
     // With no space, `[null` would be taken for a title in brackets.
@@ -19,7 +20,12 @@ pub(super) fn with_urls(text: &str, document: Json<'_>) -> Option<String> {
         let start = item.source().as_ptr().addr() - text.as_ptr().addr();
         array.extend(text[std::mem::replace(&mut read, start)..start].matches('\n'));
         let host = match url_in(item) {
-            Some(url) if is_whole_url(&url) => None,
+            // A string may have a method beside its URL.
+            Some(url)
+                if is_whole_url(&url) && (keep == Keep::Requests || item.string().is_some()) =>
+            {
+                None
+            }
             url => url.or_else(|| under(item, HOST_KEYS)),
         };
         array += &match host {

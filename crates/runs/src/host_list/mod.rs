@@ -9,7 +9,7 @@ use tollscope_evidence::json::Json;
 /// The likeliest last, since that one wins a tie.
 const DELIMITERS: [char; 4] = ['|', '\t', ';', ','];
 
-/// What is wanted of a table's rows.
+/// What is wanted of a list's rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Keep {
     /// Their hosts. No row is set aside for what another cell holds.
@@ -24,7 +24,7 @@ pub fn as_urls(text: String, keep: Keep) -> Result<String, String> {
     let plain: String =
         text.lines().flat_map(|line| [if is_comment(line) { "" } else { line }, "\n"]).collect();
     if let Ok(json) = Json::parse(&plain) {
-        return Ok(json::with_urls(&plain, json).unwrap_or(text));
+        return Ok(json::with_urls(&plain, json, keep).unwrap_or(text));
     }
     // JSON lines, or a broken document, which the reader of target lists explains.
     let start = plain.trim_start();
@@ -74,6 +74,7 @@ mod tests {
         }
         for json in [
             r#"[null, "a.test", "https://b.test/"]"#,
+            r#"["a.test", {"url": "https://b.test/", "method": "ANY"}]"#,
             r#"["a.test # see https://c.test/", "b.test"]"#,
             "# ours\n[{\"host\": \"a.test\"}, \"b.test\"]",
         ] {
