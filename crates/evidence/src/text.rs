@@ -43,10 +43,12 @@ fn split_added_utf8(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     // Chinese can look like a host name, so the bytes must also be such as no Chinese line ends in.
     let is_plain = |byte: &u8| byte.is_ascii() && !byte.is_ascii_uppercase();
     let is_narrow = added.ends_with(b"\n") || added.len() % 2 == 1 || added.iter().all(is_plain);
-    let mut words = added.split(|byte| b" \t\r\n/:,;|\"".contains(byte));
-    let has_name = memchr::memmem::find(added, b"://").is_some()
-        || words.any(|word| is_host_name(&decode(word, None)));
-    (is_narrow && has_name).then_some((wide, added))
+    let mut words = added.split(|byte| b" \t\r\n\x1A/:,;|#'\"".contains(byte));
+    let has_name = is_narrow && words.any(|word| is_host_name(&decode(word, None)));
+    let has_url = ["http://", "https://"]
+        .iter()
+        .any(|start| memchr::memmem::find(added, start.as_bytes()).is_some());
+    (has_name || has_url).then_some((wide, added))
 }
 
 fn is_host_name(word: &str) -> bool {
@@ -153,7 +155,15 @@ mod tests {
                 format!("\u{FEFF}{text}").encode_utf16().flat_map(unit).collect()
             };
             for (saved, read) in [("a.test\r\n", "a.test\r\n"), ("# ours", "# ours\n")] {
-                for added in ["b.test", "b.test\n", "bücher.test\n192.0.2.10\n", "10.0.0.1\n"] {
+                for added in [
+                    "b.test",
+                    "b.test\n",
+                    "POST https://b.test/xy",
+                    "'b.test'\n",
+                    "b.test#x\n",
+                    "bücher.test\n192.0.2.10\n",
+                    "10.0.0.1\n",
+                ] {
                     let file = [&wide(saved), added.as_bytes()].concat();
                     assert_eq!(decode_file(&file), [read, added].concat());
                 }

@@ -57,7 +57,13 @@ pub(super) fn row(line: &str, url_of: impl Fn(&str) -> Result<Url, Fault>) -> Ro
     {
         return Err(Fault::unreadable(format!("{} is several URLs; give one a line", quote(url))));
     }
-    Listing { method, ..Listing::default() }.at(url_of(url)?)
+    let parsed = url_of(url)?;
+    if parsed.host_str().is_some_and(|host| host.contains([',', ';'])) {
+        let detail =
+            format!("{} is two cells; give the table a header with a url column", quote(url));
+        return Err(Fault::unreadable(detail));
+    }
+    Listing { method, ..Listing::default() }.at(parsed)
 }
 
 pub(super) fn unquoted(text: &str) -> &str {

@@ -143,6 +143,7 @@ fn rows_of_a_url_and_a_name_need_a_header_and_a_comma_in_a_url_does_not() {
         let rows = "https://a.test/x,Weather\nhttps://b.test/?q=1,Maps\nhttps://c.test/y,Été";
         assert_refused(&rows.replace(',', delimiter), "a header with a url column");
     }
+    assert_refused("https://a.test,Weather", "a header with a url column");
     for (list, count) in [
         ("url\nhttps://a.test/btc,eth\nhttps://a.test/btc,sol", 2),
         ("https://a.test/btc,eth\nhttps://a.test/btc,sol\nhttps://a.test/btc", 3),

@@ -29,6 +29,10 @@ pub(super) fn with_urls(text: &str, document: Json<'_>, keep: Keep) -> Option<St
             url => url.or_else(|| under(item, HOST_KEYS)),
         };
         array += &match host {
+            // Under a key such as "host", which the reader of target lists does not know.
+            Some(url) if is_whole_url(&url) && keep == Keep::Requests => {
+                format!("{{\"url\":{},{}", json!(url), item.source()[1..].replace('\n', " "))
+            }
             Some(host) => json!({"url": entry(&host)}).to_string(),
             None => item.source().replace('\n', " "),
         };

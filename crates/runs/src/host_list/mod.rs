@@ -9,7 +9,7 @@ use tollscope_evidence::json::Json;
 /// The likeliest last, since that one wins a tie.
 const DELIMITERS: [char; 4] = ['|', '\t', ';', ','];
 
-/// What is wanted of a list's rows.
+/// What is wanted of the rows of a list that has to be rewritten.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Keep {
     /// Their hosts. No row is set aside for what another cell holds.
@@ -96,6 +96,7 @@ mod tests {
         for table in [
             "host,kind\na.test,domain\nb.test,host",
             "a.test,domain\nb.test,name",
+            "https://a.test,Weather\nb.test,Maps",
             "name,endpoint\nWeather.ai,a.test\nMaps.io,https://b.test/",
             "site,owner\na.test,john.smith\nb.test,jane.doe",
             "note,host\n\"one, c.test,\nd.test\",a.test\nSeller #2,b.test",
@@ -117,12 +118,14 @@ mod tests {
     }
 
     #[test]
-    fn a_header_of_one_word_makes_a_comma_part_of_its_url() {
+    fn a_comma_stays_in_a_url_that_is_quoted_or_under_a_header_of_one_word() {
         let rows = ["https://a.test/btc,eth", "https://b.test/btc,sol"];
         for header in ["url", "Host"] {
             let list = format!("{header}\n{}", rows.join("\n"));
             assert_eq!(read(&list), (rows.map(String::from).into(), vec![]));
         }
+        let in_quotes = "https://b.test/?m=GET,POST";
+        assert_eq!(read(&format!("url,note\na.test,\n\"{in_quotes}\",x")).0[1], in_quotes);
         let (found, set_aside) = read("url\nhttps://a.test/,POST\nb.test");
         assert_eq!((found, set_aside), (BOTH.map(String::from).into(), vec![]));
     }

@@ -35,6 +35,8 @@ struct Table<'t> {
     text: &'t str,
     delimiter: char,
     header: Option<Row<'t>>,
+    /// Under no header, how many cells the rows that start with a bare host show the table to have.
+    shown_width: usize,
 }
 
 /// The table's hosts as a target list, each on its line, or `None` if it is one already.
@@ -54,7 +56,11 @@ impl<'t> Table<'t> {
         // Below the first host, a cell that reads "host" is data. A title may be that one word.
         let above = top(delimiter).take_while(|row| !row.has_host());
         let named = above.filter(|row| row.cells.iter().any(|cell| heading(cell).is_some()));
-        Self { text, delimiter, header: named.min_by_key(|row| row.width() == 1) }
+        let header = named.min_by_key(|row| row.width() == 1);
+        let table = Self { text, delimiter, header, shown_width: 0 };
+        let rows = table.body().take_while(|_| table.header.is_none());
+        let widths = rows.filter(|row| row.cells.len() > 1 && as_url(row.cell(0)).is_some());
+        Self { shown_width: widths.map(|row| row.width()).max().unwrap_or(0), ..table }
     }
 
     /// The header, unless it is one word and so tells no column from another.
@@ -77,10 +83,12 @@ impl<'t> Table<'t> {
 
     /// A line of a target list, whose URL may hold a delimiter or have a method beside it.
     fn is_listing(&self, row: &Row<'_>) -> bool {
-        self.columns().is_none() && is_whole_url(row.cell(0))
+        self.columns().is_none()
+            && is_whole_url(row.cell(0))
+            && !(2..=self.shown_width).contains(&row.width())
     }
 
-    /// The same with its URL in a later cell, as in `POST,https://a.test/x`.
+    /// A row of a target list with no header, as in `POST,https://a.test/x`.
     fn is_request(&self, row: &Row<'_>, column: usize) -> bool {
         self.columns().is_none()
             && is_whole_url(row.cell(column))
@@ -195,7 +203,7 @@ impl<'t> Table<'t> {
     /// The cells that say how to ask go with a whole URL. A bare host names no route to ask.
     fn request(&self, row: &Row<'_>, column: usize, fields: &[(&str, usize)]) -> String {
         let url = self.url(row, column);
-        if fields.is_empty() {
+        if fields.is_empty() && !url.contains(DELIMITERS) {
             return url;
         }
         let stated = fields.iter().filter(|_| is_whole_url(row.cell(column)));
