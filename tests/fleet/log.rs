@@ -5,16 +5,14 @@ use std::path::PathBuf;
 
 pub struct Log(pub PathBuf);
 
-impl Log {
-    pub fn read(&self) -> String {
-        fs::read_to_string(&self.0).unwrap_or_default()
-    }
-}
-
 impl Drop for Log {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("-- {}\n{}", self.0.display(), self.read());
+            eprintln!(
+                "-- {}\n{}",
+                self.0.display(),
+                fs::read_to_string(&self.0).unwrap_or_default()
+            );
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Starts the members of a fleet in a [`World`], and reads what they did.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -28,7 +28,7 @@ impl Member {
     }
 
     pub fn log(&self) -> String {
-        self.log.read()
+        fs::read_to_string(&self.log.0).unwrap()
     }
 
     /// Waits for a coordinator to seal, and gives its log.
