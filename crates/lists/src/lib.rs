@@ -25,7 +25,7 @@ mod template;
 
 pub use account::{Format, ListAccount, MergedRow, Reason, SetAsideRow};
 pub use error::ListError;
-pub use formats::{Pagination, has_stray_quote, is_request_cell, request_columns};
+pub use formats::{Pagination, URL_NAMES, has_stray_quote, is_request_cell, request_columns};
 pub use place::Place;
 pub use set::{ListReader, TargetSet};
 

@@ -46,6 +46,10 @@ pub fn read_json_within(path: &Path, limit: usize) -> Result<String> {
     })
 }
 
+pub fn read_json(path: &Path) -> Result<String> {
+    read_json_within(path, MAX_TEXT_BYTES)
+}
+
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if path == "-" { Box::new(io::stdin().lock()) } else { Box::new(File::open(path)?) })
 }

@@ -1,5 +1,9 @@
 //! The names of a table's columns, which are also the keys of a JSON row.
 
+/// The names of the column of URLs, the best first.
+pub const URL_NAMES: [&str; 7] =
+    ["url", "resource", "endpoint", "endpointurl", "apiurl", "uri", "link"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Field {
     Url,
@@ -17,7 +21,7 @@ impl Field {
     /// The best name first.
     pub fn names(self) -> &'static [&'static str] {
         match self {
-            Self::Url => &["url", "resource", "endpoint", "endpointurl", "apiurl", "uri", "link"],
+            Self::Url => &URL_NAMES,
             Self::ListedUrl => &["listedurl"],
             Self::Method => &["method", "httpmethod", "verb"],
             Self::Body => &["body", "requestbody", "example"],

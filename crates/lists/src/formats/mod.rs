@@ -12,6 +12,7 @@ mod table;
 mod well_known;
 
 pub use bazaar::Pagination;
+pub use field::URL_NAMES;
 pub use table::{has_stray_quote, is_request_cell, request_columns};
 
 use tollscope_evidence::Url;

@@ -38,9 +38,13 @@ pub(super) fn read(text: &str, layout: &Layout<'_>, rows: &mut Rows<'_, '_>) -> 
             header = Some((named_columns(&record), record.len()));
             continue;
         }
+        let is_header = match layout.header {
+            Some(line) => trim(line) == written,
+            None => Field::Url.is_named(written),
+        };
         let is_no_row = lines::is_comment(written)
             || declared_delimiter(written).is_some()
-            || layout.header.map_or(Field::Url.is_named(written), |line| trim(line) == written)
+            || is_header
             || record.iter().all(|cell| trim(cell).is_empty());
         let url_cell = header
             .and_then(|(columns, _)| columns[Field::Url as usize])

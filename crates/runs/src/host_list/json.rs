@@ -19,27 +19,28 @@ pub(super) fn with_urls(text: &str, document: Json<'_>, keep: Keep) -> Option<St
     for item in items {
         let start = item.source().as_ptr().addr() - text.as_ptr().addr();
         array.extend(text[std::mem::replace(&mut read, start)..start].matches('\n'));
-        let host = match url_in(item) {
-            // A string may have a method beside its URL.
-            Some(url)
-                if is_whole_url(&url) && (keep == Keep::Requests || item.string().is_some()) =>
-            {
-                None
-            }
-            url => url.or_else(|| under(item, HOST_KEYS)),
-        };
-        array += &match host {
-            // Under a key such as "host", which the reader of target lists does not know.
-            Some(url) if is_whole_url(&url) && keep == Keep::Requests => {
-                format!("{{\"url\":{},{}", json!(url), item.source()[1..].replace('\n', " "))
-            }
-            Some(host) => json!({"url": entry(&host)}).to_string(),
-            None => item.source().replace('\n', " "),
-        };
+        array += &as_target(item, keep);
         array.push(',');
     }
     array.pop();
     Some(array + "]")
+}
+
+/// An item as the reader of target lists takes it, on one line.
+fn as_target(item: Json<'_>, keep: Keep) -> String {
+    let as_written = item.source().replace('\n', " ");
+    // A string may have a method beside its URL.
+    let stays_whole =
+        |url: &str| is_whole_url(url) && (keep == Keep::Requests || item.string().is_some());
+    match (url_in(item), under(item, HOST_KEYS)) {
+        (None, None) => as_written,
+        (Some(url), _) if stays_whole(&url) => as_written,
+        // That reader does not know a key such as "host".
+        (None, Some(url)) if stays_whole(&url) => {
+            format!("{{\"url\":{},{}", json!(url), &as_written[1..])
+        }
+        (Some(host), _) | (None, Some(host)) => json!({"url": entry(&host)}).to_string(),
+    }
 }
 
 fn url_in(item: Json<'_>) -> Option<String> {

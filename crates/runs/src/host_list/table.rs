@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use csv::{ReaderBuilder, StringRecord};
 use tollscope_evidence::text::excerpt;
-use tollscope_lists::{has_stray_quote, is_request_cell, request_columns};
+use tollscope_lists::{URL_NAMES, has_stray_quote, is_request_cell, request_columns};
 
 use super::cell::{as_url, bare, entry, host_of, is_whole_url, uncommented};
 use super::{DELIMITERS, Keep};
@@ -57,10 +57,13 @@ impl<'t> Table<'t> {
         let above = top(delimiter).take_while(|row| !row.has_host());
         let named = above.filter(|row| row.cells.iter().any(|cell| heading(cell).is_some()));
         let header = named.min_by_key(|row| row.width() == 1);
-        let table = Self { text, delimiter, header, shown_width: 0 };
-        let rows = table.body().take_while(|_| table.header.is_none());
-        let widths = rows.filter(|row| row.cells.len() > 1 && as_url(row.cell(0)).is_some());
-        Self { shown_width: widths.map(|row| row.width()).max().unwrap_or(0), ..table }
+        let mut table = Self { text, delimiter, header, shown_width: 0 };
+        if table.header.is_none() {
+            let is_telling = |row: &Row<'_>| row.cells.len() > 1 && as_url(row.cell(0)).is_some();
+            let widths = table.body().filter(is_telling).map(|row| row.width());
+            table.shown_width = widths.max().unwrap_or(0);
+        }
+        table
     }
 
     /// The header, unless it is one word and so tells no column from another.
@@ -98,12 +101,9 @@ impl<'t> Table<'t> {
     /// Where the hosts are, or `None` if this is for the reader of target lists as it stands.
     fn column(&self) -> Result<Option<Column>, String> {
         let (mut held, mut bare) = (BTreeSet::new(), BTreeSet::new());
-        held.extend(
-            self.body()
-                .any(|row| self.is_listing(&row))
-                .then_some(0)
-                .filter(|_| self.header.is_some()),
-        );
+        if self.header.is_some() && self.body().any(|row| self.is_listing(&row)) {
+            held.insert(0);
+        }
         for row in self.body().filter(|row| !self.is_listing(row)) {
             for (column, cell) in row.cells.iter().enumerate().take(MAX_COLUMNS) {
                 bare.extend((!bare.contains(&column) && as_url(cell).is_some()).then_some(column));
@@ -257,9 +257,7 @@ fn rows(text: &str, delimiter: char) -> impl Iterator<Item = Row<'_>> {
 
 fn heading(cell: &str) -> Option<Heading> {
     let name = uncommented(cell).replace([' ', '_', '-'], "").to_ascii_lowercase();
-    let url = ["url", "resource", "endpoint", "endpointurl", "apiurl", "uri", "link"]
-        .iter()
-        .position(|known| *known == name);
+    let url = URL_NAMES.iter().position(|known| *known == name);
     match name.strip_suffix('s').unwrap_or(&name) {
         "host" | "hostname" | "fqdn" => Some(Heading::Host),
         "domain" | "domainname" => Some(Heading::Domain),

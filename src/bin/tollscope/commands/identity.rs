@@ -59,10 +59,8 @@ pub fn run(command: &Command, out: &mut Output) -> Result<Exit> {
 }
 
 pub fn read_key(path: &Path) -> Result<AgentKey> {
-    AgentKey::from_jwk(
-        &input::read_json_within(path, input::MAX_TEXT_BYTES).context("--agent-key")?,
-    )
-    .with_context(|| input::name(path))
+    AgentKey::from_jwk(&input::read_json(path).context("--agent-key")?)
+        .with_context(|| input::name(path))
 }
 
 fn make_key(path: &Path, out: &mut Output) -> Result<()> {
