@@ -72,8 +72,8 @@ pub mod payment {
 /// Is it quoting a price?
 pub mod health {
     pub use tollscope_health::{
-        Confidence, Evidence, Grade, ParseAttempt, Place, ProbeClass, Rule, RuleId, SubCode,
-        UnknownVersion, Vendor, judge_saved,
+        Confidence, Evidence, Grade, ParseAttempt, Place, ProbeClass, Rule, RuleId, RuleKind,
+        Scope, SubCode, UnknownVersion, Vendor, judge_saved,
     };
 }
 
@@ -86,10 +86,10 @@ pub mod pins {
 /// Why can nobody pay?
 pub mod doctor {
     pub use tollscope_findings::{
-        Case, Definition, Diagnosis, Excerpt, FailOn, Finding, FindingId, NotChecked, Party, Payer,
-        Severity, Tokens, Verdict, diagnose,
+        Case, Conclusion, Definition, Diagnosis, Excerpt, FailOn, Finding, FindingId, Gate,
+        NotChecked, Party, Payer, Review, Severity, Tokens, Verdict, diagnose, review,
     };
-    pub use tollscope_runs::doctor::{Conclusion, Located, Report, RouteReport, SkippedRoute};
+    pub use tollscope_runs::doctor::{Located, Report, RouteReport, SkippedRoute};
 }
 
 /// Can it be found without a registry?
@@ -129,11 +129,13 @@ pub mod readiness {
 
 /// Reading and proving what a collector has sealed.
 pub mod archive {
-    pub use tollscope_archive::export::{CorrectionNote, Exported, Filter, Format, export};
-    pub use tollscope_archive::history::{
+    pub use tollscope_archive::verify::{Options, Problem, Report, RowCounts, verify};
+    pub use tollscope_archive::{
+        Archive, CorrectionNote, Digest, Error, Period, PublicKey, Result,
+    };
+    pub use tollscope_index::export::{Exported, Filter, Format, export};
+    pub use tollscope_index::history::{
         Change, ChangeKind, FullRow, History, Missed, Reading, Span, Subject, TickRef, history,
         rows,
     };
-    pub use tollscope_archive::verify::{Options, Problem, Report, RowCounts, verify};
-    pub use tollscope_archive::{Archive, Digest, Error, Period, PublicKey, Result};
 }

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tollscope::{Rubric, Target};
-use tollscope_archive::{Archive, CollectorLock, Event, Index, TargetList};
+use tollscope_archive::{Archive, CollectorLock, Event, TargetList};
 use tollscope_evidence::{Capture, Method, Reply, Request, Response, Step, Timestamp};
+use tollscope_index::Index;
 
 use crate::Result;
 

@@ -4,14 +4,14 @@
 
 #![no_main]
 
-use libfuzzer_sys::fuzz_target;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use libfuzzer_sys::fuzz_target;
 use ed25519_dalek::{Signer, SigningKey};
 use serde_json::json;
-use tollscope_archive::export::{Filter, Format, export};
+use tollscope_index::export::{Filter, Format, export};
 use tollscope_archive::regrade::regrade;
 use tollscope_archive::verify::{Options, verify};
 use tollscope_archive::{Archive, Digest, Period};

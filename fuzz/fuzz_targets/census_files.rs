@@ -4,7 +4,8 @@
 
 use libfuzzer_sys::fuzz_target;
 use tollscope_discovery::Host;
-use tollscope_discovery::census::{Census, SuffixList, compare, guard, markdown, score, series};
+use tollscope_census::{Census, SuffixList, compare, guard, score, series};
+use tollscope_report::census_markdown::markdown;
 use tollscope_evidence::text;
 
 fuzz_target!(|file: &[u8]| {

@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tollscope_runs::collect::fleet::fuzzing::{reread_message, reread_order};
+use tollscope_fleet::fuzzing::{reread_message, reread_order};
 
 fuzz_target!(|data: &[u8]| {
     for reread in [reread_message, reread_order] {

@@ -7,8 +7,7 @@ use tollscope_evidence::{Url, text};
 use tollscope_lists::TargetSet;
 use tollscope_net::Proxy;
 use tollscope_runs::audit::read_origins;
-use tollscope_runs::collect::OptOut;
-use tollscope_runs::{Keep, hosts_as_urls};
+use tollscope_runs::{OptOut, Keep, hosts_as_urls};
 
 fuzz_target!(|file: &[u8]| {
     let text = text::decode_file(file);

@@ -121,19 +121,22 @@ impl Archive {
         self.root.join(CHAIN)
     }
 
-    pub(crate) fn folder_of(&self, sequence: u64) -> PathBuf {
+    #[doc(hidden)]
+    pub fn folder_of(&self, sequence: u64) -> PathBuf {
         self.chain().join(format!("{sequence:08}"))
     }
 
     /// A path in the private folder, which is made if need be.
-    pub(crate) fn private(&self, name: &str) -> Result<PathBuf> {
+    #[doc(hidden)]
+    pub fn private(&self, name: &str) -> Result<PathBuf> {
         let folder = self.root.join(PRIVATE);
         fs::create_dir_all(&folder).at(&folder)?;
         Ok(folder.join(name))
     }
 
     /// One more than the highest sequence number in the chain.
-    pub(crate) fn len(&self) -> Result<u64> {
+    #[doc(hidden)]
+    pub fn len(&self) -> Result<u64> {
         let is_entry = |name: &&String| name.len() == 8 && name.bytes().all(|b| b.is_ascii_digit());
         let names = names_in(&self.chain())?;
         Ok(names

@@ -8,11 +8,11 @@ use serde::de::DeserializeOwned;
 use crate::frames::FrameReader;
 use crate::{Digest, Error, ListRef, Period, PublicKey, Record, Result, Seal, Tick, files};
 
-pub(crate) const SEAL: &str = "seal.json";
+pub const SEAL: &str = "seal.json";
 pub(crate) const RECORD: &str = "record.json";
 pub(crate) const LIST: &str = "list.jsonl.zst";
-pub(crate) const CAPTURES: &str = "captures.warc.zst";
-pub(crate) const ROWS: &str = "rows.jsonl.zst";
+pub const CAPTURES: &str = "captures.warc.zst";
+pub const ROWS: &str = "rows.jsonl.zst";
 pub(crate) const STATE: &str = "state.json.zst";
 
 /// An entry whose seal has a good signature, and whose record is the one that was sealed.
@@ -53,6 +53,11 @@ impl Entry {
     /// Its place in the chain.
     pub fn sequence(&self) -> u64 {
         self.seal.sequence
+    }
+
+    /// The bytes of its seal's file.
+    pub fn seal_bytes(&self) -> Result<Vec<u8>> {
+        files::read_document(&self.folder.join(SEAL))
     }
 
     /// The tick, if it is one.
@@ -102,7 +107,7 @@ impl Entry {
     }
 
     /// The path of one of its files, once the file is seen to be the one that was sealed.
-    pub(crate) fn checked(&self, name: &str) -> Result<PathBuf> {
+    pub fn checked(&self, name: &str) -> Result<PathBuf> {
         let unsealed =
             || Error::damaged(&self.folder.join(SEAL), format!("it does not list {name}"));
         self.seal.file(name).ok_or_else(unsealed)?.check(&self.folder)?;

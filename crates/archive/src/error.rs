@@ -54,13 +54,15 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn damaged(path: &Path, what: impl Display) -> Self {
+    #[doc(hidden)]
+    pub fn damaged(path: &Path, what: impl Display) -> Self {
         Self::Damaged { path: path.to_owned(), what: what.to_string() }
     }
 }
 
 /// Gives an I/O error its place.
-pub(crate) trait At<T> {
+pub trait At<T> {
+    /// Names the file that the error is about.
     fn at(self, path: &Path) -> Result<T>;
 }
 

@@ -59,7 +59,7 @@ pub(crate) fn unstamped<T: DeserializeOwned>(json: &[u8], kind: &str, path: &Pat
     parse(json, path)
 }
 
-pub(crate) fn json_line(value: &impl Serialize) -> Vec<u8> {
+pub fn json_line(value: &impl Serialize) -> Vec<u8> {
     let mut line = Vec::new();
     push_json_line(&mut line, value);
     line
@@ -70,7 +70,7 @@ pub(crate) fn push_json_line(buffer: &mut Vec<u8>, value: &impl Serialize) {
     buffer.push(b'\n');
 }
 
-pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8], path: &Path) -> Result<T> {
+pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8], path: &Path) -> Result<T> {
     serde_json::from_slice(json).map_err(|error| Error::damaged(path, error))
 }
 
@@ -112,7 +112,7 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
 }
 
 /// Removes a file or a folder, if it is there.
-pub(crate) fn remove(path: &Path) -> Result<()> {
+pub fn remove(path: &Path) -> Result<()> {
     let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
     match removed {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),

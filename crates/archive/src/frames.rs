@@ -70,13 +70,13 @@ impl FrameWriter {
     }
 }
 
-pub(crate) struct Frame {
+pub struct Frame {
     pub offset: u64,
     pub end: u64,
     pub content: Vec<u8>,
 }
 
-pub(crate) struct FrameReader {
+pub struct FrameReader {
     path: PathBuf,
     reader: BufReader<File>,
     offset: u64,
@@ -144,7 +144,7 @@ impl Iterator for FrameReader {
 }
 
 /// The lines of a frame, without their line feeds.
-pub(crate) fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     memchr::memchr_iter(b'\n', content)
         .map(move |end| &content[std::mem::replace(&mut start, end + 1)..end])

@@ -4,40 +4,40 @@
 //! evidence; the rows can be derived from them again, byte for byte, and the index from the rows.
 //! Nothing here touches the network. `docs/archive-format.md` describes every file.
 
-#[doc(hidden)]
-pub mod alerts;
 mod archive;
 mod audit;
-mod entry;
+mod corrections;
+#[doc(hidden)]
+pub mod entry;
 mod error;
-pub mod export;
-mod files;
+#[doc(hidden)]
+pub mod files;
 mod filing;
-mod frames;
-pub mod history;
-mod index;
+#[doc(hidden)]
+pub mod frames;
 mod keys;
 mod list;
-mod offload;
+#[doc(hidden)]
+pub mod offload;
 mod period;
 mod record;
 pub mod regrade;
-mod rows;
+#[doc(hidden)]
+pub mod rows;
 mod seal;
 pub mod shipping;
-mod tick;
-pub mod vantages;
+#[doc(hidden)]
+pub mod tick;
 pub mod verify;
 #[doc(hidden)]
-pub mod view;
-mod warc;
+pub mod warc;
 
 pub use archive::{Archive, CollectorLock};
 pub use audit::FiledAudit;
+pub use corrections::{CorrectionNote, Corrections};
 pub use entry::Entry;
-pub use error::{Error, Result};
+pub use error::{At, Error, Result};
 pub use filing::{Filing, Instrument};
-pub use index::Index;
 pub use keys::PublicKey;
 pub use list::{HostBlock, TargetList};
 pub use period::Period;

@@ -51,7 +51,7 @@ impl Archive {
 }
 
 /// The entries whose captures may be away.
-pub(crate) fn offloaded<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> BTreeSet<u64> {
+pub fn offloaded<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> BTreeSet<u64> {
     let moved = |entry: &'a Entry| match &entry.record {
         // A record cannot excuse captures that did not exist yet.
         Record::Offload(offload) => Some(offload.entries.range(..entry.sequence())),

@@ -92,12 +92,13 @@ pub struct Tick {
     /// Its rows, counted.
     pub tally: Tally,
     pub(crate) checks: Vec<Check>,
-    pub(crate) frames: Vec<FramePlace>,
+    /// Where each frame of its captures and rows starts.
+    pub frames: Vec<FramePlace>,
 }
 
 /// Where a frame of captures lies, and the frame of rows that comes from it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct FramePlace {
+pub struct FramePlace {
     pub captures_at: u64,
     pub rows_at: u64,
     /// The number of the first capture in it or after it.

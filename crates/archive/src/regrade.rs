@@ -9,12 +9,11 @@ use tollscope_health::regrade::{moved_fields, unnamed_between};
 use tollscope_health::{Observation, Outcome, Rubric, RuleId};
 
 use crate::entry::CAPTURES;
-use crate::export::{CorrectionNote, Corrections};
 use crate::frames::FrameReader;
 use crate::offload::offloaded;
 use crate::record::{FramePlace, add};
 use crate::tick::{Deriver, read_events};
-use crate::{Archive, Entry, Error, Period, Result, TargetList, Tick};
+use crate::{Archive, CorrectionNote, Corrections, Entry, Error, Period, Result, TargetList, Tick};
 
 /// A row's grade under one version.
 #[derive(Debug, Clone, Serialize)]

@@ -49,7 +49,7 @@ struct RangeLine<'a> {
 
 /// Either kind of line, read in full.
 #[derive(Deserialize)]
-pub(crate) struct ParsedLine {
+pub struct ParsedLine {
     pub target: Option<usize>,
     pub range: Option<[usize; 2]>,
     pub endpoint_id: Option<EndpointId>,
@@ -98,7 +98,7 @@ pub(crate) fn skipped_probe(target: &Target, skip: Skip, at: Timestamp) -> Probe
 }
 
 /// One target's row in one tick.
-pub(crate) struct Row<'a> {
+pub struct Row<'a> {
     pub target: usize,
     /// When its tick began or was due.
     pub tick_at: Timestamp,
@@ -107,13 +107,13 @@ pub(crate) struct Row<'a> {
 }
 
 /// A stored line, before ranges are expanded.
-pub(crate) enum Line<'a> {
+pub enum Line<'a> {
     One { target: usize, json: &'a [u8] },
     Range(Range<usize>, Box<ParsedLine>),
 }
 
 /// Shows each stored line of a tick with the index of its frame, once its file is seen to be the one that was sealed.
-pub(crate) fn for_each_line<E: From<Error>>(
+pub fn for_each_line<E: From<Error>>(
     entry: &Entry,
     list_len: usize,
     mut visit: impl FnMut(usize, Line<'_>) -> std::result::Result<(), E>,
@@ -130,7 +130,7 @@ pub(crate) fn for_each_line<E: From<Error>>(
     Ok(())
 }
 
-pub(crate) fn read_line<'a>(json: &'a [u8], list_len: usize, path: &Path) -> Result<Line<'a>> {
+pub fn read_line<'a>(json: &'a [u8], list_len: usize, path: &Path) -> Result<Line<'a>> {
     let outside = || Error::damaged(path, "a row names no target of the list");
     if let Some(rest) = json.strip_prefix(b"{\"target\":") {
         let digits = &rest[..rest.iter().take_while(|b| b.is_ascii_digit()).count()];
@@ -147,7 +147,7 @@ pub(crate) fn read_line<'a>(json: &'a [u8], list_len: usize, path: &Path) -> Res
 }
 
 /// Shows the row of each wanted target, for each of an entry's ticks that is within the period.
-pub(crate) fn for_each_row(
+pub fn for_each_row(
     entry: &Entry,
     list: &TargetList,
     period: Period,
@@ -177,7 +177,7 @@ pub(crate) fn for_each_row(
 }
 
 /// The row of one target of a range.
-pub(crate) fn expand(line: &mut ParsedLine, index: usize, list: &TargetList) -> Vec<u8> {
+pub fn expand(line: &mut ParsedLine, index: usize, list: &TargetList) -> Vec<u8> {
     let (target, observation) = (list.target(index), &mut line.observation);
     observation.url = Some(target.url.clone());
     observation.method = target.method.map(|method| method.to_string());

@@ -20,6 +20,11 @@ use crate::{Error, PublicKey, Result, files};
 pub struct Digest(pub(crate) [u8; 32]);
 
 impl Digest {
+    #[doc(hidden)]
+    pub fn bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+
     /// The digest of these bytes.
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())

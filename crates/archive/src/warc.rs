@@ -16,7 +16,7 @@ pub(crate) fn write_record(out: &mut Vec<u8>, headers: &[(&str, &str)], block: &
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct WarcRecord<'a> {
+pub struct WarcRecord<'a> {
     /// The whole record as it is stored.
     pub bytes: &'a [u8],
     pub kind: &'a str,
@@ -25,7 +25,7 @@ pub(crate) struct WarcRecord<'a> {
 }
 
 /// Takes one record off the front of `rest`.
-pub(crate) fn read_record<'a>(rest: &mut &'a [u8]) -> Option<WarcRecord<'a>> {
+pub fn read_record<'a>(rest: &mut &'a [u8]) -> Option<WarcRecord<'a>> {
     let whole = *rest;
     let (mut kind, mut id, mut length) = (None, None, None);
     let mut after = whole.strip_prefix(b"WARC/1.1\r\n")?;

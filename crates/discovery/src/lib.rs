@@ -14,8 +14,6 @@
 //! );
 //! ```
 
-pub mod census;
-mod glossary;
 mod lookup;
 pub mod manifest;
 mod name;
@@ -25,7 +23,6 @@ pub mod suggest;
 pub mod txt;
 pub mod vectors;
 
-pub use glossary::{Term, glossary};
 pub use lookup::{Control, DnsVerdict, Lookup};
 pub use name::{Host, HostError, Site};
 pub use read::{Hop, ManifestVerdict, Read, Shape, next_hop};
@@ -45,12 +42,13 @@ pub const MAX_MANIFEST_BYTES: usize = 262_144;
 /// The largest document that is graded, in bytes. Real ones pass the resolver's cap many times over.
 pub const MAX_GRADED_BYTES: usize = 8 * 1024 * 1024;
 
-fn sha256(bytes: &[u8]) -> String {
+/// The SHA-256 of the bytes, in hex.
+pub fn sha256(bytes: &[u8]) -> String {
     use sha2::Digest;
     hex::encode(sha2::Sha256::digest(bytes))
 }
 
 /// The offset of a slice in the text that it was cut from.
-fn offset_in(text: &str, slice: &str) -> usize {
+pub fn offset_in(text: &str, slice: &str) -> usize {
     slice.as_ptr().addr() - text.as_ptr().addr()
 }

@@ -46,7 +46,6 @@ named_enum! {
 /// What DNS said at `_x402` under one name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Lookup {
     /// The name, without `_x402`.
     pub owner: Host,

@@ -73,7 +73,8 @@ impl Host {
         format!("_zzq-x402-control-9931.{self}")
     }
 
-    pub(crate) fn is_address(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_address(&self) -> bool {
         self.0.starts_with('[') || self.0.parse::<Ipv4Addr>().is_ok()
     }
 }

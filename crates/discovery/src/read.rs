@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Capture, Reply, Response, Url, VantageCheck, named_enum, parse_url};
-use tollscope_health::{Outcome, Rubric, RuleId, grade};
+use tollscope_health::{Outcome, Rubric, RuleId, Scope, grade};
 
 use crate::manifest::rules;
 use crate::{Host, MAX_GRADED_BYTES, sha256};
@@ -88,20 +88,21 @@ impl Read {
     }
 
     /// Whether, as a control, it got no answer or a 5xx.
-    pub(crate) fn failed(&self) -> bool {
+    pub fn failed(&self) -> bool {
         self.status == 0 || self.status >= 500
     }
 
     /// Whether the whole host has turned us away. A 451 or a 406 is about one URL.
     pub fn bars_host(&self) -> bool {
-        self.blocked_by.is_some_and(|rule| rule != "R10" && rule != "R11")
+        self.blocked_by.is_some_and(|rule| rule.blocks() == Some(Scope::Host))
     }
 
     pub(crate) fn unanswered(cause: &str) -> Self {
         Self { cause: Some(cause.to_owned()), ..Self::new(0, "", 0, Shape::Unreachable) }
     }
 
-    pub(crate) fn new(status: u16, media_type: &str, bytes: u64, shape: Shape) -> Self {
+    /// A read that got a response.
+    pub fn new(status: u16, media_type: &str, bytes: u64, shape: Shape) -> Self {
         let media_type = media_type.chars().take(MAX_TYPE_CHARS).collect();
         let (sha256, cause, blocked_by, redirected_to) = (None, None, None, None);
         Self { status, media_type, bytes, sha256, shape, cause, blocked_by, redirected_to }

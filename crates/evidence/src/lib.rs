@@ -4,6 +4,7 @@
 //! as a [`Reply`], so every judge above it reads one type.
 
 mod capture;
+mod charset;
 mod endpoint_id;
 mod failure;
 pub mod http;

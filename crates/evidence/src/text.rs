@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::net::Ipv4Addr;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+pub use crate::charset::decode;
 
 /// A file's bytes without a byte-order mark, and recoded to UTF-8 if they were UTF-16.
 ///
@@ -91,25 +93,12 @@ pub fn decode_file(bytes: &[u8]) -> String {
     text
 }
 
-/// The text of a body or a header value.
-///
-/// A byte-order mark decides first. Valid UTF-8 comes next, since labels are wrong more often
-/// than such bytes are something else; then the label; then Windows-1252.
-pub fn decode<'a>(bytes: &'a [u8], charset: Option<&str>) -> Cow<'a, str> {
-    if let Some((encoding, length)) = Encoding::for_bom(bytes) {
-        return encoding.decode_without_bom_handling(&bytes[length..]).0;
-    }
-    match std::str::from_utf8(bytes) {
-        Ok(text) => Cow::Borrowed(text),
-        // Cut in the middle of its last character, but UTF-8 all the same.
-        Err(error) if error.error_len().is_none() && !bytes[..error.valid_up_to()].is_ascii() => {
-            String::from_utf8_lossy(bytes)
-        }
-        Err(_) => {
-            let labelled = charset.and_then(|label| Encoding::for_label(label.as_bytes()));
-            labelled.unwrap_or(WINDOWS_1252).decode_without_bom_handling(bytes).0
-        }
-    }
+/// What to say of a value for which [`is_undecodable`] holds.
+pub const NOT_UTF8: &str = "it has bytes that are not UTF-8; save the file as UTF-8";
+
+/// Whether a value from [`decode_file`] had bytes that could not be decoded.
+pub fn is_undecodable(value: &str) -> bool {
+    value.contains(char::REPLACEMENT_CHARACTER)
 }
 
 /// The first `max_chars` characters, with `…` in place of the rest.

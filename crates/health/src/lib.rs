@@ -21,5 +21,5 @@ pub use observation::{Observation, graded_capture, judge, judge_saved};
 pub use outcome::{Confidence, Outcome, ProbeClass};
 pub use refusal::{Vendor, retry_after};
 pub use rubric::{REVISION, Rubric, UnknownVersion};
-pub use rules::{Rule, RuleId};
+pub use rules::{Rule, RuleId, RuleKind, Scope};
 pub use sub_code::{Detail, SubCode};

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tollscope_evidence::{
     Capture, Probe, Reply, Response, SkipReason, Timestamp, Url, VantageCheck, named_enum, text,
 };
-use tollscope_health::{Grade, Outcome, grade, graded_capture};
+use tollscope_health::{Grade, Outcome, RuleKind, grade, graded_capture};
 
 use crate::{Judgement, Rubric, placement};
 
@@ -246,7 +246,7 @@ fn refusal(capture: &Capture, response: &Response, rubric: &Rubric) -> Option<St
     let grade = health_grade(capture, rubric);
     let has_no_price =
         response.status() == 402 && grade.outcome != Outcome::Quoted && !offers_a_record(response);
-    let is_denied = grade.rule == "R18" || grade.rule == "R18b";
+    let is_denied = grade.rule.kind() == RuleKind::AccessDenied;
     if grade.outcome == Outcome::BlockedOrChallenged || is_denied || has_no_price {
         let (status, title) = (response.status(), grade.rule.rule().title);
         return Some(format!("{status}, {title} (health rule {})", grade.rule));

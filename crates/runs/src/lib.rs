@@ -3,19 +3,25 @@
 pub mod audit;
 pub mod census;
 mod checker;
-pub mod collect;
 mod discover;
 pub mod doctor;
 mod host_list;
-mod probe;
-mod references;
-mod robots;
+mod limits;
+mod opt_out;
+#[doc(hidden)]
+pub mod probe;
+#[doc(hidden)]
+pub mod references;
+#[doc(hidden)]
+pub mod robots;
 mod sources;
 
 pub use checker::{Checked, Checker, Source};
 pub use discover::{Discovered, Discoverer};
 #[cfg(fuzzing)]
 pub use host_list::{Keep, as_urls as hosts_as_urls};
+pub use limits::Limits;
+pub use opt_out::{OptOut, OptOutError};
 pub use probe::{MAX_REDIRECTS, Policy, Preview, preview};
 pub use references::References;
 pub use sources::{ListAccount, ListSource, LoadError, LoadedLists, load_lists};

@@ -67,7 +67,7 @@ impl References {
     }
 
     /// The same, for a caller that has a pace to keep.
-    pub(crate) async fn ask_each<F: Future<Output = Capture>>(
+    pub async fn ask_each<F: Future<Output = Capture>>(
         &self,
         ask_one: impl Fn(Url) -> F,
     ) -> Vec<Capture> {
@@ -84,7 +84,7 @@ impl References {
     }
 }
 
-pub(crate) async fn ask_reference(client: &Client, url: Url) -> Capture {
+pub async fn ask_reference(client: &Client, url: Url) -> Capture {
     let request = Request::new(Method::Get, url).with_header("Accept", "*/*");
     client.send(Step::Reference, request, Access::Any, &mut KeepAlive::default()).await
 }

@@ -6,7 +6,7 @@ use tollscope_net::robots::Rules;
 use url::Position;
 
 /// What one fetch gave.
-pub(crate) enum Fetched {
+pub enum Fetched {
     /// The rules, which are none if the host has no file.
     Rules(Rules),
     /// The host itself could not be reached, or its edge could not reach it.
@@ -32,7 +32,7 @@ impl Fetched {
 }
 
 /// The request for the robots.txt that governs a URL.
-pub(crate) fn request(of: &Url) -> Request {
+pub fn request(of: &Url) -> Request {
     let mut url = of.clone();
     url.set_path("/robots.txt");
     url.set_query(None);
@@ -41,16 +41,16 @@ pub(crate) fn request(of: &Url) -> Request {
         .with_header("Accept-Encoding", "gzip")
 }
 
-pub(crate) fn refusal(rules: &Rules, url: &Url) -> Option<Skip> {
+pub fn refusal(rules: &Rules, url: &Url) -> Option<Skip> {
     let pattern = text::excerpt(rules.forbids(url)?, 100);
     Some(Skip::new(SkipReason::RobotsDisallowed, format!("Disallow: {pattern}")))
 }
 
-pub(crate) fn origin_of(url: &Url) -> String {
+pub fn origin_of(url: &Url) -> String {
     url[..Position::BeforePath].to_owned()
 }
 
-pub(crate) fn read(probe: &Probe) -> Fetched {
+pub fn read(probe: &Probe) -> Fetched {
     let last = probe.last();
     // Another host's failure at the end of a redirect is no evidence about this one.
     let unreachable_or =

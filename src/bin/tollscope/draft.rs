@@ -9,8 +9,7 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 use tollscope_archive::Archive;
 use tollscope_evidence::text;
-
-use crate::render::escape;
+use tollscope_report::escape;
 
 /// A key's file is shorter than this.
 const KEY_BYTES: u64 = 16 * 1024;

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use serde::Serialize;
-use tollscope::Outcome;
 use tollscope_archive as archive;
+use tollscope_findings::Conclusion;
 
 /// Ordered so that the maximum speaks for several results: a known failure outweighs a doubt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -30,14 +30,12 @@ impl Exit {
     }
 }
 
-impl From<Outcome> for Exit {
-    fn from(outcome: Outcome) -> Self {
-        match outcome {
-            Outcome::Quoted => Self::Passed,
-            Outcome::AnsweredNoQuote => Self::Failed,
-            Outcome::BlockedOrChallenged | Outcome::Unreachable | Outcome::NotProbed => {
-                Self::CouldNotTell
-            }
+impl From<Conclusion> for Exit {
+    fn from(conclusion: Conclusion) -> Self {
+        match conclusion {
+            Conclusion::Passed => Self::Passed,
+            Conclusion::Failed => Self::Failed,
+            Conclusion::CouldNotTell => Self::CouldNotTell,
         }
     }
 }

@@ -11,14 +11,14 @@ mod nats;
 mod network;
 mod output;
 mod pace;
-mod render;
 mod review;
 mod settings;
 mod stop;
 mod values;
-mod web;
 
 use std::process::ExitCode;
+
+use tollscope_report::stderr;
 
 use crate::args::{Cli, Command};
 use crate::exit::Exit;
@@ -28,7 +28,7 @@ fn main() -> ExitCode {
     match settings::parse::<Cli>().and_then(run) {
         Ok(exit) => exit.into(),
         Err(error) => {
-            output::report_error(&error);
+            stderr::report_error(&error);
             Exit::of_error(&error).into()
         }
     }

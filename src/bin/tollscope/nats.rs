@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use tollscope_fleet::{Credentials, Nats};
 use tollscope_net::ExtraRoots;
-use tollscope_runs::collect::fleet::{Credentials, Nats};
 
 use crate::input;
 

@@ -1,4 +1,4 @@
-//! Standard output and standard error.
+//! Standard output.
 
 use std::io::{ErrorKind, Stdout, Write};
 
@@ -6,8 +6,7 @@ use anstream::AutoStream;
 use anyhow::{Context, Result};
 use clap::ColorChoice;
 use serde::Serialize;
-
-use crate::render::{escape, style};
+use tollscope_report::escape;
 
 /// Wide enough for an address and its label, and narrow enough to read.
 const DEFAULT_WIDTH: usize = 100;
@@ -56,18 +55,4 @@ impl Output {
             result => result.context("cannot write to standard output"),
         }
     }
-}
-
-/// Writes to standard error. If nobody reads that, the command goes on.
-pub fn aside(text: &str) {
-    let _ = anstream::stderr().write_all(text.as_bytes());
-}
-
-pub fn warn(message: &str) {
-    aside(&format!("{} {}\n", style::paint(style::UNSURE, "warning:"), escape::terminal(message)));
-}
-
-pub fn report_error(error: &anyhow::Error) {
-    let message = escape::terminal(&format!("{error:#}"));
-    aside(&format!("{} {message}\n", style::paint(style::BAD, "error:")));
 }

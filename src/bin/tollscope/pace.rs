@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use tollscope_runs::collect::OptOut;
+use tollscope_runs::OptOut;
 
 use crate::{input, values};
 

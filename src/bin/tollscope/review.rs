@@ -3,15 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
-use tollscope::Outcome;
 use tollscope_archive::Archive;
-use tollscope_findings::pins::{self, Pins, UpdateError, Updated, Verdict};
-use tollscope_findings::{Case, Diagnosis, Gate, Tokens, diagnose};
-use tollscope_runs::doctor::past_quotes;
+use tollscope_findings::pins::{self, Pins, UpdateError, Updated};
+use tollscope_findings::{Case, Gate, Review, Tokens, review};
+use tollscope_index::past_quotes;
 
 use crate::draft::DraftFile;
-use crate::exit::Exit;
 use crate::gate::GateArgs;
 use crate::input;
 
@@ -32,17 +29,6 @@ pub struct ReviewArgs {
 
     #[command(flatten)]
     gate: GateArgs,
-}
-
-/// One response, reviewed. In JSON these fields stand beside the observation's.
-#[derive(Serialize)]
-pub struct Review {
-    #[serde(flatten)]
-    pub diagnosis: Diagnosis,
-    pub pins: Option<Verdict>,
-    pub pins_updated: Option<Updated>,
-    #[serde(rename = "result")]
-    pub exit: Exit,
 }
 
 #[derive(Default)]
@@ -89,27 +75,20 @@ impl Reviewer {
     /// Moves the pins if that was asked for, and then reviews.
     pub fn update_and_review(&mut self, case: Case<'_>) -> Result<Review> {
         let pins_updated = self.update_pins(&case)?;
-        Ok(Review { pins_updated, ..self.review(case)? })
+        let mut review = self.review(case)?;
+        review.pins_updated = pins_updated;
+        Ok(review)
     }
 
     pub fn review(&self, case: Case<'_>) -> Result<Review> {
-        let (observation, reply) = (case.observation, case.reply);
-        let past =
-            self.archive.as_ref().map(|archive| past_quotes(archive, observation)).transpose()?;
+        let past = self
+            .archive
+            .as_ref()
+            .map(|archive| past_quotes(archive, case.observation))
+            .transpose()?;
         let mut case: Case<'_> = case;
         (case.past, case.pins) = (past.as_deref(), self.pins.as_ref());
-        let mut diagnosis = diagnose(&case, self.tokens.as_ref().unwrap_or(Tokens::built_in()));
-        self.gate.apply(&mut diagnosis);
-        let pins = self.pins.as_ref().map(|pins| pins.check_observed(observation, reply));
-
-        let fails = diagnosis.findings.iter().any(|f| self.gate.fail_on().takes(f.severity))
-            || pins.as_ref().is_some_and(|verdict| !verdict.allowed);
-        // A blocked request stays "could not tell", whatever was found in the refusal.
-        let exit = match observation.grade.outcome {
-            Outcome::Quoted if fails => Exit::Failed,
-            outcome => outcome.into(),
-        };
-        Ok(Review { diagnosis, pins, pins_updated: None, exit })
+        Ok(review(&case, self.tokens.as_ref().unwrap_or(Tokens::built_in()), &self.gate))
     }
 
     fn update_pins(&mut self, case: &Case<'_>) -> Result<Option<Updated>> {

@@ -12,9 +12,10 @@ use clap::builder::ArgPredicate;
 use clap::error::ContextKind;
 use clap::{Arg, ArgAction, Command, Parser};
 use tollscope_findings::toml_hint;
+use tollscope_report::stderr;
 use toml::de::{DeTable, DeValue};
 
-use crate::{gate, input, output};
+use crate::{gate, input};
 
 const DEFAULT_FILE: &str = "tollscope.toml";
 
@@ -170,7 +171,7 @@ fn warn_of_misspelt_variables() {
             continue;
         }
         if let Some(meant) = known().find(|known| strsim::damerau_levenshtein(known, &name) == 1) {
-            output::warn(&format!("{name} is no setting, and is not read (perhaps {meant})"));
+            stderr::warn(&format!("{name} is no setting, and is not read (perhaps {meant})"));
         }
     }
 }

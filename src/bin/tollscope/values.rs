@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 use tollscope_archive::Archive;
-use tollscope_archive::history::Subject;
 use tollscope_discovery::{Host, HostError, Site};
 use tollscope_evidence::{Timestamp, Url, host_of, parse_url};
+use tollscope_index::history::Subject;
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_PERIOD: Duration = Duration::from_secs(30 * 24 * 3600);

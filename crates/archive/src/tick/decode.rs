@@ -10,7 +10,7 @@ use crate::PublicKey;
 use crate::warc::{WarcRecord, read_record};
 
 /// An event as it was read back.
-pub(crate) struct Stored<'a> {
+pub struct Stored<'a> {
     /// Its requests have only their method and URL, which is all that grading reads.
     pub event: Event,
     /// The number of its first capture.
@@ -57,7 +57,7 @@ impl<'a> Blocks<'a> {
 }
 
 /// The events of one frame, for a list of `list_len` targets. It ends at the first fault.
-pub(crate) fn read_events(
+pub fn read_events(
     frame: &[u8],
     list_len: usize,
 ) -> impl Iterator<Item = Result<Stored<'_>, String>> {
@@ -65,7 +65,7 @@ pub(crate) fn read_events(
 }
 
 /// Only those whose first capture is among these. The others are not decoded.
-pub(crate) fn read_events_from<'a>(
+pub fn read_events_from<'a>(
     frame: &'a [u8],
     list_len: usize,
     numbers: &[u64],

@@ -10,6 +10,6 @@ mod open;
 pub use event::Event;
 pub use open::{Cover, OpenTick};
 
-pub(crate) use decode::{read_events, read_events_from};
+pub use decode::{read_events, read_events_from};
 pub(crate) use derive::{Check, Deriver};
 pub(crate) use encode::Encoder;

@@ -62,6 +62,6 @@ named_enum! {
 }
 
 /// The items of a member that is an array, or none.
-pub(crate) fn items<'t>(object: &Object<'t>, key: &str) -> Vec<Json<'t>> {
+pub fn items<'t>(object: &Object<'t>, key: &str) -> Vec<Json<'t>> {
     object.get(key).and_then(Json::array).unwrap_or_default()
 }

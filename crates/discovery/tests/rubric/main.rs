@@ -1,6 +1,5 @@
 //! The pure half of discovery: text and captures in, verdicts out.
 
-mod census;
 mod manifest;
 mod properties;
 mod suggest;

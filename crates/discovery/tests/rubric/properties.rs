@@ -4,11 +4,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use tollscope_discovery::census::guard;
 use tollscope_discovery::manifest::lint;
 use tollscope_discovery::txt::{Record, Verdict, diagnose};
 
-use crate::{census, host, suggest};
+use crate::{host, suggest};
 
 #[rustfmt::skip]
 const TOKENS: &[&str] = &[
@@ -84,15 +83,5 @@ proptest! {
             prop_assert!(from.starts_with(violation.place.excerpt[1].trim_end_matches('…')));
         }
         suggest::checked(&suggest::served(Some(text)));
-    }
-
-    #[test]
-    fn no_changed_digit_or_letter_of_an_artifact_passes_the_guard(place: prop::sample::Index) {
-        let mut bytes = census::sample().to_text().into_bytes();
-        let places: Vec<usize> = (0..bytes.len()).filter(|&at| bytes[at].is_ascii_alphanumeric()).collect();
-        let at = *place.get(&places);
-        bytes[at] = if bytes[at] == b'1' { b'2' } else { b'1' };
-        let text = String::from_utf8(bytes).unwrap();
-        prop_assert!(!guard::check(&text).is_ok_and(|defects| defects.is_empty()), "{}", &text[at.saturating_sub(30)..=at]);
     }
 }

@@ -2,7 +2,7 @@
 
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Response, VantageCheck, text};
-use tollscope_health::{Detail, Grade, Outcome, grade};
+use tollscope_health::{Detail, Grade, Outcome, RuleKind, grade};
 
 use crate::challenges::{Challenges, X402_HEADER, resembles_x402};
 use crate::document::Document;
@@ -45,7 +45,9 @@ pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, no
             notes.raise(finding);
         }
         Some(finding) => notes.raise(finding),
-        None if grade.rule == "R15" && !notes.findings.iter().any(Finding::is_error) => {
+        None if grade.rule.kind() == RuleKind::UnreadablePaywall
+            && !notes.findings.iter().any(Finding::is_error) =>
+        {
             unexplained_402(grade, response, found, notes);
         }
         None => {}
@@ -80,25 +82,25 @@ fn cause(grade: &Grade, response: &Response, found: &Challenges) -> Option<Findi
     let rule = grade.rule.rule();
     let platform = [Detail::PlatformSuspended, Detail::PlatformNoApp, Detail::PlatformNotice];
     let is_platform = platform.into_iter().any(|detail| grade.has(detail));
-    Some(match rule.id {
-        "R4" | "R5" | "R6" | "R7" | "R8" | "R12" => on_status(
+    Some(match rule.kind {
+        RuleKind::BotWall => on_status(
             BOT_WALL_BEFORE_PAYWALL,
             format!(
                 "From this vantage, the request was turned away: {} ({}).",
                 rule.title, rule.id
             ),
         ),
-        "R9" | "R13" => {
+        RuleKind::RateLimit => {
             let wait = grade.retry_after.as_deref().map_or("absent".to_owned(), quoted);
             let message = format!("The unpaid request was rate limited. Retry-After is {wait}.");
             on_status(RATE_LIMIT_BEFORE_PAYWALL, message)
         }
-        "R18" | "R18b" => on_status(
+        RuleKind::AccessDenied => on_status(
             AUTH_BEFORE_PAYWALL,
             format!("The unpaid request got {status}, with no price.{}", says(response)),
         ),
         // A parked domain has no route to put a paywall on.
-        "R17" => return None,
+        RuleKind::Parked => return None,
         _ if grade.outcome != Outcome::AnsweredNoQuote || !found.is_empty() => return None,
         _ => match status {
             402 if is_platform || head.first("x-vercel-error").is_some() => {

@@ -2,6 +2,7 @@
 
 mod answered;
 mod blocked;
+mod kind;
 mod quoted;
 mod table;
 mod unanswered;
@@ -12,6 +13,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tollscope_evidence::{Failure, Skip, UnknownName, VantageCheck};
 
+pub use self::kind::{RuleKind, Scope};
 use crate::answer::Answer;
 use crate::{Confidence, Evidence, Outcome, Rubric, SubCode};
 
@@ -20,6 +22,10 @@ use crate::{Confidence, Evidence, Outcome, Rubric, SubCode};
 pub struct Rule {
     /// Its id, such as `R14a`.
     pub id: &'static str,
+    /// What it has found.
+    pub kind: RuleKind,
+    /// Whether that holds for the host or for one URL.
+    pub scope: Scope,
     /// The outcome that it gives.
     pub outcome: Outcome,
     /// The confidence that it gives, unless its evidence is weaker than usual.
@@ -131,6 +137,16 @@ impl RuleId {
     /// The rule.
     pub fn rule(self) -> &'static Rule {
         self.0
+    }
+
+    /// What the rule has found.
+    pub fn kind(self) -> RuleKind {
+        self.0.kind
+    }
+
+    /// What is to be left alone after this grade, or `None` if it is no block.
+    pub fn blocks(self) -> Option<Scope> {
+        (self.0.outcome == Outcome::BlockedOrChallenged).then_some(self.0.scope)
     }
 }
 

@@ -1,26 +1,28 @@
 //! The one table of rules. The grader, `explain` and the rubric's doc page all read it.
 
-use super::{Rule, Test, answered, blocked, quoted, unanswered};
+use super::{Rule, RuleKind, Test, answered, blocked, quoted, unanswered};
 use crate::Confidence::{Definitive, High, Medium};
-use crate::Outcome::{AnsweredNoQuote, BlockedOrChallenged, NotProbed, Quoted, Unreachable};
 
-/// What most rules have in common.
-const USUAL: Rule = Rule {
-    id: "",
-    outcome: AnsweredNoQuote,
-    confidence: High,
-    since: 2,
-    yields_to_quote_since: None,
-    title: "",
-    why: "",
-    detail: "",
-    test: Test::Answer(answered::anything_else),
-};
+/// What most rules of a kind have in common.
+const fn usual(kind: RuleKind) -> Rule {
+    Rule {
+        id: "",
+        kind,
+        scope: kind.scope(),
+        outcome: kind.outcome(),
+        confidence: High,
+        since: 2,
+        yields_to_quote_since: None,
+        title: "",
+        why: "",
+        detail: "",
+        test: Test::Answer(answered::anything_else),
+    }
+}
 
 pub(super) static RULES: &[Rule] = &[
     Rule {
         id: "R0",
-        outcome: NotProbed,
         title: "our own connection failed",
         why: "None of our reference endpoints answered either, so this says nothing about the endpoint.",
         detail: "Reference endpoints are well-known sites that we ask in order to test ourselves. \
@@ -28,42 +30,38 @@ pub(super) static RULES: &[Rule] = &[
                  asks them only after a public host could not be reached. `collect` asks all through \
                  a tick, and gives R0 to every row if none ever answered.",
         test: Test::Vantage(unanswered::vantage_failed),
-        ..USUAL
+        ..usual(RuleKind::NotAsked)
     },
     Rule {
         id: "R1",
-        outcome: Unreachable,
         title: "the name did not resolve",
         why: "DNS gave no address for the host.",
         detail: "The lookup ended in NXDOMAIN, SERVFAIL, no address record, a refusal or a timeout. \
                  The sub-code says which.",
         test: Test::Failure(unanswered::dns),
-        ..USUAL
+        ..usual(RuleKind::NoResponse)
     },
     Rule {
         id: "R2",
-        outcome: Unreachable,
         title: "no TCP connection",
         why: "The host refused the connection, or did not accept it in time.",
         detail: "The host's addresses are tried in turn, IPv6 and IPv4 alternating, and none took \
                  the connection.",
         test: Test::Failure(unanswered::tcp),
-        ..USUAL
+        ..usual(RuleKind::NoResponse)
     },
     Rule {
         id: "R3",
-        outcome: Unreachable,
         title: "connection reset, or TLS failed",
         why: "The connection was reset or the TLS handshake failed; one vantage cannot tell who caused it.",
         detail: "Covers a reset before any status line, and every handshake failure: an alert, a \
                  stall, a close, or a certificate that is expired, untrusted or for another name. \
                  The sub-code says what failed, never who is at fault.",
         test: Test::Failure(unanswered::reset_or_tls),
-        ..USUAL
+        ..usual(RuleKind::NoResponse)
     },
     Rule {
         id: "R3b",
-        outcome: Unreachable,
         confidence: Medium,
         since: 3,
         title: "no response, cause unknown",
@@ -72,32 +70,29 @@ pub(super) static RULES: &[Rule] = &[
                  clean close, or bytes that are not HTTP. That nothing answered is certain; the \
                  confidence is medium because the cause is not.",
         test: Test::Failure(unanswered::unnamed),
-        ..USUAL
+        ..usual(RuleKind::NoResponse)
     },
     Rule {
         id: "R4",
-        outcome: BlockedOrChallenged,
         confidence: Definitive,
         title: "Cloudflare challenge",
         why: "Cloudflare says in its own header that it challenged the request.",
         detail: "The response has `cf-mitigated: challenge`, on any status and with any body.",
         test: Test::Answer(blocked::cloudflare_challenge),
-        ..USUAL
+        ..usual(RuleKind::BotWall)
     },
     Rule {
         id: "R5",
-        outcome: BlockedOrChallenged,
         confidence: Definitive,
         title: "AWS WAF challenge",
         why: "AWS WAF says in its own header that it challenged the request.",
         detail: "`x-amzn-waf-action` is `challenge` or `captcha`, on any status. A client that asks \
                  for JSON usually gets an empty 202 or 405 with it.",
         test: Test::Answer(blocked::aws_waf),
-        ..USUAL
+        ..usual(RuleKind::BotWall)
     },
     Rule {
         id: "R6",
-        outcome: BlockedOrChallenged,
         title: "DataDome block",
         why: "The response is DataDome's refusal.",
         detail: "Any of: `x-dd-b` on an error status; the captcha host in a page's script or frame, \
@@ -105,53 +100,48 @@ pub(super) static RULES: &[Rule] = &[
                  confidence, only on a 403 that has no quote, was read in full, and is neither JSON \
                  nor a stock server page.",
         test: Test::Answer(blocked::datadome),
-        ..USUAL
+        ..usual(RuleKind::BotWall)
     },
     Rule {
         id: "R7",
-        outcome: BlockedOrChallenged,
         title: "HUMAN (PerimeterX) block",
         why: "The response is HUMAN's refusal.",
         detail: "The body is its JSON block payload: an `appId` that starts with `PX`, and either \
                  `blockScript` or both `action` and `page`. Its cookies alone count under the same \
                  conditions as in R6.",
         test: Test::Answer(blocked::human),
-        ..USUAL
+        ..usual(RuleKind::BotWall)
     },
     Rule {
         id: "R8",
-        outcome: BlockedOrChallenged,
         title: "Cloudflare block code",
         why: "Cloudflare's edge refused the request with one of its block codes.",
         detail: "The code is 1005 to 1012, 1020 or 1106 to 1109. It must stand where Cloudflare \
                  puts it in its plain, JSON, Markdown or HTML errors, on a 4xx or 5xx, beside a \
                  header that its edge sets. A page that only talks about a code does not count.",
         test: Test::Answer(blocked::cloudflare_block),
-        ..USUAL
+        ..usual(RuleKind::BotWall)
     },
     Rule {
         id: "R9",
-        outcome: BlockedOrChallenged,
         title: "rate limited",
         why: "The server says that too many requests were made.",
         detail: "Any 429, or Cloudflare's code 1015 under the conditions of R8. `Retry-After` is \
                  recorded as written, and so is its absence. On other statuses neither that header \
                  nor `RateLimit` headers decide anything.",
         test: Test::Answer(blocked::rate_limited),
-        ..USUAL
+        ..usual(RuleKind::RateLimit)
     },
     Rule {
         id: "R10",
-        outcome: BlockedOrChallenged,
         title: "legal block",
         why: "The server says that it may not serve this request for legal reasons.",
         detail: "Any 451. A `Link` header that names who asked for the block is cited.",
         test: Test::Answer(blocked::legal),
-        ..USUAL
+        ..usual(RuleKind::LegalBlock)
     },
     Rule {
         id: "R11",
-        outcome: BlockedOrChallenged,
         confidence: Medium,
         yields_to_quote_since: Some(3),
         title: "406 with no other signal",
@@ -159,11 +149,10 @@ pub(super) static RULES: &[Rule] = &[
         detail: "Any 406 that is not a challenge page (R12). When an MCP server says that the cause \
                  is the `Accept` header of a request that we made, the observation is not published.",
         test: Test::Answer(blocked::not_acceptable),
-        ..USUAL
+        ..usual(RuleKind::NotAcceptable)
     },
     Rule {
         id: "R12",
-        outcome: BlockedOrChallenged,
         confidence: Medium,
         yields_to_quote_since: Some(2),
         title: "challenge page",
@@ -173,11 +162,10 @@ pub(super) static RULES: &[Rule] = &[
                  a script, the title or the text), and only if the whole page shows under 2,000 \
                  letters. Scripts and cookies that vendors add to pages they serve never count.",
         test: Test::Answer(blocked::challenge_page),
-        ..USUAL
+        ..usual(RuleKind::BotWall)
     },
     Rule {
         id: "R13",
-        outcome: BlockedOrChallenged,
         confidence: Medium,
         yields_to_quote_since: Some(3),
         title: "rate limited, in words",
@@ -186,42 +174,38 @@ pub(super) static RULES: &[Rule] = &[
                  requests\" do, in a JSON string value, a short page or a plain body. A mention of \
                  limits, or of a spent plan, is not enough.",
         test: Test::Answer(blocked::rate_limited_in_words),
-        ..USUAL
+        ..usual(RuleKind::RateLimit)
     },
     Rule {
         id: "R14a",
-        outcome: Quoted,
         title: "x402 challenge in the header",
         why: "The PAYMENT-REQUIRED header holds a well-formed x402 challenge.",
         detail: "Well formed means an integer `x402Version` and at least one entry of `accepts` \
                  with a scheme, a network, an amount and a payee. The status does not matter. The \
                  carrier picks the rule, whichever version the object declares.",
         test: Test::Answer(quoted::x402_header),
-        ..USUAL
+        ..usual(RuleKind::Quote)
     },
     Rule {
         id: "R14b",
-        outcome: Quoted,
         title: "x402 challenge in the body",
         why: "The body is a well-formed x402 challenge.",
         detail: "The challenge is the top level of a JSON body, as in x402 version 1. Challenges \
                  nested deeper, as in a catalogue page, are data.",
         test: Test::Answer(quoted::x402_body),
-        ..USUAL
+        ..usual(RuleKind::Quote)
     },
     Rule {
         id: "R14c",
-        outcome: Quoted,
         title: "x402 challenge in header and body",
         why: "Both the header and the body hold a well-formed x402 challenge.",
         detail: "An offer that both carry is recorded once. Offers are the same when scheme, \
                  network, asset, amount and payee are.",
         test: Test::Answer(quoted::x402_twice),
-        ..USUAL
+        ..usual(RuleKind::Quote)
     },
     Rule {
         id: "R14d",
-        outcome: Quoted,
         title: "MPP challenge",
         why: "WWW-Authenticate offers the Payment scheme with an amount or a recipient.",
         detail: "The charge is read from the base64url `request` parameter, and from flat \
@@ -229,21 +213,19 @@ pub(super) static RULES: &[Rule] = &[
                  scheme token with neither an amount nor a recipient is no quote. Expiry is not \
                  tested.",
         test: Test::Answer(quoted::mpp),
-        ..USUAL
+        ..usual(RuleKind::Quote)
     },
     Rule {
         id: "R14e",
-        outcome: Quoted,
         title: "x402 and MPP challenges",
         why: "The response quotes on both rails, x402 and MPP.",
         detail: "An x402 challenge in the header, the body or both, and an MPP challenge, each of \
                  which would be a quote alone.",
         test: Test::Answer(quoted::both_rails),
-        ..USUAL
+        ..usual(RuleKind::Quote)
     },
     Rule {
         id: "R14f",
-        outcome: Quoted,
         since: 7,
         title: "x402 challenge inside JSON-RPC",
         why: "The JSON-RPC reply holds a well-formed x402 challenge, as a paid MCP tool's does.",
@@ -252,7 +234,7 @@ pub(super) static RULES: &[Rule] = &[
                  stream. It is read only when R14a to R14e found nothing. The sub-code names the \
                  carrier.",
         test: Test::Answer(quoted::jsonrpc),
-        ..USUAL
+        ..usual(RuleKind::Quote)
     },
     Rule {
         id: "R15",
@@ -261,7 +243,7 @@ pub(super) static RULES: &[Rule] = &[
         detail: "Any 402 in which no carrier gave a quote. Each parse that was tried is recorded \
                  with its fault, so a broken challenge is not confused with none.",
         test: Test::Answer(answered::unreadable_402),
-        ..USUAL
+        ..usual(RuleKind::UnreadablePaywall)
     },
     Rule {
         id: "R16",
@@ -270,7 +252,7 @@ pub(super) static RULES: &[Rule] = &[
         detail: "A status from 520 to 527; or another 5xx with an origin code (1000 to 1002, 1004, \
                  1014, 1016, 1018, 1023, 1033, 1034) under the conditions of R8. It is no block.",
         test: Test::Answer(answered::origin_failure),
-        ..USUAL
+        ..usual(RuleKind::OriginFailure)
     },
     Rule {
         id: "R17",
@@ -280,7 +262,7 @@ pub(super) static RULES: &[Rule] = &[
         detail: "A short page with a parking service's script or wording, or a redirect to a domain \
                  marketplace. JSON never counts, nor does a default server page.",
         test: Test::Answer(answered::parked),
-        ..USUAL
+        ..usual(RuleKind::Parked)
     },
     Rule {
         id: "R18",
@@ -289,7 +271,7 @@ pub(super) static RULES: &[Rule] = &[
         detail: "Every 403 that no earlier rule took. An application's own refusal and some \
                  firewalls' default block look exactly alike.",
         test: Test::Answer(answered::bare_403),
-        ..USUAL
+        ..usual(RuleKind::AccessDenied)
     },
     Rule {
         id: "R18b",
@@ -298,7 +280,7 @@ pub(super) static RULES: &[Rule] = &[
         detail: "A 401 or 407 that does not offer the `Payment` scheme, even one that offers no \
                  scheme at all. The schemes that it does offer are cited.",
         test: Test::Answer(answered::credential_wall),
-        ..USUAL
+        ..usual(RuleKind::AccessDenied)
     },
     Rule {
         id: "R19",
@@ -307,16 +289,15 @@ pub(super) static RULES: &[Rule] = &[
         detail: "Whatever is left: a free 200, a 404, a validation error, a hosting platform's \
                  notice. That it answered is certain; what it means shows over time.",
         test: Test::Answer(answered::anything_else),
-        ..USUAL
+        ..usual(RuleKind::OtherAnswer)
     },
     Rule {
         id: "R20",
-        outcome: NotProbed,
         title: "we did not ask",
         why: "We have no answer for a reason of our own, so this says nothing about the endpoint.",
         detail: "The sub-code gives the reason, such as a private address, an unsafe method or a \
                  URL that is still a template.",
         test: Test::Skip(unanswered::skipped),
-        ..USUAL
+        ..usual(RuleKind::NotAsked)
     },
 ];

@@ -1,6 +1,7 @@
 //! R1.2, R3.2 and R7.2: what the home page shows.
 
 use tollscope_evidence::Capture;
+use tollscope_health::RuleKind;
 
 use super::{Case, Finding};
 use crate::dossier::{Answer, health_grade};
@@ -86,7 +87,8 @@ pub(super) fn admits(case: &Case<'_>) -> Finding {
 }
 
 fn parked(case: &Case<'_>) -> Option<String> {
-    let is_parked = health_grade(case.dossier.home(case.rubric)?, case.rubric).rule == "R17";
+    let is_parked =
+        health_grade(case.dossier.home(case.rubric)?, case.rubric).rule.kind() == RuleKind::Parked;
     is_parked.then(|| "It looks like a parked domain's page.".to_owned())
 }
 

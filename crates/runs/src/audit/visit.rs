@@ -218,7 +218,7 @@ impl<'a> Visit<'a> {
                 auditor.policy.rubric,
             )
             .rule;
-            rule == "R9" || rule == "R13"
+            rule.kind() == tollscope_health::RuleKind::RateLimit
         };
         self.rate_limited.extend(is_limited.then(|| host_of(&capture.request.url).to_owned()));
         self.test_vantage(&capture).await;

@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::{self, Read};
 
+use tollscope_census::{Census, Frame, MAX_ARTIFACT_BYTES, MAX_HOSTS, Unreadable};
 use tollscope_discovery::Host;
-use tollscope_discovery::census::{Census, Frame, MAX_ARTIFACT_BYTES, MAX_HOSTS, Unreadable};
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Target, text};
 use tollscope_lists::{ListAccount, ListError, MAX_LIST_BYTES, TargetSet};

@@ -7,8 +7,8 @@ mod sweep;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use tollscope_discovery::census::walk::Walk;
-use tollscope_discovery::census::{Census, Frame, KnownPositive, Leg, Row, SuffixList};
+use tollscope_census::walk::Walk;
+use tollscope_census::{Census, Frame, KnownPositive, Leg, Row, SuffixList};
 use tollscope_discovery::{DnsVerdict, Host, MANIFEST_PATH, Read, Site, txt};
 use tollscope_evidence::Step;
 use tollscope_net::pace::registrable_domain;
@@ -16,9 +16,9 @@ use tollscope_net::{Client, now};
 
 pub use self::frame::{FrameError, LoadedFrame, load_frame};
 use self::sweep::Sweep;
-use crate::collect::{Limits, OptOut};
 use crate::discover::reads;
 use crate::probe::Fetch;
+use crate::{Limits, OptOut};
 
 /// The apex of the draft's author, which the original census also asks first.
 pub const DEFAULT_KNOWN_POSITIVE: &str = "flareclaw.app";

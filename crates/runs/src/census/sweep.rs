@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
-use tollscope_discovery::census::{Leg, Row};
+use tollscope_census::{Leg, Row};
 use tollscope_discovery::{DnsVerdict, Host, Lookup, Read, Site};
 use tollscope_evidence::{Capture, Request, Skip, SkipReason, Step, host_of};
 use tollscope_net::pace::{DomainPace, HostPace, registrable_domain};

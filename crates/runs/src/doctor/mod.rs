@@ -1,7 +1,6 @@
 //! The doctor: which requests to make beyond a health probe, and in what order.
 
 mod documents;
-mod past;
 mod report;
 mod route;
 mod site;
@@ -14,8 +13,7 @@ use tollscope_findings::listings::Listing;
 use tollscope_findings::{Gate, Tokens};
 use tollscope_net::{Client, Options, now};
 
-pub use self::past::past_quotes;
-pub use self::report::{Conclusion, Located, Report, RouteReport, SkippedRoute};
+pub use self::report::{Located, Report, RouteReport, SkippedRoute};
 use self::visit::Visit;
 use crate::{Policy, References, Source};
 

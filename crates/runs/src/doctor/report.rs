@@ -3,26 +3,14 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
-use tollscope_evidence::{Method, Probe, Timestamp, Url, named_enum};
-use tollscope_findings::{BLIND_SPOTS, Diagnosis, FailOn, Finding, NotChecked, Payer};
+use tollscope_evidence::{Method, Probe, Timestamp, Url};
+use tollscope_findings::{BLIND_SPOTS, Conclusion, Diagnosis, FailOn, Finding, NotChecked, Payer};
 use tollscope_health::{Observation, Outcome};
 
 use crate::Checked;
 
 /// Past this many, skipped routes are only counted.
 const MAX_SKIPPED_LISTED: usize = 100;
-
-named_enum! {
-    /// How an examination ends.
-    pub enum Conclusion {
-        /// Every route answered, and no finding fails the gate.
-        Passed = "passed",
-        /// A finding fails the gate.
-        Failed = "failed",
-        /// No finding fails it, and some route was blocked, unreachable or asked with no example.
-        CouldNotTell = "could-not-tell",
-    }
-}
 
 /// Something, with the route that it is about.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tollscope_evidence::{
     Capture, Phase, Probe, Reply, Request, Skip, SkipReason, Step, Target, VantageCheck, host_of,
 };
-use tollscope_health::{Outcome, grade, graded_capture, judge};
+use tollscope_health::{Scope, grade, graded_capture, judge};
 use tollscope_net::{Access, Client, KeepAlive, is_public, now};
 use url::Origin;
 
@@ -54,7 +54,7 @@ impl<'d> Visit<'d> {
     /// Whether an answer is a block of the whole host. A legal block and a 406 are about one endpoint.
     pub fn bars_host(&self, capture: &Capture) -> bool {
         let grade = grade(&capture.reply, &VantageCheck::NotNeeded, self.doctor.policy.rubric);
-        grade.outcome == Outcome::BlockedOrChallenged && grade.rule != "R10" && grade.rule != "R11"
+        grade.rule.blocks() == Some(Scope::Host)
     }
 
     /// Waits until the next request is due.

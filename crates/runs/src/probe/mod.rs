@@ -27,7 +27,8 @@ pub struct Policy {
 }
 
 /// Sends one request, or declines to. Every hop of every probe goes through one of these.
-pub(crate) trait Fetch {
+#[expect(async_fn_in_trait, reason = "callers name the type, so they see whether it is Send")]
+pub trait Fetch {
     async fn fetch(&mut self, step: Step, request: Request) -> Capture;
 }
 
@@ -40,7 +41,7 @@ struct Run<'f, F> {
 
 /// What earlier probes taught about a URL with no stated method.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Guess {
+pub enum Guess {
     /// Nothing: GET, and knock if that is refused.
     GetThenKnock,
     /// A knock found the wall, so start there.
@@ -49,12 +50,7 @@ pub(crate) enum Guess {
     GetAlone,
 }
 
-pub(crate) async fn run(
-    fetcher: &mut impl Fetch,
-    target: &Target,
-    policy: Policy,
-    guess: Guess,
-) -> Probe {
+pub async fn run(fetcher: &mut impl Fetch, target: &Target, policy: Policy, guess: Guess) -> Probe {
     let mut run = Run { fetcher, rubric: policy.rubric, captures: Vec::new() };
     let (step, request) = first_request(target, policy.rubric);
     if let Some(skip) = refusal(target, policy) {
@@ -70,11 +66,7 @@ pub(crate) async fn run(
 }
 
 /// Fetches robots.txt through its redirects.
-pub(crate) async fn fetch_robots(
-    fetcher: &mut impl Fetch,
-    request: Request,
-    rubric: Rubric,
-) -> Probe {
+pub async fn fetch_robots(fetcher: &mut impl Fetch, request: Request, rubric: Rubric) -> Probe {
     fetch_following(fetcher, Step::Robots, request, rubric, MAX_REDIRECTS).await
 }
 
@@ -118,7 +110,7 @@ fn arguments(target: &Target) -> &str {
 }
 
 /// Why we will not send this target's request at all.
-pub(crate) fn refusal(target: &Target, policy: Policy) -> Option<Skip> {
+pub fn refusal(target: &Target, policy: Policy) -> Option<Skip> {
     if let Some(placeholder) = target.placeholder() {
         return Some(Skip::new(
             SkipReason::UrlTemplate,

@@ -1,7 +1,7 @@
 //! Follows redirects as a stock client would.
 
 use tollscope_evidence::{Capture, Method, Request, Step, parse_url};
-use tollscope_health::Outcome;
+use tollscope_health::{Outcome, RuleKind};
 
 use super::{Fetch, Run};
 
@@ -34,7 +34,7 @@ impl<F: Fetch> Run<'_, F> {
     /// trade it for some other site's answer, and walk into a challenge.
     fn last_is_a_verdict(&self) -> bool {
         let grade = self.last_grade();
-        grade.outcome == Outcome::BlockedOrChallenged || grade.rule == "R17"
+        grade.outcome == Outcome::BlockedOrChallenged || grade.rule.kind() == RuleKind::Parked
     }
 }
 

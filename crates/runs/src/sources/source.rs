@@ -43,7 +43,7 @@ impl ListSource {
     }
 
     /// Where it is fetched from, if it is remote.
-    pub(crate) fn url(&self) -> Option<Url> {
+    pub fn url(&self) -> Option<Url> {
         match self.location() {
             Location::Remote { url, .. } => Some(url),
             _ => None,

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tollscope_archive::history::{Subject, endpoint_ids};
 use tollscope_archive::{Correction, Entry, Record};
 use tollscope_evidence::Timestamp;
+use tollscope_index::history::{Subject, endpoint_ids};
+use tollscope_report::sheet::Sheet;
+use tollscope_report::style::GOOD;
 
 use crate::archive::{PeriodArgs, SigningArgs};
 use crate::exit::Exit;
 use crate::output::Output;
-use crate::render::sheet::Sheet;
-use crate::render::style::GOOD;
 use crate::values;
 
 const CORRECT_EXAMPLE: &str = "\

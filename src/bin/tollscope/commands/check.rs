@@ -7,17 +7,17 @@ use serde::Serialize;
 use tollscope::{Checked, Checker, Rubric, Source, Target};
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Method, Step, VantageCheck, text};
-use tollscope_findings::Case;
+use tollscope_findings::{Case, Review};
 use tollscope_health::grade;
 use tollscope_net::Client;
+use tollscope_report::{curl, findings, observation};
 
 use super::ObservationLine;
 use crate::exit::Exit;
 use crate::input;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
-use crate::render::{curl, findings, observation};
-use crate::review::{Review, ReviewArgs};
+use crate::review::ReviewArgs;
 
 const MAX_TOOL_NAME_BYTES: usize = 256;
 
@@ -94,7 +94,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         let checked = runtime.block_on(checker.check(target, Source::Typed));
         let review =
             reviewer.update_and_review(Case::of_probe(&checked.observation, &checked.probe))?;
-        exit = exit.max(review.exit);
+        exit = exit.max(review.result.into());
         if out.is_json {
             let more = More { curl: curl::command(&checked, &path), review: &review };
             out.json(

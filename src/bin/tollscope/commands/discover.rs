@@ -9,13 +9,14 @@ use tollscope_discovery::Site;
 use tollscope_discovery::resolution::{Report, Verdict};
 use tollscope_discovery::suggest::Suggestion;
 use tollscope_net::Client;
+use tollscope_report::stderr;
+use tollscope_report::{discovery, escape};
 
 use super::census::destination;
 use crate::draft;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::{self, Output};
-use crate::render::{discovery, escape};
+use crate::output::Output;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,7 +78,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             out.block(&discovery::suggestion(suggestion, out.width))?
         }
         None if args.suggest => {
-            output::warn(
+            stderr::warn(
                 "no suggestion: the host's manifest could not be read, and may be a good one",
             );
         }

@@ -7,9 +7,11 @@ use anyhow::{Context, Result, ensure};
 use tollscope::{Rubric, Source};
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Url, parse_url, text};
+use tollscope_findings::Conclusion;
 use tollscope_findings::listings::{Content, Kind, Listing};
 use tollscope_lists::MAX_LIST_BYTES;
-use tollscope_runs::doctor::{Conclusion, DEFAULT_MAX_ROUTES, DEFAULT_PAGE_ORIGIN, Doctor, Report};
+use tollscope_report::doctor::{annotations, junit, markdown, page, sarif, terminal};
+use tollscope_runs::doctor::{DEFAULT_MAX_ROUTES, DEFAULT_PAGE_ORIGIN, Doctor, Report};
 
 use super::check::{RequestArgs, targets};
 use crate::draft::DraftFile;
@@ -17,7 +19,6 @@ use crate::exit::Exit;
 use crate::gate::GateArgs;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
-use crate::render::doctor::{annotations, junit, markdown, page, sarif, terminal};
 use crate::{input, values};
 
 const EXAMPLES: &str = "\
@@ -195,7 +196,7 @@ fn render(report: &Report, format: Format, outputs: &OutputArgs, width: usize) -
     let source_file = outputs.source_file.as_deref();
     Ok(match format {
         Format::Text => terminal::report(report, width),
-        Format::Json => crate::render::escape::json(serde_json::to_string(report)?) + "\n",
+        Format::Json => tollscope_report::escape::json(serde_json::to_string(report)?) + "\n",
         Format::Sarif => sarif::report(report, source_file),
         Format::Junit => junit::report(report)?,
         Format::Github => annotations::report(report, source_file),

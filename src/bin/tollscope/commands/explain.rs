@@ -3,17 +3,17 @@
 use anyhow::{Result, anyhow};
 use serde::{Serialize, Serializer};
 use tollscope::{Outcome, Rubric};
-use tollscope_archive::history::ChangeKind;
-use tollscope_discovery::glossary;
+use tollscope_census::glossary;
 use tollscope_findings::{FindingId, Severity, pins};
 use tollscope_health::{Confidence, ProbeClass, Rule, SubCode};
+use tollscope_index::history::ChangeKind;
 use tollscope_readiness::{self as readiness, Criterion, Headline, Verdict, placement};
+use tollscope_report::sheet::{Sheet, fit};
+use tollscope_report::style::{STRONG, paint};
+use tollscope_report::{findings_page, rubric};
 
 use crate::exit::Exit;
 use crate::output::Output;
-use crate::render::sheet::{Sheet, fit};
-use crate::render::style::{STRONG, paint};
-use crate::render::{findings_page, rubric};
 
 #[derive(clap::Args)]
 pub struct Args {

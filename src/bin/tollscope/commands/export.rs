@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use flate2::write::{GzEncoder, MultiGzDecoder};
-use tollscope_archive::export::{self, Exported, Filter, Format, OUTPUT};
 use tollscope_archive::{Archive, Error};
+use tollscope_index::export::{self, Exported, Filter, Format, OUTPUT};
+use tollscope_report::escape;
+use tollscope_report::stderr;
 
 use crate::archive::{ArchiveArgs, PeriodArgs, VantageArgs};
 use crate::draft::DraftFile;
 use crate::exit::Exit;
-use crate::output::{self, Output};
-use crate::render::escape;
+use crate::output::Output;
 use crate::values;
 
 const EXAMPLES: &str = "\
@@ -60,10 +61,10 @@ pub fn run(args: &Args, out: &Output) -> Result<Exit> {
     };
     if exported.absent_ticks > 0 {
         let count = exported.absent_ticks;
-        output::warn(&format!("ticks left out, as their captures were moved away: {count}"));
+        stderr::warn(&format!("ticks left out, as their captures were moved away: {count}"));
     }
     if exported.count == 0 {
-        output::warn("the archive has nothing for that period, host and vantage");
+        stderr::warn("the archive has nothing for that period, host and vantage");
     }
     Ok(Exit::Passed)
 }

@@ -8,15 +8,15 @@ use serde::Serialize;
 use tollscope::Rubric;
 use tollscope_evidence::saved::{self, Saved};
 use tollscope_evidence::{Url, parse_url};
-use tollscope_findings::Case;
+use tollscope_findings::{Case, Review};
 use tollscope_health::{ProbeClass, judge_saved};
+use tollscope_report::{findings, observation, stderr};
 
 use super::ObservationLine;
 use crate::exit::Exit;
 use crate::input;
-use crate::output::{self, Output};
-use crate::render::{findings, observation};
-use crate::review::{Review, ReviewArgs};
+use crate::output::Output;
+use crate::review::ReviewArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,7 +67,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     for path in &args.files {
         // One bad file does not cost the grades of the others.
         let responses = read(path, args.url.as_ref()).unwrap_or_else(|error| {
-            output::report_error(&error);
+            stderr::report_error(&error);
             exit = Exit::BadInput;
             Vec::new()
         });
@@ -75,7 +75,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             let mut observation = judge_saved(saved, args.probe_class, args.rubric);
             observation.mcp_tool = args.mcp_tool.clone();
             let review = reviewer.update_and_review(Case::new(&observation, &saved.reply))?;
-            exit = exit.max(review.exit);
+            exit = exit.max(review.result.into());
             if out.is_json {
                 let more = More { file: path.to_string_lossy(), review: &review };
                 out.json(

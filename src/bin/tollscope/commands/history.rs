@@ -4,15 +4,17 @@ use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
-use tollscope_archive::export::Filter;
-use tollscope_archive::history::{self, Exchange, FullRow, History, Subject};
-use tollscope_archive::{Archive, Period, vantages};
+use tollscope_archive::{Archive, Period};
+use tollscope_index::export::Filter;
+use tollscope_index::history::{self, Exchange, FullRow, History, Subject};
+use tollscope_index::vantages;
+use tollscope_report::observation;
+use tollscope_report::stderr;
 
 use super::ObservationLine;
 use crate::archive::{ArchiveArgs, PeriodArgs, VantageArgs};
 use crate::exit::Exit;
-use crate::output::{self, Output};
-use crate::render::{self, observation};
+use crate::output::Output;
 use crate::values;
 
 const EXAMPLES: &str = "\
@@ -81,11 +83,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     } else if args.rows {
         let rows = history::rows(&archive, &filter(&histories, period))?;
         if rows.is_empty() {
-            output::warn("the archive has no row for it in that period");
+            stderr::warn("the archive has no row for it in that period");
         } else if out.is_json {
             rows.iter().try_for_each(|row| out.json(row))?;
         } else {
-            out.block(&render::history::rows(&rows))?;
+            out.block(&tollscope_report::history::rows(&rows))?;
         }
     } else {
         for history in &mut histories {
@@ -96,7 +98,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             if out.is_json {
                 out.json(history)?;
             } else {
-                out.block(&render::history::timeline(history, tollscope_net::now(), out.width))?;
+                out.block(&tollscope_report::history::timeline(
+                    history,
+                    tollscope_net::now(),
+                    out.width,
+                ))?;
             }
         }
         for mut compared in vantages::compare(&histories) {
@@ -104,7 +110,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             if args.compare && out.is_json {
                 out.json(&compared)?;
             } else if args.compare || (!out.is_json && compared.latest.len() > 1) {
-                out.block(&render::vantages::sheet(&compared, tollscope_net::now(), out.width))?;
+                out.block(&tollscope_report::vantages::sheet(
+                    &compared,
+                    tollscope_net::now(),
+                    out.width,
+                ))?;
             }
         }
     }
@@ -147,7 +157,7 @@ fn raw(archive: &Archive, history: &History, tick: Option<&str>, out: &mut Outpu
         None,
         out.width,
     );
-    render::history::list_corrections(&mut sheet, &row.corrections);
+    tollscope_report::history::list_corrections(&mut sheet, &row.corrections);
     if exchanges.is_none() {
         sheet.wrapped("captures", "They were moved out of this archive, on the record.");
     }
@@ -155,7 +165,7 @@ fn raw(archive: &Archive, history: &History, tick: Option<&str>, out: &mut Outpu
     exchanges
         .iter()
         .flatten()
-        .try_for_each(|exchange| out.block(&render::history::exchange(exchange)))
+        .try_for_each(|exchange| out.block(&tollscope_report::history::exchange(exchange)))
 }
 
 fn exchange_json(exchange: &Exchange) -> serde_json::Value {

@@ -8,11 +8,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use tollscope_evidence::{Timestamp, Url};
 use tollscope_readiness::identity::{AgentKey, DIRECTORY_PATH, PROFILE_PATH, ucp_profile};
+use tollscope_report::sheet::Sheet;
+use tollscope_report::style::GOOD;
 
 use crate::exit::Exit;
 use crate::output::Output;
-use crate::render::sheet::Sheet;
-use crate::render::style::GOOD;
 use crate::{input, values};
 
 const SIGNED_FOR_SECONDS: i64 = 90 * 24 * 3600;

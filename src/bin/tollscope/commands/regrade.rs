@@ -4,12 +4,13 @@ use anyhow::Result;
 use serde::Serialize;
 use tollscope::Rubric;
 use tollscope_archive::regrade::{Move, Summary, regrade};
+use tollscope_report::sheet::Sheet;
+use tollscope_report::stderr;
+use tollscope_report::style::{BAD, GOOD, PLAIN};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
 use crate::exit::Exit;
-use crate::output::{self, Output};
-use crate::render::sheet::Sheet;
-use crate::render::style::{BAD, GOOD, PLAIN};
+use crate::output::Output;
 
 const EXAMPLE: &str = "\
 Example:
@@ -59,7 +60,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         Report { passed: summary.unnamed == 0, rubric_version: args.rubric, summary, moves };
     if out.is_json { out.json(&report) } else { out.block(&sheet(&report, out.width)) }?;
     if report.summary.rows == 0 {
-        output::warn("the archive has no row to compare in that period");
+        stderr::warn("the archive has no row to compare in that period");
     }
     Ok(Exit::of_test(report.passed))
 }

@@ -6,13 +6,13 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use tollscope::Rubric;
 use tollscope_archive::Archive;
+use tollscope_web::{LiveProbing, Settings, Site};
 
 use crate::archive::ArchiveArgs;
 use crate::exit::Exit;
 use crate::network::NetworkArgs;
 use crate::output::Output;
 use crate::stop::Stop;
-use crate::web::{LiveProbing, Settings, Site};
 
 /// Enough for the doctor's few long runs to leave threads for pages.
 const THREADS: usize = 16;

@@ -7,12 +7,13 @@ use tollscope::{Rubric, Target};
 use tollscope_evidence::{EndpointId, Method, SkipReason, Timestamp, Url};
 use tollscope_health::ProbeClass;
 use tollscope_net::Client;
+use tollscope_report::lists;
+use tollscope_report::stderr;
 use tollscope_runs::{ListSource, Preview, load_lists, preview};
 
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::{self, Output};
-use crate::render::lists;
+use crate::output::Output;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,13 +81,13 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         for (target, preview) in previews {
             out.json(&TargetLine::new(target, preview)?)?;
         }
-        output::aside(&accounts);
+        stderr::aside(&accounts);
     } else if !loaded.accounts.is_empty() {
         out.block(&lists::table(previews))?;
         out.block(&accounts)?;
     }
     let exit = if loaded.failures.is_empty() { Exit::Passed } else { Exit::BadInput };
-    loaded.failures.into_iter().for_each(|failure| output::report_error(&failure.into()));
+    loaded.failures.into_iter().for_each(|failure| stderr::report_error(&failure.into()));
     Ok(exit)
 }
 

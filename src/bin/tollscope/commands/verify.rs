@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tollscope_archive::verify::{Options, Report, verify};
 use tollscope_archive::{Digest, Period, PublicKey};
+use tollscope_report::sheet::Sheet;
+use tollscope_report::stderr;
+use tollscope_report::style::{BAD, GOOD};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
 use crate::exit::Exit;
 use crate::input;
-use crate::output::{self, Output};
-use crate::render::sheet::Sheet;
-use crate::render::style::{BAD, GOOD};
+use crate::output::Output;
 
 const SHOWN_PROBLEMS: usize = 20;
 
@@ -48,7 +49,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     if out.is_json { out.json(&report) } else { out.block(&sheet(&report, &options, out.width)) }?;
     if report.ticks + report.audits + report.rows.missed == 0 && options.period != Period::default()
     {
-        output::warn("the archive has nothing in that period, so only its chain was checked");
+        stderr::warn("the archive has nothing in that period, so only its chain was checked");
     }
     Ok(Exit::of_test(report.passed))
 }

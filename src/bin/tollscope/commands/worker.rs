@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 use tollscope::Rubric;
 use tollscope_archive::shipping::WorkerKey;
+use tollscope_fleet::Worker;
 use tollscope_net::Client;
-use tollscope_runs::collect::Limits;
-use tollscope_runs::collect::fleet::Worker;
+use tollscope_runs::Limits;
 
 use super::collect::log::Log;
 use crate::exit::Exit;

@@ -8,7 +8,7 @@ mod mutants;
 
 use futures_util::FutureExt;
 use serde::Serialize;
-use tollscope_discovery::census::Row;
+use tollscope_census::Row;
 use tollscope_discovery::{CONTROL_PATH, MANIFEST_PATH, ManifestVerdict, Shape, Site};
 use tollscope_evidence::{
     Capture, Cause, Failure, Method, Phase, Reply, Request, Response, Step, Timestamp,

@@ -14,6 +14,8 @@ use serde::Serialize;
 use tollscope_archive::Archive;
 use tollscope_net::{Client, Options};
 use tollscope_readiness::{Report, Rubric, Verdict};
+use tollscope_report::audit::{page, terminal};
+use tollscope_report::stderr;
 use tollscope_runs::audit::{Audited, Auditor, Site};
 
 use self::auditor::AuditorArgs;
@@ -23,7 +25,6 @@ use crate::draft::DraftFile;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
-use crate::render::audit::{page, terminal};
 
 /// Each holds its evidence in memory until it is reported.
 const SITES_AT_ONCE: usize = 8;
@@ -114,7 +115,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     page_file.map(|file| file.finish(&page::document(&reports))).transpose()?;
     if unread_rows > 0 && !required.is_empty() {
         let why = anyhow!("--require was not tested for the rows set aside ({unread_rows})");
-        crate::output::report_error(&why);
+        stderr::report_error(&why);
         exit = exit.max(Exit::CouldNotTell);
     }
     Ok(exit)

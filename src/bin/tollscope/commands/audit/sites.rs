@@ -9,13 +9,14 @@ use tollscope_evidence::saved::{self, Saved};
 use tollscope_evidence::{Url, parse_url};
 use tollscope_net::Client;
 use tollscope_readiness::placement;
+use tollscope_report::lists;
+use tollscope_report::stderr;
 use tollscope_runs::audit::{MAX_ORIGINS_BYTES, Settlement, Site, bare_host, read_origins};
 use tollscope_runs::{ListAccount, ListSource, load_lists};
 
 use crate::commands::targets;
+use crate::input;
 use crate::network::NetworkArgs;
-use crate::render::lists;
-use crate::{input, output};
 
 const MAX_SITES: usize = 10_000;
 const MAX_PAID_ROUTES: usize = 4;
@@ -201,7 +202,7 @@ async fn listed_targets(
         listed.extend(targets);
         accounts.push(account);
     }
-    accounts.iter().for_each(|account| output::aside(&lists::account(account, false)));
+    accounts.iter().for_each(|account| stderr::aside(&lists::account(account, false)));
     Ok((listed, accounts))
 }
 

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use tollscope_discovery::census::MAX_ARTIFACT_BYTES;
+use tollscope_census::MAX_ARTIFACT_BYTES;
 use tollscope_evidence::json::Json;
 
 use crate::input;

@@ -4,17 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tollscope_discovery::census::guard::{self, Defect};
-use tollscope_discovery::census::series::{self, Entry};
-use tollscope_discovery::census::{Census, REPORT_TITLE, Unreadable, markdown};
+use tollscope_census::guard::{self, Defect};
+use tollscope_census::series::{self, Entry};
+use tollscope_census::{ARTIFACT, Census, Unreadable};
 use tollscope_evidence::Timestamp;
+use tollscope_report::census_markdown::{REPORT_TITLE, markdown};
+use tollscope_report::escape;
 
 use super::{destination, read_census};
 use crate::draft::save;
 use crate::input;
-use crate::render::escape;
 
-pub const ARTIFACT: &str = "census.json";
 pub const SERIES: &str = "series.csv";
 pub const REPORT: &str = "report.md";
 const DRAWS: &str = "draws";

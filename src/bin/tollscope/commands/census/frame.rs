@@ -4,14 +4,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use tollscope::Rubric;
+use tollscope_census::{KnownPositive, SuffixList};
 use tollscope_discovery::Host;
-use tollscope_discovery::census::{KnownPositive, SuffixList};
+use tollscope_report::stderr;
 use tollscope_runs::census::{DEFAULT_KNOWN_POSITIVE, LoadedFrame, Surveyor, load_frame};
 
 use crate::commands::collect::log::Log;
 use crate::commands::targets;
 use crate::network::NetworkArgs;
-use crate::{input, output, values};
+use crate::{input, values};
 
 #[derive(clap::Args)]
 pub struct FrameArgs {
@@ -47,7 +48,7 @@ impl FrameArgs {
     pub async fn known_positive(&self, surveyor: &Surveyor) -> Option<KnownPositive> {
         let report = |error| {
             let words = "the reader was not shown to work, so nothing was written";
-            output::report_error(&anyhow::Error::new(error).context(words));
+            stderr::report_error(&anyhow::Error::new(error).context(words));
         };
         surveyor.known_positive(&self.known_positive).await.map_err(report).ok()
     }
@@ -58,7 +59,7 @@ pub fn read_suffix_list(path: &Path) -> Result<SuffixList> {
     let list = SuffixList::parse(&bytes).with_context(|| input::name(path))?;
     // Any file of words reads as rules.
     if !tollscope_evidence::text::decode_file(&bytes).lines().any(|line| line.trim() == "com") {
-        output::warn(&format!(
+        stderr::warn(&format!(
             "{} has no rule for com, so it is not the public suffix list",
             input::name(path)
         ));

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
-use tollscope_discovery::census::guard::{self, Defect};
-use tollscope_discovery::census::series::{self, Entry};
-use tollscope_discovery::census::{Census, MAX_ARTIFACT_BYTES};
+use tollscope_census::guard::{self, Defect};
+use tollscope_census::series::{self, Entry};
+use tollscope_census::{Census, MAX_ARTIFACT_BYTES};
+use tollscope_report::instruments;
+use tollscope_report::stderr;
 
 use super::folder;
 use crate::exit::Exit;
 use crate::input;
-use crate::output::{self, Output};
-use crate::render::instruments;
+use crate::output::Output;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,7 +68,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
                 }
             }
             Err(error) => {
-                output::report_error(&error);
+                stderr::report_error(&error);
                 exit = Exit::BadInput;
             }
         }
@@ -99,7 +100,8 @@ fn check_series(path: &Path, text: &str, given: &[(&Path, Entry)]) -> Result<Vec
     let root = path.parent().filter(|_| path != "-");
     let entries = given.iter().map(|(_, entry)| entry.clone()).collect();
     let mut defects = folder::check_rows(root, text, entries)?;
-    let (times, latest) = (series::times(text)?, root.map(|root| root.join(folder::ARTIFACT)));
+    let (times, latest) =
+        (series::times(text)?, root.map(|root| root.join(tollscope_census::ARTIFACT)));
     let own = given.iter().filter(|(path, _)| latest.as_deref() == Some(*path));
     defects.extend(own.filter_map(|(_, entry)| entry.missing_from(&times)));
     Ok(defects)

@@ -4,16 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use serde_json::json;
-use tollscope_discovery::census::{compare, markdown, score};
+use tollscope_census::{compare, score};
 use tollscope_discovery::vectors;
+use tollscope_report::census_markdown::markdown;
+use tollscope_report::stderr;
+use tollscope_report::{census, instruments};
 use tollscope_runs::census::battery;
 
 use super::{destination, read_census};
-use crate::draft;
 use crate::exit::Exit;
-use crate::input;
-use crate::output::{self, Output};
-use crate::render::{census, instruments};
+use crate::output::Output;
+use crate::{draft, input};
 
 #[derive(clap::Args)]
 pub struct CompareArgs {
@@ -27,7 +28,7 @@ pub struct CompareArgs {
 pub fn compare(args: &CompareArgs, out: &mut Output) -> Result<Exit> {
     let found = compare::compare(&read_census(&args.earlier)?, &read_census(&args.later)?);
     if found.from.observed_at > found.to.observed_at {
-        output::warn("the first draw is the later one, so each change runs back in time");
+        stderr::warn("the first draw is the later one, so each change runs back in time");
     }
     if out.is_json { out.json(&found) } else { out.block(&census::comparison(&found, out.width)) }?;
     Ok(Exit::Passed)
@@ -135,6 +136,6 @@ pub fn vectors(args: &VectorsArgs, out: &mut Output) -> Result<Exit> {
 }
 
 fn fail(error: &anyhow::Error) -> Exit {
-    output::report_error(error);
+    stderr::report_error(error);
     Exit::Failed
 }

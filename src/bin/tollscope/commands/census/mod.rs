@@ -11,9 +11,8 @@ mod walk;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use tollscope_discovery::census::{Census, MAX_ARTIFACT_BYTES};
+use tollscope_census::{Census, MAX_ARTIFACT_BYTES};
 
-pub use self::folder::ARTIFACT;
 use crate::exit::Exit;
 use crate::input;
 use crate::output::Output;

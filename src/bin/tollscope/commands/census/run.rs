@@ -5,21 +5,21 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tollscope::Rubric;
 use tollscope_archive::{Filing, Instrument};
-use tollscope_discovery::census::Leg;
+use tollscope_census::{ARTIFACT, Leg};
+use tollscope_collector::Notice;
 use tollscope_net::Client;
+use tollscope_report::{census, stderr};
 use tollscope_runs::census::{Settings, Surveyor};
-use tollscope_runs::collect::Notice;
 
-use super::folder::{ARTIFACT, Folder, REPORT, SERIES};
+use super::folder::{Folder, REPORT, SERIES};
 use super::frame::{FrameArgs, read_suffix_list};
 use super::guard;
 use crate::archive::SigningArgs;
 use crate::commands::collect::log::Log;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::{self, Output};
+use crate::output::Output;
 use crate::pace::{NO_OPT_OUT, PaceArgs, read_opt_out};
-use crate::render::census;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -116,7 +116,7 @@ fn settings(args: &Args) -> Result<Settings> {
     settings.concurrency = args.pace.concurrency();
     settings.opt_out = read_opt_out(args.opt_out.as_deref())?;
     if args.opt_out.is_some() && settings.opt_out.is_empty() {
-        output::warn(NO_OPT_OUT);
+        stderr::warn(NO_OPT_OUT);
     }
     Ok(settings)
 }

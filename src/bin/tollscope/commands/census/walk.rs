@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use tollscope_discovery::census::walk::{ARTIFACT, Walk};
+use tollscope_census::walk::{ARTIFACT, Walk};
 use tollscope_net::Client;
+use tollscope_report::census;
 use tollscope_runs::ListSource;
 use tollscope_runs::census::{Settings, Surveyor};
 
@@ -17,7 +18,6 @@ use crate::draft;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
-use crate::render::census;
 
 const EXAMPLES: &str = "\
 Examples:

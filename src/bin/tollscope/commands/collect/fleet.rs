@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use tollscope_archive::PublicKey;
-use tollscope_runs::collect::fleet::{Fleet, Vantage};
+use tollscope_fleet::{Fleet, Vantage};
 
 use super::log::Log;
 use crate::nats::NatsArgs;

@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
 use tollscope_archive::{Record, Tick};
+use tollscope_collector::Notice;
+use tollscope_report::{escape, lists};
 use tollscope_runs::ListAccount;
-use tollscope_runs::collect::Notice;
-
-use crate::render::{escape, lists};
-use crate::web::metrics::Collecting;
+use tollscope_web::metrics::Collecting;
 
 const LOGGED_PROGRESS_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -87,11 +86,11 @@ impl Log {
             Notice::WriteFailed(error) => {
                 self.error("write-failed", &format!("the tick ends early: {error}"))
             }
-            Notice::Fleet { news, vantage, message } => {
-                let level = if news.is_warning() { "warning" } else { "info" };
+            Notice::Fleet { event, is_warning, vantage, message } => {
+                let level = if is_warning { "warning" } else { "info" };
                 let message =
                     vantage.map_or(message.to_owned(), |name| format!("{name}: {message}"));
-                self.write(level, news.as_str(), Some(&message), json!({"vantage": vantage}))
+                self.write(level, event, Some(&message), json!({"vantage": vantage}))
             }
             _ => {}
         }

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use tollscope::Rubric;
+use tollscope_collector::Collector;
 use tollscope_net::Client;
-use tollscope_runs::collect::{Collector, Limits};
-use tollscope_runs::{ListSource, load_lists};
+use tollscope_runs::{Limits, ListSource, load_lists};
 
 use self::fleet::FleetArgs;
 use self::log::Log;

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use tollscope_archive::Archive;
+use tollscope_collector::webhooks::{Alerts, Webhook, key_of};
 use tollscope_evidence::parse_url;
 use tollscope_net::Client;
-use tollscope_runs::collect::webhooks::{Alerts, Webhook, key_of};
 
 use super::log::Log;
 use crate::stop::Stop;

@@ -6,17 +6,17 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 use tollscope::Target;
-use tollscope_archive::Index;
-use tollscope_archive::view::TickSummary;
-use tollscope_runs::collect::fleet::Fleet;
-use tollscope_runs::collect::{Collector, Notice};
+use tollscope_collector::{Collector, Notice};
+use tollscope_fleet::Fleet;
+use tollscope_index::Index;
+use tollscope_index::view::TickSummary;
+use tollscope_report::tick;
 use tollscope_runs::{ListSource, load_lists};
 
 use super::log::Log;
 use super::notify::Notifier;
 use crate::output::Output;
 use crate::pace::{NO_OPT_OUT, read_opt_out};
-use crate::render::tick;
 use crate::stop::Stop;
 
 pub const NO_TARGET: &str = "the lists have no target; `tollscope targets` shows why";
@@ -77,7 +77,7 @@ impl Service {
         };
         let (collector, sources, asked) = (&self.collector, &self.sources, stop.clone().asked());
         let sealed = match &self.fleet {
-            Some(fleet) => collector.tick_on(fleet, targets, sources, asked, &notify).await,
+            Some(fleet) => fleet.tick(collector, targets, sources, asked, &notify).await,
             None => collector.tick(targets, sources, asked, &notify).await.map(|entry| vec![entry]),
         };
         self.log.clear_progress();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use tollscope_discovery::census::{Census, Frame};
+use tollscope_census::{Census, Frame};
 use tollscope_discovery::{Host, MANIFEST_PATH};
 use tollscope_loopback::{DnsAnswer, Page, Received};
 use tollscope_net::{Client, Options};

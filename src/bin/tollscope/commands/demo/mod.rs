@@ -15,19 +15,20 @@ use tollscope::{Checked, Checker, Source};
 use tollscope_archive::Archive;
 use tollscope_findings::Case;
 use tollscope_net::{Client, ExtraRoots, Options};
+use tollscope_report::sheet::fit;
+use tollscope_report::stderr;
+use tollscope_report::style::{self, paint};
+use tollscope_report::{audit, census, curl, escape};
 use tollscope_runs::{Policy, References};
+use tollscope_web::Settings;
 
 use self::observatory::Observatory;
 use self::population::Population;
 use super::{ObservationLine, check, serve};
 use crate::exit::Exit;
 use crate::network;
-use crate::output::{self, Output};
-use crate::render::sheet::fit;
-use crate::render::style::{self, paint};
-use crate::render::{audit, census, curl, escape};
+use crate::output::Output;
 use crate::review::Reviewer;
-use crate::web::Settings;
 
 const BANNER: &str = "These endpoints are a made-up sample, served on loopback for this run. The prober and the \
                       grades are the real ones, and nothing leaves this machine.";
@@ -91,7 +92,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         out.block(&audit::terminal::overview(&audited, None, out.width))?;
     }
     let Some(listener) = listener else {
-        output::aside(
+        stderr::aside(
             "\n`tollscope demo --keep` serves the sample's ticks, census and audit as a web site.\n",
         );
         return Ok(Exit::Passed);
@@ -109,8 +110,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         format!("discover {} --suggest {flags}", population.authority_of("search")),
         format!("history {} --archive {archive}", url(0)),
     ];
-    output::aside("\nThe sample stays up until Ctrl-C. In another terminal, try:\n");
-    hints.iter().for_each(|hint| output::aside(&format!("  tollscope {hint}\n")));
+    stderr::aside("\nThe sample stays up until Ctrl-C. In another terminal, try:\n");
+    hints.iter().for_each(|hint| stderr::aside(&format!("  tollscope {hint}\n")));
     // The collector's resolver lives on this runtime, so it ticks here while another serves.
     let (archive, settings) = (
         Archive::open(folder.path())?,

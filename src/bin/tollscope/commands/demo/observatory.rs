@@ -6,16 +6,16 @@ use std::time::Duration;
 use anyhow::Result;
 use tollscope::{Source, Target};
 use tollscope_archive::{Archive, Filing, Instrument};
-use tollscope_discovery::census::Census;
+use tollscope_census::{ARTIFACT, Census};
+use tollscope_collector::Collector;
 use tollscope_net::{Client, Options};
 use tollscope_readiness::Report;
-use tollscope_runs::References;
+use tollscope_report::stderr;
 use tollscope_runs::audit::{Auditor, Site};
-use tollscope_runs::collect::{Collector, Limits};
+use tollscope_runs::{Limits, References};
 
 use super::population::Population;
 use super::{sellers, shop};
-use crate::commands::census::ARTIFACT;
 
 const FIRST_TICKS: usize = 12;
 const PERIOD: Duration = Duration::from_secs(60);
@@ -79,7 +79,7 @@ impl<'p> Observatory<'p> {
     pub async fn keep_ticking<T>(&self) -> T {
         loop {
             tokio::time::sleep(PERIOD).await;
-            self.tick().await.unwrap_or_else(|error| crate::output::report_error(&error));
+            self.tick().await.unwrap_or_else(|error| stderr::report_error(&error));
         }
     }
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 use tollscope_readiness::legal_context::parse;
+use tollscope_report::sheet::Sheet;
+use tollscope_report::style::{BAD, GOOD, PLAIN};
 
 use crate::exit::Exit;
 use crate::input;
 use crate::output::Output;
-use crate::render::sheet::Sheet;
-use crate::render::style::{BAD, GOOD, PLAIN};
 
 /// Well past the parse's own limit, so that it is the one to say that a file is too large.
 const MAX_FILE_BYTES: usize = 64 << 20;

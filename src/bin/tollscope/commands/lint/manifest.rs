@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use tollscope_discovery::{Host, MAX_GRADED_BYTES, manifest};
 use tollscope_evidence::text;
+use tollscope_report::lint;
+use tollscope_report::stderr;
 
 use crate::exit::Exit;
-use crate::output::{self, Output};
-use crate::render::lint;
+use crate::output::Output;
 use crate::{input, values};
 
 const EXAMPLES: &str = "\
@@ -33,7 +34,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let text = text::decode_file(&bytes);
     let found = manifest::lint(&text, args.domain.as_ref()).with_context(|| name.clone())?;
     if bytes.contains(&0) || std::str::from_utf8(&bytes).is_err() {
-        output::warn(&format!(
+        stderr::warn(&format!(
             "{name} is not UTF-8, and a resolver reads nothing else; save it as that before you serve it"
         ));
     }

@@ -3,10 +3,10 @@
 use anyhow::{Result, bail, ensure};
 use tollscope_discovery::Host;
 use tollscope_discovery::txt::{MAX_RECORD_BYTES, diagnose};
+use tollscope_report::lint;
 
 use crate::exit::Exit;
 use crate::output::Output;
-use crate::render::lint;
 use crate::{input, values};
 
 const EXAMPLES: &str = "\

@@ -1,0 +1,66 @@
+//! Which corrections cover a row.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tollscope_evidence::EndpointId;
+
+use crate::{Correction, Entry, Period, Record};
+
+/// A correction, as a view of a row shows it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CorrectionNote {
+    /// The entry that sealed it.
+    pub entry: u64,
+    /// The ticks that it covers.
+    #[serde(flatten)]
+    pub period: Period,
+    /// What was wrong.
+    pub reason: String,
+}
+
+/// An archive's corrections, each with the entry that sealed it.
+#[derive(Default)]
+pub struct Corrections(pub Vec<(u64, Correction)>);
+
+impl Corrections {
+    /// The corrections among these entries.
+    pub fn of(entries: &[Entry]) -> Self {
+        let correction = |entry: &Entry| match &entry.record {
+            Record::Correction(correction) => Some((entry.sequence(), correction.clone())),
+            _ => None,
+        };
+        Self(entries.iter().filter_map(correction).collect())
+    }
+
+    /// Those on an endpoint's row in the entry `sequence`, of a tick that began at `tick_at`.
+    pub fn on(
+        &self,
+        endpoint: EndpointId,
+        sequence: u64,
+        tick_at: Timestamp,
+    ) -> Vec<CorrectionNote> {
+        self.on_span(endpoint, sequence, tick_at, tick_at)
+    }
+
+    /// Those on any of an endpoint's rows from the entry `sequence` on, between two ticks.
+    pub fn on_span(
+        &self,
+        endpoint: EndpointId,
+        sequence: u64,
+        first: Timestamp,
+        last: Timestamp,
+    ) -> Vec<CorrectionNote> {
+        let covers = |(entry, correction): &&(u64, Correction)| {
+            sequence < *entry
+                && correction.period.overlaps(first, last)
+                && correction.names(endpoint)
+        };
+        let note = |(entry, correction): &(u64, Correction)| CorrectionNote {
+            entry: *entry,
+            period: correction.period,
+            reason: correction.reason.clone(),
+        };
+        self.0.iter().filter(covers).map(note).collect()
+    }
+}

@@ -1,0 +1,160 @@
+//! The artifact of one draw.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use tollscope_discovery::{CONTROL_PATH, Host, REVISION};
+use tollscope_evidence::Timestamp;
+
+use super::file::{self, CENSUS};
+use super::{Frame, Leg, Pin, Published, Row, Unreadable, guard};
+
+const RECONSTRUCTED: [&str; 4] = [
+    "the names of the shapes not_json, absent and unreachable",
+    "the names and the order of the DNS verdicts",
+    "the frame digest's byte order and its lack of a final line feed",
+    "the spelling of most keys, and the columns of series.csv",
+];
+
+/// Proof that the reader can see what is there. No census is made without one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct KnownPositive {
+    /// The name that was asked.
+    pub name: Host,
+    /// Whether it was seen, which is always so.
+    pub seen: bool,
+    /// The leg on which it was seen.
+    pub leg: Leg,
+    /// The record, or the document's digest.
+    pub evidence: String,
+}
+
+impl KnownPositive {
+    /// A name that was seen on a leg.
+    pub fn seen(name: Host, leg: Leg, evidence: String) -> Self {
+        Self { name, seen: true, leg, evidence }
+    }
+}
+
+/// The controls of a draw.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Controls {
+    /// The invented label of both negative controls.
+    pub label: String,
+    /// The positive control.
+    pub known_positive: KnownPositive,
+}
+
+/// One draw: its frame, a row for each host, and the bounds that follow from the rows.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Census {
+    artifact: String,
+    version: String,
+    /// Our reading of the rubric.
+    pub revision: u32,
+    /// The program that drew it.
+    pub tool: String,
+    /// What in this format we reasoned out, and could not confirm against the original.
+    pub reconstructed: Vec<String>,
+    /// The digest of everything else, which shows an edit. It is no signature.
+    pub content_digest: String,
+    /// When the draw began.
+    pub observed_at: Timestamp,
+    /// The HTTPS port that was asked.
+    pub port: u16,
+    /// The controls.
+    pub controls: Controls,
+    /// The suffix list that grouped the hosts, or `None` for the one built into `tool`.
+    pub suffix_list: Option<Pin>,
+    /// The counts.
+    pub published: Published,
+    /// The hosts.
+    pub frame: Frame,
+    /// A row for each, in the frame's order.
+    pub rows: Vec<Row>,
+}
+
+impl Census {
+    /// Counts the rows. The guard checks that they are the frame's.
+    pub fn new(
+        frame: Frame,
+        mut rows: Vec<Row>,
+        known_positive: KnownPositive,
+        port: u16,
+        suffix_list: Option<Pin>,
+        observed_at: Timestamp,
+    ) -> Self {
+        rows.sort_unstable_by(|a, b| a.host.cmp(&b.host));
+        let label = CONTROL_PATH.rsplit('/').next().unwrap_or_default().to_owned();
+        let mut census = Self {
+            artifact: CENSUS.name.to_owned(),
+            version: CENSUS.version.to_owned(),
+            revision: REVISION,
+            tool: concat!("tollscope ", env!("CARGO_PKG_VERSION")).to_owned(),
+            reconstructed: RECONSTRUCTED.map(str::to_owned).into(),
+            content_digest: String::new(),
+            observed_at,
+            port,
+            controls: Controls { label, known_positive },
+            suffix_list,
+            published: Published::of(&rows),
+            frame,
+            rows,
+        };
+        census.content_digest = census.digest();
+        census
+    }
+
+    /// Reads an artifact, and refuses one in which the guard finds a defect.
+    pub fn read(text: &str) -> Result<Self, Unreadable> {
+        guard::census(text, &file::open(text, &[CENSUS])?.0)
+    }
+
+    /// The file: an indented head and then one row a line, so that two draws diff host by host.
+    pub fn to_text(&self) -> String {
+        let head = serde_json::to_string_pretty(&self.head()).expect("plain data");
+        let mut text = head.strip_suffix("]\n}").expect("rows come last").to_owned();
+        for (index, row) in self.rows.iter().enumerate() {
+            text += if index == 0 { "\n    " } else { ",\n    " };
+            text += &serde_json::to_string(row).expect("plain data");
+        }
+        text + "\n  ]\n}\n"
+    }
+
+    /// Whether a leg was run.
+    pub fn has(&self, leg: Leg) -> bool {
+        self.rows.iter().any(|row| leg.ran_on(row))
+    }
+
+    /// How many registrable domains the frame has.
+    pub fn domains(&self) -> usize {
+        self.rows.iter().map(|row| &row.domain).collect::<BTreeSet<_>>().len()
+    }
+
+    pub(super) fn digest(&self) -> String {
+        let head = Self { content_digest: String::new(), ..self.head() };
+        file::digest(&(head, &self.rows))
+    }
+
+    fn head(&self) -> Self {
+        Self {
+            artifact: self.artifact.clone(),
+            version: self.version.clone(),
+            tool: self.tool.clone(),
+            reconstructed: self.reconstructed.clone(),
+            content_digest: self.content_digest.clone(),
+            controls: self.controls.clone(),
+            suffix_list: self.suffix_list.clone(),
+            published: self.published.clone(),
+            frame: self.frame.clone(),
+            rows: Vec::new(),
+            ..*self
+        }
+    }
+}

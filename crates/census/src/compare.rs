@@ -1,0 +1,161 @@
+//! What two draws allow one to say. A count and a comparison are different claims.
+
+use serde::{Deserialize, Serialize};
+use tollscope_discovery::Host;
+use tollscope_evidence::{Timestamp, named_enum};
+
+use super::file::{self, COMPARISON};
+use super::{Bound, Census, Class};
+
+named_enum! {
+    /// Which way a count moved.
+    pub enum Direction {
+        /// The later floor is above the earlier ceiling.
+        Up = "up",
+        /// The later ceiling is below the earlier floor.
+        Down = "down",
+        /// The intervals overlap or touch.
+        NotEstablished = "not-established",
+    }
+}
+
+/// Two draws, side by side.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Comparison {
+    artifact: String,
+    version: String,
+    /// The digest of everything else, which shows an edit. It is no signature.
+    pub content_digest: String,
+    /// The first draw.
+    pub from: Draw,
+    /// The second.
+    pub to: Draw,
+    /// Whether they cover the same hosts, without which nothing is subtracted.
+    pub same_frame: bool,
+    /// The change in each class that both counted. There is none if the frames differ.
+    pub deltas: Vec<Delta>,
+    /// The hosts that only the second has.
+    pub entered: Vec<Host>,
+    /// The hosts that only the first has.
+    pub left: Vec<Host>,
+    /// What can be said of the frames.
+    pub sentence: String,
+}
+
+/// Which draw is meant.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Draw {
+    /// When it began.
+    pub observed_at: Timestamp,
+    /// Its frame's digest.
+    pub frame_digest: String,
+    /// Its frame's size.
+    pub hosts: usize,
+}
+
+/// The change in the hosts of one class.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Delta {
+    /// The class.
+    pub class: Class,
+    /// Its first bound.
+    pub from: Bound,
+    /// Its second.
+    pub to: Bound,
+    /// The least that it can have changed by.
+    pub change_lo: i64,
+    /// The most.
+    pub change_hi: i64,
+    /// Which way.
+    pub direction: Direction,
+    /// All of that, to quote.
+    pub sentence: String,
+}
+
+impl Delta {
+    /// From `a–b` to `c–d`, the change is between `c − b` and `d − a`.
+    pub fn new(class: Class, from: &Bound, to: &Bound) -> Self {
+        let [(a, b), (c, d)] = [from, to].map(|bound| bound.interval().into_inner());
+        let (change_lo, change_hi) = (i64::from(c) - i64::from(b), i64::from(d) - i64::from(a));
+        let (direction, words) = match (change_lo, change_hi) {
+            (1.., _) => (Direction::Up, "up"),
+            (_, ..0) => (Direction::Down, "down"),
+            _ => (Direction::NotEstablished, "direction not established"),
+        };
+        let [lo, hi] = [change_lo, change_hi]
+            .map(|n| if n == 0 { "0".to_owned() } else { format!("{n:+}").replace('-', "−") });
+        let sentence = format!("{from} → {to}, {lo} to {hi} ({words})");
+        Self {
+            class,
+            from: from.clone(),
+            to: to.clone(),
+            change_lo,
+            change_hi,
+            direction,
+            sentence,
+        }
+    }
+}
+
+impl Draw {
+    pub(super) fn of(census: &Census) -> Self {
+        let (observed_at, frame) = (census.observed_at, &census.frame);
+        Self { observed_at, frame_digest: frame.digest.clone(), hosts: frame.hosts }
+    }
+}
+
+/// The changes if the frames are the same, and otherwise the turnover.
+pub fn compare(from: &Census, to: &Census) -> Comparison {
+    let only_in = |this: &Census, that: &Census| -> Vec<Host> {
+        let is_absent = |host: &&Host| that.frame.host_list.binary_search(host).is_err();
+        this.frame.host_list.iter().filter(is_absent).cloned().collect()
+    };
+    let (entered, left) = (only_in(to, from), only_in(from, to));
+    let same_frame = from.frame.digest == to.frame.digest;
+    let delta = |&class: &Class| {
+        Some(Delta::new(class, from.published.hosts(class)?, to.published.hosts(class)?))
+    };
+    let deltas: Vec<Delta> = Class::ALL.iter().filter(|_| same_frame).filter_map(delta).collect();
+    let mut comparison = Comparison {
+        artifact: COMPARISON.name.to_owned(),
+        version: COMPARISON.version.to_owned(),
+        content_digest: String::new(),
+        from: Draw::of(from),
+        to: Draw::of(to),
+        same_frame,
+        deltas,
+        entered,
+        left,
+        sentence: String::new(),
+    };
+    comparison.sentence = comparison.honest_sentence();
+    comparison.content_digest = comparison.digest();
+    comparison
+}
+
+impl Comparison {
+    pub(super) fn honest_sentence(&self) -> String {
+        let (before, after) = (self.from.hosts, self.to.hosts);
+        match (self.from.frame_digest == self.to.frame_digest, self.deltas.is_empty()) {
+            (true, false) => {
+                format!("Both draws cover the same frame of {after}, so they may be subtracted.")
+            }
+            (true, true) => "The draws cover the same frame, and have no leg in common.".to_owned(),
+            (false, _) => format!(
+                "The frames differ, so the counts may not be subtracted. Hosts: {before} + {} entered − {} left = {after}.",
+                self.entered.len(),
+                self.left.len()
+            ),
+        }
+    }
+
+    pub(super) fn digest(&self) -> String {
+        file::digest(&Self { content_digest: String::new(), ..self.clone() })
+    }
+}

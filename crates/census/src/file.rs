@@ -1,0 +1,126 @@
+//! Telling what a stored file is, before anything trusts it.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tollscope_discovery::{REVISION, sha256};
+use tollscope_evidence::json::{Json, Object};
+use tollscope_evidence::text::excerpt;
+
+use super::guard::Defect;
+
+/// The largest artifact that is read, in bytes.
+pub const MAX_ARTIFACT_BYTES: usize = 256 * 1024 * 1024;
+
+/// The name and the format version that a kind of file states.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Format {
+    pub name: &'static str,
+    pub version: &'static str,
+}
+
+pub(super) const CENSUS: Format = Format { name: "x402-discovery-census", version: "0.2.0" };
+pub(super) const COMPARISON: Format = Format { name: "x402-discovery-comparison", version: "1" };
+pub(super) const WALK: Format = Format { name: "x402-discovery-walk", version: "1" };
+pub(super) const SCORES: Format = Format { name: "x402-discovery-rule-comparison", version: "1" };
+
+/// Why a stored file cannot be used. The message may quote it, and is not escaped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unreadable {
+    /// It has nothing in it.
+    #[error("it is empty")]
+    Empty,
+    /// It ends in the middle.
+    #[error("it is cut short: it ends at line {0}, in the middle of its content")]
+    CutShort(usize),
+    /// It is not JSON.
+    #[error("it is not JSON: {0}")]
+    NotJson(String),
+    /// It is some other file.
+    #[error("it is {found}, and not an {wanted} artifact")]
+    OtherKind {
+        /// What it says that it is.
+        found: String,
+        /// What was asked for.
+        wanted: &'static str,
+    },
+    /// It is of a version that this build does not know.
+    #[error("it has the unknown {what} {found}; this tollscope reads {known}")]
+    UnknownVersion {
+        /// `version` or `revision`.
+        what: &'static str,
+        /// What it states.
+        found: String,
+        /// What this build reads.
+        known: String,
+    },
+    /// It is the original instrument's file.
+    #[error("its keys are camelCase, so another instrument wrote it; only our own can be read")]
+    OtherInstrument,
+    /// A member is missing, unknown or of the wrong type.
+    #[error("it has been edited: {0}")]
+    Edited(String),
+    /// It is not a table that a series could be.
+    #[error("it is not a series: {0}")]
+    NotSeries(String),
+    /// The guard refuses it.
+    #[error("the guard refuses it: {}", first_of(.0))]
+    Defective(Vec<Defect>),
+}
+
+fn first_of(defects: &[Defect]) -> String {
+    let first = defects.first().map(ToString::to_string).unwrap_or_default();
+    if defects.len() > 1 { format!("{first} (and {} more)", defects.len() - 1) } else { first }
+}
+
+/// The file's members and its format, which must be one of `known`.
+pub(super) fn open<'t>(
+    text: &'t str,
+    known: &[Format],
+) -> Result<(Object<'t>, Format), Unreadable> {
+    let root = Json::parse(text).map_err(|error| match error {
+        _ if text.trim().is_empty() => Unreadable::Empty,
+        _ if error.is_eof() => Unreadable::CutShort(error.line()),
+        _ => Unreadable::NotJson(error.to_string()),
+    })?;
+    let members = root.object().unwrap_or_default();
+    let stated = |key| members.get(key).map(|value| excerpt(value.source(), 60));
+    let name = members.string("artifact");
+    let Some(&format) = known.iter().find(|format| name.as_deref() == Some(format.name)) else {
+        let found = stated("artifact").unwrap_or("JSON with no \"artifact\" member".to_owned());
+        return Err(Unreadable::OtherKind { found, wanted: known[0].name });
+    };
+    let unknown = |what, known: String| {
+        Err(Unreadable::UnknownVersion {
+            what,
+            found: stated(what).unwrap_or("(none)".into()),
+            known,
+        })
+    };
+    if members.string("version").as_deref() != Some(format.version) {
+        return unknown("version", format!("\"{}\"", format.version));
+    }
+    if members.get("observedAt").is_some() {
+        return Err(Unreadable::OtherInstrument);
+    }
+    if format == CENSUS && members.get("revision").and_then(Json::integer) != Some(REVISION.into())
+    {
+        return unknown("revision", REVISION.to_string());
+    }
+    Ok((members, format))
+}
+
+pub(super) fn typed<T: DeserializeOwned>(text: &str) -> Result<T, Unreadable> {
+    serde_json::from_str(text).map_err(|error| {
+        // The parser quotes whatever it found, and puts the place last.
+        let words = error.to_string();
+        let what = words.rsplit_once(" at line ").map_or(&*words, |(what, _)| what);
+        let what = what.split(", expected one of").next().unwrap_or(what);
+        Unreadable::Edited(format!("line {}: {}", error.line(), excerpt(what, 160)))
+    })
+}
+
+/// Over the values, so that indentation, line ends and the order of keys do not matter.
+pub(super) fn digest(content: &impl Serialize) -> String {
+    format!("sha256:{}", sha256(&serde_json::to_vec(content).expect("plain data")))
+}

@@ -1,0 +1,209 @@
+//! What the guard looks for in each kind of JSON artifact.
+
+use tollscope_evidence::json::{Json, Object};
+use tollscope_evidence::text::excerpt;
+
+use super::DefectId::*;
+use super::{Defect, MAX_DEFECTS};
+use crate::compare::{Comparison, Delta};
+use crate::walk::Walk;
+use crate::{Bound, Census, Class, Frame, Leg, Published, Row, Unreadable, file, frame};
+
+const BOUND_MEMBERS: [&str; 5] = ["observed", "indeterminate", "lo", "hi", "basis"];
+
+/// Ours are three deep, and a file must not choose how far we recurse.
+const MAX_DEPTH: usize = 8;
+
+pub(super) fn published(members: &Object<'_>) -> Vec<Defect> {
+    let block = members.object("published").unwrap_or_default();
+    if block.iter().next().is_none() {
+        return vec![Defect::new(NoPublishedBlock, "published", "it is missing or empty")];
+    }
+    block.iter().flat_map(|(key, value)| leaves(&format!("published.{key}"), value, 1)).collect()
+}
+
+/// Every leaf must be a bound, whatever it is called.
+fn leaves(at: &str, value: Json<'_>, depth: usize) -> Vec<Defect> {
+    let defect = |id, detail: String| vec![Defect::new(id, excerpt(at, 120), detail)];
+    let Some(members) = value.object().filter(|_| depth < MAX_DEPTH) else {
+        let is_figure = value.source().contains(|c: char| c.is_ascii_digit());
+        let id = if is_figure { BareNumber } else { IncompleteBound };
+        return defect(id, format!("{} is not a bound", excerpt(value.source(), 30)));
+    };
+    let has = |key: &&str| members.get(key).is_some_and(|value| value.source() != "null");
+    if members.iter().next().is_some() && !BOUND_MEMBERS.iter().any(has) {
+        let below = |(key, value)| leaves(&format!("{at}.{}", excerpt(key, 40)), value, depth + 1);
+        return members.iter().flat_map(below).take(MAX_DEFECTS).collect();
+    }
+    let lacking: Vec<&str> = BOUND_MEMBERS.into_iter().filter(|key| !has(key)).collect();
+    match serde_json::from_str::<Bound>(value.source()) {
+        _ if !lacking.is_empty() => {
+            defect(IncompleteBound, format!("it lacks {}", lacking.join(", ")))
+        }
+        Err(_) => defect(IncompleteBound, "it is not four whole numbers and a basis".into()),
+        Ok(bound) if bound.basis().trim().is_empty() => {
+            defect(IncompleteBound, "its basis is empty".into())
+        }
+        Ok(bound) if bound.interval().is_empty() => defect(InvertedInterval, bound.to_string()),
+        Ok(bound) if !bound.is_consistent() => {
+            defect(SlackEdited, format!("{bound} is not observed to observed + indeterminate"))
+        }
+        Ok(_) => Vec::new(),
+    }
+}
+
+pub(super) fn frame_digest(members: &Object<'_>) -> Vec<Defect> {
+    let digest = members.object("frame").and_then(|frame| frame.string("digest"));
+    let lacks = digest.is_none_or(|digest| digest.is_empty());
+    lacks.then(|| Defect::new(NoFrameDigest, "frame.digest", "it is missing")).into_iter().collect()
+}
+
+fn of_frame(stated: &Frame) -> Option<Defect> {
+    let (hosts, digest) = (&stated.host_list, frame::digest(&stated.host_list));
+    let detail = match () {
+        () if !hosts.is_sorted_by(|a, b| a < b) => {
+            "the host list is not sorted, or repeats a host".into()
+        }
+        () if digest != stated.digest => format!("the host list gives {digest}"),
+        () if hosts.len() != stated.hosts => format!("the host list has {} hosts", hosts.len()),
+        () => return None,
+    };
+    Some(Defect::new(DigestMismatch, "frame", detail))
+}
+
+/// Derives every verdict and count again.
+pub(super) fn recount(census: &Census) -> Vec<Defect> {
+    let mut defects: Vec<Defect> = of_frame(&census.frame).into_iter().collect();
+    if !census.controls.known_positive.seen {
+        defects.push(Defect::new(NoKnownPositive, "controls.known_positive", "it was not seen"));
+    }
+    let (rows, hosts) = (&census.rows, &census.frame.host_list);
+    if defects.is_empty() && !rows.iter().map(|row| &row.host).eq(hosts) {
+        let agree = rows.iter().zip(hosts).take_while(|(row, host)| row.host == **host).count();
+        let detail = format!("{} rows for {} hosts, differing from here", rows.len(), hosts.len());
+        defects.push(Defect::new(RowEdited, format!("rows[{agree}]"), detail));
+    }
+    let legs: Vec<Leg> = Leg::ALL.iter().copied().filter(|leg| census.has(*leg)).collect();
+    let is_edited = |row: &&Row| **row != row.regraded() || !legs.iter().all(|leg| leg.ran_on(row));
+    defects.extend(rows.iter().filter(is_edited).take(MAX_DEFECTS).map(|row| {
+        Defect::new(
+            RowEdited,
+            format!("the row of {}", row.host),
+            "its readings give another verdict",
+        )
+    }));
+    if defects.is_empty() {
+        defects = of_counts(&census.published, &Published::of(rows));
+    }
+    or_edited(defects, &census.content_digest, &census.digest())
+}
+
+/// An edit that has a name of its own is reported under that.
+fn or_edited(mut defects: Vec<Defect>, stated: &str, digest: &str) -> Vec<Defect> {
+    if defects.is_empty() && stated != digest {
+        defects.push(Defect::new(
+            ContentEdited,
+            "content_digest",
+            "the file was edited after it was written",
+        ));
+    }
+    defects
+}
+
+fn of_counts(stated: &Published, counted: &Published) -> Vec<Defect> {
+    let each = |&class: &Class| {
+        let at = format!("{}.{class}", class.leg());
+        let hosts = differs(format!("published.{at}"), stated.hosts(class), counted.hosts(class));
+        let domains = differs(
+            format!("published.domains.{at}"),
+            stated.domains(class),
+            counted.domains(class),
+        );
+        hosts.into_iter().chain(domains)
+    };
+    Class::ALL.iter().flat_map(each).collect()
+}
+
+fn differs(at: String, stated: Option<&Bound>, counted: Option<&Bound>) -> Option<Defect> {
+    let [said, found] =
+        [stated, counted].map(|bound| bound.map_or("nothing".into(), Bound::to_string));
+    let slacks = stated.zip(counted).map(|(a, b)| (a.indeterminate(), b.indeterminate()));
+    let id = if slacks.is_some_and(|(a, b)| a != b) { SlackEdited } else { CountEdited };
+    (said != found)
+        .then(|| Defect::new(id, at, format!("it says {said}, and the rows give {found}")))
+}
+
+pub(super) fn comparison(text: &str, members: &Object<'_>) -> Result<Vec<Defect>, Unreadable> {
+    let mut defects = Vec::new();
+    for (index, delta) in
+        tollscope_discovery::manifest::items(members, "deltas").into_iter().enumerate()
+    {
+        for end in ["from", "to"] {
+            defects.extend(
+                delta
+                    .get(end)
+                    .map(|b| leaves(&format!("deltas[{index}].{end}"), b, 1))
+                    .unwrap_or_default(),
+            );
+        }
+    }
+    if !defects.is_empty() {
+        return Ok(defects);
+    }
+    let stated: Comparison = file::typed(text)?;
+    let unsupported = |(index, delta): (usize, &Delta)| {
+        let honest = Delta::new(delta.class, &delta.from, &delta.to);
+        let detail = match stated.from.frame_digest == stated.to.frame_digest {
+            true => {
+                (honest != *delta).then(|| format!("its intervals give: {}", honest.sentence))?
+            }
+            false => "the two draws have different frames".to_owned(),
+        };
+        Some(Defect::new(UnsupportedDirection, format!("deltas[{index}]"), detail))
+    };
+    defects.extend(stated.deltas.iter().enumerate().filter_map(unsupported));
+    let honest = stated.honest_sentence();
+    if defects.is_empty() && stated.sentence != honest {
+        defects.push(Defect::new(
+            UnsupportedDirection,
+            "sentence",
+            format!("its figures give: {honest}"),
+        ));
+    }
+    Ok(or_edited(defects, &stated.content_digest, &stated.digest()))
+}
+
+pub(super) fn walk(text: &str, members: &Object<'_>) -> Result<Vec<Defect>, Unreadable> {
+    const KEY: &str = "suffixes_carrying_record";
+    let mut defects = frame_digest(members);
+    defects.extend(members.get(KEY).map(|bound| leaves(KEY, bound, 1)).unwrap_or_default());
+    if !defects.is_empty() {
+        return Ok(defects);
+    }
+    let walk: Walk = file::typed(text)?;
+    defects.extend(of_frame(&walk.frame));
+    defects.extend(differs(
+        KEY.into(),
+        Some(&walk.suffixes_carrying_record),
+        Some(&walk.carrying()),
+    ));
+    if walk.is_uncontrolled() {
+        defects.push(Defect::new(
+            NoKnownPositive,
+            "known_positive",
+            "there are lookups, and it was not seen",
+        ));
+    }
+    if let Some(index) = walk.stray_row().filter(|_| defects.is_empty()) {
+        let detail = "it is not the next host of the frame, with a suffix on its walk";
+        defects.push(Defect::new(RowEdited, format!("rows[{index}]"), detail));
+    }
+    if defects.is_empty() && !walk.adds_up() {
+        defects.push(Defect::new(
+            CountEdited,
+            "rows",
+            "the exact figures are not the frame's and the rows'",
+        ));
+    }
+    Ok(or_edited(defects, &walk.content_digest, &walk.digest()))
+}

@@ -1,0 +1,27 @@
+//! The census: its artifact, and the instruments that read nothing else.
+
+mod artifact;
+mod bound;
+pub mod compare;
+mod file;
+mod frame;
+mod glossary;
+pub mod guard;
+mod published;
+mod row;
+pub mod score;
+pub mod series;
+mod suffixes;
+pub mod walk;
+
+pub use artifact::{Census, Controls, KnownPositive};
+pub use bound::Bound;
+pub use file::{MAX_ARTIFACT_BYTES, Unreadable};
+pub use frame::{Frame, MAX_HOSTS};
+pub use glossary::{Term, glossary};
+pub use published::{Class, Leg, Published};
+pub use row::Row;
+pub use suffixes::{Pin, SuffixList, SuffixListError};
+
+/// The name of a draw's artifact, in a folder and in an archive's entry.
+pub const ARTIFACT: &str = "census.json";

@@ -1,0 +1,109 @@
+//! One host of a census.
+
+use serde::{Deserialize, Serialize};
+use tollscope_discovery::{Control, DnsVerdict, Host, Lookup, ManifestVerdict, Read, Shape};
+
+/// What both legs saw of a host. The fields of a leg that was not run are empty.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Row {
+    /// The host.
+    pub host: Host,
+    /// Its registrable domain.
+    pub domain: String,
+    /// Its verdict on the DNS leg.
+    pub dns: Option<DnsVerdict>,
+    /// The name at which the walk stopped, on a record or on a failure.
+    pub dns_owner: Option<Host>,
+    /// What the records there are. For an ancestor's or a wildcard's, it is recorded and not graded.
+    pub dns_diagnosis: Option<DnsVerdict>,
+    /// The wildcard control at that name.
+    pub dns_control: Option<Control>,
+    /// The sub-code of the lookup that got no answer.
+    pub dns_cause: Option<String>,
+    /// The records there.
+    pub records: Vec<String>,
+    /// Its verdict on the manifest leg.
+    pub manifest: Option<ManifestVerdict>,
+    /// The read of the catch-all control.
+    pub ctrl: Option<Read>,
+    /// The read of the document.
+    pub doc: Option<Read>,
+}
+
+impl Row {
+    /// A host on which no leg has run.
+    pub fn new(host: Host, domain: &str) -> Self {
+        Self {
+            host,
+            domain: domain.to_owned(),
+            dns: None,
+            dns_owner: None,
+            dns_diagnosis: None,
+            dns_control: None,
+            dns_cause: None,
+            records: Vec::new(),
+            manifest: None,
+            ctrl: None,
+            doc: None,
+        }
+    }
+
+    /// Adds the DNS leg: the first lookup of the walk that had a record or failed, if any did.
+    pub fn with_dns(self, stop: Option<Lookup>) -> Self {
+        let Some(stop) = stop else { return Self { dns: Some(DnsVerdict::Absent), ..self } };
+        let verdict = match stop.verdict() {
+            kept @ (DnsVerdict::Absent | DnsVerdict::Blinded | DnsVerdict::Unreachable) => kept,
+            own if stop.owner == self.host => own,
+            _ => DnsVerdict::Inherited,
+        };
+        Self {
+            dns: Some(verdict),
+            dns_diagnosis: (!stop.records.is_empty()).then(|| stop.diagnosis()),
+            dns_owner: Some(stop.owner),
+            dns_control: stop.control,
+            dns_cause: stop.cause,
+            records: stop.records,
+            ..self
+        }
+    }
+
+    /// Adds the manifest leg.
+    pub fn with_manifest(self, doc: Read, ctrl: Read) -> Self {
+        let manifest = Some(ManifestVerdict::of(&doc, &ctrl));
+        Self { manifest, doc: Some(doc), ctrl: Some(ctrl), ..self }
+    }
+
+    /// Whether it is blinded, and would otherwise count as serving a document.
+    pub fn is_false_blind(&self) -> bool {
+        self.manifest == Some(ManifestVerdict::Blinded) && self.has_document()
+    }
+
+    /// Whether it counts as serving a document though its control could not be evaluated.
+    pub fn is_uncontrolled(&self) -> bool {
+        let is_unsettled = |ctrl: &Read| !ctrl.fires() && ctrl.shape == Shape::Unreachable;
+        self.ctrl.as_ref().is_some_and(is_unsettled) && self.has_document()
+    }
+
+    pub(super) fn has_document(&self) -> bool {
+        self.doc.as_ref().is_some_and(|doc| doc.shape.is_served())
+    }
+
+    /// The row that its own readings give.
+    pub(super) fn regraded(&self) -> Self {
+        let mut row = Self::new(self.host.clone(), &self.domain);
+        if self.dns.is_some() {
+            row = row.with_dns(self.dns_owner.clone().map(|owner| Lookup {
+                owner,
+                records: self.records.clone(),
+                control: self.dns_control,
+                cause: self.dns_cause.clone(),
+            }));
+        }
+        match (&self.doc, &self.ctrl) {
+            (Some(doc), Some(ctrl)) => row.with_manifest(doc.clone(), ctrl.clone()),
+            _ => row,
+        }
+    }
+}

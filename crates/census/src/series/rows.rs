@@ -1,0 +1,174 @@
+//! Whether each row of a series is one that a draw could have written, and the one that it did.
+
+use std::collections::HashMap;
+
+use csv::StringRecord;
+use tollscope_evidence::Timestamp;
+use tollscope_evidence::text::excerpt;
+
+use super::{LEADING, Series, cells, figures, number};
+use crate::guard::DefectId::{self, *};
+use crate::guard::{Defect, MAX_DEFECTS};
+use crate::{Census, Class, Leg, MAX_HOSTS, Unreadable};
+
+/// The row that a draw adds to a series.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    observed_at: Timestamp,
+    cells: Vec<(String, String)>,
+}
+
+impl Entry {
+    /// The row of this draw.
+    pub fn of(census: &Census) -> Self {
+        Self { observed_at: census.observed_at, cells: cells(census) }
+    }
+
+    /// When the draw began, which is how its row is found.
+    pub fn observed_at(&self) -> Timestamp {
+        self.observed_at
+    }
+
+    /// The defect of a series that ought to have this row, if it is not among its [`times`].
+    pub fn missing_from(&self, times: &[Timestamp]) -> Option<Defect> {
+        let detail = || format!("no row is the draw of {}", self.observed_at);
+        (!times.contains(&self.observed_at))
+            .then(|| Defect::new(RowEdited, "column observed_at", detail()))
+    }
+}
+
+/// When each draw of a series began.
+pub fn times(text: &str) -> Result<Vec<Timestamp>, Unreadable> {
+    let series = Series::read(text)?;
+    Ok(series.each_row().filter_map(|row| row.time()).collect())
+}
+
+/// The rows that differ from their draws. A row whose draw is not given is passed over.
+pub fn check_against(text: &str, draws: &[Entry]) -> Result<Vec<Defect>, Unreadable> {
+    let series = Series::read(text)?;
+    let draws: HashMap<_, _> = draws.iter().map(|draw| (draw.observed_at, draw)).collect();
+    let defects = series.each_row().filter_map(|row| row.differs_from(draws.get(&row.time()?)?));
+    Ok(defects.take(MAX_DEFECTS).collect())
+}
+
+impl Series {
+    pub(super) fn row_defects(&self) -> Result<Vec<Defect>, Unreadable> {
+        let width = self.last_column()? + 1;
+        Ok(self.each_row().filter_map(|row| row.check(width).err()).take(MAX_DEFECTS).collect())
+    }
+
+    fn each_row(&self) -> impl Iterator<Item = Row<'_>> {
+        self.rows.iter().map(|(line, cells)| Row { columns: &self.columns, line: *line, cells })
+    }
+}
+
+struct Row<'s> {
+    columns: &'s [String],
+    line: usize,
+    cells: &'s StringRecord,
+}
+
+impl Row<'_> {
+    fn cell(&self, column: &str) -> &str {
+        let place = self.columns.iter().position(|held| held == column);
+        place.and_then(|place| self.cells.get(place)).unwrap_or_default()
+    }
+
+    fn time(&self) -> Option<Timestamp> {
+        self.cell(LEADING[0]).parse().ok()
+    }
+
+    fn defect(&self, id: DefectId, column: &str, detail: impl Into<String>) -> Defect {
+        Defect::new(id, format!("line {}, column {column}", self.line), detail)
+    }
+
+    fn check(&self, width: usize) -> Result<(), Defect> {
+        let [time, digest] = LEADING;
+        if self.cells.len() < width {
+            let detail = format!("it has {} of {} cells", self.cells.len(), self.columns.len());
+            return Err(Defect::new(IncompleteBound, format!("line {}", self.line), detail));
+        }
+        if self.cell(time).is_empty() {
+            return Err(self.defect(RowEdited, time, "it is empty"));
+        }
+        let is_digest = |hex: &str| hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit());
+        if !self.cell(digest).strip_prefix("sha256:").is_some_and(is_digest) {
+            return Err(self.defect(NoFrameDigest, digest, "it is not sha256: and 64 digits"));
+        }
+        let hosts = self.bound("hosts", MAX_HOSTS)?.filter(|[lo, hi]| lo == hi);
+        let [hosts, _] =
+            hosts.ok_or_else(|| self.defect(CountEdited, "hosts_lo", "a frame has one size"))?;
+        match [self.has_leg(Leg::Manifest, hosts)?, self.has_leg(Leg::Dns, hosts)?] {
+            [false, false] => {
+                Err(self.defect(IncompleteBound, "serving_lo", "neither leg has figures"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A pair of cells, unless they are empty.
+    fn bound(&self, name: &str, most: usize) -> Result<Option<[usize; 2]>, Defect> {
+        let count = |end: &str| {
+            let column = format!("{name}_{end}");
+            match number(self.cell(&column)) {
+                Some(n) if n.fract() != 0.0 || !(0.0..=most as f64).contains(&n) => {
+                    let detail = format!(
+                        "{} is not a count of 0 to {most} hosts",
+                        excerpt(self.cell(&column), 30)
+                    );
+                    Err(self.defect(CountEdited, &column, detail))
+                }
+                n => Ok(n.map(|n| n as usize)),
+            }
+        };
+        Ok(count("lo")?.zip(count("hi")?).map(Into::into))
+    }
+
+    /// Every class of a leg has the same slack, which also shows a last cell that was cut short.
+    fn has_leg(&self, leg: Leg, hosts: usize) -> Result<bool, Defect> {
+        let (mut first, mut serving, mut classed) = (None, None, 0);
+        for (name, class) in figures().filter(|(_, class)| class.is_some_and(|c| c.leg() == leg)) {
+            let bound = self.bound(&name, hosts)?;
+            let slack = bound.map(|[lo, hi]| hi.saturating_sub(lo));
+            match (*first.get_or_insert(slack), slack) {
+                (Some(first), Some(slack)) if first != slack => {
+                    let detail =
+                        format!("its slack is {slack}, and {first} in the leg's first pair");
+                    return Err(self.defect(SlackEdited, &format!("{name}_hi"), detail));
+                }
+                (Some(_), None) | (None, Some(_)) => {
+                    let detail = "only some pairs of its leg are filled";
+                    return Err(self.defect(IncompleteBound, &format!("{name}_lo"), detail));
+                }
+                _ => {}
+            }
+            let floor = bound.map(|[lo, _]| lo);
+            match class {
+                Some(Class::Serving) => serving = floor,
+                _ => classed += floor.unwrap_or(0),
+            }
+        }
+        match serving.filter(|serving| *serving != classed) {
+            Some(_) => Err(self.defect(
+                CountEdited,
+                "serving_lo",
+                format!("its three classes add up to {classed}"),
+            )),
+            None => Ok(first.flatten().is_some()),
+        }
+    }
+
+    fn differs_from(&self, draw: &Entry) -> Option<Defect> {
+        let (column, drawn) = draw.cells.iter().skip(1).find(|(column, drawn)| {
+            let cell = self.cell(column);
+            cell != drawn && number(cell).is_none_or(|cell| Some(cell) != number(drawn))
+        })?;
+        let id = match column.rsplit('_').next() {
+            Some("digest") => DigestMismatch,
+            Some("hi") => SlackEdited,
+            _ => CountEdited,
+        };
+        let said = excerpt(self.cell(column), 80);
+        Some(self.defect(id, column, format!("it says {said:?}, and its draw gives {drawn:?}")))
+    }
+}

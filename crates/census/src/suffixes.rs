@@ -1,0 +1,105 @@
+//! A public suffix list that is pinned by its digest. It serves measurement alone: no verdict and
+//! nothing in the resolver depends on it.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use tollscope_discovery::{Host, sha256};
+use tollscope_evidence::text::{decode_file, excerpt};
+
+/// Which list was used.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Pin {
+    /// `sha256:` and the digest of the file's bytes.
+    pub digest: String,
+    /// The version that its header states.
+    pub version: Option<String>,
+    /// How many rules it has.
+    pub rules: usize,
+}
+
+/// Both sections of a list, in A-labels.
+#[derive(Debug, Clone)]
+pub struct SuffixList {
+    pin: Pin,
+    listed: HashSet<String>,
+    wildcard_parents: HashSet<String>,
+    exceptions: HashSet<String>,
+}
+
+/// Why a file is not a suffix list.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SuffixListError {
+    /// A line is no rule.
+    #[error("line {0}: {1:?} is not a rule of a public suffix list")]
+    BadRule(usize, String),
+    /// It has no rules.
+    #[error("it has no rules; get the list from https://publicsuffix.org/list/")]
+    Empty,
+    /// A section never ends.
+    #[error("it is cut short: a section has its BEGIN line and no END line")]
+    CutShort,
+}
+
+impl SuffixList {
+    /// The largest list that is read, in bytes.
+    pub const MAX_BYTES: usize = 8 * 1024 * 1024;
+
+    /// Reads the bytes of a `public_suffix_list.dat`.
+    pub fn parse(bytes: &[u8]) -> Result<Self, SuffixListError> {
+        let text = decode_file(bytes);
+        if text.matches("===BEGIN ").count() > text.matches("===END ").count() {
+            return Err(SuffixListError::CutShort);
+        }
+        let [mut listed, mut wildcard_parents, mut exceptions] = <[HashSet<String>; 3]>::default();
+        for (line, number) in text.lines().map(str::trim).zip(1..) {
+            let is_rule = |rule: &&str| !rule.starts_with("//") && !rule.starts_with('#');
+            let Some(rule) = line.split_whitespace().next().filter(is_rule) else { continue };
+            let (set, name) = match (rule.strip_prefix('!'), rule.strip_prefix("*.")) {
+                (Some(name), _) => (&mut exceptions, name),
+                (_, Some(parent)) => (&mut wildcard_parents, parent),
+                _ => (&mut listed, rule),
+            };
+            let bad = |_| SuffixListError::BadRule(number, excerpt(rule, 40));
+            set.insert(name.parse::<Host>().map_err(bad)?.to_string());
+        }
+        let version = text.lines().find_map(|line| line.trim().strip_prefix("// VERSION:"));
+        let pin = Pin {
+            digest: format!("sha256:{}", sha256(bytes)),
+            version: version.map(|version| excerpt(version.trim(), 60)),
+            rules: listed.len() + wildcard_parents.len() + exceptions.len(),
+        };
+        if pin.rules == 0 {
+            return Err(SuffixListError::Empty);
+        }
+        Ok(Self { pin, listed, wildcard_parents, exceptions })
+    }
+
+    /// Which list this is.
+    pub fn pin(&self) -> &Pin {
+        &self.pin
+    }
+
+    /// Whether anyone can register a name directly below this one.
+    pub fn is_suffix(&self, name: &str) -> bool {
+        let is_below_wildcard =
+            name.split_once('.').is_some_and(|(_, p)| self.wildcard_parents.contains(p));
+        !self.exceptions.contains(name) && (self.listed.contains(name) || is_below_wildcard)
+    }
+
+    /// The longest suffix of a host and one label more. An address or a suffix stands for itself.
+    pub fn registrable_domain<'h>(&self, host: &'h Host) -> &'h str {
+        let mut name = host.as_str();
+        while let Some((_, parent)) = name.split_once('.').filter(|_| !host.is_address()) {
+            let ends_here = self.exceptions.contains(name) || self.is_suffix(name);
+            if ends_here || self.is_suffix(parent) || !parent.contains('.') {
+                break;
+            }
+            name = parent;
+        }
+        name
+    }
+}

@@ -1,0 +1,289 @@
+//! The collector: probes a whole list politely, and seals what it saw.
+
+#![allow(missing_docs, reason = "nothing here is part of the supported library")]
+
+mod gate;
+pub mod journal;
+mod lanes;
+pub mod machine;
+pub mod memory;
+mod robots;
+pub mod tick;
+pub mod webhooks;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tollscope_archive::{
+    Archive, CollectorLock, Digest, Entry, Error, OpenTick, Plan, Result, TargetList,
+};
+use tollscope_evidence::{Skip, SkipReason, Target, host_of};
+use tollscope_net::pace::registrable_domain;
+use tollscope_net::{Client, now};
+
+use self::machine::Machine;
+use self::memory::{Memory, Scene};
+use tollscope_runs::{Limits, ListSource};
+
+use self::tick::Running;
+
+/// Something that the operator of a collector should know.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Notice<'a> {
+    /// A tick that an earlier run left open was sealed.
+    Recovered(&'a Entry),
+    /// Such a tick was too damaged to seal, and was moved to this folder.
+    SetAside(&'a Error, PathBuf),
+    /// Ticks that never ran were recorded.
+    Missed(&'a Entry),
+    /// A tick began.
+    Began(&'a Plan),
+    /// This many targets of the tick have their row.
+    Progress(usize),
+    /// What the last tick remembered cannot be read, so an earlier tick's memory is used.
+    StateLost(&'a Error),
+    /// The archive did not take a write, so the tick ends early.
+    WriteFailed(&'a Error),
+    /// Something happened in a fleet.
+    Fleet {
+        /// Its name in the log.
+        event: &'static str,
+        /// Whether an operator may need to act.
+        is_warning: bool,
+        /// The vantage that it bears on, unless it is about the connection.
+        vantage: Option<&'a str>,
+        /// The same in words.
+        message: &'a str,
+    },
+}
+
+/// The one collector of an archive.
+pub struct Collector {
+    archive: Archive,
+    pub lock: CollectorLock,
+    client: Client,
+    vantage: String,
+    /// How it probes. A change takes effect at the next tick.
+    pub limits: Limits,
+}
+
+impl Collector {
+    /// Fails with [`Error::Locked`] if the archive has a collector already.
+    pub fn new(archive: Archive, client: Client, vantage: &str, limits: Limits) -> Result<Self> {
+        Archive::check_vantage(vantage)?;
+        Ok(Self {
+            lock: archive.lock_collector()?,
+            archive,
+            client,
+            vantage: vantage.to_owned(),
+            limits,
+        })
+    }
+
+    /// Its archive.
+    pub fn archive(&self) -> &Archive {
+        &self.archive
+    }
+
+    /// Its client.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Why a list must not be fetched now: its host has opted out, or is being left alone.
+    pub fn refusal(&self, source: &ListSource) -> Result<Option<Skip>> {
+        let Some(url) = source.url() else { return Ok(None) };
+        let opted_out = self
+            .limits
+            .opt_out
+            .covers(&url)
+            .then(|| Skip::new(SkipReason::OptedOut, "on the opt-out list"));
+        Ok(opted_out
+            .or(self.memory(&self.vantage, now(), &|_| {})?.host_backoff(host_of(&url), now())))
+    }
+
+    /// Adds the last tick's targets to `targets`, if that tick read the same sources, and says
+    /// whether it did. This is how a tick goes ahead while a catalogue is out.
+    pub fn fall_back(&self, targets: &mut Vec<Target>, sources: &[ListSource]) -> Result<bool> {
+        let last = self.last_tick(&self.vantage)?;
+        let is_same = |entry: &Entry| {
+            entry.tick().is_some_and(|tick| tick.plan.limits["sources"] == sources_digest(sources))
+        };
+        let Some(list) = last.filter(is_same).and_then(|entry| entry.list()) else {
+            return Ok(false);
+        };
+        let have: HashSet<_> = targets.iter().map(Target::id).collect();
+        let list = self.archive.list(list)?;
+        targets.extend(
+            list.iter().filter(|(id, _)| !have.contains(id)).map(|(_, target)| target.clone()),
+        );
+        Ok(true)
+    }
+
+    /// Seals the tick that a crash or a failed write left open, if there is one. Every capture that
+    /// reached the disk whole keeps its row, and the other targets are R20.
+    pub fn recover(&self, notify: &dyn Fn(Notice<'_>)) -> Result<()> {
+        // A fleet leaves one for each vantage.
+        loop {
+            match self.seal_open_tick() {
+                Ok(None) => return Ok(()),
+                Ok(Some(entry)) => notify(Notice::Recovered(&entry)),
+                Err(error) if self.archive.is_of_open_tick(&error) => {
+                    notify(Notice::SetAside(&error, self.archive.set_aside_open_tick(&self.lock)?));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Runs one tick and seals it. When `stop` is ready the tick ends early, and is sealed all
+    /// the same. The future must stay on one thread.
+    pub async fn tick(
+        &self,
+        targets: Vec<Target>,
+        sources: &[ListSource],
+        stop: impl Future<Output = ()>,
+        notify: &dyn Fn(Notice<'_>),
+    ) -> Result<Entry> {
+        self.recover(notify)?;
+        let started_at = now();
+        let memory = self.prepare(&self.vantage, started_at, sources, notify)?;
+        let list = Arc::new(TargetList::new(targets, registrable_domain));
+        let limits = self.limits.on_record(&sources_digest(sources), self.client.timeout());
+        let rubric = self.limits.policy.rubric;
+        let run_and_seal = async {
+            let open = self.archive.begin_tick(
+                &self.lock,
+                &self.vantage,
+                started_at,
+                rubric,
+                list.clone(),
+                limits,
+            )?;
+            notify(Notice::Began(open.plan()));
+            let (machine, open) = (Machine::new(self.limits.concurrency), RefCell::new(open));
+            let Self { client, limits, .. } = self;
+            let running = Running::new(client, limits, &list, started_at, &machine, &open, memory);
+            let (memory, ending) = running.run(stop, notify).await?;
+            let open = open.into_inner();
+            let ending = ending.filter(|_| open.covered() < list.len());
+            self.seal(open, memory, ending)
+        };
+        run_and_seal.await.or_else(|error| {
+            notify(Notice::WriteFailed(&error));
+            self.archive.note_write_failure(&self.lock);
+            self.seal_open_tick().ok().flatten().ok_or(error)
+        })
+    }
+
+    /// Records the ticks that a vantage has missed, and gives its memory for the one that begins.
+    pub fn prepare(
+        &self,
+        vantage: &str,
+        started_at: jiff::Timestamp,
+        sources: &[ListSource],
+        notify: &dyn Fn(Notice<'_>),
+    ) -> Result<Memory> {
+        let missed =
+            self.limits.every.map(|every| self.record_missed_ticks(vantage, every, started_at));
+        if let Some(entry) = missed.transpose()?.flatten() {
+            notify(Notice::Missed(&entry));
+        }
+        let mut memory =
+            self.memory(vantage, started_at, &|error| notify(Notice::StateLost(error)))?;
+        // A list's host may be probed too, and has only just been asked.
+        if sources.iter().any(ListSource::is_remote) {
+            memory.finished_at = Some(started_at);
+        }
+        Ok(memory)
+    }
+
+    /// Only a series that was itself on a schedule can have missed a tick.
+    fn record_missed_ticks(
+        &self,
+        vantage: &str,
+        every: std::time::Duration,
+        now: jiff::Timestamp,
+    ) -> Result<Option<Entry>> {
+        let last = self.last_tick(vantage)?;
+        let scheduled = last
+            .as_ref()
+            .and_then(Entry::tick)
+            .and_then(|tick| tick.plan.limits["every_ms"].as_u64());
+        // Under a new period, only what both would have run was missed.
+        let Some(every) =
+            scheduled.map(|millis| every.max(std::time::Duration::from_millis(millis)))
+        else {
+            return Ok(None);
+        };
+        self.archive.record_missed_ticks(&self.lock, vantage, every, now)
+    }
+
+    pub fn seal_open_tick(&self) -> Result<Option<Entry>> {
+        let Some(plan) = self.archive.unsealed_plan(&self.lock)? else { return Ok(None) };
+        let mut memory = self.memory(&plan.vantage, plan.started_at, &|_| {})?;
+        let open = self.archive.resume_tick(&self.lock, plan, |open, event, observation| {
+            memory.learn(Scene::of(open), event, observation);
+        })?;
+        let ending = if self.archive.write_failed() {
+            SkipReason::ArchiveWriteFailed
+        } else {
+            SkipReason::Interrupted
+        };
+        let ending = (open.covered() < open.list().len()).then_some(ending);
+        self.seal(open, memory, ending).map(Some)
+    }
+
+    /// Gives the targets that are left their R20 rows, and seals.
+    pub fn seal(
+        &self,
+        mut open: OpenTick,
+        mut memory: Memory,
+        ending: Option<SkipReason>,
+    ) -> Result<Entry> {
+        let (list, at) = (open.list().clone(), now());
+        if let Some(reason) = ending {
+            for target in 0..list.len() {
+                if open.cover(target).is_none() {
+                    open.skip(
+                        target,
+                        Skip::new(reason, "the tick ended before this endpoint's turn"),
+                        at,
+                        0..0,
+                    )?;
+                }
+            }
+        }
+        memory.close(&open, at);
+        open.seal(&self.archive, ending, &memory)
+    }
+
+    fn memory(
+        &self,
+        vantage: &str,
+        now: jiff::Timestamp,
+        on_loss: &dyn Fn(&Error),
+    ) -> Result<Memory> {
+        let is_ours = |entry: &Entry| entry.tick().is_some_and(|tick| tick.plan.vantage == vantage);
+        let mut ticks = self.archive.entries()?.rev().flatten().filter(is_ours);
+        let mut memory: Memory =
+            ticks.find_map(|tick| tick.state().inspect_err(on_loss).ok()).unwrap_or_default();
+        memory.open(now);
+        Ok(memory)
+    }
+
+    pub fn last_tick(&self, vantage: &str) -> Result<Option<Entry>> {
+        self.archive
+            .last_where(|entry| entry.tick().is_some_and(|tick| tick.plan.vantage == vantage))
+    }
+}
+
+/// The sources' names may hold a token or a private path, so the archive has only their digest.
+pub fn sources_digest(sources: &[ListSource]) -> String {
+    let mut names: Vec<String> = sources.iter().map(ToString::to_string).collect();
+    names.sort();
+    Digest::of(names.join("\n").as_bytes()).to_string()
+}

@@ -1,0 +1,84 @@
+//! What all the probing of one machine shares: its turns, the checks of its connection, and the
+//! hosts to which only redirects lead.
+//!
+//! A local tick has one to itself. The shards that a worker holds have one between them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::{Mutex, Semaphore};
+use tokio::time::{Instant, sleep_until};
+use tollscope_evidence::{Probe, VantageCheck};
+
+use super::tick::Host;
+
+pub struct Machine {
+    pub turns: Semaphore,
+    started: Instant,
+    last_check: Mutex<Option<Check>>,
+    /// Whether no reference answered the last check.
+    pub is_cut_off: Cell<bool>,
+    /// With the start of the tick that they belong to.
+    strangers: RefCell<(Timestamp, HashMap<String, Rc<Host>>)>,
+}
+
+struct Check {
+    began: Instant,
+    ended: Instant,
+    probe: Probe,
+}
+
+impl Machine {
+    pub fn new(concurrency: usize) -> Self {
+        Self {
+            turns: Semaphore::new(concurrency.clamp(1, Semaphore::MAX_PERMITS)),
+            started: Instant::now(),
+            last_check: Mutex::default(),
+            is_cut_off: Cell::new(false),
+            strangers: RefCell::default(),
+        }
+    }
+
+    /// A host that the asking shard does not list, if any shard of this tick has been led to it.
+    pub fn stranger(&self, tick_start: Timestamp, name: &str) -> Option<Rc<Host>> {
+        let (tick, hosts) = &*self.strangers.borrow();
+        hosts.get(name).filter(|_| *tick == tick_start).cloned()
+    }
+
+    pub fn meet(&self, tick_start: Timestamp, name: &str, host: Rc<Host>) {
+        let (tick, hosts) = &mut *self.strangers.borrow_mut();
+        if std::mem::replace(tick, tick_start) != tick_start {
+            hosts.clear();
+        }
+        hosts.insert(name.to_owned(), host);
+    }
+
+    /// When the next regular check is due. All shards get the same answer, and so share the check.
+    pub fn next_check(&self, interval: Duration) -> Instant {
+        let (now, period) = (Instant::now(), interval.as_nanos().max(1));
+        let into_period = (now - self.started).as_nanos() % period;
+        now + Duration::from_nanos((period - into_period) as u64)
+    }
+
+    /// A check that began at `since` or later: the last one if it did, or else a new one, which
+    /// starts at least `pause` after the last.
+    pub async fn check(
+        &self,
+        since: Instant,
+        pause: Duration,
+        ask: impl Future<Output = Option<Probe>>,
+    ) -> Option<Probe> {
+        let mut last = self.last_check.lock().await;
+        match &*last {
+            Some(check) if check.began >= since => return Some(check.probe.clone()),
+            Some(check) if !pause.is_zero() => sleep_until(check.ended + pause).await,
+            _ => {}
+        }
+        let (began, probe) = (Instant::now(), ask.await?);
+        self.is_cut_off.set(matches!(VantageCheck::of(probe.captures()), VantageCheck::Failed(_)));
+        Some(last.insert(Check { began, ended: Instant::now(), probe }).probe.clone())
+    }
+}

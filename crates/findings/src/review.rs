@@ -1,0 +1,54 @@
+//! The pass or fail of one response: its grade, its findings and the pins together.
+
+use serde::Serialize;
+use tollscope_evidence::named_enum;
+use tollscope_health::Outcome;
+
+use crate::pins::{Updated, Verdict};
+use crate::{Case, Diagnosis, Gate, Tokens, diagnose};
+
+named_enum! {
+    /// How a check or an examination ends.
+    pub enum Conclusion {
+        /// Every route answered, and no finding fails the gate.
+        Passed = "passed",
+        /// A finding fails the gate.
+        Failed = "failed",
+        /// No finding fails it, and some route was blocked, unreachable or asked with no example.
+        CouldNotTell = "could-not-tell",
+    }
+}
+
+/// What `check` and `grade` add to an observation. In JSON these fields stand beside its own.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Review {
+    /// The findings, and who can pay.
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+    /// Whether the offers are within the pins, if the case has pins.
+    pub pins: Option<Verdict>,
+    /// What `--update-pins` changed.
+    #[doc(hidden)]
+    pub pins_updated: Option<Updated>,
+    /// Passed for a quote with no failing finding and no refusal by the pins.
+    pub result: Conclusion,
+}
+
+/// Diagnoses a response, holds it to the case's pins, and says whether it passes the gate.
+pub fn review(case: &Case<'_>, tokens: &Tokens, gate: &Gate) -> Review {
+    let mut diagnosis = diagnose(case, tokens);
+    gate.apply(&mut diagnosis);
+    let pins = case.pins.map(|pins| pins.check_observed(case.observation, case.reply));
+    let fails = diagnosis.findings.iter().any(|finding| gate.fail_on().takes(finding.severity))
+        || pins.as_ref().is_some_and(|verdict| !verdict.allowed);
+    let result = match case.observation.grade.outcome {
+        Outcome::Quoted if !fails => Conclusion::Passed,
+        Outcome::Quoted | Outcome::AnsweredNoQuote => Conclusion::Failed,
+        // A blocked request stays "could not tell", whatever was found in the refusal.
+        Outcome::BlockedOrChallenged | Outcome::Unreachable | Outcome::NotProbed => {
+            Conclusion::CouldNotTell
+        }
+    };
+    Review { diagnosis, pins, pins_updated: None, result }
+}

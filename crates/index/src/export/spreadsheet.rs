@@ -1,0 +1,52 @@
+//! CSV that a spreadsheet can open without running a server's text.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use tollscope_archive::{Archive, At, Result};
+
+use super::table::{COLUMNS, Column, Flat};
+use super::{Filter, OUTPUT, for_each_view};
+
+/// A spreadsheet rounds a number with more digits than this.
+const EXACT_DIGITS: usize = 15;
+
+pub(super) fn write(archive: &Archive, filter: &Filter, out: impl Write) -> Result<u64> {
+    // Every cell is quoted, or a reader that splits at semicolons would find new cells inside one.
+    let mut writer =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
+    let placed = |result: csv::Result<()>| result.map_err(to_io).at(Path::new(OUTPUT));
+    placed(writer.write_record(COLUMNS.iter().map(|(name, _)| name)))?;
+    let count = for_each_view(archive, filter, |view| {
+        let row = Flat::of(view)?;
+        placed(writer.write_record(
+            COLUMNS.iter().map(|(_, column)| cell(*column, &row).unwrap_or_default()),
+        ))
+    })?;
+    writer.flush().at(Path::new(OUTPUT))?;
+    Ok(count)
+}
+
+fn cell(column: Column, row: &Flat<'_>) -> Option<String> {
+    match column {
+        Column::Text(read) => read(row).map(|text| inert(&text)),
+        Column::Number(read) => read(row).map(|number| number.to_string()),
+        Column::Flag(read) => Some(read(row).to_string()),
+        Column::Time(read) => read(row).map(|time| time.to_string()),
+    }
+}
+
+/// Text on one line, with an apostrophe before anything that would be run or rounded.
+fn inert(text: &str) -> String {
+    let line = text.replace(char::is_control, " ");
+    let is_formula = line.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let is_long_number = line.len() > EXACT_DIGITS && line.bytes().all(|b| b.is_ascii_digit());
+    if is_formula || is_long_number { format!("'{line}") } else { line }
+}
+
+fn to_io(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}

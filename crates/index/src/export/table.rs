@@ -1,0 +1,90 @@
+//! A row as the columns of a table, for CSV and Parquet alike.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use tollscope_archive::rows::ParsedLine;
+use tollscope_archive::{Result, files};
+use tollscope_evidence::host_of;
+use tollscope_health::Grade;
+use tollscope_payment::Quote;
+
+use super::View;
+
+pub(super) struct Flat<'a> {
+    line: ParsedLine,
+    view: View<'a>,
+}
+
+impl<'a> Flat<'a> {
+    pub fn of(view: View<'a>) -> Result<Self> {
+        Ok(Self {
+            line: files::parse(view.json, Path::new(&format!("entry {}", view.entry)))?,
+            view,
+        })
+    }
+
+    fn grade(&self) -> &Grade {
+        &self.line.observation.grade
+    }
+
+    fn quote(&self) -> Option<&Quote> {
+        self.grade().quotes.first()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Column {
+    Text(fn(&Flat<'_>) -> Option<String>),
+    Number(fn(&Flat<'_>) -> Option<u64>),
+    Flag(fn(&Flat<'_>) -> bool),
+    Time(fn(&Flat<'_>) -> Option<Timestamp>),
+}
+
+use Column::{Flag, Number, Text, Time};
+
+/// The single quote columns are those of the first quote; `quotes` has them all.
+pub(super) const COLUMNS: &[(&str, Column)] = &[
+    ("tick_id", Text(|row| Some(row.line.tick_id.clone()))),
+    ("observed_at", Time(|row| row.line.observation.observed_at)),
+    ("vantage", Text(|row| Some(row.line.vantage.clone()))),
+    ("endpoint_id", Text(|row| row.line.endpoint_id.map(|id| id.to_string()))),
+    ("url", Text(|row| row.line.observation.url.clone().map(String::from))),
+    ("host", Text(|row| row.line.observation.url.as_ref().map(|url| host_of(url).to_owned()))),
+    ("domain", Text(|row| Some(row.view.domain.to_owned()))),
+    ("method", Text(|row| row.line.observation.method.clone())),
+    ("mcp_tool", Text(|row| row.line.observation.mcp_tool.clone())),
+    ("published", Flag(|row| row.line.observation.published)),
+    ("outcome", Text(|row| Some(row.grade().outcome.to_string()))),
+    ("rule", Text(|row| Some(row.grade().rule.to_string()))),
+    ("confidence", Text(|row| Some(row.grade().confidence.to_string()))),
+    ("sub_codes", Text(|row| spaced(&row.grade().sub_codes))),
+    ("probe_class", Text(|row| Some(row.line.observation.probe_class.to_string()))),
+    ("rubric_version", Number(|row| Some(row.grade().rubric_version.version().into()))),
+    ("revision", Number(|row| Some(row.grade().revision.into()))),
+    ("status", Number(|row| row.grade().status.map(u64::from))),
+    ("total_us", Number(|row| row.line.observation.timings.map(|timings| timings.total_us))),
+    ("quote_count", Number(|row| Some(row.grade().quotes.len() as u64))),
+    ("rail", Text(|row| Some(row.quote()?.rail.to_string()))),
+    ("scheme", Text(|row| row.quote()?.scheme.clone())),
+    ("network", Text(|row| row.quote()?.network.clone())),
+    ("asset", Text(|row| row.quote()?.asset.clone())),
+    ("amount", Text(|row| row.quote()?.amount.clone())),
+    ("pay_to", Text(|row| row.quote()?.pay_to.clone())),
+    ("quotes", Text(|row| serde_json::to_string(&row.grade().quotes).ok())),
+    ("evidence", Text(|row| serde_json::to_string(&row.grade().evidence).ok())),
+    ("entry", Number(|row| Some(row.view.entry))),
+    ("captures", Text(|row| spaced(&row.line.captures))),
+    (
+        "corrections",
+        Text(|row| {
+            let reasons: Vec<&str> =
+                row.view.corrections.iter().map(|note| note.reason.as_str()).collect();
+            (!reasons.is_empty()).then(|| reasons.join(" | "))
+        }),
+    ),
+];
+
+fn spaced(items: &[impl ToString]) -> Option<String> {
+    (!items.is_empty()).then(|| items.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))
+}

@@ -1,0 +1,219 @@
+//! One endpoint over time, and the raw capture behind any of its rows.
+
+pub(crate) mod exchanges;
+pub(crate) mod timeline;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tollscope_evidence::{EndpointId, Url, host_of, normal_url};
+use tollscope_health::{Observation, Outcome, ProbeClass, Rubric, RuleId};
+use tollscope_payment::Quote;
+
+pub use self::exchanges::{Exchange, exchanges};
+pub use self::timeline::{Change, ChangeKind, Span};
+use tollscope_archive::{Archive, CorrectionNote, Result, files};
+
+use crate::Index;
+use crate::export::{Filter, for_each_view};
+use crate::index::{Chain, IndexedEndpoint};
+
+/// Which endpoints are meant.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Subject {
+    /// Those listed or probed at this URL, whatever their method or tool.
+    Url(Url),
+    /// The one with this id.
+    Id(EndpointId),
+    /// All on this host.
+    Host(String),
+}
+
+/// A tick, by its id and when it began.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TickRef {
+    /// Its id.
+    pub tick_id: String,
+    /// When it began.
+    pub at: Timestamp,
+}
+
+/// What a published row of a probed endpoint said. Withheld and unprobed rows are no readings.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The outcome.
+    pub outcome: Outcome,
+    /// The rule.
+    pub rule: RuleId,
+    /// The version that graded it.
+    pub rubric_version: Rubric,
+    /// Our reading of that version.
+    pub revision: u32,
+    /// The kind of request.
+    pub probe_class: ProbeClass,
+    /// The offers.
+    pub quotes: Vec<Quote>,
+}
+
+/// Ticks that never ran.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Missed {
+    /// When the first was due.
+    pub from: Timestamp,
+    /// How many there were.
+    pub ticks: u64,
+}
+
+/// One endpoint as one vantage saw it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct History {
+    /// The endpoint.
+    pub endpoint_id: EndpointId,
+    /// The vantage.
+    pub vantage: String,
+    /// The URL that was last asked for.
+    pub url: Url,
+    /// The method that its list states.
+    pub method: Option<String>,
+    /// The MCP tool.
+    pub mcp_tool: Option<String>,
+    /// How many of its rows are readings.
+    pub readings: u64,
+    /// How many were withheld.
+    pub withheld: u64,
+    /// How many were not probed.
+    pub not_probed: u64,
+    /// Its readings, oldest first, with like ones in a row taken together.
+    pub spans: Vec<Span>,
+    /// What changed between them.
+    pub changes: Vec<Change>,
+    /// The ticks that its vantage missed since it was first listed.
+    pub missed: Vec<Missed>,
+    /// The corrections that name it.
+    pub corrections: Vec<CorrectionNote>,
+    /// The readings on both sides of each run of rows that were none.
+    #[serde(skip)]
+    pub(crate) breaks: Vec<[TickRef; 2]>,
+}
+
+/// A row read in full.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FullRow {
+    /// The endpoint.
+    pub endpoint_id: EndpointId,
+    /// The vantage.
+    pub vantage: String,
+    /// The tick.
+    pub tick_id: String,
+    /// The numbers, within the tick, of the captures that it rests on.
+    pub captures: Vec<u64>,
+    /// The observation.
+    #[serde(flatten)]
+    pub observation: Observation,
+    /// The entry that sealed it.
+    pub entry: u64,
+    /// The corrections that cover it.
+    pub corrections: Vec<CorrectionNote>,
+}
+
+impl std::fmt::Display for Subject {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Url(url) => url.fmt(f),
+            Self::Id(id) => id.fmt(f),
+            Self::Host(host) => write!(f, "the host {host}"),
+        }
+    }
+}
+
+impl Subject {
+    fn find(&self, database: &rusqlite::Connection) -> rusqlite::Result<Vec<IndexedEndpoint>> {
+        match self {
+            Self::Id(id) => IndexedEndpoint::find(database, &id.to_string()),
+            Self::Host(host) => IndexedEndpoint::find(database, host),
+            Self::Url(url) => {
+                let (mut found, wanted) =
+                    (IndexedEndpoint::find(database, host_of(url))?, normal_url(url));
+                found.retain(|one| {
+                    one.listed_url.iter().chain([&one.url]).any(|url| normal_url(url) == wanted)
+                });
+                Ok(found)
+            }
+        }
+    }
+}
+
+/// The ids of the endpoints that have rows and that each subject means.
+pub fn endpoint_ids(archive: &Archive, subjects: &[Subject]) -> Result<Vec<Vec<EndpointId>>> {
+    Index::query(archive, |database| {
+        let ids = |subject: &Subject| {
+            Ok(subject.find(database)?.iter().map(|one| one.endpoint_id).collect())
+        };
+        subjects.iter().map(ids).collect()
+    })
+}
+
+/// The history of each endpoint that is meant, for each vantage.
+pub fn history(archive: &Archive, subject: &Subject) -> Result<Vec<History>> {
+    Index::query(archive, |database| {
+        // One snapshot, so that a tick indexed meanwhile cannot part the tallies from the changes.
+        let snapshot = database.unchecked_transaction()?;
+        let chain = Chain::read(&snapshot, false)?;
+        subject
+            .find(&snapshot)?
+            .into_iter()
+            .map(|one| History::of(one, &snapshot, &chain, None))
+            .collect()
+    })
+}
+
+impl History {
+    /// With `newest`, only that many of its latest changes are read.
+    pub(crate) fn of(
+        endpoint: IndexedEndpoint,
+        database: &rusqlite::Connection,
+        chain: &Chain,
+        newest: Option<usize>,
+    ) -> rusqlite::Result<Self> {
+        let spans =
+            timeline::spans(endpoint.changes(database, newest)?, &endpoint, &chain.corrections);
+        let gaps = chain.gaps.iter().filter(|(entry, gap)| {
+            gap.vantage == endpoint.vantage && *entry > endpoint.first_entry
+        });
+        Ok(Self {
+            changes: timeline::changes(&spans),
+            breaks: endpoint
+                .breaks(database, spans.first().map_or(Timestamp::MAX, |span| span.first.at))?,
+            spans,
+            missed: gaps.map(|(_, gap)| Missed { from: gap.first_due, ticks: gap.ticks }).collect(),
+            corrections: chain.corrections.on_span(
+                endpoint.endpoint_id,
+                endpoint.first_entry,
+                Timestamp::MIN,
+                Timestamp::MAX,
+            ),
+            endpoint_id: endpoint.endpoint_id,
+            vantage: endpoint.vantage,
+            url: endpoint.url,
+            method: endpoint.method,
+            mcp_tool: endpoint.mcp_tool,
+            readings: endpoint.readings,
+            withheld: endpoint.withheld,
+            not_probed: endpoint.not_probed,
+        })
+    }
+}
+
+/// Every row that a filter takes, whether a reading or not. This reads each tick of the period.
+pub fn rows(archive: &Archive, filter: &Filter) -> Result<Vec<FullRow>> {
+    let mut rows = Vec::new();
+    for_each_view(archive, filter, |view| {
+        files::parse(&view.to_json(), archive.root()).map(|row| rows.push(row))
+    })?;
+    Ok(rows)
+}

@@ -1,0 +1,238 @@
+//! Readings into spans, and the changes between them.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use tollscope_archive::{CorrectionNote, Corrections};
+use tollscope_evidence::named_enum;
+use tollscope_health::Outcome;
+use tollscope_payment::Quote;
+
+use super::{Reading, TickRef};
+use crate::index::{IndexedChange, IndexedEndpoint};
+use crate::view::RowPlace;
+
+/// Like readings in a row. Rows that are no readings may lie between them.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Span {
+    /// The first.
+    pub first: TickRef,
+    /// The last.
+    pub last: TickRef,
+    /// Where the row of the first is stored.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub place: RowPlace,
+    /// How many there were.
+    pub readings: u64,
+    /// What they said.
+    #[serde(flatten)]
+    pub reading: Reading,
+    /// The corrections that cover any of them.
+    pub corrections: Vec<CorrectionNote>,
+}
+
+named_enum! {
+    /// What changed.
+    #[non_exhaustive]
+    pub enum ChangeKind {
+        /// The rubric's version or revision. Readings on its two sides are not compared.
+        SeriesBreak = "series-break",
+        /// The outcome.
+        Outcome = "outcome",
+        /// The amounts, or the ways to pay.
+        Price = "price",
+        /// Who is paid.
+        Payee = "payee",
+    }
+}
+
+/// A difference between a reading and an earlier one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The tick that first showed it.
+    #[serde(flatten)]
+    pub tick: TickRef,
+    /// What changed.
+    pub kind: ChangeKind,
+    /// What it was: an outcome's id, or else words for people.
+    pub from: String,
+    /// What it became, in the same way.
+    pub to: String,
+    /// The offers of the reading that it is compared with.
+    pub from_quotes: Vec<Quote>,
+    /// The offers of the reading that showed it.
+    pub to_quotes: Vec<Quote>,
+}
+
+impl ChangeKind {
+    /// The `from` or `to` of such a change, for people.
+    pub fn in_words(self, value: &str) -> &str {
+        value
+            .parse()
+            .ok()
+            .filter(|_| self == Self::Outcome)
+            .map_or(value, |outcome: Outcome| outcome.label())
+    }
+
+    /// Whether it is a change from the last reading that quoted, and not from the last of all.
+    pub(crate) fn is_of_terms(self) -> bool {
+        matches!(self, Self::Price | Self::Payee)
+    }
+}
+
+pub(crate) fn spans(
+    changes: Vec<IndexedChange>,
+    endpoint: &IndexedEndpoint,
+    corrections: &Corrections,
+) -> Vec<Span> {
+    let ends = changes.iter().skip(1).map(|next| (next.before.clone(), next.readings_before));
+    let ends: Vec<_> = ends.chain([(endpoint.last.clone(), endpoint.readings)]).collect();
+    let mut spans: Vec<Span> = Vec::new();
+    for (change, (last, readings_after)) in changes.into_iter().zip(ends) {
+        let last = last.unwrap_or_else(|| change.tick.clone());
+        let readings = readings_after.saturating_sub(change.readings_before);
+        let (earliest, latest) = (change.tick.at.min(last.at), change.tick.at.max(last.at));
+        let notes = corrections.on_span(endpoint.endpoint_id, change.entry, earliest, latest);
+        match spans.last_mut().filter(|span| says_the_same(&span.reading, &change.reading)) {
+            Some(span) => {
+                (span.last, span.readings) = (last, span.readings + readings);
+                let new: Vec<_> =
+                    notes.into_iter().filter(|note| !span.corrections.contains(note)).collect();
+                span.corrections.extend(new);
+            }
+            None => spans.push(Span {
+                first: change.tick,
+                place: RowPlace { entry: change.entry, frame: change.frame },
+                last,
+                readings,
+                reading: change.reading,
+                corrections: notes,
+            }),
+        }
+    }
+    spans
+}
+
+/// The order of offers, and the letter case of a hex address, are no difference.
+fn says_the_same(a: &Reading, b: &Reading) -> bool {
+    let terms = |reading: &Reading| {
+        reading.quotes.iter().map(|q| (q.terms(), q.per.clone())).collect::<BTreeSet<_>>()
+    };
+    (a.rule, a.probe_class, standard(a), terms(a)) == (b.rule, b.probe_class, standard(b), terms(b))
+}
+
+pub(crate) fn standard(reading: &Reading) -> String {
+    format!("rubric {}, revision {}", reading.rubric_version, reading.revision)
+}
+
+pub(crate) fn changes(spans: &[Span]) -> Vec<Change> {
+    let mut changes = Vec::new();
+    let mut last_quoted = None;
+    for pair in spans.windows(2) {
+        let (before, now) = (&pair[0].reading, &pair[1].reading);
+        last_quoted =
+            Some(before).filter(|before| before.outcome == Outcome::Quoted).or(last_quoted);
+        last_quoted = last_quoted.filter(|_| standard(before) == standard(now));
+        let found = differences(before, last_quoted, now).into_iter();
+        changes.extend(found.map(|(kind, from, to)| Change {
+            tick: pair[1].first.clone(),
+            kind,
+            from,
+            to,
+            from_quotes:
+                last_quoted.filter(|_| kind.is_of_terms()).unwrap_or(before).quotes.clone(),
+            to_quotes: now.quotes.clone(),
+        }));
+    }
+    changes
+}
+
+/// How a reading differs from the one before it. Its price and payee are compared with
+/// the last that were quoted since any series break, even across a time with none.
+pub(crate) fn differences(
+    before: &Reading,
+    last_quoted: Option<&Reading>,
+    now: &Reading,
+) -> Vec<(ChangeKind, String, String)> {
+    if standard(before) != standard(now) {
+        return vec![(ChangeKind::SeriesBreak, standard(before), standard(now))];
+    }
+    let mut found = Vec::new();
+    if before.outcome != now.outcome {
+        found.push((ChangeKind::Outcome, before.outcome.to_string(), now.outcome.to_string()));
+    }
+    if let Some(before) = last_quoted.filter(|_| now.outcome == Outcome::Quoted) {
+        if prices(before) != prices(now) {
+            let price = |quote: &Quote| Some(quote.price());
+            found.push((
+                ChangeKind::Price,
+                in_words(before, now, price),
+                in_words(now, before, price),
+            ));
+        }
+        if let Some(words) = payee_change(before, now) {
+            found.push((
+                ChangeKind::Payee,
+                in_words(before, now, words),
+                in_words(now, before, words),
+            ));
+        }
+    }
+    found
+}
+
+pub(crate) fn prices(reading: &Reading) -> BTreeSet<[Option<String>; 5]> {
+    reading.quotes.iter().map(price_terms).collect()
+}
+
+/// All of a quote's terms but its payee.
+pub(crate) fn price_terms(quote: &Quote) -> [Option<String>; 5] {
+    let [scheme, network, asset, amount, _] = quote.terms();
+    let amount = amount.map(|digits| digits.trim_start_matches('0').to_owned());
+    [scheme, network, asset, amount, quote.per.clone()]
+}
+
+/// How to put a payee in words, if anyone is paid who was not, or in a way that paid another.
+/// Dropping an offer pays nobody new.
+fn payee_change(before: &Reading, now: &Reading) -> Option<fn(&Quote) -> Option<String>> {
+    let payees = |reading: &Reading| {
+        let way_and_payee =
+            |[scheme, network, asset, _, payee]: [_; 5]| Some(([scheme, network, asset], payee?));
+        reading
+            .quotes
+            .iter()
+            .map(Quote::terms)
+            .filter_map(way_and_payee)
+            .collect::<BTreeSet<(_, String)>>()
+    };
+    let (before, now) = (payees(before), payees(now));
+    let (ways, known): (BTreeSet<_>, BTreeSet<_>) =
+        before.iter().map(|(way, payee)| (way, payee)).unzip();
+    if now.iter().any(|(_, payee)| !known.contains(payee)) {
+        return Some(|quote| quote.pay_to.clone());
+    }
+    let is_rerouted = now.difference(&before).any(|(way, _)| ways.contains(way));
+    is_rerouted.then_some(|quote| Some(format!("{} for {}", quote.pay_to.as_ref()?, quote.price())))
+}
+
+/// A long list would be cut where it is shown, so it keeps only what the other reading lacks.
+fn in_words(reading: &Reading, other: &Reading, part: impl Fn(&Quote) -> Option<String>) -> String {
+    let [mut parts, others] = [reading, other]
+        .map(|reading| reading.quotes.iter().filter_map(&part).collect::<BTreeSet<String>>());
+    let unchanged = parts.intersection(&others).count();
+    if unchanged < 2 {
+        return joined(parts);
+    }
+    parts.retain(|part| !others.contains(part));
+    format!("{} (and {unchanged} unchanged)", joined(parts))
+}
+
+fn joined(parts: BTreeSet<String>) -> String {
+    parts
+        .into_iter()
+        .reduce(|all, next| format!("{all}, or {next}"))
+        .unwrap_or_else(|| "none".to_owned())
+}

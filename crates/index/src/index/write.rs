@@ -1,0 +1,251 @@
+//! Adds one entry to the index.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use tollscope_archive::entry::ROWS;
+use tollscope_archive::rows::{Line, expand, for_each_line};
+use tollscope_archive::{Archive, Digest, Entry, Plan, Record, TargetList, files};
+use tollscope_evidence::Timings;
+use tollscope_health::Outcome;
+
+use super::chain::Summary;
+use super::{Fault, changes, json};
+use crate::view::WITHHELD;
+
+/// An entry's number, a frame's index and microseconds, each in four bytes.
+pub(crate) const LATENCY_BYTES: usize = 12;
+const KEPT_LATENCIES: usize = 48;
+
+/// What is read of a row. What is written is the part that makes one reading the same as another:
+/// the quotes hold no nonce or expiry.
+#[derive(Serialize, Deserialize)]
+struct Fields<'a> {
+    outcome: Outcome,
+    rule: &'a str,
+    rubric_version: u8,
+    revision: u32,
+    probe_class: &'a str,
+    #[serde(borrow)]
+    quotes: &'a RawValue,
+    #[serde(skip_serializing)]
+    published: bool,
+    #[serde(borrow, skip_serializing)]
+    sub_codes: Vec<&'a str>,
+    #[serde(skip_serializing)]
+    status: Option<u16>,
+    #[serde(skip_serializing)]
+    timings: Option<Timings>,
+}
+
+pub(super) struct Writer<'a> {
+    pub database: &'a Connection,
+    pub list: &'a TargetList,
+    pub entry: i64,
+    vantage: &'a str,
+}
+
+/// How a tick's vantage stands to the others.
+#[derive(Clone, Copy, PartialEq)]
+enum Company {
+    Alone,
+    Compared,
+    /// A tick was taken without it since its last, so it held no reading in between.
+    Rejoining,
+}
+
+/// What is held of an endpoint before a row.
+#[derive(Default)]
+pub(super) struct Held {
+    pub key: i64,
+    pub readings: i64,
+    fingerprint: Option<i64>,
+    pub tick: Option<String>,
+    pub tick_at: Option<i64>,
+    /// Whether its last row was no reading.
+    is_unread: bool,
+}
+
+pub(super) fn add_entry(
+    database: &Connection,
+    archive: &Archive,
+    entry: &Entry,
+) -> Result<(), Fault> {
+    let list = entry.list().map(|list| archive.list(list)).transpose()?.unwrap_or_default();
+    let writer =
+        |vantage| Writer { database, list: &list, entry: entry.sequence() as i64, vantage };
+    let summary = match &entry.record {
+        Record::Tick(tick) => Summary::of_tick(
+            entry,
+            tick,
+            &list,
+            &writer(&tick.plan.vantage).add_tick(entry, &tick.plan)?,
+        ),
+        Record::Gap(gap) => {
+            let mut update = database
+                .prepare("UPDATE endpoints SET not_probed = not_probed + ? WHERE key = ?")?;
+            for target in 0..list.len() {
+                update.execute((gap.ticks as i64, writer(&gap.vantage).held(target)?.key))?;
+            }
+            Summary::of(entry)
+        }
+        _ => Summary::of(entry),
+    };
+    let row =
+        (entry.sequence() as i64, entry.digest.to_string(), entry.tick().is_some(), text(&summary));
+    Ok(database.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", row).map(drop)?)
+}
+
+fn text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("our types have string keys and cannot fail")
+}
+
+impl Writer<'_> {
+    /// Gives the outcome of each target whose row is a reading.
+    fn add_tick(&self, entry: &Entry, plan: &Plan) -> Result<Vec<Option<Outcome>>, Fault> {
+        let path = entry.folder.join(ROWS);
+        let mut read = vec![None; self.list.len()];
+        let company = self.company(plan)?;
+        let mut add = |target: usize, frame: i64, json: &[u8]| {
+            let fields: Fields<'_> = files::parse(json, &path)?;
+            Ok::<_, Fault>(match fields.outcome {
+                _ if !fields.published => self.add_unread(target, frame, WITHHELD),
+                Outcome::NotProbed => {
+                    self.add_unread(target, frame, fields.sub_codes.first().unwrap_or(&""))
+                }
+                outcome => {
+                    read[target] = Some(outcome);
+                    self.add_reading(target, frame, plan, company, &fields, json)
+                }
+            }?)
+        };
+        for_each_line(entry, self.list.len(), |frame, line| match line {
+            Line::One { target, json } => add(target, frame as i64, json),
+            Line::Range(mut targets, line)
+                if line.observation.grade.outcome == Outcome::NotProbed =>
+            {
+                let reason = line.observation.grade.sub_codes.first().map_or("", |code| code.id());
+                Ok(targets.try_for_each(|target| self.add_unread(target, frame as i64, reason))?)
+            }
+            Line::Range(mut targets, mut line) => targets.try_for_each(|target| {
+                add(target, frame as i64, &expand(&mut line, target, self.list))
+            }),
+        })?;
+        Ok(read)
+    }
+
+    fn company(&self, plan: &Plan) -> rusqlite::Result<Company> {
+        let fleet = plan.fleet();
+        let others = "SELECT EXISTS (SELECT 1 FROM endpoints WHERE vantage != ?)";
+        if fleet.len() < 2 && !self.database.query_row(others, [self.vantage], |row| row.get(0))? {
+            return Ok(Company::Alone);
+        }
+        let mut select = self
+            .database
+            .prepare("SELECT summary FROM entries WHERE is_tick ORDER BY entry DESC")?;
+        for summary in select.query_map((), |row| json(row, "summary"))? {
+            let Summary::Tick(tick) = summary? else { continue };
+            if tick.vantage == self.vantage {
+                break;
+            }
+            // Collectors with no fleet take turns, and so leave nobody out.
+            let takes_turns = fleet.is_empty() && tick.fleet.is_empty();
+            if !takes_turns && !tick.fleet.contains(&plan.vantage) {
+                return Ok(Company::Rejoining);
+            }
+        }
+        Ok(Company::Compared)
+    }
+
+    /// An endpoint that is new is added.
+    fn held(&self, target: usize) -> rusqlite::Result<Held> {
+        let id = self.list.id(target).to_string();
+        let mut select = self.database.prepare_cached(
+            "SELECT key, readings, fingerprint, last_tick, last_tick_at, unread IS NOT NULL FROM endpoints
+             WHERE endpoint_id = ? AND vantage = ?",
+        )?;
+        if let Some((key, readings, fingerprint, tick, tick_at, is_unread)) =
+            select.query_row((&id, self.vantage), |row| row.try_into()).optional()?
+        {
+            return Ok(Held { key, readings, fingerprint, tick, tick_at, is_unread });
+        }
+        let listed = self.list.target(target);
+        let mut insert = self.database.prepare_cached(
+            "INSERT INTO endpoints (endpoint_id, vantage, host, url, listed_url, method, mcp_tool, first_entry)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        )?;
+        let key = insert.insert(params![
+            id,
+            self.vantage,
+            self.list.host(target),
+            listed.url.as_str(),
+            listed.listed_url.as_ref().map(|url| url.as_str()),
+            listed.method.map(|method| method.as_str()),
+            listed.mcp_tool,
+            self.entry,
+        ])?;
+        Ok(Held { key, ..Held::default() })
+    }
+
+    fn add_unread(&self, target: usize, frame: i64, why: &str) -> rusqlite::Result<()> {
+        let mut update = self.database.prepare_cached(
+            "UPDATE endpoints SET url = ?1, withheld = withheld + ?2, not_probed = not_probed + 1 - ?2,
+                 row_entry = ?3, row_frame = ?4, unread = ?5
+             WHERE key = ?6",
+        )?;
+        let (url, key) = (self.list.target(target).url.as_str(), self.held(target)?.key);
+        update.execute((url, why == WITHHELD, self.entry, frame, why, key)).map(drop)
+    }
+
+    fn add_reading(
+        &self,
+        target: usize,
+        frame: i64,
+        plan: &Plan,
+        company: Company,
+        fields: &Fields<'_>,
+        row: &[u8],
+    ) -> rusqlite::Result<()> {
+        let (held, reading) = (self.held(target)?, text(fields));
+        let fingerprint = Digest::of(reading.as_bytes()).bytes()[..8]
+            .iter()
+            .fold(0, |all, &byte| all << 8 | i64::from(byte));
+        let mut update = self.database.prepare_cached(
+            "UPDATE endpoints SET url = ?1, readings = readings + 1, row_entry = ?2, row_frame = ?3, unread = NULL,
+                 fingerprint = ?4, last_entry = ?2, last_frame = ?3, last_tick = ?5, last_tick_at = ?6,
+                 unbroken_since = iif(NOT ?8 AND fingerprint = ?4, unbroken_since, ?6)
+             WHERE key = ?7",
+        )?;
+        let (url, at) = (self.list.target(target).url.as_str(), plan.started_at.as_millisecond());
+        let (tick, is_broken) = (&plan.tick_id, held.is_unread || company == Company::Rejoining);
+        update.execute((url, self.entry, frame, fingerprint, tick, at, held.key, is_broken))?;
+        if company != Company::Alone && is_broken && held.tick.is_some() {
+            let mut insert =
+                self.database.prepare_cached("REPLACE INTO breaks VALUES (?, ?, ?, ?, ?)")?;
+            insert.execute((held.key, at, tick, &held.tick, held.tick_at))?;
+        }
+
+        let mut select =
+            self.database.prepare_cached("SELECT latencies FROM latest WHERE endpoint = ?")?;
+        let mut latencies: Vec<u8> =
+            select.query_row([held.key], |row| row.get(0)).optional()?.unwrap_or_default();
+        // The time that a failure took is no latency.
+        if let Some(timings) = fields.timings.filter(|_| fields.status.is_some()) {
+            let figures = [self.entry as u64, frame as u64, timings.total_us];
+            latencies.extend(
+                figures
+                    .into_iter()
+                    .flat_map(|n| u32::try_from(n).unwrap_or(u32::MAX).to_le_bytes()),
+            );
+        }
+        let kept = &latencies[latencies.len().saturating_sub(KEPT_LATENCIES * LATENCY_BYTES)..];
+        self.database
+            .prepare_cached("REPLACE INTO latest VALUES (?, ?, ?)")?
+            .execute((held.key, kept, row))?;
+
+        if held.fingerprint != Some(fingerprint) {
+            changes::add(self, target, frame, plan, &held, &reading)?;
+        }
+        Ok(())
+    }
+}

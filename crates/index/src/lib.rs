@@ -1,0 +1,16 @@
+//! Reads an archive: history, the site's view of it, alerts and exports.
+//!
+//! The SQLite index behind these is a cache, and can always be rebuilt from the sealed rows.
+
+#[doc(hidden)]
+pub mod alerts;
+pub mod export;
+pub mod history;
+mod index;
+mod past;
+pub mod vantages;
+#[doc(hidden)]
+pub mod view;
+
+pub use index::Index;
+pub use past::past_quotes;

@@ -1,0 +1,31 @@
+//! What an archive knows of an endpoint, in the form that findings take.
+
+use tollscope_archive::{Archive, Result};
+use tollscope_findings::Past;
+use tollscope_health::{Observation, Outcome};
+
+use crate::history::{History, Span, Subject, history};
+
+/// The quotes that an archive holds for the request of an observation, oldest first.
+///
+/// Of several vantages, the one that saw a quote last is taken. Corrected readings are left out.
+pub fn past_quotes(archive: &Archive, observation: &Observation) -> Result<Vec<Past>> {
+    let Some(url) = &observation.url else { return Ok(Vec::new()) };
+    let is_it = |history: &History| {
+        let methods = history.method.as_ref().zip(observation.method.as_ref());
+        history.mcp_tool == observation.mcp_tool && methods.is_none_or(|(then, now)| then == now)
+    };
+    let quoted = |span: Span| {
+        let Span { first, last, readings, reading, corrections, .. } = span;
+        (reading.outcome == Outcome::Quoted && corrections.is_empty()).then_some(Past {
+            first: first.at,
+            last: last.at,
+            readings,
+            quotes: reading.quotes,
+        })
+    };
+    let histories = history(archive, &Subject::Url(url.clone()))?.into_iter().filter(is_it);
+    let pasts =
+        histories.map(|history| history.spans.into_iter().filter_map(quoted).collect::<Vec<_>>());
+    Ok(pasts.max_by_key(|past| past.last().map(|latest| latest.last)).unwrap_or_default())
+}

@@ -1,0 +1,166 @@
+//! One endpoint from one vantage, as it stands.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Row};
+use tollscope_archive::Result;
+use tollscope_evidence::{EndpointId, Method};
+
+use super::{RowPlace, View};
+use crate::history::Reading;
+use crate::index::{LATENCY_BYTES, converted, count, json};
+
+/// One endpoint from one vantage.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Endpoint {
+    pub(super) key: i64,
+    /// Its id.
+    pub id: EndpointId,
+    /// The vantage.
+    pub vantage: Arc<str>,
+    /// Its host.
+    pub host: Arc<str>,
+    /// The URL that was last asked for.
+    pub url: Box<str>,
+    /// The template that this fills in.
+    pub listed_url: Option<Box<str>>,
+    /// The method that its list states.
+    pub method: Option<Method>,
+    /// The MCP tool.
+    pub mcp_tool: Option<Box<str>>,
+    /// Its last reading.
+    pub latest: Option<Latest>,
+    /// Its last row.
+    pub last_row: RowPlace,
+    /// Why that row is no reading, if it is none: `withheld`, or a sub-code.
+    pub unread: Option<Arc<str>>,
+}
+
+/// An endpoint's last published row that was probed.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Latest {
+    /// What it said.
+    pub reading: Arc<Reading>,
+    /// When its tick began.
+    pub at: Timestamp,
+    /// When the first tick began of those in a row that showed it.
+    pub unbroken_since: Timestamp,
+    /// Where it is.
+    pub place: RowPlace,
+    /// How many readings in a row have had this outcome.
+    pub outcome_held: u64,
+    /// Whether it has had another.
+    pub had_another_outcome: bool,
+}
+
+/// How long one answer took.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Latency {
+    /// Its row.
+    pub place: RowPlace,
+    /// The time.
+    pub micros: u32,
+}
+
+const ALL: &str = "
+    SELECT endpoints.*, reading, readings_before_outcome FROM endpoints
+    LEFT JOIN changes ON endpoint = key AND entry = (SELECT max(entry) FROM changes WHERE endpoint = key)";
+
+impl Endpoint {
+    /// Like names and readings are held once.
+    pub(super) fn all(database: &Connection) -> rusqlite::Result<Vec<Self>> {
+        let (mut names, mut readings) =
+            (HashSet::<Arc<str>>::new(), HashMap::<i64, Arc<Reading>>::new());
+        let read = |row: &Row<'_>| {
+            let mut name = |column: &str| -> rusqlite::Result<Option<Arc<str>>> {
+                let shared = |text: &str| {
+                    names.get(text).cloned().unwrap_or_else(|| {
+                        let new: Arc<str> = text.into();
+                        names.insert(new.clone());
+                        new
+                    })
+                };
+                Ok(converted(row.get_ref(column)?.as_str_or_null())?.map(shared))
+            };
+            let latest = row.get::<_, Option<i64>>("fingerprint")?.map(|fingerprint| {
+                let reading = match readings.get(&fingerprint) {
+                    Some(held) => held.clone(),
+                    None => readings
+                        .entry(fingerprint)
+                        .insert_entry(Arc::new(json(row, "reading")?))
+                        .get()
+                        .clone(),
+                };
+                let before = count(row, "readings_before_outcome")?;
+                Ok::<_, rusqlite::Error>(Latest {
+                    reading,
+                    at: converted(Timestamp::from_millisecond(row.get("last_tick_at")?))?,
+                    unbroken_since: converted(Timestamp::from_millisecond(
+                        row.get("unbroken_since")?,
+                    ))?,
+                    place: place(row, "last_entry", "last_frame")?,
+                    outcome_held: count(row, "readings")?.saturating_sub(before),
+                    had_another_outcome: before > 0,
+                })
+            });
+            Ok(Self {
+                key: row.get("key")?,
+                id: converted(row.get::<_, String>("endpoint_id")?.parse())?,
+                vantage: name("vantage")?.unwrap_or_default(),
+                host: name("host")?.unwrap_or_default(),
+                url: row.get("url")?,
+                listed_url: row.get("listed_url")?,
+                method: name("method")?.and_then(|method| method.parse().ok()),
+                mcp_tool: row.get("mcp_tool")?,
+                latest: latest.transpose()?,
+                last_row: place(row, "row_entry", "row_frame")?,
+                unread: name("unread")?,
+            })
+        };
+        let mut all: Vec<Self> =
+            database.prepare(ALL)?.query_map((), read)?.collect::<rusqlite::Result<_>>()?;
+        all.sort_unstable_by(|a, b| {
+            (&a.host, &a.url, a.id, &a.vantage).cmp(&(&b.host, &b.url, b.id, &b.vantage))
+        });
+        Ok(all)
+    }
+
+    /// What its last reading said.
+    pub fn reading(&self) -> Option<&Reading> {
+        self.latest.as_ref().map(|latest| &*latest.reading)
+    }
+}
+
+fn place(row: &Row<'_>, entry: &str, frame: &str) -> rusqlite::Result<RowPlace> {
+    let number = |column: &str| row.get::<_, Option<i64>>(column).map(Option::unwrap_or_default);
+    Ok(RowPlace { entry: number(entry)? as u64, frame: number(frame)? as usize })
+}
+
+impl View {
+    /// Whether its vantage's last tick still had it on the list.
+    pub fn is_listed(&self, endpoint: &Endpoint) -> bool {
+        self.last_tick(&endpoint.vantage).is_some_and(|tick| tick.entry == endpoint.last_row.entry)
+    }
+
+    /// The times of its last few answers, oldest first.
+    pub fn latencies(&self, endpoint: &Endpoint) -> Result<Vec<Latency>> {
+        let bytes: Option<Vec<u8>> = self.query(|database| {
+            let mut select =
+                database.prepare_cached("SELECT latencies FROM latest WHERE endpoint = ?")?;
+            select.query_row([endpoint.key], |row| row.get(0)).optional()
+        })?;
+        let latency = |figures: &[u8; LATENCY_BYTES]| {
+            let [entry, frame, micros] =
+                [0, 1, 2].map(|at| u32::from_le_bytes(figures.as_chunks().0[at]));
+            Latency { place: RowPlace { entry: entry.into(), frame: frame as usize }, micros }
+        };
+        // The index can be a tick ahead of this view.
+        let is_shown = |latency: &Latency| latency.place.entry < self.entries();
+        Ok(bytes.unwrap_or_default().as_chunks().0.iter().map(latency).filter(is_shown).collect())
+    }
+}

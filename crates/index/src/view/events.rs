@@ -1,0 +1,166 @@
+//! Changes, grouped so that one host's outage is one event.
+
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+use tollscope_archive::Result;
+use tollscope_evidence::EndpointId;
+use tollscope_health::Outcome;
+use tollscope_payment::Quote;
+
+use super::{RowPlace, View};
+use crate::history::{ChangeKind, Reading};
+use crate::index::{converted, count, json};
+
+/// One host's like changes in one tick.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct HostEvent {
+    /// Its number. An index that is made again gives it the same.
+    pub id: u64,
+    /// Its tick's entry.
+    pub entry: u64,
+    /// The host. A series break has none.
+    pub host: Option<String>,
+    /// What changed.
+    pub kind: ChangeKind,
+    /// The new outcome, if that is what changed.
+    pub outcome: Option<Outcome>,
+    /// How many endpoints changed so.
+    pub endpoints: u64,
+    /// Whether `from` and `to` are those of them all, and not only of the first.
+    pub are_alike: bool,
+    /// What it was, as in a [`Change`](crate::history::Change).
+    pub from: String,
+    /// What it became.
+    pub to: String,
+}
+
+/// One endpoint's change.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Changed {
+    /// The endpoint.
+    pub endpoint_id: EndpointId,
+    /// Its URL.
+    pub url: String,
+    /// The row that first showed it.
+    #[serde(skip)]
+    pub place: RowPlace,
+    /// What it was, as in a [`Change`](crate::history::Change).
+    pub from: String,
+    /// What it became.
+    pub to: String,
+    /// The first few offers of the reading that it is compared with.
+    pub from_quotes: Vec<Quote>,
+    /// The same of the reading that showed it.
+    pub to_quotes: Vec<Quote>,
+}
+
+/// A server can list thousands of offers, and must not decide the size of an alert.
+const MAX_QUOTES: usize = 16;
+
+pub(crate) fn first_quotes(reading: &Reading) -> Vec<Quote> {
+    reading.quotes.iter().take(MAX_QUOTES).cloned().collect()
+}
+
+const DIFFERENCES: &str = "
+    SELECT endpoint_id, url, differences.frame, was, now, shown.reading AS shown, compared.reading AS compared
+    FROM (SELECT * FROM differences WHERE event = ?1 ORDER BY endpoint LIMIT ?2 OFFSET ?3) AS differences
+    JOIN endpoints ON key = differences.endpoint
+    JOIN changes AS shown ON shown.endpoint = key AND shown.entry = ?4
+    JOIN changes AS compared ON compared.endpoint = key AND compared.entry = (
+        SELECT iif(?5, quoted_entry, entry) FROM changes WHERE endpoint = key AND entry < ?4 ORDER BY entry DESC LIMIT 1)
+    ORDER BY key";
+
+fn event(row: &Row<'_>) -> rusqlite::Result<HostEvent> {
+    Ok(HostEvent {
+        id: count(row, "event")?,
+        entry: count(row, "entry")?,
+        host: Some(row.get::<_, String>("host")?).filter(|host| !host.is_empty()),
+        kind: converted(row.get::<_, String>("kind")?.parse())?,
+        outcome: row.get::<_, String>("outcome")?.parse().ok(),
+        endpoints: count(row, "endpoints")?,
+        are_alike: row.get("are_alike")?,
+        from: row.get("was")?,
+        to: row.get("now")?,
+    })
+}
+
+fn number(value: u64) -> i64 {
+    value.try_into().unwrap_or(i64::MAX)
+}
+
+impl View {
+    /// Up to `limit` events, newest first, from the one with the number `from` down.
+    pub fn events(
+        &self,
+        host: Option<&str>,
+        kind: Option<ChangeKind>,
+        vantage: Option<&str>,
+        from: u64,
+        limit: usize,
+    ) -> Result<Vec<HostEvent>> {
+        // Each filter is spelt out, so that SQLite can use its index.
+        let of_host = if host.is_some() { "host = ?1" } else { "?1 IS NULL" };
+        let of_kind = match (kind, host) {
+            (None, _) => "?2 IS NULL",
+            (Some(_), None) => "kind = ?2",
+            (Some(_), Some(_)) => "+kind = ?2",
+        };
+        let query = format!(
+            "SELECT * FROM events WHERE {of_host} AND {of_kind} AND event <= ?3 AND +entry < ?4
+             ORDER BY event DESC"
+        );
+        let values = (host, kind.map(ChangeKind::as_str), number(from), number(self.entries()));
+        let is_from_elsewhere = |event: &HostEvent| {
+            vantage.zip(self.tick(event.entry)).is_some_and(|(name, tick)| name != tick.vantage)
+        };
+        self.query(|database| {
+            let mut select = database.prepare_cached(&query)?;
+            let found = select.query_map(values, event)?;
+            found.filter(|found| !found.as_ref().is_ok_and(is_from_elsewhere)).take(limit).collect()
+        })
+    }
+
+    /// The event with this number.
+    pub fn event(&self, id: u64) -> Result<Option<HostEvent>> {
+        Ok(self.events(None, None, None, id, 1)?.pop().filter(|event| event.id == id))
+    }
+
+    /// The events after an entry, oldest first.
+    pub(crate) fn events_after(&self, entry: u64) -> Result<Vec<HostEvent>> {
+        let query = "SELECT * FROM events WHERE entry > ? AND entry < ? ORDER BY event";
+        self.query(|database| {
+            database
+                .prepare(query)?
+                .query_map([number(entry), number(self.entries())], event)?
+                .collect()
+        })
+    }
+
+    /// Up to `limit` of an event's endpoints.
+    pub fn differences(
+        &self,
+        event: &HostEvent,
+        skip: usize,
+        limit: usize,
+    ) -> Result<Vec<Changed>> {
+        let read = |row: &Row<'_>| {
+            Ok(Changed {
+                endpoint_id: converted(row.get::<_, String>("endpoint_id")?.parse())?,
+                url: row.get("url")?,
+                place: RowPlace { entry: event.entry, frame: count(row, "frame")? as usize },
+                from: row.get("was")?,
+                to: row.get("now")?,
+                from_quotes: first_quotes(&json(row, "compared")?),
+                to_quotes: first_quotes(&json(row, "shown")?),
+            })
+        };
+        let values =
+            [event.id, limit as u64, skip as u64, event.entry, event.kind.is_of_terms().into()]
+                .map(number);
+        self.query(|database| {
+            database.prepare_cached(DIFFERENCES)?.query_map(values, read)?.collect()
+        })
+    }
+}

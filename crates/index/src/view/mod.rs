@@ -1,0 +1,205 @@
+//! An archive as it stands now, held so that a page about it takes little time whatever its history.
+//! It serves the web site and the alerts, and is not a stable interface.
+
+mod endpoint;
+mod events;
+mod row;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::Connection;
+use tollscope_evidence::EndpointId;
+
+pub use self::endpoint::{Endpoint, Latency, Latest};
+pub(crate) use self::events::first_quotes;
+pub use self::events::{Changed, HostEvent};
+use crate::history::History;
+use crate::index::{Chain, IndexedEndpoint};
+pub use crate::index::{Filed, Spread, TickSummary};
+use tollscope_archive::{Archive, Correction, Gap, Result};
+
+use crate::Index;
+
+/// Why a row is no reading, when it is not an R20's sub-code.
+pub const WITHHELD: &str = "withheld";
+
+/// A reading is stale after this many periods.
+const FRESH_PERIODS: u32 = 3;
+const USUAL_PERIOD: Duration = Duration::from_secs(3600);
+
+/// Where a row is stored.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct RowPlace {
+    /// Its tick's entry.
+    pub entry: u64,
+    /// The index of its frame there.
+    pub frame: usize,
+}
+
+/// An archive up to one entry.
+pub struct View {
+    archive: Arc<Archive>,
+    index: Mutex<Index>,
+    chain: Chain,
+    /// By host, URL and vantage.
+    endpoints: Vec<Endpoint>,
+    /// Places in `endpoints`, by id and vantage.
+    by_id: Vec<usize>,
+    /// Places in `chain.ticks` of each vantage's last.
+    last_ticks: Vec<usize>,
+}
+
+impl View {
+    /// Brings the index up to date and reads it. If the archive's own cannot be written, one is
+    /// kept in the file `spare`.
+    pub fn open(archive: Arc<Archive>, spare: Option<&Path>) -> Result<Self> {
+        let (index, (chain, endpoints)) = Index::open_and(&archive, spare, |database| {
+            let snapshot = database.unchecked_transaction()?;
+            Ok((Chain::read(&snapshot, true)?, Endpoint::all(&snapshot)?))
+        })?;
+        let mut by_id: Vec<usize> = (0..endpoints.len()).collect();
+        by_id.sort_unstable_by_key(|&at| (endpoints[at].id, &endpoints[at].vantage));
+        let last: std::collections::BTreeMap<_, _> =
+            chain.ticks.iter().map(|tick| &tick.vantage).zip(0..).collect();
+        let last_ticks = last.into_values().collect();
+        let mut view = Self { archive, index: index.into(), chain, endpoints, by_id, last_ticks };
+        let named = view.ticks().last().map_or(&[][..], |newest| &newest.fleet);
+        let rank = |&at: &usize| {
+            let vantage = &view.ticks()[at].vantage;
+            (view.is_retired(vantage), named.iter().position(|name| name == vantage))
+        };
+        let mut ordered = view.last_ticks.clone();
+        ordered.sort_by_key(rank);
+        view.last_ticks = ordered;
+        Ok(view)
+    }
+
+    /// The archive.
+    pub fn archive(&self) -> &Archive {
+        &self.archive
+    }
+
+    /// How many entries it has seen.
+    pub fn entries(&self) -> u64 {
+        self.chain.length
+    }
+
+    /// Whether more has been sealed since.
+    pub fn is_behind(&self) -> bool {
+        self.archive.folder_of(self.entries()).exists()
+    }
+
+    /// Its ticks, oldest first.
+    pub fn ticks(&self) -> &[TickSummary] {
+        &self.chain.ticks
+    }
+
+    /// The tick of an entry.
+    pub fn tick(&self, entry: u64) -> Option<&TickSummary> {
+        self.ticks()
+            .binary_search_by_key(&entry, |tick| tick.entry)
+            .ok()
+            .map(|at| &self.ticks()[at])
+    }
+
+    /// The last tick of each vantage: in a fleet's order or else by name, and the retired ones last.
+    pub fn last_ticks(&self) -> impl ExactSizeIterator<Item = &TickSummary> + Clone {
+        self.last_ticks.iter().map(|&at| &self.ticks()[at])
+    }
+
+    /// The last tick of one vantage.
+    pub fn last_tick(&self, vantage: &str) -> Option<&TickSummary> {
+        self.last_ticks().find(|tick| tick.vantage == vantage)
+    }
+
+    /// Whether collecting has gone on without a vantage.
+    pub fn is_retired(&self, vantage: &str) -> bool {
+        let Some((newest, own)) = self.ticks().last().zip(self.last_tick(vantage)) else {
+            return false;
+        };
+        match (&newest.fleet[..], &own.fleet[..]) {
+            ([], []) => self.is_stale(vantage, own.started_at, newest.started_at),
+            (named, _) => !named.iter().any(|name| name == vantage),
+        }
+    }
+
+    /// The last tick of each vantage that is not retired.
+    pub fn current_ticks(&self) -> impl Iterator<Item = &TickSummary> + Clone {
+        self.last_ticks().filter(|tick| !self.is_retired(&tick.vantage))
+    }
+
+    /// Whether a vantage should have had something newer by now.
+    pub fn is_stale(&self, vantage: &str, at: Timestamp, now: Timestamp) -> bool {
+        let period = self
+            .last_tick(vantage)
+            .and_then(|tick| tick.every_ms)
+            .map_or(USUAL_PERIOD, Duration::from_millis);
+        now.duration_since(at).unsigned_abs() > period.saturating_mul(FRESH_PERIODS)
+    }
+
+    /// The ticks that never ran, each run of them with its entry.
+    pub fn gaps(&self) -> &[(u64, Gap)] {
+        &self.chain.gaps
+    }
+
+    /// The corrections, each with its entry.
+    pub fn corrections(&self) -> &[(u64, Correction)] {
+        &self.chain.corrections.0
+    }
+
+    /// The censuses and audits, oldest first.
+    pub fn filings(&self) -> &[Filed] {
+        &self.chain.filings
+    }
+
+    /// Each endpoint from each vantage, by host and URL.
+    pub fn endpoints(&self) -> &[Endpoint] {
+        &self.endpoints
+    }
+
+    /// Those of one host.
+    pub fn on_host(&self, host: &str) -> &[Endpoint] {
+        let from = &self.endpoints[self.endpoints.partition_point(|one| &*one.host < host)..];
+        &from[..from.partition_point(|one| &*one.host == host)]
+    }
+
+    /// Those from this id and vantage on, by id and vantage.
+    pub fn from_id(
+        &self,
+        id: EndpointId,
+        vantage: &str,
+    ) -> impl Iterator<Item = &Endpoint> + Clone + use<'_> {
+        let key = |at: usize| (self.endpoints[at].id, &*self.endpoints[at].vantage);
+        let start = self.by_id.partition_point(|&at| key(at) < (id, vantage));
+        self.by_id[start..].iter().map(|&at| &self.endpoints[at])
+    }
+
+    /// One endpoint from each vantage.
+    pub fn with_id(&self, id: EndpointId) -> impl Iterator<Item = &Endpoint> + Clone {
+        self.from_id(id, "").take_while(move |one| one.id == id)
+    }
+
+    /// An endpoint's history, as far back as its newest so many changes.
+    pub fn history(&self, endpoint: &Endpoint, newest: usize) -> Result<History> {
+        self.query(|database| {
+            let snapshot = database.unchecked_transaction()?;
+            let found = IndexedEndpoint::find(&snapshot, &endpoint.id.to_string())?
+                .into_iter()
+                .find(|one| one.key == endpoint.key);
+            History::of(
+                found.ok_or(rusqlite::Error::QueryReturnedNoRows)?,
+                &snapshot,
+                &self.chain,
+                Some(newest),
+            )
+        })
+    }
+
+    fn query<T>(&self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
+        read(&index.database).map_err(|error| index.placed(error))
+    }
+}

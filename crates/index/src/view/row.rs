@@ -1,0 +1,109 @@
+//! One row, and the captures behind it, without reading a whole tick.
+
+use rusqlite::OptionalExtension;
+use tollscope_archive::entry::{CAPTURES, ROWS};
+use tollscope_archive::frames::{self, FrameReader};
+use tollscope_archive::rows::{Line, ParsedLine, expand, read_line};
+use tollscope_archive::{CorrectionNote, Result, files};
+
+use super::{Endpoint, RowPlace, View};
+use crate::history::{Exchange, FullRow, exchanges};
+
+impl View {
+    /// The row of an endpoint's last reading.
+    pub fn latest_row(&self, endpoint: &Endpoint) -> Result<Option<FullRow>> {
+        let query = "SELECT last_entry, row FROM latest JOIN endpoints ON key = endpoint WHERE endpoint = ?";
+        let found: Option<(i64, Vec<u8>)> = self.query(|database| {
+            database
+                .prepare_cached(query)?
+                .query_row([endpoint.key], |row| row.try_into())
+                .optional()
+        })?;
+        found.map(|(entry, json)| self.full_row(endpoint, entry as u64, &json)).transpose()
+    }
+
+    /// An endpoint's row in a tick. The search starts at the frame that `place` names and works
+    /// outwards, since one tick asks its hosts in much the order of another.
+    pub fn row(&self, endpoint: &Endpoint, place: RowPlace) -> Result<Option<FullRow>> {
+        let entry = self.archive.entry(place.entry)?;
+        let Some(tick) = entry.tick() else { return Ok(None) };
+        let mark = format!(",\"endpoint_id\":\"{}\"", endpoint.id);
+        let (path, mut target) = (entry.folder.join(ROWS), None);
+        let mut nearest_first: Vec<_> = tick.frames.iter().enumerate().collect();
+        nearest_first.sort_by_key(|(index, _)| index.abs_diff(place.frame));
+        for (_, frame) in nearest_first {
+            let content = FrameReader::at(&path, frame.rows_at)?.content;
+            let is_its = |line: &&[u8]| {
+                line.splitn(2, |b| *b == b',')
+                    .next()
+                    .is_some_and(|first| line[first.len()..].starts_with(mark.as_bytes()))
+            };
+            if let Some(line) = frames::lines(&content).find(is_its) {
+                return self.full_row(endpoint, place.entry, line).map(Some);
+            }
+            for line in frames::lines(&content).filter(|line| line.starts_with(b"{\"range\":")) {
+                // Only a range needs the list, to learn the endpoint's place in it.
+                let Some(held) = entry.list() else { break };
+                let list = self.archive.list(held)?;
+                let at = *target.get_or_insert_with(|| {
+                    list.on_host(&endpoint.host).find(|&at| list.id(at) == endpoint.id)
+                });
+                match (at, read_line(line, list.len(), &path)?) {
+                    (None, _) => return Ok(None),
+                    (Some(at), Line::Range(range, mut line)) if range.contains(&at) => {
+                        return self
+                            .full_row(endpoint, place.entry, &expand(&mut line, at, &list))
+                            .map(Some);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn full_row(&self, endpoint: &Endpoint, entry: u64, json: &[u8]) -> Result<FullRow> {
+        let ParsedLine { vantage, tick_id, captures, observation, .. } =
+            files::parse(json, self.archive.root())?;
+        let corrections = self.corrections_on(endpoint.id, entry);
+        Ok(FullRow {
+            endpoint_id: endpoint.id,
+            vantage,
+            tick_id,
+            captures,
+            observation,
+            entry,
+            corrections,
+        })
+    }
+
+    /// The corrections that cover an endpoint's row in a tick.
+    pub fn corrections_on(
+        &self,
+        endpoint: tollscope_evidence::EndpointId,
+        entry: u64,
+    ) -> Vec<CorrectionNote> {
+        self.tick(entry)
+            .map(|tick| self.chain.corrections.on(endpoint, entry, tick.started_at))
+            .unwrap_or_default()
+    }
+
+    /// Whether a correction covers any row of a tick, or any of one host's in it.
+    pub fn is_corrected(&self, entry: u64, host: Option<&str>) -> bool {
+        let Some(tick) = self.tick(entry) else { return false };
+        self.corrections().iter().any(|(sealed_in, correction)| {
+            let names = |host| self.on_host(host).iter().any(|one| correction.names(one.id));
+            *sealed_in > entry && correction.period.holds(tick.started_at) && host.is_none_or(names)
+        })
+    }
+
+    /// The captures that a row rests on, or `None` if they were moved away.
+    pub fn exchanges(&self, row: &FullRow) -> Result<Option<Vec<Exchange>>> {
+        let entry = self.archive.entry(row.entry)?;
+        let is_away =
+            self.chain.offloaded.contains(&row.entry) && !entry.folder.join(CAPTURES).exists();
+        (!is_away || row.captures.is_empty())
+            .then(|| exchanges::read(&entry, &row.captures))
+            .transpose()
+    }
+}

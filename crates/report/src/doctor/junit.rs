@@ -1,0 +1,61 @@
+//! JUnit XML: a suite for each route, in which only what fails the gate is a failure.
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use tollscope_runs::doctor::Report;
+
+use super::{gist, inconclusive, outcome, sentence};
+use crate::{escape, findings};
+
+pub fn report(report: &Report) -> Result<String> {
+    let mut document = quick_junit::Report::new("tollscope doctor");
+    document.add_test_suites(
+        (0..report.routes.len()).map(Some).chain([None]).map(|r| suite(report, r)),
+    );
+    // XML has no place for these two, and the library lets them through.
+    Ok(document.to_string()?.replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}"))
+}
+
+fn suite(report: &Report, route: Option<usize>) -> TestSuite {
+    let name = escape::terminal(&report.name_of(route));
+    let mut cases = Vec::new();
+    if let Some(route) = route.map(|index| &report.routes[index]) {
+        let mut status = TestCaseStatus::success();
+        if !route.is_conclusive() {
+            status = TestCaseStatus::non_success(NonSuccessKind::Error);
+            status.set_type("could-not-tell").set_message(inconclusive(route));
+        }
+        let mut case = TestCase::new("answers", status);
+        case.set_system_out(escape::terminal(&format!("{}: {}", outcome(route), gist(route))));
+        cases.push(case);
+    }
+    for located in report.findings.iter().filter(|located| located.route == route) {
+        let finding = &located.item;
+        let excerpt = findings::underlined(finding).unwrap_or_default();
+        let text = format!("{}: {}\n{excerpt}", finding.severity, sentence(report, route, finding));
+        let field = finding.field.as_deref().map_or(String::new(), |field| format!(" at {field}"));
+        let mut case = TestCase::new(
+            escape::terminal(&format!("{}{field}", finding.id)),
+            TestCaseStatus::success(),
+        );
+        if report.fails(located) {
+            case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            case.status.set_type(finding.severity.as_str()).set_description(text);
+            case.status.set_message(escape::terminal(&finding.message));
+        } else {
+            case.set_system_out(text);
+        }
+        cases.push(case);
+    }
+    let ignored = report.ignored.iter().map(|l| (l.route, l.item.id, "it is ignored"));
+    let unchecked = report.not_checked.iter().map(|l| (l.route, l.item.id, l.item.reason));
+    for (_, id, reason) in ignored.chain(unchecked).filter(|(of, ..)| *of == route) {
+        let mut status = TestCaseStatus::skipped();
+        status.set_message(reason);
+        cases.push(TestCase::new(id.as_str(), status));
+    }
+    cases.iter_mut().for_each(|case| _ = case.set_classname(name.as_str()));
+    let mut suite = TestSuite::new(name);
+    suite.add_test_cases(cases);
+    suite
+}

@@ -1,0 +1,67 @@
+//! The report for a job summary or a comment.
+//!
+//! A server's text goes only into code spans and fences, where nothing links, mentions or renders.
+
+use tollscope_runs::doctor::Report;
+
+use super::{conclusion, gist, instruments, merged, outcome, reason, remarks, tally, verdict};
+use crate::{escape, findings};
+
+pub fn report(report: &Report) -> String {
+    let mut page = format!(
+        "## tollscope doctor: {}\n\n{}: {}.\n\n| Route | Outcome | Price or cause |\n| --- | --- | --- |\n",
+        conclusion(report),
+        code(report.url.as_str()),
+        tally(report)
+    );
+    for route in &report.routes {
+        page +=
+            &format!("| {} | {} | {} |\n", cell(&route.name()), outcome(route), cell(&gist(route)));
+    }
+    page.extend(instruments(report).iter().map(|(label, text)| format!("\n**{label}:** {text}\n")));
+    for (finding, place) in merged(report) {
+        let place = place.map_or(String::new(), |place| format!("On {place}.\n"));
+        let excerpt =
+            findings::underlined(finding).map_or(String::new(), |text| format!("\n{text}"));
+        let seen = findings::escaped_lines(&place) + &escape::terminal(&finding.message) + &excerpt;
+        let fence = backticks(&seen, 3);
+        page += &format!(
+            "\n### {}: {} (`{}`)\n\n{fence}text\n{seen}\n{fence}\n\n**Fix:** {}\n",
+            finding.severity,
+            finding.id.definition().title,
+            finding.id,
+            finding.remedy
+        );
+    }
+    page += "\n### Not covered\n\n";
+    for (label, text) in remarks(report) {
+        let text = if label == "skipped" { code(&text) } else { text };
+        page += &format!("- **{label}:** {text}\n");
+    }
+    page += "\n### Who can pay, and who can list it\n\n| Who | Can | Why |\n| --- | --- | --- |\n";
+    for payer in &report.payers {
+        page += &format!(
+            "| {} | **{}** | {} |\n",
+            payer.party.meaning(),
+            verdict(payer),
+            reason(payer)
+        );
+    }
+    page
+}
+
+/// A run of backticks longer than any in the text.
+fn backticks(text: &str, least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}
+
+fn code(text: &str) -> String {
+    let (text, fence) = (escape::terminal(text), backticks(text, 1));
+    format!("{fence} {text} {fence}")
+}
+
+/// A bar ends a cell even inside a code span, and parsers differ on an escaped one after a backslash.
+fn cell(text: &str) -> String {
+    code(&text.replace('|', "¦"))
+}

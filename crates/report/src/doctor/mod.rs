@@ -1,0 +1,142 @@
+//! A doctor's report in each of its formats.
+
+pub mod annotations;
+pub mod junit;
+pub mod markdown;
+pub mod page;
+pub mod sarif;
+pub mod terminal;
+
+use tollscope_findings::{Conclusion, Finding, Payer, Severity};
+use tollscope_runs::doctor::{Report, RouteReport};
+
+/// Past this many, routes are counted and left to `--json`.
+const MAX_NAMED: usize = 5;
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn conclusion(report: &Report) -> &'static str {
+    match report.result {
+        Conclusion::Passed => "Passed",
+        Conclusion::Failed => "Failed",
+        Conclusion::CouldNotTell => "Could not tell",
+    }
+}
+
+/// Such as `1 error, 2 warnings, 0 info; 1 route, 7 requests`.
+fn tally(report: &Report) -> String {
+    let of = |severity| report.findings.iter().filter(|f| f.item.severity == severity).count();
+    format!(
+        "{}, {}, {} info; {}, {}",
+        counted(of(Severity::Error), "error"),
+        counted(of(Severity::Warning), "warning"),
+        of(Severity::Info),
+        counted(report.routes.len(), "route"),
+        counted(report.requests, "request"),
+    )
+}
+
+fn outcome(route: &RouteReport) -> String {
+    let withheld = if route.observation.published { "" } else { " (withheld)" };
+    format!("{}{withheld}", route.observation.grade.outcome.label())
+}
+
+/// A route's prices, or else what decided its grade.
+fn gist(route: &RouteReport) -> String {
+    let grade = &route.observation.grade;
+    let is_uncounted = grade.quotes.is_empty() && !route.prices.is_empty();
+    let words = match (route.prices.as_slice(), grade.status, grade.evidence.first()) {
+        ([], Some(status), _) => format!("{status}, {} ({})", grade.rule.rule().title, grade.rule),
+        ([], None, Some(cause)) => {
+            format!("{} ({}): {}", grade.rule.rule().title, grade.rule, cause.text)
+        }
+        ([first, second, _, ..], ..) => {
+            format!("{first}, or {second}, or {} more", route.prices.len() - 2)
+        }
+        (prices, ..) => prices.join(", or "),
+    };
+    let aside =
+        if is_uncounted { " (MPP inside JSON-RPC, which the rubric does not count)" } else { "" };
+    let doubt = route.doubt.map_or(String::new(), |doubt| format!(". {doubt}"));
+    tollscope_evidence::text::excerpt(&words, 300) + aside + &doubt
+}
+
+fn verdict(payer: &Payer) -> String {
+    payer.verdict.as_str().replace('-', " ")
+}
+
+fn reason(payer: &Payer) -> String {
+    let ids: Vec<&str> = payer.because.iter().map(|id| id.as_str()).collect();
+    match ids.is_empty() {
+        true => payer.reason.clone(),
+        false => format!("{} ({})", payer.reason, ids.join(", ")),
+    }
+}
+
+/// The findings with one that several routes share given once, beside the names of those routes.
+fn merged(report: &Report) -> Vec<(&Finding, Option<String>)> {
+    let mut all: Vec<(&Finding, Vec<Option<usize>>)> = Vec::new();
+    for located in &report.findings {
+        let finding = &located.item;
+        let is_it = |held: &Finding| (held.id, &held.message) == (finding.id, &finding.message);
+        match all.iter_mut().find(|(held, _)| is_it(held)) {
+            Some((_, routes)) => routes.push(located.route),
+            None => all.push((finding, vec![located.route])),
+        }
+    }
+    let place = |routes: &[Option<usize>]| match routes {
+        _ if report.routes.len() == 1 => None,
+        [None] => None,
+        all if all.len() == report.routes.len() => Some("every route".to_owned()),
+        some => {
+            let names = some.iter().take(MAX_NAMED).map(|route| report.name_of(*route));
+            let more =
+                (some.len() > MAX_NAMED).then(|| counted(some.len() - MAX_NAMED, "more route"));
+            Some(names.chain(more).collect::<Vec<_>>().join(", "))
+        }
+    };
+    all.into_iter().map(|(finding, routes)| (finding, place(&routes))).collect()
+}
+
+/// The verdict of each other instrument that was run.
+fn instruments(report: &Report) -> Vec<(&'static str, String)> {
+    let discovery = report.discovery.as_ref().map(|found| ("discovery", found.verdict.to_string()));
+    let readiness = report.readiness.as_ref().map(|audit| {
+        (
+            "readiness",
+            format!("{}; the audit made {} of the requests", audit.ladder.headline, audit.requests),
+        )
+    });
+    discovery.into_iter().chain(readiness).collect()
+}
+
+/// What was not looked at, as labelled lines.
+fn remarks(report: &Report) -> Vec<(&'static str, String)> {
+    let skipped = report.skipped_routes.iter().take(MAX_NAMED).map(|route| {
+        let method = route.method.map_or(String::new(), |method| format!("{method} "));
+        ("skipped", format!("{method}{}: {}", route.url, route.reason))
+    });
+    let more = report.skipped_route_count.checked_sub(MAX_NAMED).filter(|more| *more > 0);
+    let ignored = super::findings::ignored(report.ignored.iter().map(|located| &located.item));
+    let unchecked =
+        super::findings::unchecked(report.not_checked.iter().map(|located| &located.item));
+    let unseen = (report.result == Conclusion::Passed).then(|| report.blind_spots.to_owned());
+    skipped
+        .chain(more.map(|more| ("skipped", format!("and {}", counted(more, "more route")))))
+        .chain(ignored.map(|ids| ("ignored", ids)))
+        .chain(unchecked.into_iter().map(|line| ("unchecked", line)))
+        .chain(unseen.map(|words| ("unseen", words)))
+        .collect()
+}
+
+/// One finding as a paragraph, for the formats that have no layout.
+fn sentence(report: &Report, route: Option<usize>, finding: &Finding) -> String {
+    let text = format!("{}: {} Fix: {}", report.name_of(route), finding.message, finding.remedy);
+    super::escape::terminal(&text)
+}
+
+fn inconclusive(route: &RouteReport) -> String {
+    super::escape::terminal(&format!("{}: {}: {}", route.name(), outcome(route), gist(route)))
+}

@@ -1,0 +1,176 @@
+//! Findings as a compiler shows them.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use tollscope_findings::{
+    BLIND_SPOTS, Conclusion, Excerpt, Finding, NotChecked, Review, Severity, Standing, Stood,
+};
+
+use super::escape;
+use super::sheet::Sheet;
+use super::style::{BAD, GOOD, PLAIN};
+
+/// Past this many of one kind, the rest is counted and left to `--json`.
+const MAX_OF_A_KIND: usize = 2;
+
+/// Past this many checks with one reason, they are counted and not named.
+const MAX_NAMED: usize = 6;
+
+/// The gutter and the `= help: ` before a note.
+const NOTE_INDENT: usize = 14;
+
+/// One block for each finding. `place` gives the routes that have it, where there are several.
+pub fn blocks<'f>(
+    findings: impl Iterator<Item = (&'f Finding, Option<String>)>,
+    width: usize,
+) -> Vec<String> {
+    let mut kinds: Vec<(Vec<&Finding>, Option<String>)> = Vec::new();
+    for (finding, place) in findings {
+        let kind = |finding: &Finding| (finding.id, finding.severity);
+        match kinds.iter_mut().find(|(alike, at)| kind(alike[0]) == kind(finding) && *at == place) {
+            Some((alike, _)) => alike.push(finding),
+            None => kinds.push((vec![finding], place)),
+        }
+    }
+    let mut blocks = Vec::new();
+    for (alike, place) in &kinds {
+        for (finding, shown) in alike.iter().zip(1..=MAX_OF_A_KIND) {
+            let mut notes: Vec<String> = place.iter().map(|place| format!("On {place}.")).collect();
+            if shown == MAX_OF_A_KIND && alike.len() > shown {
+                notes.push(format!(
+                    "And {} more of this kind; --json lists all.",
+                    alike.len() - shown
+                ));
+            }
+            blocks.push(block(finding, &notes, width));
+        }
+    }
+    blocks
+}
+
+fn block(finding: &Finding, more_notes: &[String], width: usize) -> String {
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Info => Level::INFO,
+    };
+    let options = textwrap::Options::new(width - NOTE_INDENT)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let prose = |text: &str| textwrap::fill(&escape::terminal(text), &options);
+    let title = level.primary_title(finding.id.definition().title).id(finding.id.as_str());
+    let mut group = Group::with_title(title);
+    let mut message = finding.message.as_str();
+    if let Some(excerpt) = &finding.excerpt {
+        let label = finding.expected.as_ref().map(|right| format!("should be {right}"));
+        if let Some(label) = &label {
+            message = message.strip_suffix(&format!(" It {label}.")).unwrap_or(message);
+        }
+        group = group.element(snippet(excerpt, label.as_deref().map(escape::terminal)));
+    }
+    let notes = [message].into_iter().chain(more_notes.iter().map(String::as_str));
+    let group = group
+        .elements(notes.map(|note| Level::NOTE.message(prose(note))))
+        .element(Level::HELP.message(prose(finding.remedy)));
+    Renderer::styled().term_width(width).render(&[group]) + "\n"
+}
+
+/// Each line escaped by itself, so that only our own line feeds are left.
+pub fn escaped_lines(text: &str) -> String {
+    text.split('\n').map(escape::terminal).collect::<Vec<_>>().join("\n")
+}
+
+fn snippet(
+    excerpt: &Excerpt,
+    label: Option<String>,
+) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+    let (before, marked) = (escaped_lines(&excerpt.before), escape::terminal(&excerpt.marked));
+    let span = before.len()..before.len() + marked.len();
+    Snippet::source(before + &marked + &escaped_lines(&excerpt.after))
+        .path(excerpt.first_line.map(|_| escape::terminal(&excerpt.source)))
+        .line_start(excerpt.first_line.unwrap_or(1))
+        .line_numbering(excerpt.first_line.is_some())
+        .fold(false)
+        .annotation(AnnotationKind::Primary.span(span).label(label))
+}
+
+/// An excerpt and the carets under it, as plain text.
+pub fn underlined(finding: &Finding) -> Option<String> {
+    let label =
+        finding.expected.as_ref().map(|right| escape::terminal(&format!("should be {right}")));
+    let group = Group::with_level(Level::ERROR).element(snippet(finding.excerpt.as_ref()?, label));
+    Some(Renderer::plain().render(&[group]))
+}
+
+/// The checks that were not made, as one line for each reason.
+pub fn unchecked<'n>(all: impl Iterator<Item = &'n NotChecked>) -> Vec<String> {
+    let mut reasons: Vec<(&str, Vec<&str>)> = Vec::new();
+    for skipped in all {
+        let id = skipped.id.as_str();
+        match reasons.iter_mut().find(|(reason, _)| *reason == skipped.reason) {
+            Some((_, ids)) if ids.contains(&id) => {}
+            Some((_, ids)) => ids.push(id),
+            None => reasons.push((skipped.reason, vec![id])),
+        }
+    }
+    let line = |(reason, ids): (&str, Vec<&str>)| match ids.len() {
+        ..=MAX_NAMED => format!("{}: {reason}", ids.join(", ")),
+        many => format!("{many} checks: {reason}"),
+    };
+    reasons.into_iter().map(line).collect()
+}
+
+/// The ids of ignored findings, each once.
+pub fn ignored<'f>(all: impl Iterator<Item = &'f Finding>) -> Option<String> {
+    let ids: std::collections::BTreeSet<&str> = all.map(|finding| finding.id.as_str()).collect();
+    (!ids.is_empty()).then(|| ids.into_iter().collect::<Vec<_>>().join(", "))
+}
+
+/// An observation's sheet with the review's rows, and then its findings.
+pub fn report(mut sheet: Sheet, review: &Review, width: usize) -> String {
+    let diagnosis = &review.diagnosis;
+    if let Some(updated) = &review.pins_updated {
+        updated.removed.iter().for_each(|pin| sheet.wrapped("unpinned", &pin.words));
+        updated.added.iter().for_each(|pin| sheet.wrapped("pinned", &pin.words));
+    }
+    match review.pins.as_ref().map(|verdict| &verdict.refusals[..]) {
+        Some([]) => sheet.cut("pins", GOOD, "Every offer is within the pins."),
+        Some(refusals) => {
+            sheet.cut("pins", BAD, "Do not pay.");
+            refusals
+                .iter()
+                .for_each(|r| sheet.wrapped("pins", &format!("{}: {}", r.reason, r.detail)));
+        }
+        None => {}
+    }
+    diagnosis.standing.iter().for_each(|standing| sheet.wrapped("stood", &stood(standing)));
+    ignored(diagnosis.ignored.iter()).iter().for_each(|ids| sheet.cut("ignored", PLAIN, ids));
+    list_unchecked(&mut sheet, &diagnosis.not_checked);
+    if diagnosis.findings.is_empty() && review.result == Conclusion::Passed {
+        sheet.wrapped("unseen", BLIND_SPOTS);
+    }
+    let blocks = blocks(diagnosis.findings.iter().map(|finding| (finding, None)), width);
+    [sheet.finish()].into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+}
+
+/// The checks that one response can never make share a row, since every report has them.
+fn list_unchecked(sheet: &mut Sheet, all: &[NotChecked]) {
+    let (routine, others): (Vec<_>, Vec<_>) =
+        all.iter().partition(|check| check.was_not_asked_for());
+    unchecked(others.into_iter()).iter().for_each(|line| sheet.wrapped("unchecked", line));
+    let ids: Vec<&str> = routine.iter().map(|check| check.id.as_str()).collect();
+    if !ids.is_empty() {
+        sheet
+            .wrapped("unchecked", &format!("{}: see doctor, --pins and --archive", ids.join(", ")));
+    }
+}
+
+fn stood(standing: &Standing) -> String {
+    let words = |what: &str, stood: Option<Stood>| match stood {
+        Some(Stood { since, readings, .. }) => {
+            let plural = if readings == 1 { "" } else { "s" };
+            format!("This {what} since {since:.0} ({readings} reading{plural}).")
+        }
+        None => format!("This {what} is new."),
+    };
+    let (price, payee) = (words("price", standing.price), words("payee", standing.payee));
+    format!("{price} {payee} The archive's last quote is from {:.0}.", standing.last_reading)
+}

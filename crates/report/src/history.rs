@@ -1,0 +1,163 @@
+//! An endpoint's history, its rows, and the bytes behind one.
+
+use tollscope_archive::CorrectionNote;
+use tollscope_evidence::{Reply, Timestamp, Url, text};
+use tollscope_health::Observation;
+use tollscope_index::history::{Exchange, FullRow, History, Reading, Span};
+use tollscope_payment::Quote;
+
+use super::escape;
+use super::sheet::Sheet;
+use super::style::{self, PLAIN, QUIET, STRONG, UNSURE, paint};
+
+pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
+    let subject = subject(history.method.as_deref(), history.mcp_tool.as_deref(), &history.url);
+    let mut sheet = match history.spans.last() {
+        Some(latest) => {
+            let outcome = latest.reading.outcome;
+            let mut sheet = Sheet::new(style::of(outcome), outcome.label(), &subject, width);
+            sheet.wrapped(
+                "as of",
+                &format!("{}, {}", latest.last.tick_id, age(latest.last.at, now)),
+            );
+            sheet
+        }
+        None => Sheet::new(UNSURE, "No reading", &subject, width),
+    };
+    sheet.wrapped("endpoint", &format!("{}, from {}", history.endpoint_id, history.vantage));
+    let History { readings, withheld, not_probed, .. } = history;
+    sheet.wrapped(
+        "rows",
+        &format!("{readings} read, {withheld} withheld, {not_probed} not probed, in all"),
+    );
+    for span in &history.spans {
+        sheet.cut("readings", PLAIN, &span_line(span));
+        sheet.cut(
+            "readings",
+            QUIET,
+            &format!("  {}{}", gist(&span.reading), marks(&span.corrections)),
+        );
+    }
+    for change in &history.changes {
+        let [from, to] =
+            [&change.from, &change.to].map(|value| text::excerpt(change.kind.in_words(value), 200));
+        sheet
+            .wrapped("changes", &format!("{:.0}  {}: {from} -> {to}", change.tick.at, change.kind));
+    }
+    for missed in &history.missed {
+        sheet.wrapped(
+            "missed",
+            &format!("from {:.0}, when no collector ran (ticks: {})", missed.from, missed.ticks),
+        );
+    }
+    list_corrections(&mut sheet, &history.corrections);
+    sheet.finish()
+}
+
+pub fn subject(method: Option<&str>, mcp_tool: Option<&str>, url: &Url) -> String {
+    let method = method.iter().map(|method| format!("{method} "));
+    let tool = mcp_tool.iter().map(|tool| format!("tool {tool} at "));
+    format!("{}{url}", method.chain(tool).collect::<String>())
+}
+
+fn span_line(span: &Span) -> String {
+    let when = match span.readings {
+        1 => format!("{:.0}, once", span.first.at),
+        count => format!("{:.0} to {:.0}, {count} times", span.first.at, span.last.at),
+    };
+    format!("{when}: {}", span.reading.outcome.label())
+}
+
+pub fn gist(reading: &Reading) -> String {
+    let rule = reading.rule;
+    format!("{rule}: {}", prices(&reading.quotes).unwrap_or_else(|| rule.rule().title.to_owned()))
+}
+
+fn prices(quotes: &[Quote]) -> Option<String> {
+    quotes.iter().map(Quote::price).reduce(|all, next| format!("{all}, or {next}"))
+}
+
+pub fn marks(corrections: &[CorrectionNote]) -> String {
+    corrections.iter().map(|note| format!(" [correction {}]", note.entry)).collect()
+}
+
+pub fn list_corrections(sheet: &mut Sheet, corrections: &[CorrectionNote]) {
+    for note in corrections {
+        let from = note.period.from.map(|from| format!(" from {from:.0}")).unwrap_or_default();
+        let to = note.period.to.map(|to| format!(" before {to:.0}")).unwrap_or_default();
+        sheet.wrapped(
+            "corrected",
+            &format!("[correction {}] Earlier ticks{from}{to}: {}", note.entry, note.reason),
+        );
+    }
+}
+
+pub fn age(then: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(then).as_mins() {
+        ..0 => "which is ahead of this machine's clock".to_owned(),
+        0 => "just now".to_owned(),
+        minutes @ 1..120 => format!("{minutes} min ago"),
+        minutes @ 120..2880 => format!("{} hours ago", minutes / 60),
+        minutes => format!("{} days ago", minutes / 1440),
+    }
+}
+
+/// Each line ends with its URL, unless all have the same.
+pub fn rows(rows: &[FullRow]) -> String {
+    let are_of_one = rows.iter().all(|one| one.endpoint_id == rows[0].endpoint_id);
+    let column = rows.iter().map(|one| one.vantage.len()).max().unwrap_or(0);
+    let line = |one: &FullRow| {
+        let url = one.observation.url.iter().filter(|_| !are_of_one);
+        format!("{}{}\n", row(one, column), url.map(|url| format!("  {url}")).collect::<String>())
+    };
+    rows.iter().map(line).collect()
+}
+
+fn row(row: &FullRow, column: usize) -> String {
+    let Observation { grade, published, .. } = &row.observation;
+    let verdict = match published {
+        true => paint(style::of(grade.outcome), &format!("{:21}", grade.outcome.label())),
+        false => paint(UNSURE, &format!("{:21}", "Withheld")),
+    };
+    let codes = || grade.sub_codes.iter().map(|code| code.id()).collect::<Vec<_>>().join(" ");
+    let gist = escape::terminal(&text::excerpt(&prices(&grade.quotes).unwrap_or_else(codes), 80));
+    let place =
+        escape::terminal(&format!("{}  {:column$}  {}", row.tick_id, row.vantage, row.endpoint_id));
+    format!("{place}  {verdict}  {:4}  {gist}{}", grade.rule, marks(&row.corrections))
+}
+
+/// The head as it arrived and the body decoded, each line escaped and marked as curl marks them.
+pub fn exchange(exchange: &Exchange) -> String {
+    let capture = &exchange.capture;
+    let marked = |mark: &str, bytes: &[u8]| -> String {
+        text::decode(bytes, None)
+            .lines()
+            .map(|line| format!("{mark} {}\n", escape::terminal(line)))
+            .collect()
+    };
+    let worker = exchange.worker.map(|key| format!(", by the worker {key}")).unwrap_or_default();
+    let title = format!(
+        "capture {}: {} {} at {}{worker}",
+        exchange.number, capture.step, capture.request.url, capture.started_at
+    );
+    let answer = match &capture.reply {
+        Reply::Answered(response) => {
+            let head = response.head();
+            let headers =
+                head.headers().iter().map(|header| format!("{}: {}\n", header.name, header.text()));
+            let whole = format!(
+                "{}\n{}\n{}",
+                head.status_line(),
+                headers.collect::<String>(),
+                response.text()
+            );
+            marked("<", whole.as_bytes())
+        }
+        Reply::Failed(failure) => {
+            marked("<", &exchange.received)
+                + &marked("!", format!("{}: {}", failure.cause, failure.detail).as_bytes())
+        }
+        Reply::Skipped(skip) => marked("!", format!("{}: {}", skip.reason, skip.detail).as_bytes()),
+    };
+    format!("{}\n{}{answer}", paint(STRONG, &escape::terminal(&title)), marked(">", &exchange.sent))
+}

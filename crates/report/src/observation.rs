@@ -1,0 +1,185 @@
+//! An observation on one screen.
+
+use tollscope_evidence::http::Flaw;
+use tollscope_evidence::{Cause, Response, SkipReason, Timings, text};
+use tollscope_health::{Detail, Evidence, Grade, Observation, Place, ProbeClass, SubCode};
+use tollscope_payment::{Carrier, MppReading, Quote, Rail, read_challenges};
+use tollscope_readiness::placement::{self, Fault, Offer};
+
+use super::sheet::Sheet;
+use super::style::{self, PLAIN, STRONG};
+
+/// Past these, the rest is counted and left to `--json`.
+const MAX_QUOTES: usize = 4;
+const MAX_FAULTS: usize = 2;
+
+/// Everything but how to repeat the request, which only a live probe knows.
+pub fn sheet(
+    observation: &Observation,
+    subject: &str,
+    response: Option<&Response>,
+    width: usize,
+) -> Sheet {
+    let grade = &observation.grade;
+    let mut sheet = if observation.published {
+        Sheet::new(style::of(grade.outcome), grade.outcome.label(), subject, width)
+    } else {
+        Sheet::new(style::UNSURE, &format!("{} (withheld)", grade.outcome.label()), subject, width)
+    };
+    let rule = grade.rule.rule();
+    let standing = format!("{} confidence, rubric {}", grade.confidence, grade.rubric_version);
+    sheet.wrapped("rule", &format!("{}: {} ({standing})", rule.id, rule.title));
+    sheet.wrapped("why", rule.why);
+
+    list_quotes(&mut sheet, "quote", &grade.quotes);
+    if let Some(response) = response.filter(|_| grade.has(Carrier::MppInJsonRpc)) {
+        list_quotes(&mut sheet, "uncounted", &mpp_in_jsonrpc(response));
+    }
+    if let Some(offer) = response.and_then(|response| placement::read(response).into_iter().next())
+    {
+        show_record(&mut sheet, &offer);
+    }
+    if let Some(url) = &observation.final_url {
+        sheet.cut("ended at", PLAIN, url.as_str());
+    }
+    for evidence in &grade.evidence {
+        sheet.cut("evidence", PLAIN, &cite(evidence));
+    }
+    list_faults(&mut sheet, grade);
+    if let Some(note) = knock_note(observation) {
+        sheet.wrapped("note", note);
+    }
+    for code in grade.sub_codes.iter().filter(|code| !is_shown_elsewhere(grade, **code)) {
+        sheet.wrapped("note", &format!("{code}: {}{}", code.meaning(), way_out(*code)));
+    }
+    if let Some(timings) = &observation.timings {
+        sheet.wrapped("time", &phases(timings));
+    }
+    sheet
+}
+
+fn list_quotes(sheet: &mut Sheet, label: &'static str, quotes: &[Quote]) {
+    for quote in quotes.iter().take(MAX_QUOTES) {
+        sheet.cut(label, STRONG, &quote.price());
+        sheet.cut(label, PLAIN, &terms(quote));
+    }
+    if quotes.len() > MAX_QUOTES {
+        sheet.cut(
+            label,
+            PLAIN,
+            &format!("and {} more; --json lists all", quotes.len() - MAX_QUOTES),
+        );
+    }
+}
+
+/// Most challenges have no legal context, and that goes unsaid.
+fn show_record(sheet: &mut Sheet, offer: &Offer) {
+    match (&offer.binding, &offer.older) {
+        (Ok(binding), _) => {
+            sheet.whole("record", &format!("H {}", binding.h));
+            sheet.cut("record", PLAIN, &format!("L {}", binding.l));
+        }
+        (_, Some(older)) => sheet.wrapped(
+            "record",
+            &format!("H is in {}, an older placement that buyers do not read.", older.place),
+        ),
+        (Err(fault @ (Fault::Malformed | Fault::NotHttps | Fault::Conflict)), _) => {
+            sheet.wrapped("record", &format!("{}/{fault}: {}", offer.protocol, fault.meaning()));
+        }
+        _ => {}
+    }
+}
+
+fn terms(quote: &Quote) -> String {
+    let rail = match (quote.rail, quote.x402_version) {
+        (Rail::Mpp, _) => "MPP".to_owned(),
+        (rail, Some(version)) => format!("{rail} v{version}"),
+        (rail, None) => rail.to_string(),
+    };
+    let payee = quote.pay_to.as_ref().map(|payee| format!("to {payee}"));
+    let words = [Some(rail), quote.scheme.clone(), quote.intent.clone(), payee];
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn mpp_in_jsonrpc(response: &Response) -> Vec<Quote> {
+    let quotes = read_challenges(response, MppReading::Full).into_iter().flat_map(|a| a.quotes);
+    quotes.filter(|quote| quote.carrier == Carrier::MppInJsonRpc).collect()
+}
+
+fn list_faults(sheet: &mut Sheet, grade: &Grade) {
+    let faulty = grade.parse_attempts.iter().filter_map(|a| Some((a.fault?, a.detail.as_deref()?)));
+    let mut faults: Vec<_> = faulty.collect();
+    faults.dedup();
+    for (fault, detail) in faults.iter().take(MAX_FAULTS) {
+        sheet.wrapped(
+            "unread",
+            &format!("{fault}: {} Here, {}.", fault.meaning(), text::excerpt(detail, 100)),
+        );
+    }
+    if faults.len() > MAX_FAULTS {
+        sheet.cut(
+            "unread",
+            PLAIN,
+            &format!("and {} more; --json lists all", faults.len() - MAX_FAULTS),
+        );
+    }
+}
+
+fn is_shown_elsewhere(grade: &Grade, code: SubCode) -> bool {
+    let is_fault = grade.parse_attempts.iter().any(|a| a.fault.map(SubCode::from) == Some(code));
+    let said_by_other_rows =
+        [Detail::Redirected, Detail::RetryAfter, Detail::TransportUnknown, Detail::VantageFailed];
+    is_fault || said_by_other_rows.map(SubCode::from).contains(&code)
+}
+
+fn knock_note(observation: &Observation) -> Option<&'static str> {
+    let answered = observation.grade.status.is_some();
+    match (observation.probe_class, observation.published) {
+        (ProbeClass::Executed, _) => None,
+        (ProbeClass::ChallengeOnly, true) => {
+            answered.then_some("challenge-only: The request was a knock with an empty {}, which tests the paywall alone.")
+        }
+        (ProbeClass::ChallengeOnly, false) => Some(
+            "challenge-only: The request was a knock with an empty {}. This result may be about \
+             that, so it is no grade of the operator. Give a real example with --body.",
+        ),
+    }
+}
+
+/// The flag that lifts a limit of ours.
+fn way_out(code: SubCode) -> &'static str {
+    let flags: [(SubCode, &str); 5] = [
+        (SkipReason::PrivateAddress.into(), " --allow-private permits it."),
+        (SkipReason::UnsafeMethod.into(), " --allow-unsafe-methods permits it."),
+        (Cause::TlsCertificateUntrusted.into(), " --ca-file adds a root."),
+        (Flaw::BodyTimeout.into(), " --timeout allows longer."),
+        (Detail::MethodGuessed.into(), " Try --method and --body."),
+    ];
+    flags.iter().find(|(known, _)| *known == code).map_or("", |(_, words)| words)
+}
+
+fn cite(evidence: &Evidence) -> String {
+    let shown = evidence.text.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+    let shown = if shown.is_empty() { "(empty)" } else { &shown };
+    match (evidence.place, &evidence.name) {
+        (Place::Status | Place::Prober, _) => shown.to_owned(),
+        (Place::Header | Place::Network, Some(name)) => format!("{name}: {shown}"),
+        (Place::Attribute, Some(name)) => format!("<{name}=\"{shown}\">"),
+        (place, Some(name)) => format!("{place} {name}: {shown}"),
+        (place, None) => format!("{place}: {shown}"),
+    }
+}
+
+fn phases(timings: &Timings) -> String {
+    let millis = |micros: u64| format!("{:.1}", micros as f64 / 1000.0);
+    let named = [
+        ("dns", timings.dns_us),
+        ("connect", timings.connect_us),
+        ("tls", timings.tls_us),
+        ("wait", timings.wait_us),
+        ("receive", timings.receive_us),
+    ];
+    let parts =
+        named.iter().filter_map(|(name, micros)| Some(format!("{name} {}", millis((*micros)?))));
+    format!("{} ms ({})", millis(timings.total_us), parts.collect::<Vec<_>>().join(", "))
+}

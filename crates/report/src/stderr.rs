@@ -1,0 +1,19 @@
+//! Warnings and errors, on standard error.
+
+use std::io::Write;
+
+use crate::{escape, style};
+
+/// Writes to standard error. If nobody reads that, the command goes on.
+pub fn aside(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+pub fn warn(message: &str) {
+    aside(&format!("{} {}\n", style::paint(style::UNSURE, "warning:"), escape::terminal(message)));
+}
+
+pub fn report_error(error: &anyhow::Error) {
+    let message = escape::terminal(&format!("{error:#}"));
+    aside(&format!("{} {message}\n", style::paint(style::BAD, "error:")));
+}

@@ -1,0 +1,89 @@
+//! The summary of a sealed tick.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tollscope_archive::Digest;
+use tollscope_evidence::{SkipReason, Timestamp};
+use tollscope_health::{Outcome, Rubric};
+use tollscope_index::view::TickSummary;
+
+use super::census::some;
+use super::sheet::Sheet;
+use super::style::{GOOD, UNSURE};
+
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    tick_id: &'a str,
+    vantage: &'a str,
+    started_at: Timestamp,
+    sealed_at: Timestamp,
+    elapsed_ms: u64,
+    every_ms: Option<u64>,
+    rubric_version: Rubric,
+    ended_early: Option<SkipReason>,
+    targets: u64,
+    /// Every outcome, so that a script need not treat a missing one as zero.
+    outcomes: BTreeMap<Outcome, u64>,
+    withheld: u64,
+    rules: &'a BTreeMap<String, u64>,
+    not_probed: &'a BTreeMap<String, u64>,
+    entry: u64,
+    seal: Digest,
+    bytes: u64,
+}
+
+impl<'a> Summary<'a> {
+    pub fn of(tick: &'a TickSummary) -> Self {
+        let tally = &tick.endpoints;
+        let count =
+            |outcome: &Outcome| (*outcome, tally.outcomes.get(outcome).copied().unwrap_or(0));
+        let elapsed = tick.sealed_at.duration_since(tick.started_at);
+        Self {
+            tick_id: &tick.tick_id,
+            vantage: &tick.vantage,
+            started_at: tick.started_at,
+            sealed_at: tick.sealed_at,
+            elapsed_ms: elapsed.as_millis().try_into().unwrap_or(0),
+            every_ms: tick.every_ms,
+            rubric_version: tick.rubric_version,
+            ended_early: tick.ended_early,
+            targets: tally.rows,
+            outcomes: Outcome::ALL.iter().map(count).collect(),
+            withheld: tally.withheld,
+            rules: &tally.rules,
+            not_probed: &tally.not_probed,
+            entry: tick.entry,
+            seal: tick.seal,
+            bytes: tick.bytes,
+        }
+    }
+
+    pub fn sheet(&self, width: usize) -> String {
+        let (style, verdict) =
+            if self.ended_early.is_some() { (UNSURE, "Sealed early") } else { (GOOD, "Sealed") };
+        let seconds = self.elapsed_ms as f64 / 1000.0;
+        let subject = format!(
+            "{} from {}: {} in {seconds:.1} s",
+            self.tick_id,
+            self.vantage,
+            some(self.targets as usize, "target")
+        );
+        let mut sheet = Sheet::new(style, verdict, &subject, width);
+        let digits = self.targets.to_string().len();
+        for (outcome, rows) in &self.outcomes {
+            sheet.whole("rows", &format!("{rows:digits$}  {}", outcome.label()));
+        }
+        sheet.whole(
+            "rows",
+            &format!("{:digits$}  Withheld, as the answer may be about our request", self.withheld),
+        );
+        if !self.not_probed.is_empty() {
+            let reasons = self.not_probed.iter().map(|(reason, rows)| format!("{rows} {reason}"));
+            sheet.wrapped("unprobed", &reasons.collect::<Vec<_>>().join(", "));
+        }
+        sheet.whole("seal", &self.seal.to_string());
+        sheet.whole("stored", &format!("entry {}, {} bytes", self.entry, self.bytes));
+        sheet.finish()
+    }
+}

@@ -1,0 +1,47 @@
+//! One endpoint from several vantages, side by side.
+
+use tollscope_evidence::Timestamp;
+use tollscope_index::history::Reading;
+use tollscope_index::vantages::{Comparison, Difference, Disagreement};
+
+use super::history::{age, gist, marks, subject};
+use super::sheet::Sheet;
+use super::style::{self, PLAIN, QUIET, STRONG, UNSURE};
+
+pub fn sheet(compared: &Comparison, now: Timestamp, width: usize) -> String {
+    let Comparison { url, method, mcp_tool, latest, disagreements, .. } = compared;
+    let (style, verdict) = match () {
+        () if !disagreements.is_empty() => (UNSURE, "Vantages have disagreed"),
+        () if latest.values().flatten().count() < 2 => (UNSURE, "Nothing to compare"),
+        () => (STRONG, "No disagreement seen"),
+    };
+    let subject = subject(method.as_deref(), mcp_tool.as_deref(), url);
+    let mut sheet = Sheet::new(style, verdict, &subject, width);
+    let column = latest.keys().map(String::len).max().unwrap_or(0);
+    let line = |vantage: &str, reading: &Reading| {
+        format!("{vantage:column$}  {}, {}", reading.outcome.label(), gist(reading))
+    };
+    for (vantage, span) in latest {
+        let Some(span) = span else {
+            sheet.cut("latest", QUIET, &format!("{vantage:column$}  No reading"));
+            continue;
+        };
+        sheet.cut("latest", style::of(span.reading.outcome), &line(vantage, &span.reading));
+        let (last, marks) = (&span.last, marks(&span.corrections));
+        let when = format!("{:column$}  {}, {}{marks}", "", last.tick_id, age(last.at, now));
+        sheet.cut("latest", QUIET, &when);
+    }
+    for Disagreement { first, last, kind, readings, corrections, .. } in disagreements {
+        let until = if first == last { String::new() } else { format!(" to {}", last.tick_id) };
+        let when = format!("on the {kind}, in {}{until}{}", first.tick_id, marks(corrections));
+        sheet.cut("disagreed", PLAIN, &when);
+        for (vantage, reading) in readings {
+            sheet.cut("disagreed", QUIET, &format!("  {}", line(vantage, reading)));
+            let payees = reading.quotes.iter().filter_map(|quote| quote.pay_to.as_ref());
+            for payee in payees.filter(|_| *kind == Difference::Payee) {
+                sheet.cut("disagreed", QUIET, &format!("  {:column$}  to {payee}", ""));
+            }
+        }
+    }
+    sheet.finish()
+}

@@ -1,0 +1,52 @@
+//! Atom feeds of changes. Links are relative, so a feed is right under any name of the site.
+
+use maud::{PreEscaped, html};
+use tollscope_evidence::Timestamp;
+use tollscope_report::findings::escaped_lines;
+
+use super::pages::changes::{summary, title};
+use super::parts::{PAGE_SIZE, host_path};
+use super::reply::{Answer, Reply};
+use super::visit::Visit;
+
+pub fn of_all(visit: &Visit) -> Answer {
+    feed(visit, None)
+}
+
+pub fn of_host(visit: &Visit) -> Answer {
+    feed(visit, Some(&visit.host()?[0].host))
+}
+
+fn feed(visit: &Visit, host: Option<&str>) -> Answer {
+    let events = visit.view.events(host, None, None, u64::MAX, PAGE_SIZE)?;
+    let sealed_at = |entry: u64| {
+        format!(
+            "{:.0}",
+            visit.view.tick(entry).map_or(Timestamp::UNIX_EPOCH, |tick| tick.sealed_at)
+        )
+    };
+    let archive =
+        format!("urn:tollscope:{:.16}", visit.view.archive().entry(0)?.digest.to_string());
+    let page = host.map_or("/changes".to_owned(), host_path);
+    let feed = html! {
+        (PreEscaped("<?xml version=\"1.0\" encoding=\"utf-8\"?>\n"))
+        feed xmlns="http://www.w3.org/2005/Atom" {
+            id { (archive) ":" (page) }
+            title { "Changes" @if let Some(host) = host { " at " (host) } }
+            updated { (sealed_at(events.first().map_or(0, |newest| newest.entry))) }
+            author { name { "tollscope" } }
+            link rel="self" href=(visit.path) {}
+            link href=(page) {}
+            @for event in &events { entry {
+                id { (archive) ":event:" (event.entry) ":" (event.id) }
+                title type="text" { (title(visit, event)) }
+                summary type="text" { (summary(event)) }
+                updated { (sealed_at(event.entry)) }
+                link href={ "/changes/" (event.id) } {}
+            } }
+        }
+    };
+    // XML has no way to write these two, or most control characters.
+    let xml = escaped_lines(&feed.into_string()).replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}");
+    Reply::ok("application/atom+xml; charset=utf-8", xml)
+}

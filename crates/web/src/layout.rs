@@ -1,0 +1,64 @@
+//! The frame around every page.
+
+use maud::{DOCTYPE, Markup, html};
+use tollscope_report::findings::escaped_lines;
+
+use super::reply::{Answer, HTML, Reply};
+use super::visit::Visit;
+
+/// Each with the other paths that belong under it.
+const SECTIONS: [(&str, &str, &[&str]); 8] = [
+    ("/", "Overview", &[]),
+    ("/endpoints", "Endpoints", &["/hosts", "/observations"]),
+    ("/changes", "Changes", &[]),
+    ("/vantages", "Vantages", &[]),
+    ("/census", "Census", &[]),
+    ("/audits", "Audits", &[]),
+    ("/doctor", "Doctor", &[]),
+    ("/method", "Method", &[]),
+];
+
+pub fn page(visit: &Visit, title: &str, body: Markup) -> Answer {
+    let section = format!("/{}", visit.path.split('/').nth(1).unwrap_or_default());
+    let sections =
+        SECTIONS.iter().filter(|(path, ..)| *path != "/vantages" || visit.has_several_vantages());
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · tollscope" }
+                link rel="stylesheet" href="/site.css";
+                link rel="icon" href="/favicon.svg";
+                link rel="alternate" type="application/atom+xml" title="Changes" href="/changes.atom";
+            }
+            body.site {
+                header {
+                    a.skip href="#content" { "Skip to the content" }
+                    a.brand href="/" { img src="/favicon.svg" alt="" width="22" height="22"; "tollscope" }
+                    nav aria-label="Sections" {
+                        @for (path, name, others) in sections {
+                            @let is_here = *path == section || others.contains(&section.as_str());
+                            a href=(path) aria-current=[is_here.then_some("page")] { (name) }
+                        }
+                    }
+                }
+                main #content {
+                    @if let Some(notice) = visit.site.settings.notice { p.notice { (notice) } }
+                    (body)
+                }
+                footer {
+                    p { "A grade is what one vantage saw at one moment. Each leads to the bytes behind it." }
+                    p {
+                        a href="/api/v1/openapi.json" { "API" } " · "
+                        a href="/changes.atom" { "Feed" } " · "
+                        a href="/method#opt-out" { "Opt out" } " · tollscope " (env!("CARGO_PKG_VERSION"))
+                    }
+                }
+            }
+        }
+    };
+    // Escaping for HTML leaves in the characters that reorder or hide text.
+    Reply::ok(HTML, escaped_lines(&page.into_string()))
+}

@@ -1,0 +1,237 @@
+//! Prometheus metrics and `/healthz`. No label holds a host, a URL or any text of a server's.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use prometheus::core::Collector;
+use prometheus::{
+    GaugeVec, HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, TextEncoder,
+};
+use serde_json::json;
+use tokio::net::TcpListener;
+use tollscope_archive::Tally;
+use tollscope_evidence::Timestamp;
+use tollscope_health::Outcome;
+
+use super::reply::{Answer, Reply};
+use super::visit::Visit;
+
+const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+fn registered<M: Collector + Clone + 'static>(
+    registry: &Registry,
+    metric: prometheus::Result<M>,
+) -> M {
+    metric
+        .and_then(|metric| registry.register(Box::new(metric.clone())).map(|()| metric))
+        .expect("a valid, new name")
+}
+
+fn gauge(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> GaugeVec {
+    registered(registry, GaugeVec::new(Opts::new(name, help).namespace("tollscope"), labels))
+}
+
+fn counter(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> IntCounterVec {
+    registered(registry, IntCounterVec::new(Opts::new(name, help).namespace("tollscope"), labels))
+}
+
+fn text(registry: &Registry) -> String {
+    TextEncoder::new().encode_to_string(&registry.gather()).expect("writing to memory cannot fail")
+}
+
+/// Each vantage's last tick. The server and the collector both report it.
+#[derive(Clone)]
+struct LastTick {
+    sealed_at: GaugeVec,
+    seconds: GaugeVec,
+    rows: GaugeVec,
+    rules: GaugeVec,
+    not_probed: GaugeVec,
+}
+
+impl LastTick {
+    fn new(to: &Registry) -> Self {
+        Self {
+            sealed_at: gauge(
+                to,
+                "last_tick_timestamp_seconds",
+                "When the last tick was sealed.",
+                &["vantage"],
+            ),
+            seconds: gauge(to, "last_tick_duration_seconds", "How long it took.", &["vantage"]),
+            rows: gauge(
+                to,
+                "last_tick_rows",
+                "Its rows by outcome, or withheld.",
+                &["vantage", "outcome"],
+            ),
+            rules: gauge(
+                to,
+                "last_tick_rule_rows",
+                "Its published rows by rule.",
+                &["vantage", "rule"],
+            ),
+            not_probed: gauge(
+                to,
+                "last_tick_not_probed_rows",
+                "Its unprobed rows by reason.",
+                &["vantage", "reason"],
+            ),
+        }
+    }
+
+    fn set(&self, vantage: &str, started_at: Timestamp, sealed_at: Timestamp, tally: &Tally) {
+        let set = |metric: &GaugeVec, label: &str, rows: Option<&u64>| {
+            metric.with_label_values(&[vantage, label]).set(rows.map_or(0.0, |rows| *rows as f64));
+        };
+        self.sealed_at.with_label_values(&[vantage]).set(sealed_at.as_second() as f64);
+        self.seconds
+            .with_label_values(&[vantage])
+            .set(sealed_at.duration_since(started_at).as_secs_f64());
+        Outcome::ALL
+            .iter()
+            .for_each(|outcome| set(&self.rows, outcome.as_str(), tally.outcomes.get(outcome)));
+        set(&self.rows, "withheld", Some(&tally.withheld));
+        // Every series is set each time, or one that fell to zero would keep its old value.
+        tollscope_health::Rule::all()
+            .iter()
+            .for_each(|rule| set(&self.rules, rule.id, tally.rules.get(rule.id)));
+        let reasons = tollscope_evidence::SkipReason::ALL.iter().map(|reason| reason.as_str());
+        reasons
+            .chain(["vantage-failed"])
+            .for_each(|reason| set(&self.not_probed, reason, tally.not_probed.get(reason)));
+    }
+}
+
+pub struct Requests {
+    registry: Registry,
+    count: IntCounterVec,
+    seconds: HistogramVec,
+    entries: GaugeVec,
+}
+
+impl Requests {
+    pub fn new() -> Self {
+        let registry = Registry::new();
+        let buckets = vec![0.001, 0.005, 0.025, 0.05, 0.25, 1.0, 10.0];
+        let timing = HistogramOpts::new(
+            "tollscope_http_request_duration_seconds",
+            "How long requests took.",
+        )
+        .buckets(buckets);
+        Self {
+            count: counter(
+                &registry,
+                "http_requests_total",
+                "Requests by route and status.",
+                &["route", "status"],
+            ),
+            seconds: registered(&registry, HistogramVec::new(timing, &["route"])),
+            entries: gauge(
+                &registry,
+                "archive_entries",
+                "The entries that the server has read.",
+                &[],
+            ),
+            registry,
+        }
+    }
+
+    pub fn count(&self, route: &str, status: StatusCode, took: Duration) {
+        self.count.with_label_values(&[route, status.as_str()]).inc();
+        self.seconds.with_label_values(&[route]).observe(took.as_secs_f64());
+    }
+}
+
+pub fn of_server(visit: &Visit) -> Answer {
+    let metrics = &visit.site.metrics;
+    metrics.entries.with_label_values::<&str>(&[]).set(visit.view.entries() as f64);
+    // Made afresh, so that a vantage that was retired drops out.
+    let of_ticks = Registry::new();
+    let last_tick = LastTick::new(&of_ticks);
+    for tick in visit.view.current_ticks() {
+        last_tick.set(&tick.vantage, tick.started_at, tick.sealed_at, &tick.endpoints);
+    }
+    Reply::ok(MEDIA_TYPE, text(&metrics.registry) + &text(&of_ticks))
+}
+
+/// A collector that has stopped does not make the server unwell, so `stale` is told beside the status.
+pub fn health(visit: &Visit) -> Answer {
+    let (view, is_well) = (&visit.view, !visit.site.refresh_failed.load(Ordering::Relaxed));
+    let stale =
+        view.current_ticks().any(|tick| view.is_stale(&tick.vantage, tick.started_at, visit.now));
+    let status = if is_well { "ok" } else { "the newest entries cannot be read" };
+    let reply = Reply::json(&json!({"status": status, "entries": view.entries(), "stale": stale}))?;
+    Ok(if is_well { reply } else { Reply { status: StatusCode::SERVICE_UNAVAILABLE, ..reply } })
+}
+
+/// What a running collector reports.
+#[derive(Clone)]
+pub struct Collecting {
+    registry: Registry,
+    last_tick: LastTick,
+    events: IntCounterVec,
+    targets: GaugeVec,
+    alerts_waiting: GaugeVec,
+}
+
+impl Collecting {
+    pub fn new() -> Self {
+        let registry = Registry::new();
+        Self {
+            last_tick: LastTick::new(&registry),
+            events: counter(
+                &registry,
+                "collector_events_total",
+                "Lines of the log by event.",
+                &["event"],
+            ),
+            targets: gauge(
+                &registry,
+                "collector_targets",
+                "The running tick's targets: listed, and done.",
+                &["state"],
+            ),
+            alerts_waiting: gauge(
+                &registry,
+                "collector_alerts_waiting",
+                "Alerts not yet delivered.",
+                &[],
+            ),
+            registry,
+        }
+    }
+
+    pub fn count(&self, event: &str) {
+        self.events.with_label_values(&[event]).inc();
+    }
+
+    pub fn set_progress(&self, done: u64, listed: u64) {
+        self.targets.with_label_values(&["done"]).set(done as f64);
+        self.targets.with_label_values(&["listed"]).set(listed as f64);
+    }
+
+    pub fn set_alerts_waiting(&self, count: i64) {
+        self.alerts_waiting.with_label_values::<&str>(&[]).set(count as f64);
+    }
+
+    pub fn sealed(&self, entry: &tollscope_archive::Entry) {
+        if let Some(tick) = entry.tick() {
+            self.last_tick.set(
+                &tick.plan.vantage,
+                tick.plan.started_at,
+                entry.seal.sealed_at,
+                &tick.tally,
+            );
+        }
+    }
+
+    pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
+        let metrics =
+            move || std::future::ready(([("content-type", MEDIA_TYPE)], text(&self.registry)));
+        let router = axum::Router::new().route("/metrics", axum::routing::get(metrics));
+        axum::serve(listener, router.route("/healthz", axum::routing::get(|| async { "ok\n" })))
+            .await
+    }
+}

@@ -1,0 +1,82 @@
+//! Audits, as ladders.
+
+use std::collections::HashSet;
+
+use maud::html;
+use tollscope_archive::{Entry, Instrument};
+use tollscope_evidence::Reply as Stored;
+use tollscope_index::view::Filed;
+use tollscope_report::audit::page::{badge, section};
+
+use crate::parts::{self, Paging};
+use crate::reply::{Answer, Refusal, Reply, TEXT};
+use crate::visit::Visit;
+use crate::{layout, wire};
+
+const LISTED_AUDITS: usize = 10;
+
+fn audits(visit: &Visit) -> impl Iterator<Item = &Filed> {
+    visit.view.filings().iter().rev().filter(|filed| filed.filing.instrument == Instrument::Audit)
+}
+
+fn named(visit: &Visit) -> Result<Entry, Refusal> {
+    let entry = visit.segment(0, "audit")?;
+    audits(visit).find(|filed| filed.entry == entry).ok_or_else(|| Refusal::missing("audit"))?;
+    Ok(visit.view.archive().entry(entry)?)
+}
+
+pub fn list_page(visit: &Visit) -> Answer {
+    let (mut seen, paging) = (HashSet::new(), Paging::of(visit)?);
+    let latest: Vec<&Filed> =
+        audits(visit).filter(|filed| seen.insert(&filed.filing.subject)).collect();
+    layout::page(
+        visit,
+        "Audits",
+        html! {
+            h1 { "Can an agent read, agree to and prove the terms?" }
+            p.lead { "The last audit of " (parts::counted(latest.len(), "site")) ". " a href="/method/readiness" { "The ladder" } }
+            ul.events { @for filed in paging.slice(&latest) { li {
+                a href={ "/audits/" (filed.entry) } { (filed.filing.subject) } " " small { (parts::age(filed.filing.started_at, visit.now)) }
+                ol.steps { @for (name, result) in &filed.headlines { li { strong { (name) } (badge(*result)) } } }
+            } } }
+            (paging.links(visit, latest.len()))
+        },
+    )
+}
+
+pub fn page(visit: &Visit) -> Answer {
+    let entry = named(visit)?;
+    let (number, report) =
+        (entry.sequence(), entry.audit_report()?.ok_or_else(|| Refusal::missing("audit"))?);
+    let others = audits(visit)
+        .filter(|filed| filed.filing.subject == report.origin && filed.entry != number);
+    layout::page(
+        visit,
+        &format!("Audit of {}", report.origin),
+        html! {
+            p.crumbs { a href="/audits" { "Audits" } " / " (parts::age(report.observed_at, visit.now)) }
+            h1.url { "Readiness of " (report.origin) }
+            (section(&report, Some(&format!("/audits/{number}/fetches/"))))
+            p { a href={ "/seals/" (number) } { "Its seal" } ". With a copy of the archive, this judges it again from its evidence:" }
+            (parts::code_block(format!("tollscope verify --archive DIR --seal {}", entry.digest)))
+            @for filed in others.take(LISTED_AUDITS) { p { a href={ "/audits/" (filed.entry) } { "The audit of " (parts::time(filed.filing.started_at)) } } }
+        },
+    )
+}
+
+/// Each request of one fetch and its answer, as plain text.
+pub fn raw_fetch(visit: &Visit) -> Answer {
+    let (entry, number) = (named(visit)?, visit.segment::<usize>(1, "fetch")?);
+    let fetch = entry.audit()?.and_then(|audit| audit.dossier.fetches.into_iter().nth(number));
+    let mut text = Vec::new();
+    for capture in fetch.ok_or_else(|| Refusal::missing("fetch"))?.probe.captures() {
+        text.extend(format!("> {} {}\n", capture.request.method, capture.request.url).bytes());
+        text.extend(match &capture.reply {
+            Stored::Answered(response) => wire::without_cookies(response.raw()),
+            Stored::Failed(failure) => format!("! {}: {}", failure.cause, failure.detail).into(),
+            Stored::Skipped(skip) => format!("! {}: {}", skip.reason, skip.detail).into(),
+        });
+        text.extend(b"\n\n");
+    }
+    Reply::ok(TEXT, text)
+}

@@ -1,0 +1,119 @@
+//! A census, with each count drawn as the interval that it is.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use axum::http::StatusCode;
+use maud::{Markup, html};
+use tollscope_archive::Instrument;
+use tollscope_census::{ARTIFACT, Census, Class, Leg};
+use tollscope_index::view::Filed;
+
+use crate::reply::{Answer, JSON, Refusal, Reply};
+use crate::visit::Visit;
+use crate::{chart, layout, parts};
+
+const TITLE: &str = "Who can be found without a registry?";
+const LISTED_DRAWS: usize = 20;
+
+/// The last draw that was drawn. Reading one checks all its rows, which is too slow for each visit.
+#[derive(Default)]
+pub struct Drawn(Mutex<Option<(u64, Arc<Markup>)>>);
+
+fn draws(visit: &Visit) -> impl Iterator<Item = &Filed> {
+    visit.view.filings().iter().rev().filter(|filed| filed.filing.instrument == Instrument::Census)
+}
+
+fn named(visit: &Visit) -> Result<u64, Refusal> {
+    let entry = visit.segment(0, "census")?;
+    draws(visit)
+        .any(|filed| filed.entry == entry)
+        .then_some(entry)
+        .ok_or_else(|| Refusal::missing("census"))
+}
+
+pub fn latest_page(visit: &Visit) -> Answer {
+    match draws(visit).next() {
+        Some(latest) => of_entry(visit, latest.entry),
+        None => layout::page(
+            visit,
+            "Census",
+            html! { h1 { (TITLE) } p { "No census has been filed in this archive." } },
+        ),
+    }
+}
+
+pub fn page(visit: &Visit) -> Answer {
+    of_entry(visit, named(visit)?)
+}
+
+pub fn artifact(visit: &Visit) -> Answer {
+    Reply::ok(JSON, visit.view.archive().entry(named(visit)?)?.filed(ARTIFACT)?)
+}
+
+fn of_entry(visit: &Visit, entry: u64) -> Answer {
+    let mut held = visit.site.census.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let drawn = match held.clone().filter(|(of, _)| *of == entry) {
+        Some((_, drawn)) => drawn,
+        None => {
+            let bytes = visit.view.archive().entry(entry)?.filed(ARTIFACT)?;
+            let unreadable = |why| {
+                Refusal::new(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    format!("That census cannot be read: {why}"),
+                )
+            };
+            held.insert((
+                entry,
+                draw(&Census::read(&String::from_utf8_lossy(&bytes)).map_err(unreadable)?, entry)
+                    .into(),
+            ))
+            .1
+            .clone()
+        }
+    };
+    drop(held);
+    layout::page(
+        visit,
+        "Census",
+        html! {
+            h1 { (TITLE) }
+            (*drawn)
+            h2 { "Draws" }
+            ul.events { @for filed in draws(visit).take(LISTED_DRAWS) { li {
+                a href={ "/census/" (filed.entry) } { (parts::time(filed.filing.started_at)) }
+                small.of { (parts::age(filed.filing.started_at, visit.now)) ", of the frame " code { (format!("{:.19}", filed.filing.subject)) } }
+            } } }
+            p { small { "Draws of different frames are of different hosts, and cannot be compared." } }
+        },
+    )
+}
+
+fn draw(census: &Census, entry: u64) -> Markup {
+    let (hosts, domains, published) = (census.frame.hosts, census.domains(), &census.published);
+    html! {
+        p.lead {
+            (parts::counted(hosts, "host")) " in " (parts::counted(domains, "domain")) ", asked at " (parts::time(census.observed_at)) ". "
+            "Each count runs from those that were seen, to those and all that could not be graded."
+        }
+        @for &leg in Leg::ALL.iter().filter(|leg| census.has(**leg)) {
+            @let classes = Class::ALL.iter().filter(|class| class.leg() == leg);
+            @let bounds: Vec<_> = classes.filter_map(|&class| Some((class, published.hosts(class)?, published.domains(class)?))).collect();
+            h2 { (if leg == Leg::Dns { "The _x402 TXT record" } else { "The manifest at /.well-known/x402" }) }
+            table.intervals {
+                thead { tr { th { "Those that" } th { "Hosts" } th { "Domains" } } }
+                tbody { @for (class, of_hosts, of_domains) in &bounds { tr {
+                    th scope="row" { (class.meaning()) }
+                    @for (bound, whole) in [(of_hosts, hosts), (of_domains, domains)] {
+                        td { strong { (bound.to_string()) } " " small { "of " (parts::number(whole as u64)) } (chart::interval(bound, whole)) }
+                    }
+                } } }
+            }
+            @if let Some((_, bound, _)) = bounds.first() { p { small { "Hosts not graded: " (bound.basis()) "." } } }
+        }
+        p {
+            "The known-positive, " (census.controls.known_positive.name) ", was seen. "
+            a href={ "/census/" (entry) "/census.json" } { "The artifact" } " has every host's row, and lists what is reconstructed. "
+            a href={ "/seals/" (entry) } { "Its seal" } " · " a href="/method/discovery" { "The method" }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Changes, with one host's as one event.
+
+use maud::{Markup, html};
+use tollscope_evidence::text;
+use tollscope_index::history::ChangeKind;
+use tollscope_index::view::HostEvent;
+
+use crate::layout;
+use crate::parts::{self, PAGE_SIZE, Paging};
+use crate::reply::{Answer, Refusal};
+use crate::visit::Visit;
+
+pub fn page(visit: &Visit) -> Answer {
+    let (host, kind) = (visit.named_host(), visit.parsed::<ChangeKind>("kind")?);
+    let host = host.as_deref();
+    let mut events = visit.view.events(
+        host,
+        kind,
+        None,
+        visit.parsed("from")?.unwrap_or(u64::MAX),
+        PAGE_SIZE + 1,
+    )?;
+    let older = events.split_off(PAGE_SIZE.min(events.len())).pop();
+    let tabs = [None].into_iter().chain(
+        ChangeKind::ALL.iter().copied().cycle().skip(1).take(ChangeKind::ALL.len()).map(Some),
+    );
+    let of_host = host
+        .map(|host| format!("&host={}", &parts::host_path(host)["/hosts/".len()..]))
+        .unwrap_or_default();
+    layout::page(
+        visit,
+        "Changes",
+        html! {
+            h1 { "Changes" @if let Some(host) = host { " at " (host) } }
+            p.lead { "Between published readings only. What one tick shows of one host is one event. " a href="/changes.atom" { "Atom feed" } }
+            nav.tabs aria-label="Kinds" { @for tab in tabs {
+                a href={ "/changes?kind=" (tab.map_or("", ChangeKind::as_str)) (of_host) } aria-current=[(tab == kind).then_some("true")] { (tab.map_or("all", ChangeKind::as_str).replace('-', " ")) }
+            } }
+            (list(visit, &events))
+            @if let Some(older) = older { nav.pager aria-label="Pages" { a rel="next" href=(visit.link_with("from", older.id)) { "Older →" } } }
+        },
+    )
+}
+
+pub fn title(visit: &Visit, event: &HostEvent) -> String {
+    let endpoints = parts::counted(event.endpoints as usize, "endpoint");
+    let vantage = visit.view.tick(event.entry).filter(|_| visit.has_several_vantages());
+    let vantage = vantage.map(|tick| format!(", from {}", tick.vantage)).unwrap_or_default();
+    let title = match (&event.host, event.outcome) {
+        (Some(host), Some(outcome)) => {
+            format!("{host}: {endpoints} now {}{vantage}", outcome.label().to_lowercase())
+        }
+        (Some(host), None) => format!("{host}: a new {} on {endpoints}{vantage}", event.kind),
+        (None, _) => format!("A series break for {endpoints}{vantage}"),
+    };
+    let is_corrected =
+        event.host.is_some() && visit.view.is_corrected(event.entry, event.host.as_deref());
+    if is_corrected { format!("{title} (under a correction)") } else { title }
+}
+
+pub fn summary(event: &HostEvent) -> String {
+    let [from, to] =
+        [&event.from, &event.to].map(|value| text::excerpt(event.kind.in_words(value), 160));
+    format!("{}{from} → {to}", if event.are_alike { "" } else { "For one of them: " })
+}
+
+pub fn list(visit: &Visit, events: &[HostEvent]) -> Markup {
+    html! {
+        @if events.is_empty() { p { "No change has been seen." } }
+        ul.events { @for event in events { li {
+            a href={ "/changes/" (event.id) } { (title(visit, event)) }
+            small.of { (summary(event)) @if let Some(tick) = visit.view.tick(event.entry) { " · " (parts::age(tick.started_at, visit.now)) } }
+        } } }
+    }
+}
+
+pub fn event_page(visit: &Visit) -> Answer {
+    let (id, paging) = (visit.segment(0, "event")?, Paging::of(visit)?);
+    let event = visit.view.event(id)?.ok_or_else(|| Refusal::missing("event"))?;
+    let differences = visit.view.differences(&event, paging.skip(), PAGE_SIZE)?;
+    layout::page(
+        visit,
+        &title(visit, &event),
+        html! {
+            p.crumbs { a href="/changes" { "Changes" } @if let Some(host) = &event.host { " / " a href=(parts::host_path(host)) { (host) } } }
+            h1.url { (title(visit, &event)) }
+            @if let Some(tick) = visit.view.tick(event.entry) { p.lead { "First seen in the tick of " (parts::time(tick.started_at)) "." } }
+            table.rows {
+                thead { tr { th { "Endpoint" } th { "Was" } th { "Became" } th { "Evidence" } } }
+                tbody { @for one in &differences { tr {
+                    td.subject { a href={ "/endpoints/" (one.endpoint_id) } { (text::excerpt(&one.url, 140)) } }
+                    td { (event.kind.in_words(&one.from)) } td { "→ " (event.kind.in_words(&one.to)) }
+                    td.when {
+                        a href=(parts::row_path(one.endpoint_id, one.place)) { "Observation" }
+                        @if !visit.view.corrections_on(one.endpoint_id, event.entry).is_empty() { " " span.tag { "corrected" } }
+                    }
+                } } }
+            }
+            (paging.links(visit, event.endpoints as usize))
+        },
+    )
+}

@@ -1,0 +1,149 @@
+//! The form that runs the doctor on a URL or on a pasted response. Nothing of it is stored.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::http::StatusCode;
+use maud::{Markup, html};
+use tollscope_evidence::{Target, host_of, saved};
+use tollscope_findings::{Case, Tokens, diagnose};
+use tollscope_health::{ProbeClass, Rubric, judge_saved};
+use tollscope_net::Options;
+use tollscope_net::pace::registrable_domain;
+use tollscope_report::doctor::page as report;
+use tollscope_runs::doctor::Doctor;
+use tollscope_runs::{Policy, References, Source};
+
+use super::endpoint::quotes;
+use crate::reply::{Answer, Refusal, Reply};
+use crate::visit::Visit;
+use crate::{layout, parts};
+
+pub const PATH: &str = "/doctor";
+
+const WINDOW: Duration = Duration::from_secs(60);
+const RUNS_IN_A_WINDOW: usize = 6;
+const RUNS_FOR_A_DOMAIN: usize = 2;
+const MAX_ROUTES: usize = 3;
+const MAX_PASTED_RESPONSES: usize = 5;
+
+/// Leave to send requests for a visitor.
+pub struct LiveProbing {
+    options: Options,
+    policy: Policy,
+    references: References,
+    /// When each recent run began, and on which domain. Behind a proxy all visitors have one
+    /// address, so the limits are on what we send, and not on who asks.
+    runs: Mutex<Vec<(Instant, String)>>,
+}
+
+impl LiveProbing {
+    pub fn new(options: Options, mut policy: Policy, references: References) -> Self {
+        policy.allow_unsafe_methods = false;
+        Self { options, policy, references, runs: Mutex::default() }
+    }
+
+    fn admit(&self, target: &Target) -> Result<(), Refusal> {
+        let (mut runs, domain) = (
+            self.runs.lock().unwrap_or_else(PoisonError::into_inner),
+            registrable_domain(host_of(&target.url)),
+        );
+        runs.retain(|(began, _)| began.elapsed() < WINDOW);
+        if runs.len() >= RUNS_IN_A_WINDOW
+            || runs.iter().filter(|(_, of)| of == domain).count() >= RUNS_FOR_A_DOMAIN
+        {
+            let limits =
+                format!("{RUNS_IN_A_WINDOW} URLs a minute, and {RUNS_FOR_A_DOMAIN} of one domain");
+            return Err(Refusal::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                format!("We examine at most {limits}. Try again in a minute."),
+            ));
+        }
+        runs.push((Instant::now(), domain.to_owned()));
+        Ok(())
+    }
+
+    fn examine(&self, url: &str) -> Result<Markup, Refusal> {
+        let target = Target::parse(url)
+            .map_err(|error| Refusal::bad(format!("That is not a URL to examine: {error}.")))?;
+        self.admit(&target)?;
+        let mut doctor = Doctor::new(self.options.clone(), self.policy, self.references.clone());
+        (doctor.max_routes, doctor.runs_readiness) = (MAX_ROUTES, false);
+        let examining = tokio::time::timeout(WINDOW, doctor.examine(&target, Source::Untrusted));
+        let too_slow = |_| {
+            Refusal::new(StatusCode::GATEWAY_TIMEOUT, "The examination took more than a minute.")
+        };
+        Ok(report::body(&tokio::runtime::Handle::current().block_on(examining).map_err(too_slow)?))
+    }
+}
+
+pub fn page(visit: &Visit) -> Answer {
+    with_forms(visit, html! {})
+}
+
+/// A refusal is shown above the form, which keeps what was typed.
+pub fn submit(visit: &Visit) -> Answer {
+    let result = match (visit.text("response"), visit.text("url"), &visit.site.settings.live) {
+        (Some(pasted), ..) => diagnosed(pasted),
+        (None, Some(url), Some(live)) => live.examine(url),
+        (None, Some(_), None) => Err(Refusal::new(
+            StatusCode::FORBIDDEN,
+            "This site does not probe on request. Paste a response in its place.",
+        )),
+        (None, None, _) => Err(Refusal::bad("The form was empty.")),
+    };
+    match result {
+        Ok(result) => with_forms(visit, result),
+        Err(Refusal { status, message, .. }) => Ok(Reply {
+            status,
+            ..with_forms(visit, html! { p.notice role="alert" { (message) } })?
+        }),
+    }
+}
+
+fn diagnosed(pasted: &str) -> Result<Markup, Refusal> {
+    let responses = saved::read(pasted.as_bytes(), None)
+        .map_err(|error| Refusal::bad(format!("That cannot be read: {error}.")))?;
+    Ok(html! {
+        @for saved in responses.iter().take(MAX_PASTED_RESPONSES) {
+            @let observation = judge_saved(saved, ProbeClass::Executed, Rubric::LATEST);
+            @let (grade, diagnosis) = (&observation.grade, diagnose(&Case::new(&observation, &saved.reply), Tokens::built_in()));
+            div.card {
+                p.verdict { (parts::outcome(grade.outcome)) }
+                dl { dt { "Rule" } dd { (parts::rule(grade.rule)) } (quotes(&grade.quotes)) }
+            }
+            h2 { (parts::counted(diagnosis.findings.len(), "finding")) }
+            @for finding in &diagnosis.findings { (report::section(finding, None)) }
+            p { small { (parts::counted(diagnosis.not_checked.len(), "check")) " could not be made on one response. " (tollscope_findings::BLIND_SPOTS) } }
+        }
+        @if responses.len() > MAX_PASTED_RESPONSES { p.notice { "Only the first " (MAX_PASTED_RESPONSES) " responses were examined." } }
+    })
+}
+
+fn with_forms(visit: &Visit, result: Markup) -> Answer {
+    layout::page(
+        visit,
+        "Doctor",
+        html! { div.prose {
+            h1 { "Why is nobody paying?" }
+            p.lead { "The doctor names the fault in a paid endpoint, and its fix. It never pays, and keeps nothing that you give it." }
+            (result)
+            @if visit.site.settings.live.is_some() {
+                h2 { "Examine a URL" }
+                form method="post" action=(PATH) { div.search {
+                    input type="url" name="url" required value=[visit.text("url")] aria-label="The paid route's URL" placeholder="https://api.example.com/weather";
+                    button { "Examine" }
+                } }
+            }
+            h2 { "Examine a response" }
+            form method="post" action=(PATH) {
+                label {
+                    span { "Paste the output of " code { "curl -si -H 'Accept: application/json' URL" } }
+                    textarea name="response" rows="10" required spellcheck="false" { (visit.text("response").unwrap_or_default().replace('\r', "").replace('\t', " ")) }
+                }
+                p { button { "Examine the response" } }
+            }
+            p { small { "On your own machine, " code { "tollscope doctor URL" } " checks more, and can reach a private server." } }
+        } },
+    )
+}

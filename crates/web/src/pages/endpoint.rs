@@ -1,0 +1,149 @@
+//! One endpoint, from each vantage.
+
+use maud::{Markup, html};
+use tollscope_evidence::text;
+use tollscope_index::history::{ChangeKind, History};
+use tollscope_index::view::{Endpoint, Latency};
+use tollscope_payment::Quote;
+
+use super::{observation, vantages};
+use crate::parts::{self, READ_OUTCOMES, counted};
+use crate::reply::{Answer, Refusal};
+use crate::visit::Visit;
+use crate::{chart, layout};
+
+/// How far back a history goes. `tollscope history` has all of it.
+pub const NEWEST_CHANGES: usize = 100;
+const LISTED_SPANS: usize = 12;
+const LISTED_QUOTES: usize = 8;
+
+pub fn page(visit: &Visit) -> Answer {
+    let all = visit.endpoint(0)?;
+    let (first, id) = (all[0], all[0].id);
+    let sections =
+        all.iter().map(|endpoint| from_vantage(visit, endpoint)).collect::<Result<Vec<_>, _>>()?;
+    layout::page(
+        visit,
+        &text::excerpt(&first.url, 100),
+        html! {
+            p.crumbs { a href="/endpoints" { "Endpoints" } " / " a href=(parts::host_path(&first.host)) { (first.host) } }
+            h1.url { (parts::name(first)) }
+            @if vantages::disagree(visit, &all) {
+                p.notice { "The vantages disagree about this endpoint. Each is shown as it saw it, and they are never merged." }
+            }
+            div.columns[all.len() > 1] { @for section in sections { section { (section) } } }
+            @if visit.has_several_vantages() { (chart::legend(&READ_OUTCOMES)) }
+            h2 { "Use this" }
+            dl {
+                dt { "Badge" } dd { a href={ "/endpoints/" (id) "/badge.svg" } { img src={ "/endpoints/" (id) "/badge.svg" } alt="A badge of its last reading" height="20"; } }
+                dt { "API" } dd { a href={ "/api/v1/endpoints/" (id) } { code { "/api/v1/endpoints/" (id) } } }
+            }
+        },
+    )
+}
+
+fn from_vantage(visit: &Visit, endpoint: &Endpoint) -> Result<Markup, Refusal> {
+    let view = &visit.view;
+    let (history, times) = (view.history(endpoint, NEWEST_CHANGES)?, view.latencies(endpoint)?);
+    let findings = view
+        .latest_row(endpoint)?
+        .map(|row| Ok::<_, Refusal>(observation::findings(&row, view.exchanges(&row)?.as_deref())));
+    Ok(html! {
+        @if visit.has_several_vantages() { h2 { "From " (endpoint.vantage) } }
+        (standing(visit, endpoint, &history))
+        (parts::corrections(&history.corrections))
+        @if let Some(findings) = findings { h2 { "Findings" } (findings?) }
+        @if !history.spans.is_empty() { h2 { "Timeline" } (timeline(visit, endpoint, &history)) h2 { "Price and payee" } (terms(endpoint, &history)) }
+        @if !times.is_empty() { h2 { "Latency" } (latency(endpoint, &times)) }
+    })
+}
+
+fn standing(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
+    html! { div.card {
+        p.verdict { (parts::latest(visit, endpoint)) (parts::stale_mark(visit.is_stale(endpoint))) }
+        dl {
+            @if let Some(latest) = &endpoint.latest {
+                dt { "Read" } dd { (parts::age(latest.at, visit.now)) " · " a href=(parts::row_path(endpoint.id, latest.place)) { "See the evidence" } }
+                dt { "Rule" } dd { (parts::rule(latest.reading.rule)) }
+                (quotes(&latest.reading.quotes))
+            }
+            @if let Some(why) = &endpoint.unread {
+                dt { "Last tick" } dd { a href=(parts::row_path(endpoint.id, endpoint.last_row)) { "Not read" } ". " (parts::why_unread(why)) }
+            }
+            @if !visit.view.is_listed(endpoint) { dt { "Listed" } dd { "No longer, so it is not being probed." } }
+            dt { "Rows" } dd { (parts::number(history.readings)) " read, " (parts::number(history.withheld)) " withheld, " (parts::number(history.not_probed)) " not probed" }
+        }
+    } }
+}
+
+pub fn quotes(quotes: &[Quote]) -> Markup {
+    html! {
+        @for quote in quotes.iter().take(LISTED_QUOTES) {
+            dt { "Quote" }
+            dd {
+                strong { (text::excerpt(&quote.price(), 160)) }
+                small.of {
+                    (quote.rail) " " (text::excerpt(quote.scheme.as_deref().unwrap_or_default(), 40))
+                    @if let Some(payee) = quote.pay_to.as_deref().map(|payee| text::excerpt(payee, 120)) {
+                        " to " a href={ "/endpoints?pay_to=" (url::form_urlencoded::byte_serialize(payee.as_bytes()).collect::<String>()) } { code { (payee) } }
+                    }
+                }
+            }
+        }
+        @if quotes.len() > LISTED_QUOTES { dt { "Quote" } dd { "and " (quotes.len() - LISTED_QUOTES) " more, in the API" } }
+    }
+}
+
+fn timeline(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
+    let breaks = history.changes.iter().filter(|change| change.kind == ChangeKind::SeriesBreak);
+    html! {
+        (chart::timeline(&history.spans))
+        @if !visit.has_several_vantages() { (chart::legend(&READ_OUTCOMES)) }
+        table.rows {
+            thead { tr { th { "From" } th { "Outcome" } th { "Price or cause" } th { "Held for" } } }
+            tbody { @for span in history.spans.iter().rev().take(LISTED_SPANS) { tr {
+                td.subject { a href=(parts::row_path(endpoint.id, span.place)) { (parts::time(span.first.at)) } }
+                td { (parts::outcome(span.reading.outcome)) @if !span.corrections.is_empty() { " " span.tag { "corrected" } } }
+                td { (parts::gist(&span.reading)) }
+                td.when { (counted(span.readings as usize, "reading")) }
+            } } }
+        }
+        @if history.spans.len() > LISTED_SPANS { p { small { "These are the last " (LISTED_SPANS) ". The API has more." } } }
+        @for change in breaks {
+            p { small { strong { "Series break" } " at " (parts::time(change.tick.at)) ": " (change.from) " → " (change.to) ". Nothing is compared across it." } }
+        }
+        @for missed in history.missed.iter().rev().take(3) {
+            p { small { "No collector ran for " (counted(missed.ticks as usize, "tick")) " from " (parts::time(missed.from)) "." } }
+        }
+    }
+}
+
+fn terms(endpoint: &Endpoint, history: &History) -> Markup {
+    let changes = history
+        .changes
+        .iter()
+        .rev()
+        .filter(|change| matches!(change.kind, ChangeKind::Price | ChangeKind::Payee));
+    let changes: Vec<_> = changes.take(LISTED_SPANS).collect();
+    html! {
+        @if changes.is_empty() { p { "No change was seen." } }
+        ul.events { @for change in changes { li {
+            @let span = history.spans.iter().find(|span| span.first == change.tick);
+            a href=[span.map(|span| parts::row_path(endpoint.id, span.place))] { "New " (change.kind) }
+            " " small { (parts::time(change.tick.at)) }
+            small.of { (text::excerpt(&change.from, 200)) " → " (text::excerpt(&change.to, 200)) }
+        } } }
+    }
+}
+
+fn latency(endpoint: &Endpoint, times: &[Latency]) -> Markup {
+    let mut micros: Vec<u32> = times.iter().map(|time| time.micros).collect();
+    micros.sort_unstable();
+    html! { figure {
+        (chart::latency(endpoint.id, times))
+        figcaption { small {
+            "Median " (chart::millis(micros[micros.len() / 2])) " and longest " (chart::millis(micros[micros.len() - 1]))
+            " over its last " (counted(times.len(), "answer")) ". A time includes the handshake when the connection was new."
+        } }
+    } }
+}

@@ -1,0 +1,162 @@
+//! One row, the exchange that it rests on, and how to prove it.
+
+use maud::{Markup, html};
+use tollscope_evidence::{Probe, Step, text};
+use tollscope_findings::{Case, Tokens, diagnose};
+use tollscope_health::{ProbeClass, graded_capture};
+use tollscope_index::history::{Exchange, FullRow};
+use tollscope_index::view::WITHHELD;
+use tollscope_report::doctor::page::{prose, section as finding};
+
+use super::endpoint::quotes;
+use crate::reply::{Answer, Refusal, Reply, TEXT};
+use crate::visit::Visit;
+use crate::{chart, layout, parts, wire};
+
+const LISTED_FINDINGS: usize = 20;
+
+pub fn page(visit: &Visit) -> Answer {
+    let (endpoint, row) = visit.row()?;
+    let (exchanges, entry) = (visit.view.exchanges(&row)?, visit.view.archive().entry(row.entry)?);
+    let began = visit.view.tick(row.entry).map_or(visit.now, |tick| tick.started_at);
+    let until = began.checked_add(std::time::Duration::from_millis(1)).unwrap_or(began);
+    layout::page(
+        visit,
+        &format!("{} in {}", text::excerpt(&endpoint.url, 100), row.tick_id),
+        html! {
+            p.crumbs {
+                a href=(parts::host_path(&endpoint.host)) { (endpoint.host) } " / "
+                a href={ "/endpoints/" (endpoint.id) } { "Endpoint" } " / Observation"
+            }
+            h1.url { (parts::name(endpoint)) }
+            (parts::corrections(&row.corrections))
+            div.card {
+                (verdict(&row))
+                dl {
+                    dt { "When" } dd { (parts::time(row.observation.observed_at.unwrap_or(began))) " from " (row.vantage) ", " (parts::age(began, visit.now)) }
+                    @if row.observation.published { (grade(&row)) }
+                }
+            }
+            h2 { "The exchange" }
+            @match &exchanges {
+                None => p { "Its captures were moved out of this archive, on the record. The row and its seal are still here." },
+                Some(all) if all.is_empty() => p { "No request was made." },
+                Some(all) => (exchange_list(visit, &row, all)),
+            }
+            h2 { "Its seal" }
+            dl {
+                dt { "Tick" } dd { (row.tick_id) ", entry " (row.entry) }
+                dt { "Seal" } dd { a href={ "/seals/" (row.entry) } { code { (entry.digest) } } }
+                dt { "Key" } dd { code { (entry.seal.key) } }
+            }
+            p { "With a copy of the archive, this derives the tick's rows again from their captures and compares the bytes:" }
+            (parts::code_block(format!("tollscope verify --archive DIR --from {began} --to {until} --seal {}", entry.digest)))
+        },
+    )
+}
+
+fn verdict(row: &FullRow) -> Markup {
+    let grade = &row.observation.grade;
+    match row.observation.published {
+        true => {
+            html! { p.verdict { (parts::outcome(grade.outcome)) } p { (grade.rule.rule().why) } }
+        }
+        false => {
+            html! { p.verdict { (parts::no_grade("Withheld")) } p { (parts::why_unread(WITHHELD)) } }
+        }
+    }
+}
+
+fn grade(row: &FullRow) -> Markup {
+    let (observation, grade) = (&row.observation, &row.observation.grade);
+    html! {
+        dt { "Rule" }
+        dd { (parts::rule(grade.rule)) small.of { (grade.confidence) " confidence, rubric " (grade.rubric_version) ", revision " (grade.revision) } }
+        (quotes(&grade.quotes))
+        @for evidence in &grade.evidence {
+            dt { "Evidence" } dd { (evidence.place) " " (evidence.name.as_deref().unwrap_or_default()) " " code { (wire::up_to_a_cookie(&evidence.text)) } }
+        }
+        @for code in &grade.sub_codes { dt { "Note" } dd { code { (code) } " " (prose(code.meaning())) } }
+        @if observation.probe_class == ProbeClass::ChallengeOnly && grade.status.is_some() {
+            dt { "Request" } dd { "A knock with an empty body, which tests the paywall alone." }
+        }
+    }
+}
+
+/// The row's own requests, without the checks of our connection.
+fn probe(exchanges: &[Exchange]) -> Option<Probe> {
+    Probe::new(
+        exchanges
+            .iter()
+            .map(|exchange| exchange.capture.clone())
+            .filter(|capture| capture.step != Step::Reference)
+            .collect(),
+    )
+}
+
+fn exchange_list(visit: &Visit, row: &FullRow, exchanges: &[Exchange]) -> Markup {
+    let (grade, probe) = (&row.observation.grade, probe(exchanges));
+    let graded = probe
+        .as_ref()
+        .map(|probe| graded_capture(probe, grade.rubric_version))
+        .filter(|_| row.observation.published);
+    let frame = visit
+        .parsed::<usize>("frame")
+        .ok()
+        .flatten()
+        .map(|frame| format!("?frame={frame}"))
+        .unwrap_or_default();
+    html! {
+        p { small { "What the rule read is " mark { "marked" } ". Bodies are decoded, and the values of cookies are not shown." } }
+        @for Exchange { number, capture, sent, received, .. } in exchanges {
+            @let is_graded = graded == Some(capture);
+            details.exchange open[is_graded || exchanges.len() == 1] {
+                summary { strong { (capture.step) } " " (text::excerpt(capture.request.url.as_str(), 100)) " " small { (chart::millis(capture.timings.total_us.try_into().unwrap_or(u32::MAX))) } }
+                @if !sent.is_empty() { h3 { "Sent" } (parts::code_block(wire::request(sent))) }
+                h3 { "Received" }
+                (parts::code_block(wire::reply(&capture.reply, if is_graded { &grade.evidence } else { &[] })))
+                @if !received.is_empty() {
+                    p { a href={ "/observations/" (row.entry) "/" (row.endpoint_id) "/captures/" (number) (frame) } { "Raw capture" } " " small { (parts::counted(received.len(), "byte")) } }
+                }
+            }
+        }
+    }
+}
+
+/// They are derived now from the stored answer, and are no part of the grade.
+pub fn findings(row: &FullRow, exchanges: Option<&[Exchange]>) -> Markup {
+    let probe = exchanges.and_then(probe).filter(|probe| probe.last().step != Step::Robots);
+    let found = probe.as_ref().map(|probe| {
+        diagnose(&Case::of_probe(&row.observation, probe), Tokens::built_in()).findings
+    });
+    html! {
+        @match found.filter(|_| row.observation.grade.status.is_some()) {
+            None => p { "There is no stored answer to examine." },
+            Some(found) if found.is_empty() => p { "None in its last answer. " a href="/doctor" { "The doctor" } " checks more than one answer can show." },
+            Some(found) => @for one in found.iter().take(LISTED_FINDINGS) { (finding(one, None)) },
+        }
+    }
+}
+
+/// Always as plain text, whatever the server called it.
+pub fn raw_capture(visit: &Visit) -> Answer {
+    let ((_, row), number) = (visit.row()?, visit.segment::<u64>(2, "capture")?);
+    let exchange = visit
+        .view
+        .exchanges(&row)?
+        .into_iter()
+        .flatten()
+        .find(|exchange| exchange.number == number);
+    Reply::ok(
+        TEXT,
+        wire::without_cookies(&exchange.ok_or_else(|| Refusal::missing("capture"))?.received),
+    )
+}
+
+pub fn raw_seal(visit: &Visit) -> Answer {
+    let entry = Some(visit.segment(0, "seal")?).filter(|entry| *entry < visit.view.entries());
+    Reply::ok(
+        TEXT,
+        visit.view.archive().entry(entry.ok_or_else(|| Refusal::missing("seal"))?)?.seal_bytes()?,
+    )
+}

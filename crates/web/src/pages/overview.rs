@@ -1,0 +1,148 @@
+//! The front page: one vantage's last tick, and the ticks before it.
+
+use maud::{Markup, html};
+use tollscope_health::Outcome;
+use tollscope_index::view::{Spread, TickSummary, WITHHELD};
+
+use super::{changes, search};
+use crate::parts::{self, READ_OUTCOMES, number, share};
+use crate::reply::{Answer, Refusal};
+use crate::visit::Visit;
+use crate::{chart, layout};
+
+const CHARTED_TICKS: usize = 48;
+const TABLED_TICKS: usize = 12;
+const RECENT_EVENTS: usize = 6;
+
+const TITLE: &str = "Which paid endpoints are quoting a price?";
+
+pub fn page(visit: &Visit) -> Answer {
+    let view = &visit.view;
+    let last = match visit.text("vantage") {
+        Some(name) => Some(view.last_tick(name).ok_or_else(|| Refusal::missing("vantage"))?),
+        None => view.last_ticks().next(),
+    };
+    let Some(last) = last else {
+        return layout::page(
+            visit,
+            "Overview",
+            html! { h1 { (TITLE) } p { "No tick has been sealed yet." } },
+        );
+    };
+    let own = view.ticks().iter().rev().filter(|tick| tick.vantage == last.vantage);
+    let mut ticks: Vec<&TickSummary> = own.take(CHARTED_TICKS).collect();
+    ticks.reverse();
+    let events = view.events(None, None, None, u64::MAX, RECENT_EVENTS)?;
+    layout::page(
+        visit,
+        "Overview",
+        html! {
+            h1 { (TITLE) }
+            (freshness(visit, last))
+            @if ticks.iter().any(|tick| view.is_corrected(tick.entry, None)) {
+                p.notice { "Some rows of these ticks were " a href="/method#corrections" { "corrected" } " later. The figures count them as they were sealed." }
+            }
+            (search::quick_form())
+            @if visit.has_several_vantages() {
+                nav.tabs aria-label="Vantages" { @for tick in view.last_ticks() {
+                    a href=(visit.link_with("vantage", &tick.vantage)) aria-current=[(tick.vantage == last.vantage).then_some("true")] { "From " (tick.vantage) }
+                } }
+            }
+            div.columns {
+                section { h2 { "The last tick" } (denominators(last)) }
+                section { h2 { "Over time" } (chart::ticks(&ticks)) (chart::legend(Outcome::ALL)) (figures(visit, &ticks)) }
+            }
+            div.columns {
+                section { h2 { "Recent changes" } (changes::list(visit, &events)) p { a href="/changes" { "All changes →" } } }
+                section { h2 { "What was not read, and why" } (unread(last)) }
+            }
+        },
+    )
+}
+
+fn freshness(visit: &Visit, last: &TickSummary) -> Markup {
+    let is_stale = visit.view.is_stale(&last.vantage, last.started_at, visit.now);
+    html! {
+        p.lead {
+            "The last tick from " (last.vantage) " was sealed " (parts::age(last.sealed_at, visit.now))
+            (parts::stale_mark(is_stale)) ", under rubric " (last.rubric_version) ". "
+            a href={ "/seals/" (last.entry) } { "Its seal" }
+        }
+        @if is_stale { p.notice { "These figures are stale: a newer tick was due. They say nothing of how things stand now." } }
+    }
+}
+
+fn count(tick: &TickSummary, outcome: Outcome) -> u64 {
+    tick.endpoints.outcomes.get(&outcome).copied().unwrap_or(0)
+}
+
+fn read(tick: &TickSummary) -> u64 {
+    READ_OUTCOMES.iter().map(|outcome| count(tick, *outcome)).sum()
+}
+
+fn denominators(tick: &TickSummary) -> Markup {
+    let of = |spread: &Spread, outcome: Outcome| {
+        share(spread.outcomes.get(&outcome).copied().unwrap_or(0), spread.read)
+    };
+    html! {
+        table.figures {
+            thead { tr { th { "Outcome" } th { "Endpoints" } th { "Hosts" } th { "Domains" } } }
+            tbody {
+                @for outcome in READ_OUTCOMES { tr {
+                    th scope="row" { a.plain href={ "/endpoints?tick=last&outcome=" (outcome) "&vantage=" (tick.vantage) } { (parts::outcome(outcome)) } }
+                    td { (share(count(tick, outcome), read(tick))) } td { (of(&tick.hosts, outcome)) } td { (of(&tick.domains, outcome)) }
+                } }
+                tr.total {
+                    th scope="row" { "Read, of those listed" }
+                    td { (share(read(tick), tick.endpoints.rows)) }
+                    @for spread in [&tick.hosts, &tick.domains] { td { (share(spread.read, spread.listed)) } }
+                }
+            }
+        }
+        p { small { "One seller can list thousands of endpoints, so read all three. A host or a domain counts under each outcome that any of its endpoints had." } }
+    }
+}
+
+fn unread(tick: &TickSummary) -> Markup {
+    let tally = &tick.endpoints;
+    let mut reasons: Vec<(&str, u64)> =
+        tally.not_probed.iter().map(|(reason, rows)| (reason.as_str(), *rows)).collect();
+    reasons.extend((tally.withheld > 0).then_some((WITHHELD, tally.withheld)));
+    reasons.sort_by_key(|(_, rows)| std::cmp::Reverse(*rows));
+    html! {
+        @if reasons.is_empty() { p { "Every listed endpoint was read." } } @else {
+            table.figures { tbody { @for (reason, rows) in reasons { tr {
+                th scope="row" { code { (reason) } small.of { (parts::why_unread(reason)) } } td { (share(rows, tally.rows)) }
+            } } } }
+            p { small { "These are facts about us. None counts for or against an operator." } }
+        }
+    }
+}
+
+fn figures(visit: &Visit, ticks: &[&TickSummary]) -> Markup {
+    let (vantage, since) = (&ticks[0].vantage, ticks[0].entry);
+    let missed: u64 = visit
+        .view
+        .gaps()
+        .iter()
+        .filter(|(entry, gap)| gap.vantage == *vantage && *entry > since)
+        .map(|(_, gap)| gap.ticks)
+        .sum();
+    html! {
+        @if missed > 0 { p { small { "Not drawn: " (parts::counted(missed as usize, "tick")) " when no collector ran." } } }
+        @if let Some(pair) = ticks.windows(2).rfind(|pair| pair[0].rubric_version != pair[1].rubric_version) {
+            p { small { "A series break: rubric " (pair[1].rubric_version) " began at " (parts::time(pair[1].started_at)) ". Do not compare across it." } }
+        }
+        details {
+            summary { "The last ticks in figures" }
+            table.figures {
+                thead { tr { th { "Tick" } th { "Quoted, of those read" } th { "Listed" } } }
+                tbody { @for tick in ticks.iter().rev().take(TABLED_TICKS) { tr {
+                    th scope="row" { (parts::time(tick.started_at)) }
+                    td { (share(count(tick, Outcome::Quoted), read(tick))) } td { (number(tick.endpoints.rows)) }
+                } } }
+            }
+            p { a href="/api/v1/ticks" { "Every tick, as JSON" } }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Pieces that several pages share.
+
+use maud::{Markup, html};
+use tollscope_archive::CorrectionNote;
+use tollscope_evidence::{EndpointId, Timestamp, text};
+use tollscope_health::{Outcome, RuleId, SubCode};
+use tollscope_index::history::Reading;
+use tollscope_index::view::{Endpoint, RowPlace, WITHHELD};
+use tollscope_payment::Quote;
+
+use super::reply::Refusal;
+use super::visit::Visit;
+
+pub const PAGE_SIZE: usize = 50;
+
+/// The outcomes that a reading can have.
+pub const READ_OUTCOMES: [Outcome; 4] =
+    [Outcome::Quoted, Outcome::AnsweredNoQuote, Outcome::BlockedOrChallenged, Outcome::Unreachable];
+
+/// A shape for each, so that colour is never the only sign.
+pub fn outcome(outcome: Outcome) -> Markup {
+    let shape = match outcome {
+        Outcome::Quoted => "●",
+        Outcome::AnsweredNoQuote => "▲",
+        Outcome::BlockedOrChallenged => "■",
+        Outcome::Unreachable => "◆",
+        Outcome::NotProbed => "○",
+    };
+    html! { span class={ "outcome " (outcome.as_str()) } { span aria-hidden="true" { (shape) " " } (outcome.label()) } }
+}
+
+pub fn no_grade(words: &str) -> Markup {
+    html! { span.outcome.not_probed { span aria-hidden="true" { "○ " } (words) } }
+}
+
+pub fn rule(id: RuleId) -> Markup {
+    html! { a href={ "/method/health#" (id) } { (id) } ": " (id.rule().title) }
+}
+
+/// What a sub-code or `withheld` means.
+pub fn why_unread(code: &str) -> &'static str {
+    match SubCode::all().find(|known| known.id() == code) {
+        Some(known) => known.meaning(),
+        None if code == WITHHELD => {
+            "The answer may be about our own request, so it is no grade of the operator."
+        }
+        None => "",
+    }
+}
+
+pub fn number(count: u64) -> String {
+    let digits = count.to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", number(count as u64), if count == 1 { "" } else { "s" })
+}
+
+/// A share never stands without its denominator, and never rounds to none or to all.
+pub fn share(part: u64, whole: u64) -> Markup {
+    let percent = match (part, (200 * part + whole).checked_div(2 * whole)) {
+        (_, None) => None,
+        (1.., Some(0)) => Some("<1%".to_owned()),
+        (_, Some(100)) if part < whole => Some(">99%".to_owned()),
+        (_, Some(percent)) => Some(format!("{percent}%")),
+    };
+    html! { strong { (number(part)) } " " small.of { "of " (number(whole)) @if let Some(percent) = percent { " " span.dot { "· " } span.percent { (percent) } } } }
+}
+
+pub fn time(at: Timestamp) -> Markup {
+    html! { time datetime=(format!("{at:.0}")) { (at.strftime("%Y-%m-%d %H:%M").to_string()) " UTC" } }
+}
+
+pub fn age(at: Timestamp, now: Timestamp) -> Markup {
+    html! { time datetime=(format!("{at:.0}")) title=(format!("{at:.0}")) { (tollscope_report::history::age(at, now)) } }
+}
+
+pub fn stale_mark(is_stale: bool) -> Markup {
+    html! { @if is_stale { " " span.tag { "stale" } } }
+}
+
+pub fn host_path(host: &str) -> String {
+    format!("/hosts/{}", url::form_urlencoded::byte_serialize(host.as_bytes()).collect::<String>())
+}
+
+/// The frame spares the server a search, and the link works without it.
+pub fn row_path(id: EndpointId, place: RowPlace) -> String {
+    format!("/observations/{}/{id}?frame={}", place.entry, place.frame)
+}
+
+pub fn prices(quotes: &[Quote]) -> String {
+    let first = quotes.first().map(|quote| text::excerpt(&quote.price(), 70)).unwrap_or_default();
+    if quotes.len() > 1 { format!("{first}, and {} more", quotes.len() - 1) } else { first }
+}
+
+/// The price, or else what was seen.
+pub fn gist(reading: &Reading) -> String {
+    if reading.outcome == Outcome::Quoted {
+        prices(&reading.quotes)
+    } else {
+        reading.rule.rule().title.to_owned()
+    }
+}
+
+pub fn name(endpoint: &Endpoint) -> Markup {
+    html! {
+        @if let Some(method) = endpoint.method { span.method { (method) } " " }
+        (text::excerpt(endpoint.url.strip_prefix("https://").unwrap_or(&endpoint.url), 140))
+        @if let Some(tool) = &endpoint.mcp_tool { " " span.method { "tool " (tool) } }
+    }
+}
+
+/// An endpoint's last reading, as a link to its evidence.
+pub fn latest(visit: &Visit, endpoint: &Endpoint) -> Markup {
+    html! {
+        @match &endpoint.latest {
+            Some(latest) => {
+                a.plain href=(row_path(endpoint.id, latest.place)) { (outcome(latest.reading.outcome)) }
+                @if !visit.view.corrections_on(endpoint.id, latest.place.entry).is_empty() { " " span.tag { "corrected" } }
+            }
+            None => (no_grade("No reading")),
+        }
+    }
+}
+
+pub fn endpoint_table(visit: &Visit, endpoints: &[&Endpoint]) -> Markup {
+    html! {
+        table.rows {
+            thead { tr { th { "Endpoint" } th { "Last reading" } th { "Price or cause" } th { "Read" } } }
+            tbody { @for endpoint in endpoints { tr {
+                td.subject { a href={ "/endpoints/" (endpoint.id) } { (name(endpoint)) } }
+                td { (latest(visit, endpoint)) }
+                td { (endpoint.reading().map_or_else(|| endpoint.unread.as_deref().unwrap_or_default().to_owned(), gist)) }
+                td.when {
+                    @if let Some(latest) = &endpoint.latest { (age(latest.at, visit.now)) (stale_mark(visit.is_stale(endpoint))) }
+                    @if visit.has_several_vantages() { " from " (endpoint.vantage) }
+                    @if !visit.view.is_listed(endpoint) { " " span.tag { "unlisted" } }
+                }
+            } } }
+        }
+    }
+}
+
+/// One page of a long list.
+pub struct Paging {
+    number: usize,
+}
+
+impl Paging {
+    pub fn of(visit: &Visit) -> Result<Self, Refusal> {
+        Ok(Self {
+            number: visit
+                .parsed::<std::num::NonZeroU32>("page")?
+                .map_or(1, |page| page.get() as usize),
+        })
+    }
+
+    pub fn skip(&self) -> usize {
+        (self.number - 1).saturating_mul(PAGE_SIZE)
+    }
+
+    pub fn slice<'a, T>(&self, all: &'a [T]) -> &'a [T] {
+        let rest = all.get(self.skip()..).unwrap_or_default();
+        &rest[..rest.len().min(PAGE_SIZE)]
+    }
+
+    pub fn links(&self, visit: &Visit, total: usize) -> Markup {
+        let pages = total.div_ceil(PAGE_SIZE);
+        html! { @if pages > 1 || self.number > 1 { nav.pager aria-label="Pages" {
+            @if self.number > 1 { a rel="prev" href=(visit.link_with("page", (self.number - 1).min(pages.max(1)))) { "← Previous" } }
+            span { "Page " (number(self.number as u64)) " of " (number(pages as u64)) }
+            @if self.number < pages { a rel="next" href=(visit.link_with("page", self.number + 1)) { "Next →" } }
+        } } }
+    }
+}
+
+pub fn corrections(notes: &[CorrectionNote]) -> Markup {
+    html! { @for note in notes {
+        p.notice {
+            strong { "Correction" } " ("
+            a href={ "/seals/" (note.entry) } { "entry " (note.entry) }
+            @if let Some(from) = note.period.from { ", from " (time(from)) }
+            @if let Some(to) = note.period.to { ", before " (time(to)) }
+            "): " (note.reason)
+        }
+    } }
+}
+
+/// A block that may scroll, so a keyboard must be able to reach it.
+pub fn code_block(content: impl maud::Render) -> Markup {
+    html! { pre tabindex="0" { (content) } }
+}

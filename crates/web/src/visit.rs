@@ -1,0 +1,126 @@
+//! One request: its parameters, and the view that it is answered from.
+
+use std::fmt::Display;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use tollscope_evidence::{Timestamp, text};
+use tollscope_index::history::FullRow;
+use tollscope_index::view::{Endpoint, RowPlace, View};
+
+use super::Site;
+use super::reply::Refusal;
+
+pub struct Visit {
+    pub site: Arc<Site>,
+    pub view: Arc<View>,
+    pub now: Timestamp,
+    pub path: String,
+    /// The values of the route's placeholders, in order.
+    pub segments: Vec<String>,
+    /// The query, or a posted form.
+    pub parameters: Vec<(String, String)>,
+}
+
+impl Visit {
+    pub fn is_api(&self) -> bool {
+        self.path.starts_with("/api/")
+    }
+
+    /// A form sends its empty fields too, and they mean nothing.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.parameters.iter().find(|(held, _)| held == name)?;
+        Some(value.trim()).filter(|value| !value.is_empty() || self.is_api())
+    }
+
+    pub fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Refusal> {
+        let refuse = |error: T::Err| Refusal::bad(text::excerpt(&format!("{name}: {error}"), 300));
+        self.text(name).map(|value| value.parse().map_err(refuse)).transpose()
+    }
+
+    /// A misspelt filter would otherwise give everything, and look like an answer.
+    pub fn allow_only(&self, known: &[&str]) -> Result<(), Refusal> {
+        for (index, (name, _)) in self.parameters.iter().enumerate() {
+            let shown = text::excerpt(name, 40);
+            if !known.contains(&name.as_str()) {
+                return Err(Refusal::bad(format!(
+                    "{shown:?} is no parameter here; there are: {}",
+                    known.join(", ")
+                )));
+            }
+            if self.parameters[..index].iter().any(|(earlier, _)| earlier == name) {
+                return Err(Refusal::bad(format!("{shown} is given twice")));
+            }
+        }
+        Ok(())
+    }
+
+    /// This page with one parameter changed.
+    pub fn link_with(&self, name: &str, value: impl Display) -> String {
+        let kept = self.parameters.iter().filter(|(held, value)| held != name && !value.is_empty());
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        format!(
+            "{}?{}",
+            self.path,
+            query.extend_pairs(kept).append_pair(name, &value.to_string()).finish()
+        )
+    }
+
+    pub fn segment<T: FromStr>(&self, index: usize, what: &str) -> Result<T, Refusal> {
+        self.segments[index].parse().map_err(|_| Refusal::missing(what))
+    }
+
+    /// The endpoint whose id is this segment, from each vantage. There is at least one.
+    pub fn endpoint(&self, index: usize) -> Result<Vec<&Endpoint>, Refusal> {
+        let found: Vec<_> = self.view.with_id(self.segment(index, "endpoint")?).collect();
+        if found.is_empty() { Err(Refusal::missing("endpoint")) } else { Ok(found) }
+    }
+
+    /// The endpoints of the host that is the first segment. There is at least one.
+    pub fn host(&self) -> Result<&[Endpoint], Refusal> {
+        let found = self.view.on_host(self.segments[0].to_lowercase().trim_end_matches('.'));
+        if found.is_empty() { Err(Refusal::missing("host")) } else { Ok(found) }
+    }
+
+    /// Whether its last reading was declared wrong.
+    pub fn is_corrected(&self, endpoint: &Endpoint) -> bool {
+        let entry = endpoint.latest.as_ref().map(|latest| latest.place.entry);
+        entry.is_some_and(|entry| !self.view.corrections_on(endpoint.id, entry).is_empty())
+    }
+
+    /// The `host` parameter, as hosts are stored.
+    pub fn named_host(&self) -> Option<String> {
+        self.text("host").map(|host| host.trim_end_matches('.').to_lowercase())
+    }
+
+    /// The row that the first two segments name: an entry and an endpoint.
+    pub fn row(&self) -> Result<(&Endpoint, FullRow), Refusal> {
+        let frame = self.parsed("frame")?;
+        let missing = || Refusal::missing("observation");
+        let tick = self.view.tick(self.segment(0, "observation")?).ok_or_else(missing)?;
+        let endpoint = self
+            .endpoint(1)?
+            .into_iter()
+            .find(|one| *one.vantage == tick.vantage)
+            .ok_or_else(missing)?;
+        let known = endpoint.latest.iter().map(|latest| latest.place).chain([endpoint.last_row]);
+        let known =
+            known.into_iter().find(|place| place.entry == tick.entry).map(|place| place.frame);
+        let place = RowPlace {
+            entry: tick.entry,
+            frame: known.or(frame).unwrap_or(endpoint.last_row.frame),
+        };
+        Ok((endpoint, self.view.row(endpoint, place)?.ok_or_else(missing)?))
+    }
+
+    pub fn is_stale(&self, endpoint: &Endpoint) -> bool {
+        endpoint
+            .latest
+            .as_ref()
+            .is_some_and(|latest| self.view.is_stale(&endpoint.vantage, latest.at, self.now))
+    }
+
+    pub fn has_several_vantages(&self) -> bool {
+        self.view.last_ticks().len() > 1
+    }
+}
