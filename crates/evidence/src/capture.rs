@@ -1,4 +1,4 @@
-//! One request with what came of it, and the run of them that makes a probe.
+//! A capture is one request and its result. A probe is every capture for one target.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -63,7 +63,7 @@ impl Step {
     }
 }
 
-/// What came of a request.
+/// The result of a request.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reply {
     /// At least a status line arrived.
@@ -167,7 +167,7 @@ pub struct Capture {
     pub route: Route,
     /// How long it took.
     pub timings: Timings,
-    /// What came of it.
+    /// The response, or why there is none.
     pub reply: Reply,
 }
 
@@ -185,13 +185,13 @@ impl Capture {
         Self::new(step, request, Reply::Skipped(skip), at)
     }
 
-    /// The same, reached by this many redirects.
+    /// Sets the number of redirects that led to this request.
     #[doc(hidden)]
     pub fn at_hop(self, hop: u8) -> Self {
         Self { hop, ..self }
     }
 
-    /// The same, with the way that it went and how long that took.
+    /// Sets the route and the timings.
     #[doc(hidden)]
     pub fn traced(self, route: Route, timings: Timings) -> Self {
         Self { route, timings, ..self }
@@ -247,7 +247,7 @@ impl Probe {
         &self.0
     }
 
-    /// The captures, to keep.
+    /// Consumes the probe and returns its captures.
     #[doc(hidden)]
     pub fn into_captures(self) -> Vec<Capture> {
         self.0

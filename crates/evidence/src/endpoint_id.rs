@@ -27,7 +27,7 @@ impl EndpointId {
     }
 }
 
-/// A URL in the one spelling that all its equal spellings share.
+/// The normalised form of a URL.
 ///
 /// Beyond what parsing does, the host loses a final dot, an empty query goes, escapes get one
 /// form, and a path segment that is a placeholder (`:id`, `*`, `{id}`, `[id]`) becomes `{}`.

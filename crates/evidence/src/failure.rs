@@ -83,7 +83,7 @@ pub struct Failure {
     pub phase: Phase,
     /// How it failed.
     pub cause: Cause,
-    /// The particulars, such as the address tried or the TLS library's own words.
+    /// Details, such as the address tried or the TLS library's own words.
     pub detail: String,
     /// Bytes that arrived and were not a response.
     #[serde(skip)]
@@ -91,7 +91,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// The same, after these bytes had arrived.
+    /// Sets the bytes that arrived before the failure.
     #[doc(hidden)]
     pub fn after(self, received: Vec<u8>) -> Self {
         Self { received, ..self }
@@ -154,14 +154,14 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Skip {
-    /// Why.
+    /// Why the request was not made.
     pub reason: SkipReason,
-    /// The particulars, such as the address that was refused.
+    /// Details, such as the address that was refused.
     pub detail: String,
 }
 
 impl Skip {
-    /// A skip with its particulars.
+    /// A skip with a reason and details.
     #[doc(hidden)]
     pub fn new(reason: SkipReason, detail: impl Into<String>) -> Self {
         Self { reason, detail: detail.into() }

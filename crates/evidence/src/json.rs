@@ -1,4 +1,4 @@
-//! A lazy view of JSON that somebody else wrote.
+//! A lazy view of untrusted JSON.
 //!
 //! `serde_json::Value` turns integers past 64 bits into floats and rejects a whole document
 //! for one lone surrogate or `1e999`, all of which a JavaScript client reads. This view keeps

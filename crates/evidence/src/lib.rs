@@ -1,7 +1,7 @@
-//! What a probe saw, as plain data: requests, responses, failures and our own refusals.
+//! What a probe saw, as plain data: requests, responses, failures and skipped requests.
 //!
 //! This crate knows no rubric and does no I/O. Live exchanges and saved responses both end
-//! as a [`Reply`], so every judge above it reads one type.
+//! as a [`Reply`], so every rubric reads one type.
 
 mod capture;
 mod charset;

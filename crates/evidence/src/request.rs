@@ -68,7 +68,7 @@ impl Request {
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
         let name: String = name.chars().filter(|c| c.is_ascii_graphic() && *c != ':').collect();
         let value: String = value.chars().filter(|c| !c.is_control()).collect();
-        self.headers.retain(|(held, _)| !held.eq_ignore_ascii_case(&name));
+        self.headers.retain(|(key, _)| !key.eq_ignore_ascii_case(&name));
         self.headers.push((name, value));
         self
     }
@@ -80,17 +80,17 @@ impl Request {
         self.with_header("Content-Type", "application/json")
     }
 
-    /// The same request without its body, as after a redirect that turns it into a GET.
+    /// Removes the body and its content type, for a redirect that turns the request into a GET.
     #[doc(hidden)]
     pub fn without_body(mut self) -> Self {
         self.body = None;
         self.without_header("Content-Type")
     }
 
-    /// The same request without one header.
+    /// Removes a header.
     #[doc(hidden)]
     pub fn without_header(mut self, name: &str) -> Self {
-        self.headers.retain(|(held, _)| !held.eq_ignore_ascii_case(name));
+        self.headers.retain(|(key, _)| !key.eq_ignore_ascii_case(name));
         self
     }
 
@@ -101,7 +101,7 @@ impl Request {
 
     /// The value of one header.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers().find(|(held, _)| held.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        self.headers().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
     }
 
     /// The body, if there is one.
@@ -109,7 +109,7 @@ impl Request {
         self.body.as_deref()
     }
 
-    /// The request that [`Self::to_wire`] turned into these very bytes, if there is one.
+    /// The inverse of [`Self::to_wire`]. `None` unless it would write exactly these bytes.
     #[doc(hidden)]
     pub fn from_wire(method: Method, url: Url, wire: &[u8]) -> Option<Self> {
         let (head, body) = std::str::from_utf8(wire).ok()?.split_once("\r\n\r\n")?;

@@ -32,7 +32,7 @@ impl Target {
         Self { url, listed_url: None, method: None, example: None, mcp_tool: None, live_from: None }
     }
 
-    /// The same from text. See [`parse_url`].
+    /// Parses a URL with [`parse_url`], and makes a target of it.
     pub fn parse(url: &str) -> Result<Self, UrlError> {
         parse_url(url).map(Self::new)
     }
@@ -53,7 +53,7 @@ impl Target {
         self.method.is_none() && self.example.is_none() && self.mcp_tool.is_none()
     }
 
-    /// Whether it takes a body and we hold no example, so that only a knock can be sent.
+    /// Whether it takes a body and we hold no example, so that only an empty `{}` can be sent.
     #[doc(hidden)]
     pub fn lacks_example(&self) -> bool {
         self.example.is_none()

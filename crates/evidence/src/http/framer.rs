@@ -14,7 +14,7 @@ pub enum Progress {
     Complete,
     /// A size limit is reached, and more bytes would not be read.
     Full,
-    /// The bytes break HTTP's framing, and more would not mend it.
+    /// The bytes break HTTP's framing, and more bytes would not fix it.
     Broken,
 }
 
@@ -38,7 +38,7 @@ pub struct Framer {
     state: State,
     /// Bytes before this offset are consumed.
     at: usize,
-    /// No line ends between `at` and this offset, so a dripping line is scanned once.
+    /// No line ends between `at` and this offset, so a line that arrives slowly is scanned once.
     scanned: usize,
     /// Bytes from this offset on are past the size limit.
     limit: usize,
@@ -63,12 +63,12 @@ impl Framer {
         }
     }
 
-    /// The same with another limit on the body.
+    /// Sets the size limit of the body.
     pub fn keeping(self, max_body_bytes: usize) -> Self {
         Self { max_body_bytes, ..self }
     }
 
-    /// Reads on in `wire`, which holds every byte received so far.
+    /// Continues parsing `wire`, which holds every byte received so far.
     pub fn advance(&mut self, wire: &[u8]) -> Progress {
         loop {
             if let State::Ended(progress) = self.state {
@@ -213,8 +213,8 @@ impl Framer {
         Some(line.trim_ascii())
     }
 
-    fn take_body(&mut self, wire: &[u8], most: usize) -> Option<usize> {
-        let count = most.min(wire.len() - self.at);
+    fn take_body(&mut self, wire: &[u8], max_bytes: usize) -> Option<usize> {
+        let count = max_bytes.min(wire.len() - self.at);
         self.body.extend_from_slice(&wire[self.at..self.at + count]);
         self.at += count;
         (count > 0).then_some(count)
