@@ -33,30 +33,15 @@
 //!
 //! Depend on it with `default-features = false` to leave out the command line.
 //!
-//! What these pages show keeps working in later releases. The `tollscope-*` crates behind them are
-//! the binary's parts, and may change in any release.
+//! What these pages show keeps working in later releases. `tollscope-core` is the part of them that
+//! needs no network. The other `tollscope-*` crates are internal, and may change in any release.
 
-pub use tollscope_evidence::Target;
-pub use tollscope_findings::pins::Pins;
-pub use tollscope_health::{Observation, Outcome, Rubric};
-pub use tollscope_payment::Quote;
+#[doc(inline)]
+pub use tollscope_core::{
+    Observation, Outcome, Pins, Quote, Rubric, Target, discovery, evidence, health, payment, pins,
+};
 pub use tollscope_runs::doctor::Doctor;
 pub use tollscope_runs::{Checked, Checker, Discovered, Discoverer, Source};
-
-/// What happened on the wire, before any rubric reads it.
-pub mod evidence {
-    pub use tollscope_evidence::http::{Head, Header};
-    pub use tollscope_evidence::{
-        Capture, Cause, EndpointId, EndpointIdError, Failure, Method, Phase, Probe, Reply, Request,
-        Response, Route, Skip, SkipReason, Step, Timestamp, Timings, TlsSession, UnknownName, Url,
-        UrlError, parse_url,
-    };
-
-    /// Saved `curl -i` output and HAR files.
-    pub mod saved {
-        pub use tollscope_evidence::saved::{Saved, SavedError, read};
-    }
-}
 
 /// How requests are sent, and which may be.
 pub mod net {
@@ -64,67 +49,16 @@ pub mod net {
     pub use tollscope_runs::{Policy, References};
 }
 
-/// The payment challenges in a response, read with no rubric.
-pub mod payment {
-    pub use tollscope_payment::{Attempt, Carrier, Fault, MppReading, Rail, read_challenges};
-}
-
-/// Is it quoting a price?
-pub mod health {
-    pub use tollscope_health::{
-        Confidence, Evidence, Grade, ParseAttempt, Place, ProbeClass, Rule, RuleId, RuleKind,
-        Scope, SubCode, UnknownVersion, Vendor, judge_saved,
-    };
-}
-
-/// Is it the quote that the user knew?
-pub mod pins {
-    pub use tollscope_findings::FileError;
-    pub use tollscope_findings::pins::{Reason, Refusal, Verdict};
-}
-
 /// Why can nobody pay?
 pub mod doctor {
-    pub use tollscope_findings::{
-        Case, Conclusion, Definition, Diagnosis, Excerpt, FailOn, Finding, FindingId, Gate,
-        NotChecked, Party, Payer, Review, Severity, Tokens, Verdict, diagnose, review,
-    };
+    pub use tollscope_core::doctor::*;
     pub use tollscope_runs::doctor::{Located, Report, RouteReport, SkippedRoute};
-}
-
-/// Can it be found without a registry?
-pub mod discovery {
-    pub use tollscope_discovery::resolution::{Problem, Report, Verdict, Via};
-    pub use tollscope_discovery::suggest::{Inference, Suggestion};
-    pub use tollscope_discovery::{Host, HostError, Site};
-
-    /// The `_x402` TXT record.
-    pub mod txt {
-        pub use tollscope_discovery::txt::{Diagnosis, Fault, FaultId, Record, Verdict, diagnose};
-    }
-
-    /// The `/.well-known/x402` manifest.
-    pub mod manifest {
-        pub use tollscope_discovery::manifest::{
-            Contents, Dropped, Facilitator, Kind, Lint, NotJson, PaymentKind, Place, Resource,
-            Source, Violation, lint,
-        };
-    }
 }
 
 /// Can an agent read, agree to and prove the terms?
 pub mod readiness {
-    pub use tollscope_readiness::{
-        CriterionResult, DimensionLevel, Exhibit, HeadlineResult, Ladder, NextStep, Report,
-        RubricRef, Verdict,
-    };
+    pub use tollscope_core::readiness::*;
     pub use tollscope_runs::audit::{Audited, Auditor, Site};
-
-    /// The hash and the link of the terms, as a challenge carries them.
-    pub mod placement {
-        pub use tollscope_readiness::AtrHash;
-        pub use tollscope_readiness::placement::{Binding, Fault, Offer, Protocol, read};
-    }
 }
 
 /// Reading and proving what a collector has sealed.
