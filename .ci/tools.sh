@@ -19,21 +19,44 @@ declare -A PACKAGES=(
   [unshare]=util-linux
 )
 
+# Where the programs that Debian lacks are installed.
+TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/tollscope-ci
+
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-# Debian has no package of it.
 install_actionlint() {
-  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tollscope-ci
-  PATH=$PATH:$prefix/bin
+  PATH=$PATH:$TOOLS/actionlint/bin
   if command -v actionlint >/dev/null; then
     return
   elif command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge actionlint
+    micromamba create --yes --quiet --prefix "$TOOLS/actionlint" --channel conda-forge actionlint
   else
     command -v go >/dev/null || as_root apt-get install --yes --quiet golang-go
-    GOBIN=$prefix/bin go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
+    GOBIN=$TOOLS/actionlint/bin go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
+  fi
+}
+
+install_semver_checks() {
+  PATH=$TOOLS/semver-checks/bin:$PATH
+  # Cargo does nothing if this version is there. Optimising it would take longer than it saves.
+  CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off \
+    cargo install --quiet --locked --root "$TOOLS/semver-checks" cargo-semver-checks@0.51.0
+}
+
+# Sets WASM_BIN to the folder of a toolchain that has the WebAssembly target.
+install_wasm_target() {
+  local target=wasm32-unknown-unknown
+  WASM_BIN=$(rustc --print sysroot)/bin
+  if [ -d "$(rustc --print target-libdir --target $target)" ]; then
+    return
+  elif command -v micromamba >/dev/null; then
+    WASM_BIN=$TOOLS/wasm/bin
+    [ -x "$WASM_BIN/cargo" ] || micromamba create --yes --quiet --prefix "$TOOLS/wasm" \
+      --channel conda-forge rust=1.96.0 rust-std-$target=1.96.0
+  else
+    rustup target add $target
   fi
 }
 
@@ -57,4 +80,6 @@ install_tools() {
   fi
   cargo fmt --version || rustup component add rustfmt
   cargo clippy --version || rustup component add clippy
+  install_semver_checks
+  install_wasm_target
 }
