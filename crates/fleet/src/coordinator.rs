@@ -18,26 +18,26 @@ use tollscope_net::now;
 use tollscope_net::pace::registrable_domain;
 use tollscope_runs::{ListSource, References};
 
-use super::desk::{Desk, LEASE_MARGIN};
+use super::connection::{self, COORDINATOR_INBOX, Connection};
 use super::intake::Intake;
-use super::link::{self, COORDINATOR_INBOX, Link};
 use super::queue::Queue;
-use super::{FleetError, Nats, News, Notify, tell, wire};
+use super::shard_table::{LEASE_MARGIN, ShardTable};
+use super::{FleetError, FleetEvent, Nats, Notify, log_event, wire};
 
 const MAX_VANTAGES: usize = 64;
 /// A cluster that has just started needs some seconds to elect its leaders.
-const START_PATIENCE: Duration = Duration::from_secs(30);
+const START_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
-/// When we are told to stop: time for a worker to hear of it, land its requests, check and ship.
+/// On a stop, the time that a worker gets to finish its requests, check its references and ship.
 const STOP_GRACE: Duration = Duration::from_secs(8);
 
 /// A place to probe from.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Vantage {
-    /// Its name.
+    /// The name that its rows carry in the archive.
     pub name: String,
-    /// The keys whose results count. With none, any that NATS lets in.
+    /// The worker keys whose results count. If empty, any worker that NATS admits is trusted.
     pub trusted: Vec<PublicKey>,
 }
 
@@ -50,7 +50,7 @@ impl Vantage {
 
 /// A coordinator's connection to its workers.
 pub struct Fleet {
-    link: Link,
+    connection: Connection,
     vantages: Vec<Vantage>,
     lease: Duration,
 }
@@ -66,90 +66,106 @@ impl Fleet {
         if !(1..=MAX_VANTAGES).contains(&vantages.len()) {
             return Err(FleetError(format!("a fleet has 1 to {MAX_VANTAGES} vantages")));
         }
-        let (link, began) = (Link::connect(nats, COORDINATOR_INBOX).await?, Instant::now());
+        let (connection, began) =
+            (Connection::connect(nats, COORDINATOR_INBOX).await?, Instant::now());
         for Vantage { name, .. } in &vantages {
             Archive::check_vantage(name).map_err(|error| FleetError(error.to_string()))?;
-            while let Err(error) = Queue::new(&link.client, name).create().await {
-                let is_late = began.elapsed() >= START_PATIENCE;
-                if let Some(why) = link.complaint().await.or(is_late.then(|| error.to_string())) {
+            while let Err(error) = Queue::new(&connection.client, name).create().await {
+                let is_late = began.elapsed() >= START_TIMEOUT;
+                if let Some(why) =
+                    connection.last_server_error().await.or(is_late.then(|| error.to_string()))
+                {
                     return Err(FleetError(format!("JetStream made no queue for {name}: {why}")));
                 }
                 sleep(RETRY_PAUSE).await;
             }
         }
-        Ok(Self { link, vantages, lease })
+        Ok(Self { connection, vantages, lease })
     }
 
-    /// A tick's settings, less those that are each worker's own.
-    fn on_record(&self, mut limits: Value, vantage: &Vantage, is_checked: bool) -> Value {
+    /// The settings to archive with a tick, without those that each worker sets for itself.
+    fn recorded_limits(
+        &self,
+        mut limits: Value,
+        vantage: &Vantage,
+        needs_references: bool,
+    ) -> Value {
         for own in ["concurrency", "references", "timeout_ms"] {
             limits[own] = Value::Null;
         }
         limits["fleet"] = json!({
             "lease_ms": self.lease.as_millis() as u64,
-            "references": is_checked,
+            "references": needs_references,
             "trusted_keys": vantage.trusted,
             "vantages": self.vantages.iter().map(|vantage| &vantage.name).collect::<Vec<_>>(),
         });
         limits
     }
 
-    /// Answers a vantage's workers until its shards are done, or no more can be waited for.
+    /// Answers a vantage's workers until its shards are done or the time is up.
     async fn answer_calls(
         &self,
         vantage: &str,
-        desk: &RefCell<Desk<'_>>,
+        table: &RefCell<ShardTable<'_>>,
         mut calls: async_nats::Subscriber,
         deadline: Instant,
         mut stopped: watch::Receiver<bool>,
     ) -> Result<()> {
-        let (client, inbox) = (&self.link.client, link::inbox(vantage) + ".");
-        let (mut chores, mut flushed) = (interval(PROGRESS_INTERVAL), Instant::now());
-        let mut last_call = deadline + self.lease;
+        let (client, inbox) = (&self.connection.client, connection::inbox(vantage) + ".");
+        let (mut reclaim_timer, mut flushed) = (interval(PROGRESS_INTERVAL), Instant::now());
+        let mut cutoff = deadline + self.lease;
         loop {
             tokio::select! {
                 // Calls that came while we were busy renew their leases before any is reclaimed.
                 biased;
                 Ok(()) = stopped.changed() => {
-                    desk.borrow_mut().is_closing = true;
-                    last_call = last_call.min(Instant::now() + STOP_GRACE);
+                    table.borrow_mut().is_closing = true;
+                    cutoff = cutoff.min(Instant::now() + STOP_GRACE);
                 }
                 Some(call) = calls.next() => {
-                    // A worker names the subject of our answer, and must not reach others by it.
+                    // The worker picks the reply subject, so only its own vantage's inbox is allowed.
                     if let Some(reply) = call.reply.filter(|reply| reply.starts_with(&inbox)) {
                         let part_bytes = wire::part_bytes(client);
-                        let (answer, bytes) = desk.borrow_mut().answer(&call.payload, part_bytes)?;
+                        let (answer, bytes) = table.borrow_mut().answer(&call.payload, part_bytes)?;
                         // An answer that is lost is asked for again.
                         let sent = client.publish(reply, wire::write(&answer, &bytes).into());
                         let _ = timeout(RETRY_PAUSE, sent).await;
                     }
                 }
-                _ = chores.tick() => desk.borrow_mut().reclaim(),
+                _ = reclaim_timer.tick() => table.borrow_mut().reclaim(),
             }
-            let (mut desk, now) = (desk.borrow_mut(), Instant::now());
+            let (mut table, now) = (table.borrow_mut(), Instant::now());
             if flushed.elapsed() >= FLUSH_INTERVAL {
                 flushed = now;
-                desk.intake.open.flush()?;
+                table.intake.open.flush()?;
             }
-            let may_grant = desk.has_waiting() && !desk.is_closing && now < deadline;
-            if now >= last_call || !(may_grant || desk.has_held()) {
+            let may_grant = table.has_waiting() && !table.is_closing && now < deadline;
+            if now >= cutoff || !(may_grant || table.has_held()) {
                 return Ok(());
             }
         }
     }
 
     /// Keeps a ticket on the queue for each shard that waits. It never returns.
-    async fn offer_shards(&self, vantage: &str, desk: &RefCell<Desk<'_>>, not_before: Instant) {
-        let queue = Queue::new(&self.link.client, vantage);
+    async fn offer_shards(
+        &self,
+        vantage: &str,
+        table: &RefCell<ShardTable<'_>>,
+        not_before: Instant,
+    ) {
+        let queue = Queue::new(&self.connection.client, vantage);
         sleep_until(not_before).await;
-        let mut stocked: Option<Instant> = None;
+        let mut filled_at: Option<Instant> = None;
         loop {
             // The queue may have lost its tickets if none has been claimed for this long.
-            let last_sign = stocked.map(|at| desk.borrow().last_grant.unwrap_or(at).max(at));
-            let is_stale = last_sign.is_none_or(|at| at.elapsed() >= self.lease);
-            let tickets = desk.borrow_mut().tickets(is_stale);
-            if is_stale && stocked.is_some() && !tickets.is_empty() && !desk.borrow().has_held() {
-                desk.borrow_mut().tell(News::NoWorkers, "no worker is taking shards".to_owned());
+            let last_activity = filled_at.map(|at| table.borrow().last_grant.unwrap_or(at).max(at));
+            let is_stale = last_activity.is_none_or(|at| at.elapsed() >= self.lease);
+            let tickets = table.borrow_mut().tickets(is_stale);
+            if is_stale && filled_at.is_some() && !tickets.is_empty() && !table.borrow().has_held()
+            {
+                table
+                    .borrow_mut()
+                    .log_once(FleetEvent::NoWorkers, "no worker is taking shards".to_owned());
             }
             let offer = async {
                 if is_stale {
@@ -160,24 +176,21 @@ impl Fleet {
             };
             if !tickets.is_empty() {
                 match offer.await {
-                    Ok(()) if is_stale => stocked = Some(Instant::now()),
+                    Ok(()) if is_stale => filled_at = Some(Instant::now()),
                     Ok(()) => {}
                     Err(error) => {
                         let message = format!("the queue took no tickets: {error}");
-                        desk.borrow_mut().tell(News::NatsFault, message);
-                        stocked = None;
+                        table.borrow_mut().log_once(FleetEvent::NatsFault, message);
+                        filled_at = None;
                     }
                 }
             }
             sleep(PROGRESS_INTERVAL).await;
         }
     }
-}
 
-impl Fleet {
-    /// Runs one tick on the workers, and seals an entry for each vantage. Otherwise it is as
-    /// [`Collector::tick`]. Of the references, only whether they are off is read: each worker has
-    /// its own.
+    /// Runs one tick as [`Collector::tick`] does, but on the workers, and seals an entry for each
+    /// vantage. Each worker has its own references: the collector's only turn the checks on or off.
     pub async fn tick(
         &self,
         collector: &Collector,
@@ -209,40 +222,44 @@ impl Fleet {
         notify: Notify<'_>,
     ) -> Result<()> {
         let (started_at, mut deadline) = (now(), Instant::now() + collector.limits.budget);
-        let is_checked = collector.limits.references != References::Off;
+        let needs_references = collector.limits.references != References::Off;
         let limits =
             collector.limits.on_record(&sources_digest(sources), collector.client().timeout());
         let (mut plans, mut openings) = (Vec::new(), Vec::new());
         for vantage in &self.vantages {
             let name = vantage.name.as_str();
-            let calls = self.link.client.subscribe(link::calls(name)).await;
+            let calls = self.connection.client.subscribe(connection::calls(name)).await;
             let calls = calls.map_err(|error| Error::Refused(format!("NATS: {error}")))?;
             let memory = collector.prepare(name, started_at, sources, notify)?;
             let not_before = Instant::now() + self.leases_left(collector, name, &memory, notify)?;
             deadline = deadline.max(not_before + collector.limits.budget);
             openings.push((memory, calls, not_before));
-            plans.push((name, self.on_record(limits.clone(), vantage, is_checked)));
+            plans.push((name, self.recorded_limits(limits.clone(), vantage, needs_references)));
         }
         let rubric = collector.limits.policy.rubric;
         let opened =
             collector.archive().begin_ticks(&collector.lock, &plans, started_at, rubric, list)?;
-        opened.iter().for_each(|open| notify(Notice::Began(open.plan())));
+        for open in &opened {
+            notify(Notice::Began(open.plan()));
+        }
 
-        let (mut desks, mut lines) = (Vec::new(), Vec::new());
+        let (mut tables, mut subscriptions) = (Vec::new(), Vec::new());
         let each = self.vantages.iter().zip(opened).zip(openings);
         for ((vantage, open), (memory, calls, not_before)) in each {
-            let intake = Intake::new(open, memory, is_checked);
-            let desk = Desk::new(intake, vantage, &collector.limits, self.lease, deadline, notify);
-            desks.push(RefCell::new(desk));
-            lines.push((vantage.name.as_str(), calls, not_before));
+            let intake = Intake::new(open, memory, needs_references);
+            let table =
+                ShardTable::new(intake, vantage, &collector.limits, self.lease, deadline, notify);
+            tables.push(RefCell::new(table));
+            subscriptions.push((vantage.name.as_str(), calls, not_before));
         }
         let (stopping, stopped) = watch::channel(false);
-        let serve = desks.iter().zip(lines).map(async |(desk, (name, calls, not_before))| {
-            tokio::select! {
-                done = self.answer_calls(name, desk, calls, deadline, stopped.clone()) => done,
-                () = self.offer_shards(name, desk, not_before) => Ok(()),
-            }
-        });
+        let serve =
+            tables.iter().zip(subscriptions).map(async |(table, (name, calls, not_before))| {
+                tokio::select! {
+                    done = self.answer_calls(name, table, calls, deadline, stopped.clone()) => done,
+                    () = self.offer_shards(name, table, not_before) => Ok(()),
+                }
+            });
         let pass_on_stop = async {
             stop.await;
             stopping.send_replace(true);
@@ -250,31 +267,35 @@ impl Fleet {
         let show_progress = async {
             loop {
                 sleep(PROGRESS_INTERVAL).await;
-                let covered = desks.iter().map(|desk| desk.borrow().intake.open.covered());
-                notify(Notice::Progress(covered.sum::<usize>() / desks.len()));
+                let covered = tables.iter().map(|table| table.borrow().intake.open.covered());
+                notify(Notice::Progress(covered.sum::<usize>() / tables.len()));
             }
         };
-        let attend =
-            async { tokio::join!(pass_on_stop, show_progress, self.link.report(notify, || false)) };
-        tokio::select! { served = try_join_all(serve) => drop(served?), _ = attend => {} }
+        let background = async {
+            tokio::join!(pass_on_stop, show_progress, self.connection.log_events(notify, || false))
+        };
+        tokio::select! { served = try_join_all(serve) => drop(served?), _ = background => {} }
         // The last answers are still in our buffer, and the process may end with this tick.
-        let _ = timeout(RETRY_PAUSE, self.link.client.flush()).await;
+        let _ = timeout(RETRY_PAUSE, self.connection.client.flush()).await;
 
         let mut unclaimed = Vec::new();
-        for (desk, vantage) in desks.into_iter().map(RefCell::into_inner).zip(&self.vantages) {
-            unclaimed
-                .extend(desk.has_waiting().then(|| Queue::new(&self.link.client, &vantage.name)));
-            let is_settled = !desk.has_held();
-            let Intake { open, mut memory, .. } = desk.intake;
+        for (table, vantage) in tables.into_iter().map(RefCell::into_inner).zip(&self.vantages) {
+            if table.has_waiting() {
+                unclaimed.push(Queue::new(&self.connection.client, &vantage.name));
+            }
+            let is_settled = !table.has_held();
+            let Intake { open, mut memory, .. } = table.intake;
             memory.settled_tick = is_settled.then(|| open.plan().tick_id.clone());
-            let ending = match open.covered() < list.len() {
-                true if desk.is_closing => Some(SkipReason::Interrupted),
-                true => Some(SkipReason::NotReturned),
-                false => desk.ran_out_of_time.then_some(SkipReason::BudgetExhausted),
+            let ending = if open.covered() >= list.len() {
+                table.ran_out_of_time.then_some(SkipReason::BudgetExhausted)
+            } else if table.is_closing {
+                Some(SkipReason::Interrupted)
+            } else {
+                Some(SkipReason::NotReturned)
             };
             sealed.push(collector.seal(open, memory, ending)?);
         }
-        // Only a courtesy to the workers: these tickets are void whether or not they go.
+        // Best effort: these tickets are void anyway, and clearing them saves the workers a claim.
         let _ = timeout(RETRY_PAUSE, join_all(unclaimed.iter().map(Queue::clear))).await;
         Ok(())
     }
@@ -302,7 +323,7 @@ impl Fleet {
         };
         let seconds = left.as_secs() + 1;
         let message = format!("waiting {seconds} s for the last tick's leases to run out");
-        tell(notify, News::LeasesAwaited, vantage, message);
+        log_event(notify, FleetEvent::LeasesAwaited, vantage, message);
         Ok(left)
     }
 }

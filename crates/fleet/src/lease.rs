@@ -15,21 +15,21 @@ use tollscope_net::now;
 use tollscope_net::pace::registrable_domain;
 use tollscope_runs::References;
 
-use super::order::Order;
 use super::outbox::Outbox;
-use super::wire::{self, Answer, Ask, Call, MAX_ORDER_BYTES, Then, Ticket};
-use super::{News, Notify, Worker, link, nonce, tell};
+use super::shard_spec::ShardSpec;
+use super::wire::{self, Answer, Call, MAX_SPEC_BYTES, RequestKind, SegmentEnd, Ticket};
+use super::{FleetEvent, Notify, Worker, connection, log_event, nonce};
 
 /// A worker that dies loses at most this much of its answered probes.
 const SHIP_INTERVAL: Duration = Duration::from_secs(2);
-const CLAIM_PATIENCE: Duration = Duration::from_secs(5);
+const CLAIM_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
-/// Why a shard is not ours.
-pub(super) enum Loss {
+/// Why a lease was not granted, or was lost.
+pub(super) enum LeaseError {
     Gone,
     ForAnother,
-    Silence,
+    NoAnswer,
     Refused(String),
 }
 
@@ -37,7 +37,7 @@ pub(super) struct Lease<'w> {
     worker: &'w Worker,
     ticket: Ticket,
     id: String,
-    /// When we sent the last call that was answered. The coordinator heard it later than that, so
+    /// When we sent the last call that was answered. The coordinator received it later, so
     /// our lease always ends before it gives the shard to another.
     renewed: Cell<Instant>,
     next_sequence: Cell<u64>,
@@ -45,7 +45,10 @@ pub(super) struct Lease<'w> {
 }
 
 impl<'w> Lease<'w> {
-    pub async fn claim(worker: &'w Worker, ticket: Ticket) -> Result<(Self, Order), Loss> {
+    pub async fn claim(
+        worker: &'w Worker,
+        ticket: Ticket,
+    ) -> Result<(Self, ShardSpec), LeaseError> {
         let lease = Self {
             worker,
             ticket,
@@ -55,30 +58,30 @@ impl<'w> Lease<'w> {
             wind_up: sync::Notify::new(),
         };
         let mut packed = Vec::new();
-        while packed.len() <= MAX_ORDER_BYTES {
-            let ask = Ask::Claim { offset: packed.len() };
-            let (answer, part) = lease.call(ask, &[], CLAIM_PATIENCE).await?;
+        while packed.len() <= MAX_SPEC_BYTES {
+            let kind = RequestKind::Claim { offset: packed.len() };
+            let (answer, part) = lease.call(kind, &[], CLAIM_TIMEOUT).await?;
             packed.extend(part);
             if answer != (Answer::Granted { is_last_part: false }) {
                 break;
             }
         }
-        let unreadable = |why| Loss::Refused(format!("a shard cannot be read: {why}"));
-        Ok((lease, Order::unpack(&packed).map_err(unreadable)?))
+        let unreadable = |why| LeaseError::Refused(format!("a shard cannot be read: {why}"));
+        Ok((lease, ShardSpec::unpack(&packed).map_err(unreadable)?))
     }
 
     pub async fn work(
         self,
-        order: Order,
+        spec: ShardSpec,
         starting: oneshot::Sender<()>,
         stop: impl Future<Output = ()>,
         notify: Notify<'_>,
     ) {
-        let Order { tick_id, started_at, mut memory, lease: length, .. } = order;
+        let ShardSpec { tick_id, started_at, mut memory, lease: length, .. } = spec;
         let Worker { client, machine, limits: own, .. } = self.worker;
         let (list, limits) =
-            (TargetList::new(order.targets, registrable_domain), order.terms.within(own));
-        memory.finished_at = order.rested.and_then(|rested| now().checked_sub(rested).ok());
+            (TargetList::new(spec.targets, registrable_domain), spec.limits.merge_with(own));
+        memory.finished_at = spec.idle_for.and_then(|idle| now().checked_sub(idle).ok());
         let (urgent, ending) = (Rc::new(sync::Notify::new()), Cell::new(None));
         let outbox = RefCell::new(Outbox::new(&list, &limits, urgent.clone(), starting));
         let subject = format!("shard {} of {tick_id}", self.ticket.shard);
@@ -86,22 +89,22 @@ impl<'w> Lease<'w> {
         let probe = async {
             let mut running =
                 Running::new(client, &limits, &list, started_at, machine, &outbox, memory);
-            running.domain_parts = order.domain_parts;
+            running.domain_parts = spec.domain_parts;
             running.yields_if_cut_off =
-                limits.references != References::Off && !order.is_last_resort;
+                limits.references != References::Off && !spec.is_last_resort;
             let stop = async {
                 tokio::select! { () = stop => {}, () = self.wind_up.notified() => {} }
             };
-            let then = tokio::select! {
+            let end = tokio::select! {
                 // First, so that a worker that was suspended sends nothing as it wakes.
                 biased;
-                () = self.lapse(length) => Then::Returned,
+                () = self.expiry(length) => SegmentEnd::Returned,
                 ran = running.run(stop, &|_| {}) => match ran {
-                    Ok((_, Some(SkipReason::BudgetExhausted))) => Then::OutOfTime,
-                    _ => Then::Returned,
+                    Ok((_, Some(SkipReason::BudgetExhausted))) => SegmentEnd::OutOfTime,
+                    _ => SegmentEnd::Returned,
                 },
             };
-            ending.set(Some(then));
+            ending.set(Some(end));
             urgent.notify_one();
             std::future::pending().await
         };
@@ -112,9 +115,9 @@ impl<'w> Lease<'w> {
                 let (ending, mut segments) = (ending.get(), outbox.borrow_mut().take_segments());
                 let last = segments.pop().unwrap_or_default();
                 for segment in segments {
-                    self.ship(&segment, Then::NextSegment, length).await?;
+                    self.ship(&segment, SegmentEnd::NextSegment, length).await?;
                 }
-                self.ship(&last, ending.unwrap_or(Then::NextSegment), length).await?;
+                self.ship(&last, ending.unwrap_or(SegmentEnd::NextSegment), length).await?;
                 if ending.is_some() {
                     return Ok(());
                 }
@@ -125,87 +128,102 @@ impl<'w> Lease<'w> {
             loop {
                 sleep(interval).await;
                 if self.renewed.get().elapsed() > interval.mul_f32(1.25) {
-                    let _ = self.call(Ask::Renew, &[], length).await;
+                    let _ = self.call(RequestKind::Renew, &[], length).await;
                 }
             }
         };
-        let shipped: Result<(), Loss> = tokio::select! { shipped = ship => shipped, never = probe => never, never = renew => never };
-        let (news, what) = match shipped {
+        let shipped: Result<(), LeaseError> = tokio::select! { shipped = ship => shipped, never = probe => never, never = renew => never };
+        let (event, what) = match shipped {
             Ok(()) => {
                 let done = outbox.borrow().covered();
-                (News::ShardReturned, format!("returned with {done} of {} targets", list.len()))
+                (
+                    FleetEvent::ShardReturned,
+                    format!("returned with {done} of {} targets", list.len()),
+                )
             }
-            Err(Loss::Gone | Loss::ForAnother) => (News::LeaseLost, "is no longer ours".to_owned()),
-            Err(Loss::Silence) => {
-                (News::LeaseLost, "is dropped: no coordinator answers".to_owned())
+            Err(LeaseError::Gone | LeaseError::ForAnother) => {
+                (FleetEvent::LeaseLost, "is no longer ours".to_owned())
             }
-            Err(Loss::Refused(why)) => (News::WorkerRefused, format!("is dropped: {why}")),
+            Err(LeaseError::NoAnswer) => {
+                (FleetEvent::LeaseLost, "is dropped: no coordinator answers".to_owned())
+            }
+            Err(LeaseError::Refused(why)) => {
+                (FleetEvent::WorkerRefused, format!("is dropped: {why}"))
+            }
         };
-        tell(notify, news, &self.worker.vantage, format!("{subject} {what}"));
+        log_event(notify, event, &self.worker.vantage, format!("{subject} {what}"));
     }
 
-    async fn lapse(&self, length: Duration) {
+    async fn expiry(&self, length: Duration) {
         while Instant::now() < self.renewed.get() + length {
             sleep_until(self.renewed.get() + length).await;
         }
     }
 
-    async fn ship(&self, segment: &[u8], then: Then, patience: Duration) -> Result<(), Loss> {
+    async fn ship(
+        &self,
+        segment: &[u8],
+        end: SegmentEnd,
+        time_limit: Duration,
+    ) -> Result<(), LeaseError> {
         let packed = wire::pack(segment);
         let mut rest = &packed[..];
         loop {
             let part;
             (part, rest) =
-                rest.split_at(rest.len().min(wire::part_bytes(&self.worker.link.client)));
+                rest.split_at(rest.len().min(wire::part_bytes(&self.worker.connection.client)));
             let sequence = self.next_sequence.replace(self.next_sequence.get() + 1);
-            let ask =
-                Ask::Ship { sequence, then: if rest.is_empty() { then } else { Then::NextPart } };
-            let _its_share = self.worker.uplink.acquire_many(part.len() as u32).await;
-            self.call(ask, part, patience).await?;
+            let kind = RequestKind::Ship {
+                sequence,
+                end: if rest.is_empty() { end } else { SegmentEnd::NextPart },
+            };
+            let _permit = self.worker.uplink.acquire_many(part.len() as u32).await;
+            self.call(kind, part, time_limit).await?;
             if rest.is_empty() {
                 return Ok(());
             }
         }
     }
 
-    /// Sends one call until it is answered, or `patience` runs out.
+    /// Sends one call until it is answered, or `time_limit` runs out.
     async fn call(
         &self,
-        ask: Ask,
+        kind: RequestKind,
         bytes: &[u8],
-        patience: Duration,
-    ) -> Result<(Answer, Vec<u8>), Loss> {
-        let Worker { link, vantage, key, .. } = self.worker;
+        time_limit: Duration,
+    ) -> Result<(Answer, Vec<u8>), LeaseError> {
+        let Worker { connection, vantage, key, .. } = self.worker;
         let call = Call {
             ticket: self.ticket.clone(),
             lease: self.id.clone(),
-            caller: self.worker.as_caller(),
-            ask,
+            caller: self.worker.status(),
+            kind,
         };
-        let (message, give_up) = (call.signed(bytes, key), Instant::now() + patience);
-        // A copy that is sent too soon only queues behind the first, so each gets longer than the last.
-        let mut wait = link::REQUEST_TIMEOUT;
+        let (message, give_up) = (call.signed(bytes, key), Instant::now() + time_limit);
+        // A retry that is sent too soon only queues behind the first, so each timeout is doubled.
+        let mut wait = connection::REQUEST_TIMEOUT;
         loop {
             let sent = Instant::now();
             let request = Request::new().payload(message.clone().into()).timeout(Some(wait));
-            let request = link.client.send_request(link::calls(vantage), request);
-            let reply = match timeout_at(give_up, request).await.map_err(|_| Loss::Silence)? {
-                Ok(reply) => reply,
-                Err(error) => {
-                    wait *= if error.kind() == RequestErrorKind::TimedOut { 2 } else { 1 };
-                    sleep(RETRY_PAUSE).await;
-                    if Instant::now() >= give_up {
-                        return Err(Loss::Silence);
+            let request = connection.client.send_request(connection::calls(vantage), request);
+            let reply =
+                match timeout_at(give_up, request).await.map_err(|_| LeaseError::NoAnswer)? {
+                    Ok(reply) => reply,
+                    Err(error) => {
+                        wait *= if error.kind() == RequestErrorKind::TimedOut { 2 } else { 1 };
+                        sleep(RETRY_PAUSE).await;
+                        if Instant::now() >= give_up {
+                            return Err(LeaseError::NoAnswer);
+                        }
+                        continue;
                     }
-                    continue;
-                }
-            };
-            let unreadable = |why| Loss::Refused(format!("an answer cannot be read: {why}"));
+                };
+            let unreadable = |why| LeaseError::Refused(format!("an answer cannot be read: {why}"));
             return match wire::read(&reply.payload).map_err(unreadable)? {
-                (Answer::Gone, _) => Err(Loss::Gone),
-                (Answer::ForAnother, _) => Err(Loss::ForAnother),
+                (Answer::Gone, _) => Err(LeaseError::Gone),
+                (Answer::ForAnother, _) => Err(LeaseError::ForAnother),
                 (Answer::Refused { why }, _) => {
-                    Err(Loss::Refused(format!("the coordinator refused a message: {why}")))
+                    Err(LeaseError::Refused(format!("the coordinator refused a message: {why}")))
                 }
                 (answer, bytes) => {
                     self.renewed.set(sent.max(self.renewed.get()));

@@ -24,7 +24,7 @@ const MAX_WAITING_BYTES: usize = 2 * SEGMENT_BYTES;
 pub(super) struct Outbox<'a> {
     list: &'a TargetList,
     rubric: Rubric,
-    is_checked: bool,
+    needs_references: bool,
     has_row: Vec<bool>,
     covered: usize,
     next_capture: u64,
@@ -32,13 +32,13 @@ pub(super) struct Outbox<'a> {
     open: Vec<u8>,
     held: Vec<Vec<u8>>,
     last_check: Vec<u8>,
-    /// Told when there is something that should not wait for the next renewal.
+    /// Notified when something must be shipped before the next renewal.
     urgent: Rc<Notify>,
-    /// Dropped once the shard's hosts are asking for turns.
+    /// Dropped once the shard's hosts are queued for concurrency slots.
     starting: Option<oneshot::Sender<()>>,
 }
 
-/// Whether the checks beside an event can bear on its rows.
+/// Whether an event holds a transport failure, whose grade depends on the checks around it.
 pub(super) fn has_failure(event: &Event) -> bool {
     !matches!(event, Event::Check(_))
         && event.captures().iter().any(|capture| matches!(capture.reply, Reply::Failed(_)))
@@ -54,7 +54,7 @@ impl<'a> Outbox<'a> {
         Self {
             list,
             rubric: limits.policy.rubric,
-            is_checked: limits.references != References::Off,
+            needs_references: limits.references != References::Off,
             has_row: vec![false; list.len()],
             covered: 0,
             next_capture: 0,
@@ -99,7 +99,7 @@ impl<'a> Outbox<'a> {
                 self.close();
                 self.closed.push([&before[..], &held, &self.last_check].concat());
             }
-        } else if self.is_checked && (has_failure(event) || may_rest_on_held) {
+        } else if self.needs_references && (has_failure(event) || may_rest_on_held) {
             if self.held.last().is_none_or(|held| held.len() >= SEGMENT_BYTES) {
                 self.held.push(Vec::new());
             }

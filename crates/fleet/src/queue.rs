@@ -18,8 +18,8 @@ const CONSUMER: &str = "workers";
 /// A ticket is acknowledged as soon as its shard is claimed.
 const ACK_WAIT: Duration = Duration::from_secs(5);
 const PULL_WAIT: Duration = Duration::from_secs(1);
-/// A queue that is electing its leader drops a pull without a word, and the client would wait 5 s
-/// more for it. The coordinator gives an idle worker less than that to show itself.
+/// A queue that is electing its leader drops a pull silently, and the client would wait 5 s more
+/// for it. That is longer than the coordinator waits for a healthy worker to claim.
 const PULL_AGAIN: Duration = Duration::from_millis(1500);
 const MAX_PULLS: u32 = 4;
 const MAX_TICKET_BYTES: i32 = 1024;
@@ -84,8 +84,8 @@ impl Queue {
     }
 }
 
-/// One ticket, if there is one soon. A worker that drew more would keep them from the others.
-pub(super) async fn draw(consumer: &PullConsumer) -> Result<Option<Message>> {
+/// Pulls at most one ticket. A worker that pulled more would keep them from the others.
+pub(super) async fn pull_ticket(consumer: &PullConsumer) -> Result<Option<Message>> {
     // The earlier pulls stay open, since on a slow line their answers are only late.
     let pull = async |number| {
         if number > 0 {

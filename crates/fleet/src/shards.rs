@@ -36,9 +36,9 @@ pub(super) fn split(list: &TargetList, memory: &Memory, is_paced: bool) -> Vec<S
         asked.map(registrable_domain).collect()
     };
     for host in 0..blocks.len() {
-        domains_of(&[host])
-            .into_iter()
-            .for_each(|domain| domains.entry(domain).or_default().push(host));
+        for domain in domains_of(&[host]) {
+            domains.entry(domain).or_default().push(host);
+        }
     }
     for hosts in domains.values() {
         let together = match hosts.len().div_ceil(TURNS_FOR_A_PACED_DOMAIN) {
@@ -46,14 +46,16 @@ pub(super) fn split(list: &TargetList, memory: &Memory, is_paced: bool) -> Vec<S
             1 => hosts.len(),
             _ => 1,
         };
-        hosts.chunks(together).for_each(|part| part.iter().for_each(|&h| groups.join(part[0], h)));
+        for part in hosts.chunks(together) {
+            part.iter().for_each(|&host| groups.join(part[0], host));
+        }
     }
-    // Whoever is led to a host asks it, whether or not it is listed.
-    let mut asker: HashMap<&str, usize> =
+    // Hosts that redirect to one host share a shard, whether or not that host is listed.
+    let mut first_requester: HashMap<&str, usize> =
         (0..blocks.len()).map(|host| (name(host), host)).collect();
     for host in 0..blocks.len() {
         for other in memory.redirects_of(name(host)) {
-            groups.join(host, *asker.entry(other).or_insert(host));
+            groups.join(host, *first_requester.entry(other).or_insert(host));
         }
     }
 
@@ -68,10 +70,9 @@ pub(super) fn split(list: &TargetList, memory: &Memory, is_paced: bool) -> Vec<S
     }
 
     let mut parts = HashMap::<&str, u32>::new();
-    packed
-        .iter()
-        .flat_map(|hosts| domains_of(hosts))
-        .for_each(|domain| *parts.entry(domain).or_default() += 1);
+    for domain in packed.iter().flat_map(|hosts| domains_of(hosts)) {
+        *parts.entry(domain).or_default() += 1;
+    }
     let shard = |mut hosts: Vec<usize>| {
         hosts.sort_unstable();
         let shared = domains_of(&hosts).into_iter().filter(|domain| parts[domain] > 1);
@@ -124,9 +125,9 @@ mod tests {
         let list = list(big.chain((0..300).map(|n| format!("h{}.small{}.test", n % 3, n / 3))));
         let shards = split(&list, &Memory::default(), true);
 
-        let mut places: Vec<_> = shards.iter().flat_map(|s| s.hosts.clone()).flatten().collect();
-        places.sort_unstable();
-        assert_eq!(places, (0..list.len()).collect::<Vec<_>>());
+        let mut indices: Vec<_> = shards.iter().flat_map(|s| s.hosts.clone()).flatten().collect();
+        indices.sort_unstable();
+        assert_eq!(indices, (0..list.len()).collect::<Vec<_>>());
         let mut rates = HashMap::<&str, f64>::new();
         for shard in &shards {
             for domain in shard.hosts.iter().map(|h| list.domain(h.start)).collect::<BTreeSet<_>>()
@@ -139,7 +140,7 @@ mod tests {
         assert!(rates.len() == 101 && rates.values().all(|rate| *rate == 1.0));
     }
 
-    fn having_seen(redirects: impl IntoIterator<Item = [String; 2]>) -> Memory {
+    fn memory_with_redirects(redirects: impl IntoIterator<Item = [String; 2]>) -> Memory {
         let capture = |host: String| {
             let request =
                 Request::new(Method::Get, format!("https://{host}.test").parse().unwrap());
@@ -154,10 +155,10 @@ mod tests {
     }
 
     #[test]
-    fn hosts_that_lead_to_one_another_or_to_the_same_stranger_go_together() {
+    fn hosts_that_redirect_to_one_another_or_to_one_unlisted_host_go_together() {
         let list = list("abcde".chars().map(|name| format!("{name}.test")));
         let hops = [["a", "e"], ["b", "unlisted"], ["d", "unlisted"]];
-        let memory = having_seen(hops.map(|hops| hops.map(str::to_owned)));
+        let memory = memory_with_redirects(hops.map(|hops| hops.map(str::to_owned)));
         let names = |shard: &Shard| shard.hosts.iter().map(|h| &list.host(h.start)[..1]).collect();
         let shards: Vec<String> = split(&list, &memory, true).iter().map(names).collect();
         assert_eq!(shards, ["ae", "bd", "c"]);
@@ -167,7 +168,8 @@ mod tests {
     fn redirects_into_a_domain_do_not_cut_its_rate_into_slivers() {
         let own = (0..20).map(|n| format!("h{n}.big.test"));
         let list = list(own.chain((0..200).map(|n| format!("r{n}.test"))));
-        let memory = having_seen((0..200).map(|n| [format!("r{n}"), format!("t{n}.big")]));
+        let memory =
+            memory_with_redirects((0..200).map(|n| [format!("r{n}"), format!("t{n}.big")]));
         let shards = split(&list, &memory, true);
         let parts: Vec<u32> = shards.iter().map(|shard| shard.domain_parts["big.test"]).collect();
         assert_eq!(parts, [4; 4]);

@@ -18,7 +18,7 @@ pub(super) const MAX_PART_BYTES: usize = 256 * 1024;
 /// A worker's events in one delivery, packed or unpacked. The longest probe is under half of this.
 pub(super) const MAX_SEGMENT_BYTES: usize = 32 * 1024 * 1024;
 /// A shard's targets and state, packed or unpacked.
-pub(super) const MAX_ORDER_BYTES: usize = 256 * 1024 * 1024;
+pub(super) const MAX_SPEC_BYTES: usize = 256 * 1024 * 1024;
 
 /// The right to claim a shard, if nobody has.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,56 +34,61 @@ pub(super) struct Call {
     pub ticket: Ticket,
     /// Random for each claim.
     pub lease: String,
-    pub caller: Caller,
-    pub ask: Ask,
+    pub caller: WorkerStatus,
+    #[serde(rename = "ask")]
+    pub kind: RequestKind,
 }
 
-/// How a worker stands as it calls.
+/// The state of the worker, sent with each call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Caller {
+pub(super) struct WorkerStatus {
     /// Random for each process, since several may hold one key.
     pub id: u64,
     pub clock: Timestamp,
     pub has_references: bool,
-    /// Whether none of them answered its last check.
+    /// Whether no reference answered its last check.
     pub is_cut_off: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Ask {
-    /// Asks for the shard, and for its order from this byte on.
+pub(super) enum RequestKind {
+    /// Asks for the shard, and for its spec from this byte on.
     Claim { offset: usize },
     /// Only renews the lease.
     Renew,
-    /// Brings a part of a segment, which may be empty, and renews the lease.
-    Ship { sequence: u64, then: Then },
+    /// Sends a part of a segment, which may be empty, and renews the lease.
+    Ship {
+        sequence: u64,
+        #[serde(rename = "then")]
+        end: SegmentEnd,
+    },
 }
 
-/// What follows a part.
+/// Whether a part ends its segment, and what follows it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Then {
+pub(super) enum SegmentEnd {
     NextPart,
     NextSegment,
-    /// Nothing. Any targets that are left are for another worker.
+    /// The shard is returned. Any targets that are left go to another worker.
     Returned,
-    /// Nothing, because the tick's budget is spent.
+    /// The shard is returned because the tick's budget is spent.
     OutOfTime,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Answer {
-    /// The shard is the caller's, and a part of its order follows.
+    /// The shard is the caller's, and a part of its spec follows.
     Granted {
         is_last_part: bool,
     },
-    /// The part has counted. `wind_up` asks for the shard back.
+    /// The part is accepted. `wind_up` asks the worker to return the shard.
     Taken {
         wind_up: bool,
     },
-    /// The shard is another's, or is done, or its tick is over.
+    /// Another worker holds the shard, or it is done, or its tick is over.
     Gone,
     /// The caller is cut off, and the shard is kept for a worker that is not.
     ForAnother,
@@ -105,7 +110,7 @@ struct Line<T> {
     body: T,
 }
 
-/// How many bytes to put after a message's lines.
+/// The most bytes that fit in one message after its JSON lines.
 pub(super) fn part_bytes(client: &async_nats::Client) -> usize {
     client.max_payload().saturating_sub(2 * MAX_LINE_BYTES).clamp(1, MAX_PART_BYTES)
 }
@@ -183,14 +188,18 @@ mod tests {
     use super::*;
 
     fn call() -> Call {
-        let ask = Ask::Ship { sequence: 3, then: Then::NextPart };
-        let caller =
-            Caller { id: 1, clock: Timestamp::UNIX_EPOCH, has_references: true, is_cut_off: false };
+        let kind = RequestKind::Ship { sequence: 3, end: SegmentEnd::NextPart };
+        let caller = WorkerStatus {
+            id: 1,
+            clock: Timestamp::UNIX_EPOCH,
+            has_references: true,
+            is_cut_off: false,
+        };
         Call {
             ticket: Ticket { round: "r".to_owned(), shard: 7 },
             lease: "l".to_owned(),
             caller,
-            ask,
+            kind,
         }
     }
 
@@ -225,10 +234,10 @@ mod tests {
         let refused = Answer::Refused { why: "w".to_owned() };
         for (written, body) in [
             (write(&call(), b""), called),
-            (write(&Ask::Claim { offset: 2 }, b""), r#"{"claim":{"offset":2}}"#),
-            (write(&Ask::Renew, b""), r#""renew""#),
+            (write(&RequestKind::Claim { offset: 2 }, b""), r#"{"claim":{"offset":2}}"#),
+            (write(&RequestKind::Renew, b""), r#""renew""#),
             (
-                write(&[Then::NextSegment, Then::Returned, Then::OutOfTime], b""),
+                write(&[SegmentEnd::NextSegment, SegmentEnd::Returned, SegmentEnd::OutOfTime], b""),
                 r#"["next-segment","returned","out-of-time"]"#,
             ),
             (
@@ -246,7 +255,7 @@ mod tests {
     }
 
     #[test]
-    fn a_stranger_a_newer_format_and_too_many_bytes_are_refused() {
+    fn an_untrusted_key_a_newer_format_and_too_many_bytes_are_refused() {
         let [ours, theirs] = [(); 2].map(|()| WorkerKey::generate().unwrap());
         let why = |message: &[u8]| Call::read(message, &[ours.public()]).unwrap_err();
         assert!(why(&call().signed(b"", &theirs)).contains("is not trusted"));

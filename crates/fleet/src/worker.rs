@@ -1,4 +1,4 @@
-//! A member of a vantage: draws tickets while it has turns to spare, and works their shards.
+//! A worker: pulls tickets while it has free concurrency slots, and probes their shards.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -17,20 +17,20 @@ use tollscope_net::{Client, now};
 use tollscope_runs::references::ask_reference;
 use tollscope_runs::{Limits, References};
 
-use super::lease::{Lease, Loss};
-use super::link::{self, Link};
-use super::order::Order;
+use super::connection::{self, Connection};
+use super::lease::{Lease, LeaseError};
 use super::queue::{self, Queue};
-use super::wire::{self, Caller, MAX_PART_BYTES};
-use super::{FleetError, Nats, News, Notify, random, tell};
+use super::shard_spec::ShardSpec;
+use super::wire::{self, MAX_PART_BYTES, WorkerStatus};
+use super::{FleetError, FleetEvent, Nats, Notify, log_event, random};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
-/// Long enough that a worker that is refused keeps no ticket from those that are not.
+/// A refused worker waits this long, so that the others get the tickets.
 const REFUSED_PAUSE: Duration = Duration::from_secs(5);
 
 /// Probes for a coordinator. It keeps nothing on disk, and only dials out.
 pub struct Worker {
-    pub(super) link: Link,
+    pub(super) connection: Connection,
     pub(super) vantage: String,
     pub(super) key: WorkerKey,
     pub(super) client: Client,
@@ -40,8 +40,8 @@ pub struct Worker {
     pub(super) uplink: Semaphore,
     id: u64,
     has_found_queue: Cell<bool>,
-    /// So that a fault that lasts is told once.
-    last_trouble: RefCell<String>,
+    /// The last fault that was logged, so that a lasting one is logged once.
+    last_logged: RefCell<String>,
 }
 
 impl Worker {
@@ -56,13 +56,13 @@ impl Worker {
     ) -> Result<Self, FleetError> {
         Archive::check_vantage(vantage).map_err(|error| FleetError(error.to_string()))?;
         Ok(Self {
-            link: Link::connect(nats, &link::inbox(vantage)).await?,
+            connection: Connection::connect(nats, &connection::inbox(vantage)).await?,
             vantage: vantage.to_owned(),
             machine: Machine::new(limits.concurrency),
             uplink: Semaphore::new(MAX_PART_BYTES),
             id: random(),
             has_found_queue: Cell::new(false),
-            last_trouble: RefCell::default(),
+            last_logged: RefCell::default(),
             key,
             client,
             limits,
@@ -80,9 +80,9 @@ impl Worker {
         let take_shards = async move {
             let mut consumer = None;
             loop {
-                // Turns are given in order, so this waits until every host that we hold has had one.
+                // The semaphore is fair, so this waits until every host that we hold has had a slot.
                 drop(self.machine.turns.acquire().await);
-                // Nor is more taken on while results are waiting to leave.
+                // Take no new shard while results are waiting to be sent.
                 drop(self.uplink.acquire().await);
                 let Some(grant) = self.next_shard(&mut consumer, notify).await else { continue };
                 let (starting, has_begun) = oneshot::channel();
@@ -95,18 +95,18 @@ impl Worker {
         };
         let work = stream::poll_fn(|context| granted.poll_recv(context)).for_each_concurrent(
             None,
-            |((lease, order), starting): ((Lease<'_>, Order), _)| {
-                lease.work(order, starting, stop.clone(), notify)
+            |((lease, spec), starting): ((Lease<'_>, ShardSpec), _)| {
+                lease.work(spec, starting, stop.clone(), notify)
             },
         );
         let both = async { tokio::join!(until_stopped, work) };
-        let denied = self.link.report(notify, || !self.has_found_queue.get());
+        let denied = self.connection.log_events(notify, || !self.has_found_queue.get());
         tokio::select! { _ = both => Ok(()), error = denied => Err(error) }
     }
 
-    pub(super) fn as_caller(&self) -> Caller {
+    pub(super) fn status(&self) -> WorkerStatus {
         let has_references = self.limits.references != References::Off;
-        Caller {
+        WorkerStatus {
             id: self.id,
             clock: now(),
             has_references,
@@ -125,13 +125,16 @@ impl Worker {
         &self,
         consumer: &mut Option<PullConsumer>,
         notify: Notify<'_>,
-    ) -> Option<(Lease<'_>, Order)> {
-        let message = match self.draw(consumer, notify).await {
+    ) -> Option<(Lease<'_>, ShardSpec)> {
+        let message = match self.pull_ticket(consumer, notify).await {
             Ok(message) => message?,
             Err(error) => {
-                let news =
-                    if self.has_found_queue.get() { News::NatsFault } else { News::QueueAwaited };
-                self.trouble(notify, news, format!("waiting for the queue: {error}"));
+                let event = if self.has_found_queue.get() {
+                    FleetEvent::NatsFault
+                } else {
+                    FleetEvent::QueueAwaited
+                };
+                self.log_if_changed(notify, event, format!("waiting for the queue: {error}"));
                 sleep(RETRY_PAUSE).await;
                 return None;
             }
@@ -140,41 +143,49 @@ impl Worker {
             Ok((ticket, _)) => Lease::claim(self, ticket).await,
             // Left on the queue, it would come first for ever.
             Err(why) => {
-                self.trouble(notify, News::NatsFault, format!("a ticket is dropped: {why}"));
-                Err(Loss::Gone)
+                self.log_if_changed(
+                    notify,
+                    FleetEvent::NatsFault,
+                    format!("a ticket is dropped: {why}"),
+                );
+                Err(LeaseError::Gone)
             }
         };
-        let is_spent = matches!(claimed, Ok(_) | Err(Loss::Gone));
+        let is_spent = matches!(claimed, Ok(_) | Err(LeaseError::Gone));
         // If this is lost the ticket comes again, and its claim is turned down.
         let reply = message.ack_with(if is_spent { AckKind::Ack } else { AckKind::Nak(None) });
         let _ = timeout(RETRY_PAUSE, reply).await;
         match claimed {
             Ok(grant) => {
-                self.last_trouble.take();
+                self.last_logged.take();
                 return Some(grant);
             }
-            Err(Loss::Gone) => {}
-            Err(Loss::ForAnother) => {
-                self.trouble(
+            Err(LeaseError::Gone) => {}
+            Err(LeaseError::ForAnother) => {
+                self.log_if_changed(
                     notify,
-                    News::CutOff,
+                    FleetEvent::CutOff,
                     "no reference answers, so shards are left to others".to_owned(),
                 );
                 sleep(REFUSED_PAUSE).await;
                 self.check_again().await;
             }
-            Err(Loss::Silence) => {
-                self.trouble(notify, News::NatsFault, "no coordinator answers".to_owned());
+            Err(LeaseError::NoAnswer) => {
+                self.log_if_changed(
+                    notify,
+                    FleetEvent::NatsFault,
+                    "no coordinator answers".to_owned(),
+                );
             }
-            Err(Loss::Refused(why)) => {
-                self.trouble(notify, News::WorkerRefused, why);
+            Err(LeaseError::Refused(why)) => {
+                self.log_if_changed(notify, FleetEvent::WorkerRefused, why);
                 sleep(REFUSED_PAUSE).await;
             }
         }
         None
     }
 
-    async fn draw(
+    async fn pull_ticket(
         &self,
         consumer: &mut Option<PullConsumer>,
         notify: Notify<'_>,
@@ -182,23 +193,23 @@ impl Worker {
         let consumer = match consumer {
             Some(consumer) => consumer,
             None => {
-                let found = Queue::new(&self.link.client, &self.vantage).consumer().await?;
+                let found = Queue::new(&self.connection.client, &self.vantage).consumer().await?;
                 self.has_found_queue.set(true);
-                tell(
+                log_event(
                     notify,
-                    News::WorkerReady,
+                    FleetEvent::WorkerReady,
                     &self.vantage,
                     format!("working with the key {}", self.key.public()),
                 );
                 consumer.insert(found)
             }
         };
-        queue::draw(consumer).await
+        queue::pull_ticket(consumer).await
     }
 
-    fn trouble(&self, notify: Notify<'_>, news: News, message: String) {
-        if self.last_trouble.replace(message.clone()) != message {
-            tell(notify, news, &self.vantage, message);
+    fn log_if_changed(&self, notify: Notify<'_>, event: FleetEvent, message: String) {
+        if self.last_logged.replace(message.clone()) != message {
+            log_event(notify, event, &self.vantage, message);
         }
     }
 }

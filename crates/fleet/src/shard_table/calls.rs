@@ -1,4 +1,4 @@
-//! What a desk does about each message of a worker.
+//! How the shard table answers each call from a worker.
 
 use std::time::Duration;
 
@@ -8,20 +8,20 @@ use tollscope_evidence::text::excerpt;
 use tollscope_evidence::{Skip, SkipReason};
 use tollscope_net::now;
 
-use super::{Desk, Holder, Slot, State};
-use crate::intake::{Intake, Numbering};
-use crate::order::{Order, Terms};
-use crate::wire::{self, Answer, Ask, Call, Caller, MAX_SEGMENT_BYTES, Then};
-use crate::{News, nonce};
+use super::{Holder, ShardTable, Slot, State};
+use crate::intake::{IndexMap, Intake};
+use crate::shard_spec::{ShardSpec, TickLimits};
+use crate::wire::{self, Answer, Call, MAX_SEGMENT_BYTES, RequestKind, SegmentEnd, WorkerStatus};
+use crate::{FleetEvent, nonce};
 
-/// A worker dates its captures, and reckons Crawl-delays from times that others wrote.
+/// Clocks must agree: a worker dates its captures, and times a Crawl-delay from others' captures.
 const MAX_SKEW: Duration = Duration::from_secs(15);
-const MAX_WORKERS_NOTED: usize = 1024;
-/// An idle worker is not heard until it draws a ticket. This is its time to do so.
-pub(super) const FIRST_REFUSAL: Duration = Duration::from_secs(3);
+const MAX_TRACKED_WORKERS: usize = 1024;
+/// How long a worker that is cut off is refused, so that an idle, healthy one can claim first.
+pub(super) const HEALTHY_WORKER_WAIT: Duration = Duration::from_secs(3);
 
-impl Desk<'_> {
-    /// Answers a worker's message. An error is the archive's.
+impl ShardTable<'_> {
+    /// Answers a worker's message. Only a failed write to the archive is an error.
     pub fn answer(&mut self, message: &[u8], part_bytes: usize) -> Result<(Answer, Vec<u8>)> {
         let answer = match Call::read(message, &self.vantage.trusted) {
             Err(why) => Answer::Refused { why },
@@ -31,37 +31,38 @@ impl Desk<'_> {
                 Answer::Gone
             }
             Ok((key, call, bytes)) => {
-                let objection = self.objection(key, &call);
-                match (call.ask, objection) {
-                    (_, Some(objection)) => objection,
-                    (Ask::Claim { offset }, _) => {
+                let rejection = self.check_worker(key, &call);
+                match (call.kind, rejection) {
+                    (_, Some(rejection)) => rejection,
+                    (RequestKind::Claim { offset }, _) => {
                         return Ok(self.claim(key, &call, offset, part_bytes));
                     }
-                    (Ask::Renew, _) => match Self::holder(&mut self.slots, key, &call) {
+                    (RequestKind::Renew, _) => match Self::holder(&mut self.slots, key, &call) {
                         Some(_) => Answer::Taken { wind_up: self.is_closing },
                         None => Answer::Gone,
                     },
-                    (Ask::Ship { sequence, then }, _) => {
-                        self.ship(key, &call, sequence, then, bytes)?
+                    (RequestKind::Ship { sequence, end }, _) => {
+                        self.ship(key, &call, sequence, end, bytes)?
                     }
                 }
             }
         };
         if let Answer::Refused { why } = &answer {
-            self.tell(News::WorkerRefused, format!("a message was refused: {why}"));
+            self.log_once(FleetEvent::WorkerRefused, format!("a message was refused: {why}"));
         }
         Ok((answer, Vec::new()))
     }
 
-    /// Notes how the caller stands, and says why it may not have the shard that it claims.
-    fn objection(&mut self, key: PublicKey, call: &Call) -> Option<Answer> {
-        let Caller { id, clock, has_references, is_cut_off } = call.caller;
-        self.sound_workers.retain(|&other, heard| other != id && heard.elapsed() < self.lease);
+    /// Records the worker's status. Gives a rejection if it may not have the shard that it claims.
+    fn check_worker(&mut self, key: PublicKey, call: &Call) -> Option<Answer> {
+        let WorkerStatus { id, clock, has_references, is_cut_off } = call.caller;
+        self.healthy_workers
+            .retain(|&other, last_seen| other != id && last_seen.elapsed() < self.lease);
         let is_waiting = matches!(self.slots[call.ticket.shard].state, State::Waiting { .. });
-        let is_new_claim = is_waiting && matches!(call.ask, Ask::Claim { .. });
+        let is_new_claim = is_waiting && matches!(call.kind, RequestKind::Claim { .. });
         let skew = now().duration_since(clock).unsigned_abs();
         let refused = |why: String| Some(Answer::Refused { why });
-        if is_new_claim && !has_references && self.intake.is_checked {
+        if is_new_claim && !has_references && self.intake.needs_references {
             return refused("the worker asks no references, and this tick needs them".to_owned());
         }
         if is_new_claim && skew > MAX_SKEW {
@@ -70,24 +71,27 @@ impl Desk<'_> {
                 "the clock of {key} is more than {limit} s from the coordinator's"
             ));
         }
-        if is_cut_off && self.intake.is_checked {
-            self.tell(News::CutOff, format!("a worker with the key {key} reaches no reference"));
+        if is_cut_off && self.intake.needs_references {
+            self.log_once(
+                FleetEvent::CutOff,
+                format!("a worker with the key {key} reaches no reference"),
+            );
             return (is_new_claim && !self.needs_last_resort()).then_some(Answer::ForAnother);
         }
         self.only_cut_off_since = None;
-        if self.sound_workers.len() < MAX_WORKERS_NOTED {
-            self.sound_workers.insert(id, Instant::now());
+        if self.healthy_workers.len() < MAX_TRACKED_WORKERS {
+            self.healthy_workers.insert(id, Instant::now());
         }
         None
     }
 
     fn needs_last_resort(&mut self) -> bool {
-        if !self.sound_workers.is_empty() {
+        if !self.healthy_workers.is_empty() {
             return false;
         }
         let since = *self.only_cut_off_since.get_or_insert_with(Instant::now);
-        // A worker that is turned away pauses, and R0 says more than a row that was not returned.
-        since.elapsed() >= FIRST_REFUSAL || self.deadline < since + 5 * FIRST_REFUSAL
+        // Near the deadline, grant at once: a refused worker pauses, and R0 says more than R20.
+        since.elapsed() >= HEALTHY_WORKER_WAIT || self.deadline < since + 5 * HEALTHY_WORKER_WAIT
     }
 
     fn holder<'s>(slots: &'s mut [Slot], key: PublicKey, call: &Call) -> Option<&'s mut Holder> {
@@ -95,7 +99,7 @@ impl Desk<'_> {
         if (holder.key, &holder.lease) != (key, &call.lease) {
             return None;
         }
-        holder.heard = Instant::now();
+        holder.last_seen = Instant::now();
         Some(holder)
     }
 
@@ -113,7 +117,7 @@ impl Desk<'_> {
             self.grant(key, call);
         }
         let Some(rest) =
-            Self::holder(&mut self.slots, key, call).and_then(|h| h.order.get(offset..))
+            Self::holder(&mut self.slots, key, call).and_then(|h| h.spec.get(offset..))
         else {
             return (Answer::Gone, Vec::new());
         };
@@ -123,35 +127,40 @@ impl Desk<'_> {
         )
     }
 
-    /// The order is made now, and not with the ticket, so that it has all that is known by now.
+    /// The spec is built here, and not with the ticket, so that it has the latest back-offs.
     fn grant(&mut self, key: PublicKey, call: &Call) {
-        let places = self.left(call.ticket.shard);
+        let indices = self.remaining(call.ticket.shard);
         let (slot, Intake { open, memory, .. }) =
             (&mut self.slots[call.ticket.shard], &self.intake);
         let (list, plan) = (open.list(), open.plan());
-        let order = Order {
+        let spec = ShardSpec {
             tick_id: plan.tick_id.clone(),
             started_at: plan.started_at,
-            targets: places.iter().map(|&place| list.target(place).clone()).collect(),
-            memory: memory.share(list, &places, plan.started_at),
-            rested: slot.asked_at.map(|at| now().duration_since(at).try_into().unwrap_or_default()),
+            targets: indices.iter().map(|&index| list.target(index).clone()).collect(),
+            memory: memory.share(list, &indices, plan.started_at),
+            idle_for: slot
+                .asked_at
+                .map(|at| now().duration_since(at).try_into().unwrap_or_default()),
             lease: self.lease,
             domain_parts: slot.shard.domain_parts.clone(),
             is_last_resort: call.caller.is_cut_off,
-            terms: Terms::of(self.limits, self.deadline.saturating_duration_since(Instant::now())),
+            limits: TickLimits::new(
+                self.limits,
+                self.deadline.saturating_duration_since(Instant::now()),
+            ),
         };
         slot.grants += 1;
         slot.state = State::Held(Box::new(Holder {
             lease: call.lease.clone(),
             key,
-            heard: Instant::now(),
-            order: order.pack(),
-            numbering: Numbering::new(places),
+            last_seen: Instant::now(),
+            spec: spec.pack(),
+            index_map: IndexMap::new(indices),
             next_sequence: 0,
             parts: Vec::new(),
         }));
         self.last_grant = Some(Instant::now());
-        self.tell(News::WorkerJoined, format!("the key {key} is taking shards"));
+        self.log_once(FleetEvent::WorkerJoined, format!("the key {key} is taking shards"));
     }
 
     fn ship(
@@ -159,7 +168,7 @@ impl Desk<'_> {
         key: PublicKey,
         call: &Call,
         sequence: u64,
-        then: Then,
+        end: SegmentEnd,
         part: &[u8],
     ) -> Result<Answer> {
         let (shard, taken) = (call.ticket.shard, Answer::Taken { wind_up: self.is_closing });
@@ -172,43 +181,42 @@ impl Desk<'_> {
         if sequence < holder.next_sequence {
             return Ok(taken);
         }
-        holder.order = Vec::new();
-        let vetted = if sequence > holder.next_sequence {
+        holder.spec = Vec::new();
+        let validated = if sequence > holder.next_sequence {
             Err("an earlier part is missing".to_owned())
         } else if holder.parts.len() + part.len() > MAX_SEGMENT_BYTES {
             Err("the segment is longer than the limit of 32 MiB".to_owned())
         } else {
             holder.next_sequence += 1;
             holder.parts.extend(part);
-            if then == Then::NextPart {
+            if end == SegmentEnd::NextPart {
                 return Ok(taken);
             }
             wire::unpack(&std::mem::take(&mut holder.parts), MAX_SEGMENT_BYTES)
-                .and_then(|segment| self.intake.vet(&segment, &holder.numbering))
+                .and_then(|segment| self.intake.validate(&segment, &holder.index_map))
         };
-        match vetted {
-            Ok(events) => self.intake.take(events, &mut holder.numbering, key)?,
-            // Nothing more counts under this lease, and it is left to run out: the worker may
-            // not hear of this before then.
+        match validated {
+            Ok(events) => self.intake.record(events, &mut holder.index_map, key)?,
+            // Void the lease, but let it run out: the worker may miss this answer and go on probing.
             Err(why) => {
                 holder.lease = nonce();
                 let why = excerpt(&why, 240);
                 return Ok(Answer::Refused { why: format!("shard {shard} from {key}: {why}") });
             }
         }
-        if then == Then::OutOfTime {
+        if end == SegmentEnd::OutOfTime {
             let (at, detail) = (now(), "the tick ended before this endpoint's turn");
-            for place in self.left(shard) {
+            for index in self.remaining(shard) {
                 self.ran_out_of_time = true;
                 self.intake.open.skip(
-                    place,
+                    index,
                     Skip::new(SkipReason::BudgetExhausted, detail),
                     at,
                     0..0,
                 )?;
             }
         }
-        if then != Then::NextSegment {
+        if end != SegmentEnd::NextSegment {
             self.slots[shard].returned = Some(call.lease.clone());
             self.release(shard);
         }

@@ -1,4 +1,4 @@
-//! What a worker is told when it is granted a shard.
+//! What a worker receives when it is granted a shard: the targets, their state and the limits.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -10,35 +10,37 @@ use tollscope_evidence::Target;
 use tollscope_health::Rubric;
 use tollscope_runs::{Limits, OptOut, References};
 
-use super::wire::{self, MAX_ORDER_BYTES};
+use super::wire::{self, MAX_SPEC_BYTES};
 
 /// Longer than any that the coordinator's flags allow, and short enough to add to an instant.
 const MAX_TIME: Duration = Duration::from_secs(400 * 24 * 3600);
 
-/// A worker refuses a member that it does not know, since that may be a courtesy that it would not keep.
+/// An unknown field is refused, since it may be a limit that this worker would fail to obey.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Order {
+pub(super) struct ShardSpec {
     pub tick_id: String,
     pub started_at: Timestamp,
-    /// Those of the shard that have no row yet, in the order of the list.
+    /// The shard's targets that have no row yet, in list order.
     pub targets: Vec<Target>,
     pub memory: Memory,
     /// How long ago its hosts may last have been asked.
-    pub rested: Option<Duration>,
+    #[serde(rename = "rested")]
+    pub idle_for: Option<Duration>,
     /// The worker stops this long after it sent the last call that was answered.
     pub lease: Duration,
-    /// A domain's rate is divided by its number here.
+    /// How many shards share each domain. Its rate is divided by that number.
     pub domain_parts: HashMap<String, u32>,
-    /// Whether to probe even while cut off, since the vantage has no worker that is not.
+    /// Whether to probe even when no reference answers, because the vantage has no better worker.
     pub is_last_resort: bool,
-    pub terms: Terms,
+    #[serde(rename = "terms")]
+    pub limits: TickLimits,
 }
 
 /// The coordinator's settings that bind a worker.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Terms {
+pub(super) struct TickLimits {
     rubric: Rubric,
     allow_private: bool,
     allow_unsafe_methods: bool,
@@ -51,8 +53,8 @@ pub(super) struct Terms {
     opt_out: OptOut,
 }
 
-impl Terms {
-    pub fn of(limits: &Limits, budget: Duration) -> Self {
+impl TickLimits {
+    pub fn new(limits: &Limits, budget: Duration) -> Self {
         Self {
             rubric: limits.policy.rubric,
             allow_private: limits.policy.allow_private,
@@ -67,9 +69,9 @@ impl Terms {
         }
     }
 
-    /// A request needs the leave of both sides, so no order lifts a worker's own guards. The
-    /// references, which may be private, are the worker's alone.
-    pub fn within(self, own: &Limits) -> Limits {
+    /// Combines these with the worker's own limits. Both must allow a request, so a coordinator
+    /// cannot lift a worker's guards. The references, which may be private, stay the worker's.
+    pub fn merge_with(self, own: &Limits) -> Limits {
         let mut limits = own.clone();
         limits.policy.rubric = self.rubric;
         limits.policy.allow_private &= self.allow_private;
@@ -87,19 +89,19 @@ impl Terms {
     }
 }
 
-impl Order {
+impl ShardSpec {
     pub fn pack(&self) -> Vec<u8> {
         wire::pack(&serde_json::to_vec(self).expect("our types have string keys and cannot fail"))
     }
 
     pub fn unpack(packed: &[u8]) -> Result<Self, String> {
-        let json = wire::unpack(packed, MAX_ORDER_BYTES)?;
-        let order: Self = serde_json::from_slice(&json).map_err(|error| error.to_string())?;
-        // The rest is not held to a list's limit, since example values may have lengthened it.
-        for target in &order.targets {
+        let json = wire::unpack(packed, MAX_SPEC_BYTES)?;
+        let spec: Self = serde_json::from_slice(&json).map_err(|error| error.to_string())?;
+        // Only the origin is validated: example values can make a URL longer than a list allows.
+        for target in &spec.targets {
             let authority = target.url.join("/").map_err(|error| error.to_string())?;
             tollscope_evidence::parse_url(authority.as_str()).map_err(|error| error.to_string())?;
         }
-        Ok(Self { lease: order.lease.min(MAX_TIME), ..order })
+        Ok(Self { lease: spec.lease.min(MAX_TIME), ..spec })
     }
 }

@@ -1,4 +1,4 @@
-//! The coordinator's account of one vantage in one tick: who holds each shard, and what has counted.
+//! The coordinator's state for one vantage in one tick: who holds each shard, and what is done.
 
 mod calls;
 #[cfg(test)]
@@ -13,18 +13,18 @@ use tollscope_archive::PublicKey;
 use tollscope_net::now;
 use tollscope_runs::Limits;
 
-use super::intake::{Intake, Numbering};
+use super::intake::{IndexMap, Intake};
 use super::shards::{self, Shard};
 use super::wire::Ticket;
-use super::{News, Notify, Vantage, nonce, tell};
+use super::{FleetEvent, Notify, Vantage, log_event, nonce};
 
-/// Allows for clocks that run apart, and for a request that was on its way as the lease ended.
+/// Allows for clock drift, and for a request that was on its way as the lease ended.
 pub(super) const LEASE_MARGIN: Duration = Duration::from_secs(1);
-/// A shard that fails every worker must not have its hosts asked without end.
+/// Stops a shard that crashes every worker from being probed for ever.
 const MAX_GRANTS: u32 = 10;
-const MAX_THINGS_TOLD: usize = 1000;
+const MAX_LOGGED: usize = 1000;
 
-pub(super) struct Desk<'t> {
+pub(super) struct ShardTable<'t> {
     pub intake: Intake,
     /// Set when the tick must end: no shard is granted, and those that are held are asked back.
     pub is_closing: bool,
@@ -37,11 +37,11 @@ pub(super) struct Desk<'t> {
     deadline: Instant,
     round: String,
     slots: Vec<Slot>,
-    /// The workers that are not cut off, and when each was last heard.
-    sound_workers: HashMap<u64, Instant>,
-    /// Since when a worker that is cut off has claimed, and no other has been heard.
+    /// The workers that are not cut off, and when each last called.
+    healthy_workers: HashMap<u64, Instant>,
+    /// Since when only workers that are cut off have called.
     only_cut_off_since: Option<Instant>,
-    told: HashSet<String>,
+    logged: HashSet<String>,
     notify: Notify<'t>,
 }
 
@@ -51,7 +51,7 @@ struct Slot {
     grants: u32,
     /// When a worker may last have asked its hosts.
     asked_at: Option<Timestamp>,
-    /// The last lease that was returned, whose worker may not have heard our answer.
+    /// The last lease that was returned, whose worker may have missed our answer.
     returned: Option<String>,
 }
 
@@ -64,15 +64,15 @@ enum State {
 struct Holder {
     lease: String,
     key: PublicKey,
-    heard: Instant,
+    last_seen: Instant,
     /// Kept until the worker has all of it.
-    order: Vec<u8>,
-    numbering: Numbering,
+    spec: Vec<u8>,
+    index_map: IndexMap,
     next_sequence: u64,
     parts: Vec<u8>,
 }
 
-impl<'t> Desk<'t> {
+impl<'t> ShardTable<'t> {
     pub fn new(
         intake: Intake,
         vantage: &'t Vantage,
@@ -96,9 +96,9 @@ impl<'t> Desk<'t> {
             ran_out_of_time: false,
             last_grant: None,
             round: nonce(),
-            sound_workers: HashMap::new(),
+            healthy_workers: HashMap::new(),
             only_cut_off_since: None,
-            told: HashSet::new(),
+            logged: HashSet::new(),
             intake,
             vantage,
             limits,
@@ -130,37 +130,40 @@ impl<'t> Desk<'t> {
     pub fn reclaim(&mut self) {
         for shard in 0..self.slots.len() {
             if let State::Held(holder) = &self.slots[shard].state
-                && holder.heard.elapsed() > self.lease + LEASE_MARGIN
+                && holder.last_seen.elapsed() > self.lease + LEASE_MARGIN
             {
                 let message = format!("shard {shard} is taken back from the silent {}", holder.key);
-                self.tell(News::LeaseLost, message);
+                self.log_once(FleetEvent::LeaseLost, message);
                 self.release(shard);
             }
         }
     }
 
-    /// Tells a thing once, so that a worker cannot fill the log.
-    pub fn tell(&mut self, news: News, message: String) {
-        if self.told.len() < MAX_THINGS_TOLD && self.told.insert(message.clone()) {
-            tell(self.notify, news, &self.vantage.name, message);
+    /// Logs each message once, so that a worker cannot fill the log.
+    pub fn log_once(&mut self, event: FleetEvent, message: String) {
+        if self.logged.len() < MAX_LOGGED && self.logged.insert(message.clone()) {
+            log_event(self.notify, event, &self.vantage.name, message);
         }
     }
 
     fn release(&mut self, shard: usize) {
-        let (left, at) = (self.left(shard), now());
+        let (remaining, at) = (self.remaining(shard), now());
         let Intake { open, memory, .. } = &mut self.intake;
-        left.iter().for_each(|&place| memory.rest_again(open.list().host(place), at));
+        for &index in &remaining {
+            memory.rest_again(open.list().host(index), at);
+        }
         let slot = &mut self.slots[shard];
         slot.asked_at = Some(at);
-        slot.state = match left.is_empty() || slot.grants >= MAX_GRANTS {
-            true => State::Done,
-            false => State::Waiting { is_offered: false },
+        slot.state = if remaining.is_empty() || slot.grants >= MAX_GRANTS {
+            State::Done
+        } else {
+            State::Waiting { is_offered: false }
         };
     }
 
-    /// The places of a shard's targets that have no row.
-    fn left(&self, shard: usize) -> Vec<usize> {
-        let places = self.slots[shard].shard.hosts.iter().cloned().flatten();
-        places.filter(|&place| self.intake.open.cover(place).is_none()).collect()
+    /// The list indices of a shard's targets that have no row.
+    fn remaining(&self, shard: usize) -> Vec<usize> {
+        let indices = self.slots[shard].shard.hosts.iter().cloned().flatten();
+        indices.filter(|&index| self.intake.open.cover(index).is_none()).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! A desk on a real archive, called with the messages that workers send, in any order.
+//! A shard table on a real archive, called with the messages that workers send, in any order.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -15,17 +15,17 @@ use tollscope_health::Rubric;
 use tollscope_index::history;
 
 use super::*;
-use crate::order::Order;
 use crate::outbox::Outbox;
 use crate::random;
-use crate::wire::{self, Answer, Ask, Call, Then};
+use crate::shard_spec::ShardSpec;
+use crate::wire::{self, Answer, Call, RequestKind, SegmentEnd};
 
 const LEASE: Duration = Duration::from_secs(30);
 const URLS: [&str; 4] =
     ["http://a.test/1", "http://a.test/2", "http://b.test/1", "http://b.test/2"];
 
 /// Runs `calls` on a tick of [`URLS`], seals it, and gives each row's rule and sub-codes.
-async fn tick(calls: impl AsyncFnOnce(&mut Desk<'_>)) -> Vec<String> {
+async fn tick(calls: impl AsyncFnOnce(&mut ShardTable<'_>)) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     let archive = Archive::create(folder.path(), None).unwrap();
     let list = Arc::new(TargetList::new(URLS.map(|url| Target::parse(url).unwrap()).into(), |h| h));
@@ -34,13 +34,13 @@ async fn tick(calls: impl AsyncFnOnce(&mut Desk<'_>)) -> Vec<String> {
     let (vantage, limits) = (Vantage::new("v", Vec::new()), Limits::default());
     let (intake, deadline) =
         (Intake::new(open, Memory::default(), true), Instant::now() + 9 * LEASE);
-    let mut desk = Desk::new(intake, &vantage, &limits, LEASE, deadline, &|_| {});
-    calls(&mut desk).await;
+    let mut table = ShardTable::new(intake, &vantage, &limits, LEASE, deadline, &|_| {});
+    calls(&mut table).await;
 
-    let Intake { mut open, memory, .. } = desk.intake;
-    for place in 0..URLS.len() {
-        if open.cover(place).is_none() {
-            open.skip(place, Skip::new(SkipReason::NotReturned, ""), now(), 0..0).unwrap();
+    let Intake { mut open, memory, .. } = table.intake;
+    for index in 0..URLS.len() {
+        if open.cover(index).is_none() {
+            open.skip(index, Skip::new(SkipReason::NotReturned, ""), now(), 0..0).unwrap();
         }
     }
     open.seal(&archive, None, &memory).unwrap();
@@ -54,47 +54,61 @@ async fn tick(calls: impl AsyncFnOnce(&mut Desk<'_>)) -> Vec<String> {
     rows.iter().map(brief).collect()
 }
 
-struct Caller {
+struct TestWorker {
     key: WorkerKey,
     ticket: Ticket,
     lease: String,
-    stands: wire::Caller,
+    status: wire::WorkerStatus,
 }
 
-impl Caller {
-    fn of(desk: &Desk<'_>, shard: usize) -> Self {
-        let ticket = Ticket { round: desk.round.clone(), shard };
-        let stands =
-            wire::Caller { id: random(), clock: now(), has_references: true, is_cut_off: false };
-        Self { key: WorkerKey::generate().unwrap(), ticket, lease: nonce(), stands }
+impl TestWorker {
+    fn of(table: &ShardTable<'_>, shard: usize) -> Self {
+        let ticket = Ticket { round: table.round.clone(), shard };
+        let status = wire::WorkerStatus {
+            id: random(),
+            clock: now(),
+            has_references: true,
+            is_cut_off: false,
+        };
+        Self { key: WorkerKey::generate().unwrap(), ticket, lease: nonce(), status }
     }
 
-    fn call(&self, desk: &mut Desk<'_>, ask: Ask, bytes: &[u8]) -> (Answer, Vec<u8>) {
+    fn call(
+        &self,
+        table: &mut ShardTable<'_>,
+        kind: RequestKind,
+        bytes: &[u8],
+    ) -> (Answer, Vec<u8>) {
         let call = Call {
             ticket: self.ticket.clone(),
             lease: self.lease.clone(),
-            caller: self.stands,
-            ask,
+            caller: self.status,
+            kind,
         };
-        desk.answer(&call.signed(bytes, &self.key), 100).unwrap()
+        table.answer(&call.signed(bytes, &self.key), 100).unwrap()
     }
 
-    fn claim(&self, desk: &mut Desk<'_>) -> Option<Order> {
+    fn claim(&self, table: &mut ShardTable<'_>) -> Option<ShardSpec> {
         let mut packed = Vec::new();
         loop {
-            let ask = Ask::Claim { offset: packed.len() };
-            let (Answer::Granted { is_last_part }, part) = self.call(desk, ask, &[]) else {
+            let kind = RequestKind::Claim { offset: packed.len() };
+            let (Answer::Granted { is_last_part }, part) = self.call(table, kind, &[]) else {
                 return None;
             };
             packed.extend(part);
             if is_last_part {
-                return Some(Order::unpack(&packed).unwrap());
+                return Some(ShardSpec::unpack(&packed).unwrap());
             }
         }
     }
 
-    fn ship(&self, desk: &mut Desk<'_>, sequence: u64, segment: &[u8]) -> Answer {
-        self.call(desk, Ask::Ship { sequence, then: Then::NextSegment }, &wire::pack(segment)).0
+    fn ship(&self, table: &mut ShardTable<'_>, sequence: u64, segment: &[u8]) -> Answer {
+        self.call(
+            table,
+            RequestKind::Ship { sequence, end: SegmentEnd::NextSegment },
+            &wire::pack(segment),
+        )
+        .0
     }
 }
 
@@ -128,22 +142,22 @@ const UNSEEN: &str = "R20 not-returned";
 
 #[tokio::test(start_paused = true)]
 async fn a_shard_has_one_holder_and_a_result_counts_once() {
-    let rows = tick(async |desk| {
-        let (first, second) = (Caller::of(desk, 0), Caller::of(desk, 0));
-        assert!(first.claim(desk).is_some() && first.claim(desk).is_some());
-        assert!(second.claim(desk).is_none());
+    let rows = tick(async |table| {
+        let (first, second) = (TestWorker::of(table, 0), TestWorker::of(table, 0));
+        assert!(first.claim(table).is_some() && first.claim(table).is_some());
+        assert!(second.claim(table).is_none());
         let limited = segment(&[probed(0, URLS[0], Some(429))]);
-        assert_eq!([(); 2].map(|()| first.ship(desk, 0, &limited)), [TAKEN; 2]);
+        assert_eq!([(); 2].map(|()| first.ship(table, 0, &limited)), [TAKEN; 2]);
 
         tokio::time::advance(LEASE).await;
-        desk.reclaim();
-        assert!(second.claim(desk).is_none(), "the first may not have stopped yet");
+        table.reclaim();
+        assert!(second.claim(table).is_none(), "the first may not have stopped yet");
         tokio::time::advance(2 * LEASE_MARGIN).await;
-        desk.reclaim();
-        let order = second.claim(desk).unwrap();
-        assert_eq!(order.targets, [Target::parse(URLS[1]).unwrap()]);
-        assert!(order.memory.host_backoff("a.test", order.started_at).is_some());
-        assert_eq!(first.ship(desk, 1, &segment(&[probed(1, URLS[1], Some(200))])), Answer::Gone);
+        table.reclaim();
+        let spec = second.claim(table).unwrap();
+        assert_eq!(spec.targets, [Target::parse(URLS[1]).unwrap()]);
+        assert!(spec.memory.host_backoff("a.test", spec.started_at).is_some());
+        assert_eq!(first.ship(table, 1, &segment(&[probed(1, URLS[1], Some(200))])), Answer::Gone);
     });
     assert_eq!(rows.await, ["R9 retry-after-absent", UNSEEN, UNSEEN, UNSEEN]);
 }
@@ -163,15 +177,15 @@ async fn a_segment_with_one_fault_is_refused_whole() {
         (probed(1, URLS[1], None), "not between two checks"),
         (rests_on_nothing, "were not sent"),
     ] {
-        let rows = tick(async |desk| {
-            let worker = Caller::of(desk, 0);
-            worker.claim(desk).unwrap();
-            let answer = worker.ship(desk, 0, &segment(&[probed(0, URLS[0], Some(200)), fault]));
+        let rows = tick(async |table| {
+            let worker = TestWorker::of(table, 0);
+            worker.claim(table).unwrap();
+            let answer = worker.ship(table, 0, &segment(&[probed(0, URLS[0], Some(200)), fault]));
             assert!(
                 matches!(&answer, Answer::Refused { why } if why.contains(expected)),
                 "{answer:?}"
             );
-            assert_eq!(worker.ship(desk, 1, &[]), Answer::Gone);
+            assert_eq!(worker.ship(table, 1, &[]), Answer::Gone);
         });
         assert_eq!(rows.await, [UNSEEN; 4]);
     }
@@ -179,10 +193,10 @@ async fn a_segment_with_one_fault_is_refused_whole() {
 
 #[tokio::test]
 async fn a_failure_is_judged_by_its_own_workers_checks_however_their_segments_interleave() {
-    let rows = tick(async |desk| {
-        let workers = [0, 1].map(|shard| Caller::of(desk, shard));
+    let rows = tick(async |table| {
+        let workers = [0, 1].map(|shard| TestWorker::of(table, shard));
         let lists =
-            workers.each_ref().map(|w| TargetList::new(w.claim(desk).unwrap().targets, |h| h));
+            workers.each_ref().map(|w| TargetList::new(w.claim(table).unwrap().targets, |h| h));
         let mut outboxes = lists.each_ref().map(|list| {
             Outbox::new(list, &Limits::default(), Rc::default(), tokio::sync::oneshot::channel().0)
         });
@@ -197,7 +211,7 @@ async fn a_failure_is_judged_by_its_own_workers_checks_however_their_segments_in
         for (at, event) in steps.iter().flat_map(|step| step.iter().enumerate()) {
             outboxes[at].record(event).unwrap();
             for segment in outboxes[at].take_segments() {
-                assert_eq!(workers[at].ship(desk, sequences[at], &segment), TAKEN);
+                assert_eq!(workers[at].ship(table, sequences[at], &segment), TAKEN);
                 sequences[at] += 1;
             }
         }
@@ -208,27 +222,30 @@ async fn a_failure_is_judged_by_its_own_workers_checks_however_their_segments_in
 
 #[tokio::test(start_paused = true)]
 async fn a_worker_that_is_cut_off_gets_a_shard_only_while_no_other_is_heard() {
-    tick(async |desk| {
-        let (sound, mut cut_off) = (Caller::of(desk, 0), Caller::of(desk, 1));
-        cut_off.stands.is_cut_off = true;
-        assert!(cut_off.claim(desk).is_none(), "another may be idle, and so not heard yet");
-        assert!(!sound.claim(desk).unwrap().is_last_resort);
-        for wait in [calls::FIRST_REFUSAL, LEASE] {
+    tick(async |table| {
+        let (healthy, mut cut_off) = (TestWorker::of(table, 0), TestWorker::of(table, 1));
+        cut_off.status.is_cut_off = true;
+        assert!(cut_off.claim(table).is_none(), "another may be idle, and so not heard yet");
+        assert!(!healthy.claim(table).unwrap().is_last_resort);
+        for wait in [calls::HEALTHY_WORKER_WAIT, LEASE] {
             tokio::time::advance(wait).await;
-            assert_eq!(cut_off.call(desk, Ask::Claim { offset: 0 }, &[]).0, Answer::ForAnother);
+            assert_eq!(
+                cut_off.call(table, RequestKind::Claim { offset: 0 }, &[]).0,
+                Answer::ForAnother
+            );
         }
-        tokio::time::advance(calls::FIRST_REFUSAL).await;
-        assert!(cut_off.claim(desk).unwrap().is_last_resort);
+        tokio::time::advance(calls::HEALTHY_WORKER_WAIT).await;
+        assert!(cut_off.claim(table).unwrap().is_last_resort);
     })
     .await;
 }
 
 #[tokio::test]
 async fn a_worker_whose_clock_is_wrong_gets_no_shard() {
-    tick(async |desk| {
-        let mut worker = Caller::of(desk, 0);
-        worker.stands.clock += Duration::from_secs(60);
-        let (answer, _) = worker.call(desk, Ask::Claim { offset: 0 }, &[]);
+    tick(async |table| {
+        let mut worker = TestWorker::of(table, 0);
+        worker.status.clock += Duration::from_secs(60);
+        let (answer, _) = worker.call(table, RequestKind::Claim { offset: 0 }, &[]);
         assert!(matches!(&answer, Answer::Refused { why } if why.contains("clock")), "{answer:?}");
     })
     .await;
@@ -236,19 +253,19 @@ async fn a_worker_whose_clock_is_wrong_gets_no_shard() {
 
 #[tokio::test]
 async fn blocks_that_several_shards_meet_in_one_tick_are_one_strike() {
-    tick(async |desk| {
+    tick(async |table| {
         for shard in [0, 1] {
-            let (worker, url) = (Caller::of(desk, shard), URLS[2 * shard]);
-            worker.claim(desk).unwrap();
+            let (worker, url) = (TestWorker::of(table, shard), URLS[2 * shard]);
+            worker.claim(table).unwrap();
             let hops = [(url, 302), ("http://hub.test/", 429)]
                 .map(|(url, status)| capture(Step::Request, url, Some(status)));
             let probe = tollscope_evidence::Probe::new(hops.into()).unwrap();
             assert_eq!(
-                worker.ship(desk, 0, &segment(&[Event::Probed { target: 0, probe }])),
+                worker.ship(table, 0, &segment(&[Event::Probed { target: 0, probe }])),
                 TAKEN
             );
         }
-        let held = &serde_json::to_value(&desk.intake.memory).unwrap()["hosts"]["hub.test"];
+        let held = &serde_json::to_value(&table.intake.memory).unwrap()["hosts"]["hub.test"];
         assert_eq!([&held["strikes"], &held["seconds"]], [1, 1800]);
     })
     .await;
@@ -256,14 +273,14 @@ async fn blocks_that_several_shards_meet_in_one_tick_are_one_strike() {
 
 #[tokio::test]
 async fn a_worker_takes_any_url_that_a_list_can_give_but_none_with_a_credential() {
-    tick(async |desk| {
-        let mut order = Caller::of(desk, 0).claim(desk).unwrap();
+    tick(async |table| {
+        let mut spec = TestWorker::of(table, 0).claim(table).unwrap();
         let long = format!("http://a.test/{}", "x".repeat(9000));
         for (url, is_taken) in
             [(&*long, true), ("http://me:hush@a.test/", false), ("ftp://a.test/", false)]
         {
-            order.targets[0].url = url.parse().unwrap();
-            assert_eq!(Order::unpack(&order.pack()).is_ok(), is_taken, "{url:.30}");
+            spec.targets[0].url = url.parse().unwrap();
+            assert_eq!(ShardSpec::unpack(&spec.pack()).is_ok(), is_taken, "{url:.30}");
         }
     })
     .await;

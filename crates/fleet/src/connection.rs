@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, mpsc};
 use tollscope_net::ExtraRoots;
 use url::Url;
 
-use super::{FleetError, News, Notify};
+use super::{FleetError, FleetEvent, Notify};
 
 /// Two pings with no answer end a connection, so a node that hangs is left well within a lease.
 const PING_INTERVAL: Duration = Duration::from_secs(4);
@@ -24,7 +24,7 @@ pub(super) fn calls(vantage: &str) -> String {
     format!("tollscope.{vantage}.calls")
 }
 
-/// What the subjects start with on which a vantage's workers are answered.
+/// The prefix of the reply subjects of a vantage's workers.
 pub(super) fn inbox(vantage: &str) -> String {
     format!("_INBOX.worker.{vantage}")
 }
@@ -34,7 +34,7 @@ pub(super) fn inbox(vantage: &str) -> String {
 pub struct Nats {
     servers: Vec<Url>,
     login: Option<(String, Option<String>)>,
-    /// Who we are, unless a URL says so.
+    /// The credentials to log in with, if no URL holds a user.
     pub credentials: Option<Credentials>,
     /// Certificates to trust for NATS beside the built-in roots.
     pub extra_roots: ExtraRoots,
@@ -143,13 +143,13 @@ impl Nats {
     }
 }
 
-/// A connection, which mends itself for as long as it is held.
-pub(super) struct Link {
+/// A connection to NATS, which reconnects until it is dropped.
+pub(super) struct Connection {
     pub client: Client,
     events: Mutex<mpsc::Receiver<Event>>,
 }
 
-impl Link {
+impl Connection {
     pub async fn connect(nats: &Nats, inbox: &str) -> Result<Self, FleetError> {
         let (sender, events) = mpsc::channel(64);
         // We dial only what the operator named, and not what a server says of its peers.
@@ -185,8 +185,8 @@ impl Link {
         Ok(Self { client, events: events.into() })
     }
 
-    /// Passes on what happens to the connection, until NATS denies a request and `is_fatal`.
-    pub async fn report(&self, notify: Notify<'_>, is_fatal: impl Fn() -> bool) -> FleetError {
+    /// Logs the connection's events. Returns only if NATS denies a request while `is_fatal()`.
+    pub async fn log_events(&self, notify: Notify<'_>, is_fatal: impl Fn() -> bool) -> FleetError {
         let (mut events, mut last) = (self.events.lock().await, None);
         while let Some(event) = events.recv().await {
             if event.to_string().to_lowercase().contains("permissions violation") && is_fatal() {
@@ -194,23 +194,23 @@ impl Link {
                     "this NATS user may not work for that vantage: {event}"
                 ));
             }
-            let news =
-                if event == Event::Connected { News::NatsConnected } else { News::NatsFault };
+            let kind = if event == Event::Connected {
+                FleetEvent::NatsConnected
+            } else {
+                FleetEvent::NatsFault
+            };
             if last.replace(event.clone()).is_none_or(|last| last != event) {
-                notify(news.notice(None, &format!("NATS: {event}")));
+                notify(kind.notice(None, &format!("NATS: {event}")));
             }
         }
         std::future::pending().await
     }
 
-    /// What the server last complained of. A denied request has no other answer than a timeout.
-    pub async fn complaint(&self) -> Option<String> {
+    /// The server's last error. It is the only sign of a denied request, which just times out.
+    pub async fn last_server_error(&self) -> Option<String> {
         let mut events = self.events.lock().await;
-        let complaints = std::iter::from_fn(|| events.try_recv().ok());
-        complaints
-            .filter(|event| matches!(event, Event::ServerError(_)))
-            .last()
-            .map(|e| e.to_string())
+        let errors = std::iter::from_fn(|| events.try_recv().ok());
+        errors.filter(|event| matches!(event, Event::ServerError(_))).last().map(|e| e.to_string())
     }
 }
 
