@@ -130,3 +130,58 @@ fn a_change_gives_its_endpoints_with_ids_and_quotes_and_a_tick_is_as_collect_pri
     }
     assert_ne!(first["items"][0]["url"], second["items"][0]["url"]);
 }
+
+#[test]
+fn the_openapi_document_lists_the_rules_and_rails_that_the_api_takes() {
+    let (_, world) = Sellers::with_world();
+    world.list("a/1").tick(&[]);
+    let site = Served::start(&world, &[]);
+    let text = site.page("/api/v1/openapi.json");
+    assert!(!text.contains("[\"$"), "an enum was not filled in");
+    let document: Value = serde_json::from_str(&text).unwrap();
+    for reference in text.split("\"$ref\": \"#").skip(1) {
+        let pointer = reference.split('"').next().unwrap();
+        assert!(document.pointer(pointer).is_some(), "{pointer}");
+    }
+    let parameters = document["paths"]["/endpoints"]["get"]["parameters"].as_array().unwrap();
+    let rules = tollscope::health::Rule::all().iter().map(|rule| rule.id).collect();
+    let rails = tollscope::payment::Rail::ALL.iter().map(|rail| rail.as_str()).collect();
+    for (name, known) in [("rule", rules), ("rail", rails)] as [(_, Vec<&str>); 2] {
+        let parameter = parameters.iter().find(|one| one["name"] == name).unwrap();
+        assert_eq!(parameter["schema"]["enum"], serde_json::json!(known));
+        for value in known {
+            site.json(&format!("/endpoints?{name}={value}"));
+        }
+    }
+}
+
+#[test]
+fn every_method_gets_its_status_and_headers() {
+    let (_, world) = Sellers::with_world();
+    world.list("a/1").tick(&[]);
+    let site = Served::start(&world, &[]);
+    let etag = site.get("/robots.txt").head().first("etag").unwrap().text().into_owned();
+    let cached = format!("If-None-Match: \"other\", W/{etag}\r\n");
+    let too_long = "a".repeat(1024 * 1024 + 1);
+    for (line, headers, body, status, allow) in [
+        ("GET /robots.txt", &*cached, "", 304, ""),
+        ("HEAD /robots.txt", "", "", 200, ""),
+        ("GET /api/v1/ticks", "If-None-Match: *\r\n", "", 304, ""),
+        ("GET /nowhere", "If-None-Match: *\r\n", "", 404, ""),
+        ("GET /hosts/%FF", "", "", 404, ""),
+        ("POST /nowhere", "", "", 405, "get head"),
+        ("POST /api/v1/ticks", "", "", 405, "get head"),
+        ("PUT /doctor", "", "", 405, "get head post"),
+        ("POST /doctor", "", &too_long, 413, ""),
+    ] {
+        let response = ask(&site.address, line, headers, body);
+        let head = response.head();
+        assert_eq!((head.status(), &*head.list("allow").join(" ")), (status, allow), "{line}");
+        assert_eq!(response.body().is_empty(), status < 400, "{line}");
+        assert_eq!(head.first("etag").is_some(), status < 400, "{line}");
+        assert_eq!(head.first("access-control-allow-origin").is_some(), line.contains("/api/"));
+        assert_eq!(head.all("content-type").count(), 1, "{line}");
+        assert!(head.first("content-security-policy").is_some(), "{line}");
+    }
+    assert_shows(&site.page("/metrics"), &[r#"{route="/doctor",status="405"} 1"#]);
+}

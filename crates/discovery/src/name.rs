@@ -38,7 +38,7 @@ impl Host {
         host_of(url).parse()
     }
 
-    /// The name.
+    /// The name or address as text.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -62,12 +62,12 @@ impl Host {
             .map(|name| Self(name.to_owned()))
     }
 
-    /// Where its TXT record is.
+    /// The DNS name of its TXT record: `_x402.HOST`.
     pub fn record_name(&self) -> String {
         format!("_x402.{self}")
     }
 
-    /// A name beside that one which nobody publishes, so that only a wildcard answers it.
+    /// A sibling of the record's name that nobody publishes, so that only a wildcard answers it.
     #[doc(hidden)]
     pub fn control_name(&self) -> String {
         format!("_zzq-x402-control-9931.{self}")
@@ -120,7 +120,7 @@ impl fmt::Display for Host {
 /// A host, and the port on which it speaks HTTPS.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Site {
-    /// The host.
+    /// The name or address.
     pub host: Host,
     /// The port, which is 443 outside tests.
     pub port: u16,

@@ -33,7 +33,7 @@ pub struct Vectors {
     artifact: &'static str,
     version: &'static str,
     note: &'static str,
-    /// The vectors.
+    /// One for each sample record.
     pub vectors: Vec<Vector>,
 }
 
@@ -43,11 +43,11 @@ pub struct Vectors {
 pub struct Vector {
     /// The name below `_x402`.
     pub domain: &'static str,
-    /// The record.
+    /// The record's text.
     pub record: &'static str,
     /// `synthetic`, or `observed` and the day.
     pub origin: String,
-    /// The diagnosis.
+    /// What the parser calls it.
     pub verdict: Verdict,
     /// Whether its URL is in-domain, if it has one.
     pub in_domain: Option<bool>,

@@ -37,7 +37,7 @@ impl Authority {
         self.sign(&params("sample server", names))
     }
 
-    /// The same, but expired long ago.
+    /// A certificate for these names that expired in 2020.
     pub fn issue_expired(&self, names: &[&str]) -> Identity {
         let mut params = params("sample server", names);
         params.not_after = rcgen::date_time_ymd(2020, 1, 1);
@@ -61,7 +61,7 @@ impl Identity {
         Self::new(&params.self_signed(&key).expect("valid parameters"), &key)
     }
 
-    /// The certificate.
+    /// The certificate, in PEM.
     pub fn pem(&self) -> &str {
         &self.pem
     }
@@ -71,7 +71,7 @@ impl Identity {
         &self.key_pem
     }
 
-    /// Like most servers today, it has no post-quantum group.
+    /// Offers no post-quantum key exchange, like most servers.
     fn new(certificate: &rcgen::Certificate, key: &KeyPair) -> Self {
         let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
         let provider = CryptoProvider { kx_groups, ..aws_lc_rs::default_provider() };

@@ -2,7 +2,7 @@
 
 use tokio::sync::watch;
 
-/// Holds each script that comes to it while it is shut. It starts shut, and its clones are the same gate.
+/// Pauses scripts until it is opened. It starts shut, and its clones share one state.
 #[derive(Debug, Clone, Default)]
 pub struct Gate {
     is_open: watch::Sender<bool>,

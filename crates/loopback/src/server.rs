@@ -16,13 +16,13 @@ use crate::{Action, Identity, Script};
 /// A request as the server received it.
 #[derive(Debug, Clone)]
 pub struct Received {
-    /// The method.
+    /// The method, as it was sent.
     pub method: String,
     /// The path and query.
     pub path: String,
     /// The headers, their names in lower case.
     pub headers: Vec<(String, String)>,
-    /// The body.
+    /// The body, decoded as UTF-8.
     pub body: String,
     /// Which connection carried it, counted from 0.
     pub connection: usize,
@@ -33,7 +33,7 @@ pub struct Received {
 impl Received {
     /// A header, by its lower-case name.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(held, _)| held == name).map(|(_, value)| value.as_str())
+        self.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
     /// The host that was asked for, without the port.
@@ -158,13 +158,13 @@ impl Client {
     async fn serve(self, mut socket: TcpStream, acceptor: Option<TlsAcceptor>) -> io::Result<()> {
         socket.set_nodelay(true)?;
         let ending = match acceptor {
-            Some(acceptor) => self.converse(&mut acceptor.accept(&mut socket).await?).await?,
-            None => self.converse(&mut socket).await?,
+            Some(acceptor) => self.serve_requests(&mut acceptor.accept(&mut socket).await?).await?,
+            None => self.serve_requests(&mut socket).await?,
         };
         if ending == Ending::Reset { socket.set_zero_linger() } else { Ok(()) }
     }
 
-    async fn converse(
+    async fn serve_requests(
         &self,
         stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     ) -> io::Result<Ending> {

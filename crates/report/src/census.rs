@@ -5,13 +5,14 @@ use tollscope_census::walk::Walk;
 use tollscope_census::{Census, Class, Leg, Row};
 use tollscope_discovery::{Host, Lookup};
 
-use super::lint::some_of;
 use super::sheet::Sheet;
 use super::style::{GOOD, PLAIN, QUIET, STRONG, UNSURE};
+use super::words::counted;
 
+/// A census's counts and controls.
 pub fn sheet(census: &Census, width: usize) -> Sheet {
     let (hosts, domains, published) = (census.frame.hosts, census.domains(), &census.published);
-    let subject = format!("{} in {}", some(hosts, "host"), some(domains, "domain"));
+    let subject = format!("{} in {}", counted(hosts, "host"), counted(domains, "domain"));
     let mut sheet = Sheet::new(GOOD, "Census", &subject, width);
     let column = (2 * hosts.to_string().len() + 1).max("domains".len());
     sheet.cut("", QUIET, &format!("{:>column$}  {:>column$}", "hosts", "domains"));
@@ -44,7 +45,7 @@ pub fn sheet(census: &Census, width: usize) -> Sheet {
         (count(is_private), "at a private address, which --allow-private would let us ask"),
     ] {
         if hosts > 0 {
-            sheet.wrapped("note", &format!("{}: {what}.", some(hosts, "host")));
+            sheet.wrapped("note", &format!("{}: {what}.", counted(hosts, "host")));
         }
     }
     sheet.whole(
@@ -56,6 +57,7 @@ pub fn sheet(census: &Census, width: usize) -> Sheet {
     sheet
 }
 
+/// What changed between two censuses.
 pub fn comparison(comparison: &Comparison, width: usize) -> String {
     let (style, verdict) =
         if comparison.same_frame { (GOOD, "Same frame") } else { (UNSURE, "Different frames") };
@@ -65,15 +67,16 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
     for delta in &comparison.deltas {
         sheet.whole(delta.class.leg().as_str(), &format!("{:14} {}", delta.class, delta.sentence));
     }
-    some_of(&mut sheet, "entered", comparison.entered.iter().map(Host::to_string));
-    some_of(&mut sheet, "left", comparison.left.iter().map(Host::to_string));
+    sheet.list("entered", comparison.entered.iter().map(Host::to_string));
+    sheet.list("left", comparison.left.iter().map(Host::to_string));
     sheet.finish()
 }
 
+/// The figures of the ancestor walk.
 pub fn walk(walk: &Walk, width: usize) -> String {
     let (hosts, reaching) = (walk.frame.hosts, walk.hosts_reaching_public_suffix);
     let subject =
-        format!("{} in {}", some(hosts, "host"), some(walk.registrable_domains, "domain"));
+        format!("{} in {}", counted(hosts, "host"), counted(walk.registrable_domains, "domain"));
     let mut sheet = Sheet::new(STRONG, "Ancestor walk", &subject, width);
     let share = 100.0 * reaching as f64 / hosts as f64;
     sheet.whole("exact", &format!("names walked: {}", walk.names_walked));
@@ -86,11 +89,10 @@ pub fn walk(walk: &Walk, width: usize) -> String {
         let verdict = suffix.lookup.as_ref().map(|lookup| format!(" ({})", lookup.verdict()));
         format!("{:column$}  {}{}", suffix.hosts, suffix.suffix, verdict.unwrap_or_default())
     });
-    some_of(&mut sheet, "suffixes", suffixes);
+    sheet.list("suffixes", suffixes);
     let lookups = walk.suffixes.iter().filter_map(|suffix| suffix.lookup.as_ref());
     let carriers: Vec<&Lookup> = lookups.filter(|lookup| lookup.has_x402_record()).collect();
-    some_of(
-        &mut sheet,
+    sheet.list(
         "records",
         carriers.iter().map(|l| format!("{} ({})", l.owner.record_name(), l.verdict())),
     );
@@ -101,8 +103,4 @@ pub fn walk(walk: &Walk, width: usize) -> String {
         .iter()
         .for_each(|what| sheet.wrapped("note", &format!("Reconstructed: {what}.")));
     sheet.finish()
-}
-
-pub fn some(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

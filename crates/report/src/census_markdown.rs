@@ -8,6 +8,8 @@ use tollscope_census::{Census, Class, Leg, Row};
 use tollscope_discovery::{DnsVerdict, txt};
 use tollscope_evidence::text::excerpt;
 
+use crate::words::{counted, markdown_table};
+
 /// How every report starts.
 pub const REPORT_TITLE: &str = "# x402 discovery census";
 
@@ -49,12 +51,12 @@ fn counts(census: &Census) -> String {
          A domain counts when any of its hosts does. The largest has {}, and the \
          single-host domains number {}.\n",
         census.observed_at.strftime("%Y-%m-%d %H:%M UTC"),
-        some(frame.hosts, "host"),
-        some(sizes.len(), "registrable domain"),
-        some(frame.listings, "listing"),
+        counted(frame.hosts, "host"),
+        counted(sizes.len(), "registrable domain"),
+        counted(frame.listings, "listing"),
         code(&frame.source),
-        table("Those that | Hosts | Domains", Class::ALL.iter().filter_map(row)),
-        some(sizes.values().copied().max().unwrap_or(0), "host"),
+        markdown_table("Those that | Hosts | Domains", Class::ALL.iter().filter_map(row)),
+        counted(sizes.values().copied().max().unwrap_or(0), "host"),
         sizes.values().filter(|size| **size == 1).count(),
     )
 }
@@ -74,17 +76,14 @@ fn ungraded(census: &Census) -> String {
         let (blinded, unreachable) =
             (count(&|r| leg.is_blinded(r)), count(&|r| leg.is_unreachable(r)));
         let name = if leg == Leg::Dns { "DNS" } else { "Manifest" };
-        match census.has(leg) {
-            true => format!(
-                "{name} | {blinded} | {unreachable} | {}",
-                named.collect::<Vec<_>>().join(", ")
-            ),
-            false => format!("{name} | | | This leg was not run"),
+        if !census.has(leg) {
+            return format!("{name} | | | This leg was not run");
         }
+        format!("{name} | {blinded} | {unreachable} | {}", named.collect::<Vec<_>>().join(", "))
     };
     let columns = "Leg | Blinded by their control | Unreachable | Because";
-    let mut text =
-        format!("## What could not be graded\n\n{}", table(columns, Leg::ALL.iter().map(row)));
+    let table = markdown_table(columns, Leg::ALL.iter().map(row));
+    let mut text = format!("## What could not be graded\n\n{table}");
     if census.has(Leg::Manifest) {
         text += &format!(
             "\n- Blinded hosts that did return a JSON document, which is recorded and not graded: {}.\n\
@@ -117,7 +116,7 @@ fn records(census: &Census) -> Option<String> {
         let (owner, record) = (code(&owner.record_name()), code(record.map_or("", String::as_str)));
         format!("{owner} | `{diagnosis}` | {record}{others} | {heirs}")
     });
-    let table = table("Name | Diagnosis | Record | Hosts that inherit it", rows);
+    let table = markdown_table("Name | Diagnosis | Record | Hosts that inherit it", rows);
     let more = owners.len().checked_sub(MAX_RECORD_ROWS).filter(|more| *more > 0);
     let more = more.map(|more| format!("\nThe artifact has {more} more.\n")).unwrap_or_default();
     (!owners.is_empty()).then(|| format!("## The records\n\n{table}{more}"))
@@ -166,16 +165,7 @@ fn method(census: &Census) -> String {
     )
 }
 
-fn table(columns: &str, rows: impl Iterator<Item = String>) -> String {
-    let rule = vec!["---"; columns.split('|').count()].join(" | ");
-    [columns.to_owned(), rule].into_iter().chain(rows).map(|line| format!("| {line} |\n")).collect()
-}
-
-fn some(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// A stranger's text as a code span, where it can be no link, mention, tag or cell.
+/// Untrusted text as a code span, so that it cannot become a link, mention, tag or table cell.
 fn code(text: &str) -> String {
     let spell = |c: char| match c {
         ' '..='~' if c != '`' && c != '|' => c.to_string(),
@@ -189,7 +179,7 @@ fn code(text: &str) -> String {
     }
 }
 
-/// Words that we wrote, unless the file has been made to say otherwise.
+/// Text that should be our own. If an edited artifact has put markup in it, it is a code span.
 fn prose(text: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || " ,.'_".contains(c);
     if text.chars().all(is_plain) && !text.contains("www.") {

@@ -14,12 +14,15 @@ const SESSION_HEADER: &str = "Mcp-Session-Id";
 /// The settings that curl needs too, in order to take the same path.
 #[derive(Default)]
 pub struct Path {
+    /// The file of `--ca-file`.
     pub ca_file: Option<PathBuf>,
+    /// The proxy that the request went through.
     pub proxy: Option<Proxy>,
+    /// Whether `--resolver` was given, in which case curl is told the address.
     pub has_own_resolver: bool,
 }
 
-/// `None` if we declined to send the request: the line would do just what we would not.
+/// The command, or `None` if we declined to send the request ourselves.
 pub fn command(checked: &Checked, path: &Path) -> Option<String> {
     let graded = checked.graded();
     if matches!(graded.reply, Reply::Skipped(_)) {

@@ -22,17 +22,12 @@ pub fn report(report: &Report, width: usize) -> Vec<String> {
         Verdict::Unreachable => (UNSURE, "Could not tell"),
     };
     let block = |(attempt, is_own): (&Attempt, bool)| {
-        let (mut sheet, why, problem) = match is_own {
-            true => (
-                Sheet::new(style, verdict, report.host.as_str(), width),
-                &report.reason,
-                report.problem,
-            ),
-            false => (
-                Sheet::new(STRONG, "Ancestor", attempt.name.as_str(), width),
-                &attempt.reason,
-                attempt.problem,
-            ),
+        let (mut sheet, why, problem) = if is_own {
+            let sheet = Sheet::new(style, verdict, report.host.as_str(), width);
+            (sheet, &report.reason, report.problem)
+        } else {
+            let sheet = Sheet::new(STRONG, "Ancestor", attempt.name.as_str(), width);
+            (sheet, &attempt.reason, attempt.problem)
         };
         match problem {
             _ if !is_own && attempt.has_no_address() => sheet.wrapped("why", "It has no address."),
@@ -131,14 +126,14 @@ fn live(sheet: &mut Sheet, live: &Live) {
             sheet.wrapped("live", "The facilitator's own list differs, and is what counts.")
         }
     }
-    lint::some_of(
-        sheet,
+    sheet.list(
         "live",
         live.only_in_manifest.iter().map(|k| format!("only in the manifest: {}", kind(k))),
     );
-    lint::some_of(sheet, "live", live.only_live.iter().map(|k| format!("only live: {}", kind(k))));
+    sheet.list("live", live.only_live.iter().map(|k| format!("only live: {}", kind(k))));
 }
 
+/// The TXT record and the manifest to publish, and what was inferred for them.
 pub fn suggestion(suggestion: &Suggestion, width: usize) -> String {
     let mut sheet = Sheet::new(STRONG, "Suggestion", "read it before you publish it", width);
     suggestion.based_on.iter().for_each(|url| sheet.whole("based on", url.as_str()));

@@ -6,8 +6,9 @@ use tollscope_findings::{
 };
 
 use super::escape;
-use super::sheet::Sheet;
+use super::sheet::{Sheet, wrap};
 use super::style::{BAD, GOOD, PLAIN};
+use super::words::counted;
 
 /// Past this many of one kind, the rest is counted and left to `--json`.
 const MAX_OF_A_KIND: usize = 2;
@@ -19,7 +20,7 @@ const MAX_NAMED: usize = 6;
 const NOTE_INDENT: usize = 14;
 
 /// One block for each finding. `place` gives the routes that have it, where there are several.
-pub fn blocks<'f>(
+pub(crate) fn blocks<'f>(
     findings: impl Iterator<Item = (&'f Finding, Option<String>)>,
     width: usize,
 ) -> Vec<String> {
@@ -53,9 +54,7 @@ fn block(finding: &Finding, more_notes: &[String], width: usize) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Info => Level::INFO,
     };
-    let options = textwrap::Options::new(width - NOTE_INDENT)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let prose = |text: &str| textwrap::fill(&escape::terminal(text), &options);
+    let prose = |text: &str| wrap(text, width - NOTE_INDENT);
     let title = level.primary_title(finding.id.definition().title).id(finding.id.as_str());
     let mut group = Group::with_title(title);
     let mut message = finding.message.as_str();
@@ -73,18 +72,13 @@ fn block(finding: &Finding, more_notes: &[String], width: usize) -> String {
     Renderer::styled().term_width(width).render(&[group]) + "\n"
 }
 
-/// Each line escaped by itself, so that only our own line feeds are left.
-pub fn escaped_lines(text: &str) -> String {
-    text.split('\n').map(escape::terminal).collect::<Vec<_>>().join("\n")
-}
-
 fn snippet(
     excerpt: &Excerpt,
     label: Option<String>,
 ) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
-    let (before, marked) = (escaped_lines(&excerpt.before), escape::terminal(&excerpt.marked));
+    let (before, marked) = (escape::lines(&excerpt.before), escape::terminal(&excerpt.marked));
     let span = before.len()..before.len() + marked.len();
-    Snippet::source(before + &marked + &escaped_lines(&excerpt.after))
+    Snippet::source(before + &marked + &escape::lines(&excerpt.after))
         .path(excerpt.first_line.map(|_| escape::terminal(&excerpt.source)))
         .line_start(excerpt.first_line.unwrap_or(1))
         .line_numbering(excerpt.first_line.is_some())
@@ -93,7 +87,7 @@ fn snippet(
 }
 
 /// An excerpt and the carets under it, as plain text.
-pub fn underlined(finding: &Finding) -> Option<String> {
+pub(crate) fn underlined(finding: &Finding) -> Option<String> {
     let label =
         finding.expected.as_ref().map(|right| escape::terminal(&format!("should be {right}")));
     let group = Group::with_level(Level::ERROR).element(snippet(finding.excerpt.as_ref()?, label));
@@ -101,7 +95,7 @@ pub fn underlined(finding: &Finding) -> Option<String> {
 }
 
 /// The checks that were not made, as one line for each reason.
-pub fn unchecked<'n>(all: impl Iterator<Item = &'n NotChecked>) -> Vec<String> {
+pub(crate) fn unchecked<'n>(all: impl Iterator<Item = &'n NotChecked>) -> Vec<String> {
     let mut reasons: Vec<(&str, Vec<&str>)> = Vec::new();
     for skipped in all {
         let id = skipped.id.as_str();
@@ -119,7 +113,7 @@ pub fn unchecked<'n>(all: impl Iterator<Item = &'n NotChecked>) -> Vec<String> {
 }
 
 /// The ids of ignored findings, each once.
-pub fn ignored<'f>(all: impl Iterator<Item = &'f Finding>) -> Option<String> {
+pub(crate) fn ignored<'f>(all: impl Iterator<Item = &'f Finding>) -> Option<String> {
     let ids: std::collections::BTreeSet<&str> = all.map(|finding| finding.id.as_str()).collect();
     (!ids.is_empty()).then(|| ids.into_iter().collect::<Vec<_>>().join(", "))
 }
@@ -166,8 +160,7 @@ fn list_unchecked(sheet: &mut Sheet, all: &[NotChecked]) {
 fn stood(standing: &Standing) -> String {
     let words = |what: &str, stood: Option<Stood>| match stood {
         Some(Stood { since, readings, .. }) => {
-            let plural = if readings == 1 { "" } else { "s" };
-            format!("This {what} since {since:.0} ({readings} reading{plural}).")
+            format!("This {what} since {since:.0} ({}).", counted(readings as usize, "reading"))
         }
         None => format!("This {what} is new."),
     };

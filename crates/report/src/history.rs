@@ -9,7 +9,9 @@ use tollscope_payment::Quote;
 use super::escape;
 use super::sheet::Sheet;
 use super::style::{self, PLAIN, QUIET, STRONG, UNSURE, paint};
+use super::words::age;
 
+/// An endpoint's latest reading, its spans, its changes and its corrections.
 pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
     let subject = subject(history.method.as_deref(), history.mcp_tool.as_deref(), &history.url);
     let mut sheet = match history.spans.last() {
@@ -35,7 +37,7 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
         sheet.cut(
             "readings",
             QUIET,
-            &format!("  {}{}", gist(&span.reading), marks(&span.corrections)),
+            &format!("  {}{}", price_or_cause(&span.reading), correction_marks(&span.corrections)),
         );
     }
     for change in &history.changes {
@@ -54,7 +56,7 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
     sheet.finish()
 }
 
-pub fn subject(method: Option<&str>, mcp_tool: Option<&str>, url: &Url) -> String {
+pub(crate) fn subject(method: Option<&str>, mcp_tool: Option<&str>, url: &Url) -> String {
     let method = method.iter().map(|method| format!("{method} "));
     let tool = mcp_tool.iter().map(|tool| format!("tool {tool} at "));
     format!("{}{url}", method.chain(tool).collect::<String>())
@@ -68,7 +70,7 @@ fn span_line(span: &Span) -> String {
     format!("{when}: {}", span.reading.outcome.label())
 }
 
-pub fn gist(reading: &Reading) -> String {
+pub(crate) fn price_or_cause(reading: &Reading) -> String {
     let rule = reading.rule;
     format!("{rule}: {}", prices(&reading.quotes).unwrap_or_else(|| rule.rule().title.to_owned()))
 }
@@ -77,10 +79,11 @@ fn prices(quotes: &[Quote]) -> Option<String> {
     quotes.iter().map(Quote::price).reduce(|all, next| format!("{all}, or {next}"))
 }
 
-pub fn marks(corrections: &[CorrectionNote]) -> String {
+pub(crate) fn correction_marks(corrections: &[CorrectionNote]) -> String {
     corrections.iter().map(|note| format!(" [correction {}]", note.entry)).collect()
 }
 
+/// Adds a row for each correction.
 pub fn list_corrections(sheet: &mut Sheet, corrections: &[CorrectionNote]) {
     for note in corrections {
         let from = note.period.from.map(|from| format!(" from {from:.0}")).unwrap_or_default();
@@ -92,17 +95,7 @@ pub fn list_corrections(sheet: &mut Sheet, corrections: &[CorrectionNote]) {
     }
 }
 
-pub fn age(then: Timestamp, now: Timestamp) -> String {
-    match now.duration_since(then).as_mins() {
-        ..0 => "which is ahead of this machine's clock".to_owned(),
-        0 => "just now".to_owned(),
-        minutes @ 1..120 => format!("{minutes} min ago"),
-        minutes @ 120..2880 => format!("{} hours ago", minutes / 60),
-        minutes => format!("{} days ago", minutes / 1440),
-    }
-}
-
-/// Each line ends with its URL, unless all have the same.
+/// One line for each row, which ends with its URL unless all are of one endpoint.
 pub fn rows(rows: &[FullRow]) -> String {
     let are_of_one = rows.iter().all(|one| one.endpoint_id == rows[0].endpoint_id);
     let column = rows.iter().map(|one| one.vantage.len()).max().unwrap_or(0);
@@ -115,15 +108,13 @@ pub fn rows(rows: &[FullRow]) -> String {
 
 fn row(row: &FullRow, column: usize) -> String {
     let Observation { grade, published, .. } = &row.observation;
-    let verdict = match published {
-        true => paint(style::of(grade.outcome), &format!("{:21}", grade.outcome.label())),
-        false => paint(UNSURE, &format!("{:21}", "Withheld")),
-    };
+    let verdict = if *published { grade.outcome.label() } else { "Withheld" };
+    let verdict = paint(style::of_observation(&row.observation), &format!("{verdict:21}"));
     let codes = || grade.sub_codes.iter().map(|code| code.id()).collect::<Vec<_>>().join(" ");
-    let gist = escape::terminal(&text::excerpt(&prices(&grade.quotes).unwrap_or_else(codes), 80));
+    let detail = escape::terminal(&text::excerpt(&prices(&grade.quotes).unwrap_or_else(codes), 80));
     let place =
         escape::terminal(&format!("{}  {:column$}  {}", row.tick_id, row.vantage, row.endpoint_id));
-    format!("{place}  {verdict}  {:4}  {gist}{}", grade.rule, marks(&row.corrections))
+    format!("{place}  {verdict}  {:4}  {detail}{}", grade.rule, correction_marks(&row.corrections))
 }
 
 /// The head as it arrived and the body decoded, each line escaped and marked as curl marks them.

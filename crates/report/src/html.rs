@@ -2,30 +2,20 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use crate::escape;
+use crate::style::Tone;
+
+/// The style sheet of a report, which the web site extends.
 pub const STYLE: &str = include_str!("report.css");
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
-#[derive(Clone, Copy)]
-pub enum Tone {
-    Good,
-    Bad,
-    Unsure,
-    Quiet,
+/// A coloured label. The colour only repeats what the words say.
+pub(crate) fn badge(tone: Tone, words: &str) -> Markup {
+    html! { span class={ "badge " (tone.class()) } { (words) } }
 }
 
-/// The words say it all, and the colour only repeats them.
-pub fn badge(tone: Tone, words: &str) -> Markup {
-    let class = match tone {
-        Tone::Good => "good",
-        Tone::Bad => "bad",
-        Tone::Unsure => "unsure",
-        Tone::Quiet => "quiet",
-    };
-    html! { span class={ "badge " (class) } { (words) } }
-}
-
-pub fn document(title: &str, body: &Markup) -> String {
+pub(crate) fn document(title: &str, body: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -43,5 +33,5 @@ pub fn document(title: &str, body: &Markup) -> String {
         }
     };
     // Escaping leaves in the characters that reorder or hide text.
-    page.into_string().lines().map(|line| super::escape::terminal(line) + "\n").collect()
+    escape::lines(&page.into_string()) + "\n"
 }

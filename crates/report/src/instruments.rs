@@ -5,16 +5,16 @@ use tollscope_census::score::{KnownAnswer, RULES, Reading, Scores};
 use tollscope_discovery::Host;
 use tollscope_runs::census::battery::Battery;
 
-use super::census::some;
-use super::lint::some_of;
 use super::sheet::Sheet;
 use super::style::{BAD, GOOD, PLAIN, QUIET, STRONG};
+use super::words::counted;
 
 fn outcome(has_passed: bool, subject: &str, width: usize) -> Sheet {
     let (style, verdict) = if has_passed { (GOOD, "Passed") } else { (BAD, "Failed") };
     Sheet::new(style, verdict, subject, width)
 }
 
+/// The defects that the guard found in a census artifact.
 pub fn defects(defects: &[Defect], file: &str, width: usize) -> String {
     let mut sheet = outcome(defects.is_empty(), file, width);
     for defect in defects {
@@ -24,6 +24,7 @@ pub fn defects(defects: &[Defect], file: &str, width: usize) -> String {
     sheet.finish()
 }
 
+/// The result of the guard's self-test.
 pub fn trials(trials: &[Trial], has_passed: bool, width: usize) -> String {
     let mut sheet = outcome(has_passed, "the guard's self-test", width);
     for trial in trials {
@@ -45,6 +46,7 @@ fn columns<T: std::fmt::Display>(cells: impl IntoIterator<Item = T>) -> String {
 
 const KEY: &str = "P publisher, A absent, U unreadable";
 
+/// The result of the scorer's self-test.
 pub fn known_answers(answers: &[KnownAnswer], width: usize) -> String {
     let mut sheet = outcome(true, "the scorer's self-test", width);
     sheet.cut("hosts", QUIET, &format!("{} {KEY}", columns(RULES.map(|rule| rule.id))));
@@ -58,9 +60,10 @@ pub fn known_answers(answers: &[KnownAnswer], width: usize) -> String {
     sheet.finish()
 }
 
+/// A census scored under each rival rule.
 pub fn scores(scores: &Scores, width: usize) -> String {
-    let subject =
-        format!("{} drawn at {:.0}", some(scores.census.hosts, "host"), scores.census.observed_at);
+    let draw = &scores.census;
+    let subject = format!("{} drawn at {:.0}", counted(draw.hosts, "host"), draw.observed_at);
     let mut sheet = Sheet::new(STRONG, "Rival rules", &subject, width);
     sheet.cut("totals", QUIET, "rule  publisher  absent  unreadable  false blinds");
     for score in &scores.rules {
@@ -81,16 +84,15 @@ pub fn scores(scores: &Scores, width: usize) -> String {
     let gap = &scores.graded_without_control;
     sheet.wrapped(
         "R3, R3s",
-        &format!("Graded as shipped though the control failed: {}.", some(gap.len(), "host")),
+        &format!("Graded as shipped though the control failed: {}.", counted(gap.len(), "host")),
     );
-    some_of(&mut sheet, "R3, R3s", gap.iter().map(Host::to_string));
+    sheet.list("R3, R3s", gap.iter().map(Host::to_string));
     if !scores.disagreements.is_empty() {
         sheet.cut("differ", QUIET, &format!("{} {KEY}", columns(RULES.map(|rule| rule.id))));
     }
     let initial = |reading: Reading| reading.as_str()[..1].to_uppercase();
     let rows = scores.disagreements.iter();
-    some_of(
-        &mut sheet,
+    sheet.list(
         "differ",
         rows.map(|(host, by)| format!("{} {host}", columns(RULES.map(|r| initial(by[r.id]))))),
     );
@@ -98,6 +100,7 @@ pub fn scores(scores: &Scores, width: usize) -> String {
     sheet.finish()
 }
 
+/// The control battery's result. Without `shows_all`, only what went wrong is listed.
 pub fn battery(battery: &Battery, shows_all: bool, width: usize) -> String {
     let (cases, mutants) = (&battery.cases, &battery.mutants);
     let mut sheet = outcome(battery.passed, "the control battery", width);
@@ -128,7 +131,7 @@ pub fn battery(battery: &Battery, shows_all: bool, width: usize) -> String {
                 "{:3} {}: killed by {}",
                 mutant.id,
                 mutant.title,
-                some(mutant.killed_by.len(), "case")
+                counted(mutant.killed_by.len(), "case")
             ),
         );
     }

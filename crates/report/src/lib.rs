@@ -1,7 +1,5 @@
 //! Results as text for a terminal, as HTML and Markdown, and in the formats that CI systems read.
 
-#![allow(missing_docs, reason = "nothing here is part of the supported library")]
-
 pub mod audit;
 pub mod census;
 pub mod census_markdown;
@@ -23,3 +21,4 @@ pub mod stderr;
 pub mod style;
 pub mod tick;
 pub mod vantages;
+pub mod words;

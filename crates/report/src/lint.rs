@@ -7,9 +7,7 @@ use tollscope_discovery::{Host, Shape};
 use super::sheet::{Sheet, fit};
 use super::style::{BAD, GOOD, PLAIN};
 
-/// How many entries of one kind are shown. The JSON has them all.
-const SHOWN: usize = 5;
-
+/// A TXT record's verdict, its faults, and the corrected record.
 pub fn txt(diagnosis: &Diagnosis, owner: Option<&Host>, width: usize) -> String {
     let is_off_domain = diagnosis.faults.iter().any(|fault| fault.id == FaultId::OffDomain);
     let verdict = match diagnosis.verdict {
@@ -38,7 +36,7 @@ pub fn txt(diagnosis: &Diagnosis, owner: Option<&Host>, width: usize) -> String 
 }
 
 /// Each token at fault, and then the corrected record.
-pub fn faults(sheet: &mut Sheet, diagnosis: &Diagnosis) {
+pub(crate) fn faults(sheet: &mut Sheet, diagnosis: &Diagnosis) {
     for fault in &diagnosis.faults {
         let (before, rest) = diagnosis.record.split_at(fault.offset);
         sheet.next_item();
@@ -50,6 +48,7 @@ pub fn faults(sheet: &mut Sheet, diagnosis: &Diagnosis) {
     }
 }
 
+/// A manifest's verdict and its violations.
 pub fn manifest(lint: &Lint, name: &str, width: usize) -> String {
     let (style, verdict) = match lint.class {
         Shape::Valid if lint.is_usable() => (GOOD, "Valid"),
@@ -63,7 +62,7 @@ pub fn manifest(lint: &Lint, name: &str, width: usize) -> String {
 }
 
 /// Each violation at its line, and then what a resolver would take.
-pub fn violations(sheet: &mut Sheet, lint: &Lint) {
+pub(crate) fn violations(sheet: &mut Sheet, lint: &Lint) {
     for violation in &lint.violations {
         let (label, place) = (violation.source.as_str(), &violation.place);
         sheet.next_item();
@@ -86,7 +85,7 @@ fn contents(sheet: &mut Sheet, contents: &Contents) {
         r.method.as_ref().map_or(r.url.to_string(), |method| format!("{method} {}", r.url))
     };
     contents.kind.iter().for_each(|kind| sheet.whole("kind", kind.as_str()));
-    some_of(sheet, "sells", contents.resources.iter().map(resource));
+    sheet.list("sells", contents.resources.iter().map(resource));
     if let Some(facilitator) = &contents.facilitator {
         let note = if facilitator.in_domain {
             ""
@@ -95,30 +94,18 @@ fn contents(sheet: &mut Sheet, contents: &Contents) {
         };
         sheet.cut("settles", PLAIN, &format!("{note}{}", facilitator.base_url));
     }
-    some_of(sheet, "uses", contents.uses_facilitator.iter().cloned());
-    some_of(sheet, "peers", contents.peers.iter().map(Host::to_string));
-    some_of(
-        sheet,
+    sheet.list("uses", contents.uses_facilitator.iter().cloned());
+    sheet.list("peers", contents.peers.iter().map(Host::to_string));
+    sheet.list(
         "verifier",
         contents.attestation_verifier.iter().map(|url| format!("{url} (not asked)")),
     );
     let dropped = contents.dropped.iter();
-    some_of(
-        sheet,
+    sheet.list(
         "dropped",
         dropped.map(|d| format!("from {}, as {}: {}", d.field, d.reason, d.value)),
     );
     if contents.dropped_total > contents.dropped.len() {
         sheet.whole("dropped", &format!("{} in all, too many to list", contents.dropped_total));
     }
-}
-
-pub fn some_of(
-    sheet: &mut Sheet,
-    label: &'static str,
-    rows: impl ExactSizeIterator<Item = String>,
-) {
-    let hidden = rows.len().saturating_sub(SHOWN);
-    let more = (hidden > 0).then(|| format!("and {hidden} more, which --json shows"));
-    rows.take(SHOWN).chain(more).for_each(|row| sheet.cut(label, PLAIN, &row));
 }

@@ -8,6 +8,7 @@ use tollscope_runs::Preview;
 
 use super::escape;
 use super::style::{QUIET, UNSURE, paint};
+use super::words::counted;
 
 /// How many rows of one kind are shown, unless all are asked for.
 const SHOWN_ROWS: usize = 5;
@@ -15,10 +16,9 @@ const SHOWN_ROWS: usize = 5;
 /// One line with no colour and no line feed, safe for a terminal or a log.
 pub fn summary(account: &ListAccount) -> String {
     let ListAccount { source, format, rows, kept, merged, set_aside, .. } = account;
-    let noun = if *rows == 1 { "row" } else { "rows" };
-    let mut line = format!(
-        "{source} ({format}): {rows} {noun}, {kept} kept, {merged} merged, {set_aside} set aside"
-    );
+    let rows = counted(*rows, "row");
+    let mut line =
+        format!("{source} ({format}): {rows}, {kept} kept, {merged} merged, {set_aside} set aside");
     let count = |(reason, rows): (Reason, Vec<_>)| format!("{} {reason}", rows.len());
     let counts: Vec<String> = by_reason(account).into_iter().map(count).collect();
     if !counts.is_empty() {
@@ -35,10 +35,10 @@ pub fn account(account: &ListAccount, shows_all: bool) -> String {
     let mut text = summary(account) + "\n";
     let shown = if shows_all { usize::MAX } else { SHOWN_ROWS };
     for rows in by_reason(account).into_values() {
-        text += &some_of(rows.iter().map(ToString::to_string), shown);
+        text += &first_rows(rows.iter().map(ToString::to_string), shown);
     }
     let merged = account.merged_rows.iter();
-    text + &some_of(
+    text + &first_rows(
         merged.map(|row| format!("{}: merged into {}", row.place, row.endpoint_id)),
         shown,
     )
@@ -52,13 +52,13 @@ fn by_reason(account: &ListAccount) -> BTreeMap<Reason, Vec<&SetAsideRow>> {
     groups
 }
 
-fn some_of(rows: impl ExactSizeIterator<Item = String>, shown: usize) -> String {
+fn first_rows(rows: impl ExactSizeIterator<Item = String>, shown: usize) -> String {
     let hidden = rows.len().saturating_sub(shown);
     let more = (hidden > 0).then(|| format!("and {hidden} more like these; --all-rows shows them"));
     rows.take(shown).chain(more).map(|row| format!("  {}\n", escape::terminal(&row))).collect()
 }
 
-/// URLs are left whole, so that they can be copied.
+/// One line for each target. URLs are left whole, so that they can be copied.
 pub fn table<'t>(rows: impl Iterator<Item = (&'t Target, Preview)>) -> String {
     let heading = format!("{:19}  {:7}  {:14}  URL", "ENDPOINT", "METHOD", "PROBE");
     let mut text = paint(QUIET, &heading) + "\n";

@@ -3,17 +3,18 @@
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::{Cause, Response, SkipReason, Timings, text};
 use tollscope_health::{Detail, Evidence, Grade, Observation, Place, ProbeClass, SubCode};
-use tollscope_payment::{Carrier, MppReading, Quote, Rail, read_challenges};
+use tollscope_payment::{Quote, Rail};
 use tollscope_readiness::placement::{self, Fault, Offer};
 
 use super::sheet::Sheet;
 use super::style::{self, PLAIN, STRONG};
+use super::words::{outcome, uncounted_offers};
 
 /// Past these, the rest is counted and left to `--json`.
 const MAX_QUOTES: usize = 4;
 const MAX_FAULTS: usize = 2;
 
-/// Everything but how to repeat the request, which only a live probe knows.
+/// The grade, its quotes and its evidence. A live probe adds the curl command itself.
 pub fn sheet(
     observation: &Observation,
     subject: &str,
@@ -21,23 +22,18 @@ pub fn sheet(
     width: usize,
 ) -> Sheet {
     let grade = &observation.grade;
-    let mut sheet = if observation.published {
-        Sheet::new(style::of(grade.outcome), grade.outcome.label(), subject, width)
-    } else {
-        Sheet::new(style::UNSURE, &format!("{} (withheld)", grade.outcome.label()), subject, width)
-    };
+    let style = style::of_observation(observation);
+    let mut sheet = Sheet::new(style, &outcome(observation), subject, width);
     let rule = grade.rule.rule();
     let standing = format!("{} confidence, rubric {}", grade.confidence, grade.rubric_version);
     sheet.wrapped("rule", &format!("{}: {} ({standing})", rule.id, rule.title));
     sheet.wrapped("why", rule.why);
 
     list_quotes(&mut sheet, "quote", &grade.quotes);
-    if let Some(response) = response.filter(|_| grade.has(Carrier::MppInJsonRpc)) {
-        list_quotes(&mut sheet, "uncounted", &mpp_in_jsonrpc(response));
-    }
+    list_quotes(&mut sheet, "uncounted", &uncounted_offers(response));
     if let Some(offer) = response.and_then(|response| placement::read(response).into_iter().next())
     {
-        show_record(&mut sheet, &offer);
+        show_legal_context(&mut sheet, &offer);
     }
     if let Some(url) = &observation.final_url {
         sheet.cut("ended at", PLAIN, url.as_str());
@@ -50,7 +46,7 @@ pub fn sheet(
         sheet.wrapped("note", note);
     }
     for code in grade.sub_codes.iter().filter(|code| !is_shown_elsewhere(grade, **code)) {
-        sheet.wrapped("note", &format!("{code}: {}{}", code.meaning(), way_out(*code)));
+        sheet.wrapped("note", &format!("{code}: {}{}", code.meaning(), flag_hint(*code)));
     }
     if let Some(timings) = &observation.timings {
         sheet.wrapped("time", &phases(timings));
@@ -63,17 +59,17 @@ fn list_quotes(sheet: &mut Sheet, label: &'static str, quotes: &[Quote]) {
         sheet.cut(label, STRONG, &quote.price());
         sheet.cut(label, PLAIN, &terms(quote));
     }
-    if quotes.len() > MAX_QUOTES {
-        sheet.cut(
-            label,
-            PLAIN,
-            &format!("and {} more; --json lists all", quotes.len() - MAX_QUOTES),
-        );
+    count_hidden(sheet, label, quotes.len().saturating_sub(MAX_QUOTES));
+}
+
+fn count_hidden(sheet: &mut Sheet, label: &'static str, hidden: usize) {
+    if hidden > 0 {
+        sheet.cut(label, PLAIN, &format!("and {hidden} more; --json lists all"));
     }
 }
 
-/// Most challenges have no legal context, and that goes unsaid.
-fn show_record(sheet: &mut Sheet, offer: &Offer) {
+/// Shows an offer's legal context. Most have none, and then nothing is shown.
+fn show_legal_context(sheet: &mut Sheet, offer: &Offer) {
     match (&offer.binding, &offer.older) {
         (Ok(binding), _) => {
             sheet.whole("record", &format!("H {}", binding.h));
@@ -101,11 +97,6 @@ fn terms(quote: &Quote) -> String {
     words.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-fn mpp_in_jsonrpc(response: &Response) -> Vec<Quote> {
-    let quotes = read_challenges(response, MppReading::Full).into_iter().flat_map(|a| a.quotes);
-    quotes.filter(|quote| quote.carrier == Carrier::MppInJsonRpc).collect()
-}
-
 fn list_faults(sheet: &mut Sheet, grade: &Grade) {
     let faulty = grade.parse_attempts.iter().filter_map(|a| Some((a.fault?, a.detail.as_deref()?)));
     let mut faults: Vec<_> = faulty.collect();
@@ -116,13 +107,7 @@ fn list_faults(sheet: &mut Sheet, grade: &Grade) {
             &format!("{fault}: {} Here, {}.", fault.meaning(), text::excerpt(detail, 100)),
         );
     }
-    if faults.len() > MAX_FAULTS {
-        sheet.cut(
-            "unread",
-            PLAIN,
-            &format!("and {} more; --json lists all", faults.len() - MAX_FAULTS),
-        );
-    }
+    count_hidden(sheet, "unread", faults.len().saturating_sub(MAX_FAULTS));
 }
 
 fn is_shown_elsewhere(grade: &Grade, code: SubCode) -> bool {
@@ -146,8 +131,8 @@ fn knock_note(observation: &Observation) -> Option<&'static str> {
     }
 }
 
-/// The flag that lifts a limit of ours.
-fn way_out(code: SubCode) -> &'static str {
+/// The flag that would get past a sub-code, if there is one.
+fn flag_hint(code: SubCode) -> &'static str {
     let flags: [(SubCode, &str); 5] = [
         (SkipReason::PrivateAddress.into(), " --allow-private permits it."),
         (SkipReason::UnsafeMethod.into(), " --allow-unsafe-methods permits it."),

@@ -2,13 +2,17 @@
 
 use anstyle::Style;
 use textwrap::core::display_width;
+use textwrap::{Options, WordSplitter};
 
 use super::escape;
 use super::style::{BAD, PLAIN, QUIET, paint};
 
 const LABEL_WIDTH: usize = 10;
 const INDENT: usize = 2;
+/// How many rows of a list are shown. The JSON has them all.
+const MAX_LISTED: usize = 5;
 
+/// A block of terminal output that is being built.
 pub struct Sheet {
     text: String,
     room: usize,
@@ -16,6 +20,7 @@ pub struct Sheet {
 }
 
 impl Sheet {
+    /// Starts with the heading: a coloured verdict and its subject.
     pub fn new(style: Style, verdict: &str, subject: &str, width: usize) -> Self {
         let text = format!("{}  {}\n", paint(style, verdict), escape::terminal(subject));
         Self { text, room: width - INDENT - LABEL_WIDTH, last_label: "" }
@@ -23,11 +28,8 @@ impl Sheet {
 
     /// Prose, wrapped.
     pub fn wrapped(&mut self, label: &'static str, text: &str) {
-        // A flag or a sub-code split at its hyphen could not be copied.
-        let options =
-            textwrap::Options::new(self.room).word_splitter(textwrap::WordSplitter::NoHyphenation);
-        for line in textwrap::wrap(&escape::terminal(text), options) {
-            self.push(label, PLAIN, &line);
+        for line in wrap(text, self.room).split('\n') {
+            self.push(label, PLAIN, line);
         }
     }
 
@@ -41,13 +43,24 @@ impl Sheet {
         self.push(label, PLAIN, &escape::terminal(text));
     }
 
+    /// The first few rows, each cut to fit, and a count of the rest.
+    pub(crate) fn list(
+        &mut self,
+        label: &'static str,
+        rows: impl ExactSizeIterator<Item = String>,
+    ) {
+        let hidden = rows.len().saturating_sub(MAX_LISTED);
+        let more = (hidden > 0).then(|| format!("and {hidden} more, which --json shows"));
+        rows.take(MAX_LISTED).chain(more).for_each(|row| self.cut(label, PLAIN, &row));
+    }
+
     /// Lines that the caller has laid out and escaped.
-    pub fn drawn(&mut self, lines: &str) {
+    pub(crate) fn preformatted(&mut self, lines: &str) {
         self.text += lines;
     }
 
     /// A piece of a document, given as its text before, at and after a place, with that marked.
-    pub fn marked(&mut self, label: &'static str, [before, at, after]: [&str; 3]) {
+    pub(crate) fn marked(&mut self, label: &'static str, [before, at, after]: [&str; 3]) {
         let [before, at, after] = [before, at, after].map(escape::terminal);
         let reversed = |text: &str| text.chars().rev().collect::<String>();
         let spare = self.room.saturating_sub(display_width(&at) + display_width(&after));
@@ -60,10 +73,11 @@ impl Sheet {
     }
 
     /// Makes the next row show its label, even if the last had the same.
-    pub fn next_item(&mut self) {
+    pub(crate) fn next_item(&mut self) {
         self.last_label = "";
     }
 
+    /// The text.
     pub fn finish(self) -> String {
         self.text
     }
@@ -74,6 +88,12 @@ impl Sheet {
         let label = paint(QUIET, &format!("{shown:LABEL_WIDTH$}"));
         self.text += &format!("{:INDENT$}{label}{}\n", "", paint(style, line));
     }
+}
+
+/// Escapes and wraps text. Lines never break at a hyphen, so that a flag or an id can be copied.
+pub(crate) fn wrap(text: &str, columns: usize) -> String {
+    let options = Options::new(columns).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::fill(&escape::terminal(text), options)
 }
 
 /// The text, or as much of it as fits in `columns` with `…` after it.

@@ -9,10 +9,12 @@ pub fn aside(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
+/// Prints `warning:` and the message, escaped.
 pub fn warn(message: &str) {
     aside(&format!("{} {}\n", style::paint(style::UNSURE, "warning:"), escape::terminal(message)));
 }
 
+/// Prints `error:` and the error with its causes, escaped.
 pub fn report_error(error: &anyhow::Error) {
     let message = escape::terminal(&format!("{error:#}"));
     aside(&format!("{} {message}\n", style::paint(style::BAD, "error:")));

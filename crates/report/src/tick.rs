@@ -8,10 +8,11 @@ use tollscope_evidence::{SkipReason, Timestamp};
 use tollscope_health::{Outcome, Rubric};
 use tollscope_index::view::TickSummary;
 
-use super::census::some;
 use super::sheet::Sheet;
 use super::style::{GOOD, UNSURE};
+use super::words::counted;
 
+/// A tick in figures, as `collect --json` and the API give it.
 #[derive(Serialize)]
 pub struct Summary<'a> {
     tick_id: &'a str,
@@ -34,6 +35,7 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
+    /// Takes the figures from the index's summary.
     pub fn of(tick: &'a TickSummary) -> Self {
         let tally = &tick.endpoints;
         let count =
@@ -59,6 +61,7 @@ impl<'a> Summary<'a> {
         }
     }
 
+    /// The figures for a terminal.
     pub fn sheet(&self, width: usize) -> String {
         let (style, verdict) =
             if self.ended_early.is_some() { (UNSURE, "Sealed early") } else { (GOOD, "Sealed") };
@@ -67,7 +70,7 @@ impl<'a> Summary<'a> {
             "{} from {}: {} in {seconds:.1} s",
             self.tick_id,
             self.vantage,
-            some(self.targets as usize, "target")
+            counted(self.targets as usize, "target")
         );
         let mut sheet = Sheet::new(style, verdict, &subject, width);
         let digits = self.targets.to_string().len();

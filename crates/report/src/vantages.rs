@@ -4,22 +4,26 @@ use tollscope_evidence::Timestamp;
 use tollscope_index::history::Reading;
 use tollscope_index::vantages::{Comparison, Difference, Disagreement};
 
-use super::history::{age, gist, marks, subject};
+use super::history::{correction_marks, price_or_cause, subject};
 use super::sheet::Sheet;
 use super::style::{self, PLAIN, QUIET, STRONG, UNSURE};
+use super::words::age;
 
+/// Each vantage's latest reading, and then their disagreements.
 pub fn sheet(compared: &Comparison, now: Timestamp, width: usize) -> String {
     let Comparison { url, method, mcp_tool, latest, disagreements, .. } = compared;
-    let (style, verdict) = match () {
-        () if !disagreements.is_empty() => (UNSURE, "Vantages have disagreed"),
-        () if latest.values().flatten().count() < 2 => (UNSURE, "Nothing to compare"),
-        () => (STRONG, "No disagreement seen"),
+    let (style, verdict) = if !disagreements.is_empty() {
+        (UNSURE, "Vantages have disagreed")
+    } else if latest.values().flatten().count() < 2 {
+        (UNSURE, "Nothing to compare")
+    } else {
+        (STRONG, "No disagreement seen")
     };
     let subject = subject(method.as_deref(), mcp_tool.as_deref(), url);
     let mut sheet = Sheet::new(style, verdict, &subject, width);
     let column = latest.keys().map(String::len).max().unwrap_or(0);
     let line = |vantage: &str, reading: &Reading| {
-        format!("{vantage:column$}  {}, {}", reading.outcome.label(), gist(reading))
+        format!("{vantage:column$}  {}, {}", reading.outcome.label(), price_or_cause(reading))
     };
     for (vantage, span) in latest {
         let Some(span) = span else {
@@ -27,13 +31,14 @@ pub fn sheet(compared: &Comparison, now: Timestamp, width: usize) -> String {
             continue;
         };
         sheet.cut("latest", style::of(span.reading.outcome), &line(vantage, &span.reading));
-        let (last, marks) = (&span.last, marks(&span.corrections));
+        let (last, marks) = (&span.last, correction_marks(&span.corrections));
         let when = format!("{:column$}  {}, {}{marks}", "", last.tick_id, age(last.at, now));
         sheet.cut("latest", QUIET, &when);
     }
     for Disagreement { first, last, kind, readings, corrections, .. } in disagreements {
         let until = if first == last { String::new() } else { format!(" to {}", last.tick_id) };
-        let when = format!("on the {kind}, in {}{until}{}", first.tick_id, marks(corrections));
+        let when =
+            format!("on the {kind}, in {}{until}{}", first.tick_id, correction_marks(corrections));
         sheet.cut("disagreed", PLAIN, &when);
         for (vantage, reading) in readings {
             sheet.cut("disagreed", QUIET, &format!("  {}", line(vantage, reading)));

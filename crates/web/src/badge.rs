@@ -12,7 +12,7 @@ const RED: &str = "#b3261e";
 const AMBER: &str = "#7a4d00";
 const GREY: &str = "#57606a";
 
-/// Vantages are never merged, so a badge is of one: that of `?vantage=`, or the site's first.
+/// Vantages are never merged, so a badge shows one: the `?vantage=` parameter, or the first.
 fn of_one_vantage<'a>(
     visit: &Visit,
     all: Vec<&'a Endpoint>,

@@ -11,8 +11,8 @@ use tollscope_index::view::{Latency, TickSummary};
 use super::parts::{self, READ_OUTCOMES};
 
 const HEIGHT: f64 = 150.0;
-/// A few bars should not each be a fifth of the page wide.
-const FEWEST_SLOTS: usize = 12;
+/// Keeps the bars narrow when there are few.
+const MIN_SLOTS: usize = 12;
 
 fn percent(fraction: f64) -> String {
     format!("{:.2}%", fraction * 100.0)
@@ -44,7 +44,7 @@ pub fn legend(outcomes: &[Outcome]) -> Markup {
 /// Each tick's rows, stacked to the height of the largest tick.
 pub fn ticks(ticks: &[&TickSummary]) -> Markup {
     let (slots, most) = (
-        ticks.len().max(FEWEST_SLOTS) as f64,
+        ticks.len().max(MIN_SLOTS) as f64,
         ticks.iter().map(|tick| tick.endpoints.rows).max().unwrap_or(0),
     );
     let stack = |tick: &TickSummary| {
@@ -101,9 +101,9 @@ pub fn millis(micros: u32) -> String {
     format!("{millis:.*} ms", usize::from(millis < 10.0))
 }
 
-/// Each bar leads to its observation. Keyboards are spared them, and have the timeline's links.
+/// Each bar links to its observation. They are not tab stops, since the timeline has such links.
 pub fn latency(id: EndpointId, times: &[Latency]) -> Markup {
-    let (slots, height) = (times.len().max(2 * FEWEST_SLOTS) as f64, HEIGHT / 2.0);
+    let (slots, height) = (times.len().max(2 * MIN_SLOTS) as f64, HEIGHT / 2.0);
     let longest = f64::from(times.iter().map(|time| time.micros).max().unwrap_or(0).max(1));
     html! { svg.chart.latency width="100%" height=(height) aria-hidden="true" {
         @for (index, time) in times.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use maud::{PreEscaped, html};
 use tollscope_evidence::Timestamp;
-use tollscope_report::findings::escaped_lines;
+use tollscope_report::escape;
 
 use super::pages::changes::{summary, title};
 use super::parts::{PAGE_SIZE, host_path};
@@ -20,10 +20,8 @@ pub fn of_host(visit: &Visit) -> Answer {
 fn feed(visit: &Visit, host: Option<&str>) -> Answer {
     let events = visit.view.events(host, None, None, u64::MAX, PAGE_SIZE)?;
     let sealed_at = |entry: u64| {
-        format!(
-            "{:.0}",
-            visit.view.tick(entry).map_or(Timestamp::UNIX_EPOCH, |tick| tick.sealed_at)
-        )
+        let time = visit.view.tick(entry).map_or(Timestamp::UNIX_EPOCH, |tick| tick.sealed_at);
+        format!("{time:.0}")
     };
     let archive =
         format!("urn:tollscope:{:.16}", visit.view.archive().entry(0)?.digest.to_string());
@@ -46,7 +44,6 @@ fn feed(visit: &Visit, host: Option<&str>) -> Answer {
             } }
         }
     };
-    // XML has no way to write these two, or most control characters.
-    let xml = escaped_lines(&feed.into_string()).replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}");
+    let xml = escape::xml(&escape::lines(&feed.into_string()));
     Reply::ok("application/atom+xml; charset=utf-8", xml)
 }

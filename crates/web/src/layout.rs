@@ -1,12 +1,12 @@
 //! The frame around every page.
 
 use maud::{DOCTYPE, Markup, html};
-use tollscope_report::findings::escaped_lines;
+use tollscope_report::escape;
 
 use super::reply::{Answer, HTML, Reply};
 use super::visit::Visit;
 
-/// Each with the other paths that belong under it.
+/// The navigation: each section's path, its name, and the other paths that belong under it.
 const SECTIONS: [(&str, &str, &[&str]); 8] = [
     ("/", "Overview", &[]),
     ("/endpoints", "Endpoints", &["/hosts", "/observations"]),
@@ -60,5 +60,5 @@ pub fn page(visit: &Visit, title: &str, body: Markup) -> Answer {
         }
     };
     // Escaping for HTML leaves in the characters that reorder or hide text.
-    Reply::ok(HTML, escaped_lines(&page.into_string()))
+    Reply::ok(HTML, escape::lines(&page.into_string()))
 }

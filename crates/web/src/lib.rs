@@ -1,9 +1,7 @@
 //! The observatory: pages, an API, feeds and metrics over an archive.
 //!
-//! Each route is a plain function from a [`Visit`] to a [`Reply`]. It reads a [`View`] that is
+//! Each route is a plain function from a `Visit` to a `Reply`. It reads a [`View`] that is
 //! replaced whole when more is sealed, so no request waits on the collector.
-
-#![allow(missing_docs, reason = "nothing here is part of the supported library")]
 
 mod api;
 mod badge;
@@ -36,44 +34,48 @@ pub use self::pages::doctor::LiveProbing;
 const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 
+/// What the operator sets for a site.
 #[derive(Default)]
 pub struct Settings {
     /// Where an operator can write, to opt out or to dispute a grade.
     pub contact: Option<Url>,
+    /// Lets visitors run the doctor on a URL. With `None`, the site sends no request.
     pub live: Option<LiveProbing>,
     /// Shown above every page.
     pub notice: Option<&'static str>,
 }
 
+/// The web site of one archive.
 pub struct Site {
     settings: Settings,
     archive: Arc<Archive>,
     view: RwLock<Arc<View>>,
     refresh_failed: AtomicBool,
-    metrics: metrics::Requests,
-    census: pages::census::Drawn,
-    /// For an index, if the archive's folder cannot be written.
-    spare: TempDir,
+    metrics: metrics::ServerMetrics,
+    census: pages::census::Cache,
+    /// Holds the index if the archive's folder is read-only.
+    temp_dir: TempDir,
 }
 
 impl Site {
+    /// Reads the archive, and builds or updates its index.
     pub fn open(archive: Archive, settings: Settings) -> Result<Arc<Self>> {
-        let (archive, spare) =
-            (Arc::new(archive), tempfile::tempdir().context("cannot make a temporary folder")?);
-        let view = RwLock::new(Arc::new(Self::read(&archive, &spare)?));
+        let archive = Arc::new(archive);
+        let temp_dir = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let view = RwLock::new(Arc::new(Self::open_view(&archive, &temp_dir)?));
         Ok(Arc::new(Self {
             settings,
             archive,
             view,
             refresh_failed: false.into(),
-            metrics: metrics::Requests::new(),
+            metrics: metrics::ServerMetrics::new(),
             census: Default::default(),
-            spare,
+            temp_dir,
         }))
     }
 
-    fn read(archive: &Arc<Archive>, spare: &TempDir) -> Result<View> {
-        Ok(View::open(archive.clone(), Some(&spare.path().join("index.sqlite")))?)
+    fn open_view(archive: &Arc<Archive>, temp_dir: &TempDir) -> Result<View> {
+        Ok(View::open(archive.clone(), Some(&temp_dir.path().join("index.sqlite")))?)
     }
 
     fn view(&self) -> Arc<View> {
@@ -91,23 +93,25 @@ impl Site {
         routes::serve(self, listener).await.context("the server stopped")
     }
 
-    /// Gives the time until the next look. If the archive cannot be read, the last view stays up.
+    /// Reloads the view, and gives the time until the next check. On an error the old view stays.
     fn refresh(&self) -> Duration {
-        let fresh =
-            self.view().is_behind().then(|| Self::read(&self.archive, &self.spare)).transpose();
+        let fresh = self
+            .view()
+            .is_behind()
+            .then(|| Self::open_view(&self.archive, &self.temp_dir))
+            .transpose();
         let failed_before = self.refresh_failed.swap(fresh.is_err(), Ordering::Relaxed);
         match fresh {
             Ok(Some(view)) => {
-                let old = std::mem::replace(
-                    &mut *self.view.write().unwrap_or_else(PoisonError::into_inner),
-                    view.into(),
-                );
-                drop(old);
+                // Held so that the old view is freed after the lock is released.
+                let _old = self.view();
+                *self.view.write().unwrap_or_else(PoisonError::into_inner) = view.into();
             }
             Ok(None) => {}
             Err(error) => {
-                (!failed_before)
-                    .then(|| stderr::report_error(&error.context("serving what was read before")));
+                if !failed_before {
+                    stderr::report_error(&error.context("serving what was read before"));
+                }
                 return RETRY_INTERVAL;
             }
         }

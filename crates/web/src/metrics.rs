@@ -3,7 +3,9 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use axum::Router;
 use axum::http::StatusCode;
+use axum::routing::get;
 use prometheus::core::Collector;
 use prometheus::{
     GaugeVec, HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, TextEncoder,
@@ -11,8 +13,8 @@ use prometheus::{
 use serde_json::json;
 use tokio::net::TcpListener;
 use tollscope_archive::Tally;
-use tollscope_evidence::Timestamp;
-use tollscope_health::Outcome;
+use tollscope_evidence::{SkipReason, Timestamp};
+use tollscope_health::{Outcome, Rule};
 
 use super::reply::{Answer, Reply};
 use super::visit::Visit;
@@ -89,29 +91,29 @@ impl LastTick {
         self.seconds
             .with_label_values(&[vantage])
             .set(sealed_at.duration_since(started_at).as_secs_f64());
-        Outcome::ALL
-            .iter()
-            .for_each(|outcome| set(&self.rows, outcome.as_str(), tally.outcomes.get(outcome)));
+        for outcome in Outcome::ALL {
+            set(&self.rows, outcome.as_str(), tally.outcomes.get(outcome));
+        }
         set(&self.rows, "withheld", Some(&tally.withheld));
         // Every series is set each time, or one that fell to zero would keep its old value.
-        tollscope_health::Rule::all()
-            .iter()
-            .for_each(|rule| set(&self.rules, rule.id, tally.rules.get(rule.id)));
-        let reasons = tollscope_evidence::SkipReason::ALL.iter().map(|reason| reason.as_str());
-        reasons
-            .chain(["vantage-failed"])
-            .for_each(|reason| set(&self.not_probed, reason, tally.not_probed.get(reason)));
+        for rule in Rule::all() {
+            set(&self.rules, rule.id, tally.rules.get(rule.id));
+        }
+        let reasons = SkipReason::ALL.iter().map(|reason| reason.as_str());
+        for reason in reasons.chain(["vantage-failed"]) {
+            set(&self.not_probed, reason, tally.not_probed.get(reason));
+        }
     }
 }
 
-pub struct Requests {
+pub(crate) struct ServerMetrics {
     registry: Registry,
     count: IntCounterVec,
     seconds: HistogramVec,
     entries: GaugeVec,
 }
 
-impl Requests {
+impl ServerMetrics {
     pub fn new() -> Self {
         let registry = Registry::new();
         let buckets = vec![0.001, 0.005, 0.025, 0.05, 0.25, 1.0, 10.0];
@@ -144,7 +146,7 @@ impl Requests {
     }
 }
 
-pub fn of_server(visit: &Visit) -> Answer {
+pub(crate) fn server_metrics(visit: &Visit) -> Answer {
     let metrics = &visit.site.metrics;
     metrics.entries.with_label_values::<&str>(&[]).set(visit.view.entries() as f64);
     // Made afresh, so that a vantage that was retired drops out.
@@ -156,17 +158,17 @@ pub fn of_server(visit: &Visit) -> Answer {
     Reply::ok(MEDIA_TYPE, text(&metrics.registry) + &text(&of_ticks))
 }
 
-/// A collector that has stopped does not make the server unwell, so `stale` is told beside the status.
-pub fn health(visit: &Visit) -> Answer {
-    let (view, is_well) = (&visit.view, !visit.site.refresh_failed.load(Ordering::Relaxed));
+/// `/healthz`. A stopped collector does not make the server unhealthy, so `stale` is its own field.
+pub(crate) fn health(visit: &Visit) -> Answer {
+    let (view, is_healthy) = (&visit.view, !visit.site.refresh_failed.load(Ordering::Relaxed));
     let stale =
         view.current_ticks().any(|tick| view.is_stale(&tick.vantage, tick.started_at, visit.now));
-    let status = if is_well { "ok" } else { "the newest entries cannot be read" };
+    let status = if is_healthy { "ok" } else { "the newest entries cannot be read" };
     let reply = Reply::json(&json!({"status": status, "entries": view.entries(), "stale": stale}))?;
-    Ok(if is_well { reply } else { Reply { status: StatusCode::SERVICE_UNAVAILABLE, ..reply } })
+    Ok(if is_healthy { reply } else { Reply { status: StatusCode::SERVICE_UNAVAILABLE, ..reply } })
 }
 
-/// What a running collector reports.
+/// The metrics of a running collector.
 #[derive(Clone)]
 pub struct Collecting {
     registry: Registry,
@@ -176,8 +178,8 @@ pub struct Collecting {
     alerts_waiting: GaugeVec,
 }
 
-impl Collecting {
-    pub fn new() -> Self {
+impl Default for Collecting {
+    fn default() -> Self {
         let registry = Registry::new();
         Self {
             last_tick: LastTick::new(&registry),
@@ -202,36 +204,37 @@ impl Collecting {
             registry,
         }
     }
+}
 
+impl Collecting {
+    /// Counts one log event.
     pub fn count(&self, event: &str) {
         self.events.with_label_values(&[event]).inc();
     }
 
+    /// Sets how many of the running tick's targets are done.
     pub fn set_progress(&self, done: u64, listed: u64) {
         self.targets.with_label_values(&["done"]).set(done as f64);
         self.targets.with_label_values(&["listed"]).set(listed as f64);
     }
 
+    /// Sets how many alerts are not yet delivered.
     pub fn set_alerts_waiting(&self, count: i64) {
         self.alerts_waiting.with_label_values::<&str>(&[]).set(count as f64);
     }
 
+    /// Makes an entry its vantage's last tick, if it is a tick.
     pub fn sealed(&self, entry: &tollscope_archive::Entry) {
-        if let Some(tick) = entry.tick() {
-            self.last_tick.set(
-                &tick.plan.vantage,
-                tick.plan.started_at,
-                entry.seal.sealed_at,
-                &tick.tally,
-            );
-        }
+        let Some(tick) = entry.tick() else { return };
+        let (plan, sealed_at) = (&tick.plan, entry.seal.sealed_at);
+        self.last_tick.set(&plan.vantage, plan.started_at, sealed_at, &tick.tally);
     }
 
+    /// Serves `/metrics` and `/healthz` until the future is dropped.
     pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
         let metrics =
             move || std::future::ready(([("content-type", MEDIA_TYPE)], text(&self.registry)));
-        let router = axum::Router::new().route("/metrics", axum::routing::get(metrics));
-        axum::serve(listener, router.route("/healthz", axum::routing::get(|| async { "ok\n" })))
-            .await
+        let router = Router::new().route("/metrics", get(metrics)).route("/healthz", get("ok\n"));
+        axum::serve(listener, router).await
     }
 }

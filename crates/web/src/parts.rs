@@ -6,7 +6,7 @@ use tollscope_evidence::{EndpointId, Timestamp, text};
 use tollscope_health::{Outcome, RuleId, SubCode};
 use tollscope_index::history::Reading;
 use tollscope_index::view::{Endpoint, RowPlace, WITHHELD};
-use tollscope_payment::Quote;
+use tollscope_report::words;
 
 use super::reply::Refusal;
 use super::visit::Visit;
@@ -17,7 +17,7 @@ pub const PAGE_SIZE: usize = 50;
 pub const READ_OUTCOMES: [Outcome; 4] =
     [Outcome::Quoted, Outcome::AnsweredNoQuote, Outcome::BlockedOrChallenged, Outcome::Unreachable];
 
-/// A shape for each, so that colour is never the only sign.
+/// An outcome's label with its own shape, so that colour is never the only sign.
 pub fn outcome(outcome: Outcome) -> Markup {
     let shape = match outcome {
         Outcome::Quoted => "●",
@@ -58,7 +58,7 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", number(count as u64), if count == 1 { "" } else { "s" })
 }
 
-/// A share never stands without its denominator, and never rounds to none or to all.
+/// A count with its denominator and percentage. A part never rounds to 0% or 100%.
 pub fn share(part: u64, whole: u64) -> Markup {
     let percent = match (part, (200 * part + whole).checked_div(2 * whole)) {
         (_, None) => None,
@@ -74,7 +74,7 @@ pub fn time(at: Timestamp) -> Markup {
 }
 
 pub fn age(at: Timestamp, now: Timestamp) -> Markup {
-    html! { time datetime=(format!("{at:.0}")) title=(format!("{at:.0}")) { (tollscope_report::history::age(at, now)) } }
+    html! { time datetime=(format!("{at:.0}")) title=(format!("{at:.0}")) { (words::age(at, now)) } }
 }
 
 pub fn stale_mark(is_stale: bool) -> Markup {
@@ -82,26 +82,26 @@ pub fn stale_mark(is_stale: bool) -> Markup {
 }
 
 pub fn host_path(host: &str) -> String {
-    format!("/hosts/{}", url::form_urlencoded::byte_serialize(host.as_bytes()).collect::<String>())
+    format!("/hosts/{}", url_encode(host))
 }
 
-/// The frame spares the server a search, and the link works without it.
+pub fn url_encode(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
+/// The link to an observation. `frame` is only a hint, which saves the server a search.
 pub fn row_path(id: EndpointId, place: RowPlace) -> String {
     format!("/observations/{}/{id}?frame={}", place.entry, place.frame)
 }
 
-pub fn prices(quotes: &[Quote]) -> String {
+/// The price, or else the title of the rule that decided.
+pub fn price_or_cause(reading: &Reading) -> String {
+    if reading.outcome != Outcome::Quoted {
+        return reading.rule.rule().title.to_owned();
+    }
+    let quotes = &reading.quotes;
     let first = quotes.first().map(|quote| text::excerpt(&quote.price(), 70)).unwrap_or_default();
     if quotes.len() > 1 { format!("{first}, and {} more", quotes.len() - 1) } else { first }
-}
-
-/// The price, or else what was seen.
-pub fn gist(reading: &Reading) -> String {
-    if reading.outcome == Outcome::Quoted {
-        prices(&reading.quotes)
-    } else {
-        reading.rule.rule().title.to_owned()
-    }
 }
 
 pub fn name(endpoint: &Endpoint) -> Markup {
@@ -118,7 +118,7 @@ pub fn latest(visit: &Visit, endpoint: &Endpoint) -> Markup {
         @match &endpoint.latest {
             Some(latest) => {
                 a.plain href=(row_path(endpoint.id, latest.place)) { (outcome(latest.reading.outcome)) }
-                @if !visit.view.corrections_on(endpoint.id, latest.place.entry).is_empty() { " " span.tag { "corrected" } }
+                @if visit.is_corrected(endpoint) { " " span.tag { "corrected" } }
             }
             None => (no_grade("No reading")),
         }
@@ -132,7 +132,7 @@ pub fn endpoint_table(visit: &Visit, endpoints: &[&Endpoint]) -> Markup {
             tbody { @for endpoint in endpoints { tr {
                 td.subject { a href={ "/endpoints/" (endpoint.id) } { (name(endpoint)) } }
                 td { (latest(visit, endpoint)) }
-                td { (endpoint.reading().map_or_else(|| endpoint.unread.as_deref().unwrap_or_default().to_owned(), gist)) }
+                td { (endpoint.reading().map_or_else(|| endpoint.unread.as_deref().unwrap_or_default().to_owned(), price_or_cause)) }
                 td.when {
                     @if let Some(latest) = &endpoint.latest { (age(latest.at, visit.now)) (stale_mark(visit.is_stale(endpoint))) }
                     @if visit.has_several_vantages() { " from " (endpoint.vantage) }
@@ -150,11 +150,8 @@ pub struct Paging {
 
 impl Paging {
     pub fn of(visit: &Visit) -> Result<Self, Refusal> {
-        Ok(Self {
-            number: visit
-                .parsed::<std::num::NonZeroU32>("page")?
-                .map_or(1, |page| page.get() as usize),
-        })
+        let page = visit.parsed::<std::num::NonZeroU32>("page")?;
+        Ok(Self { number: page.map_or(1, |page| page.get() as usize) })
     }
 
     pub fn skip(&self) -> usize {

@@ -1,16 +1,23 @@
 //! What a route answers with, and the headers that every answer gets.
 
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, HeaderName};
-use axum::http::{HeaderValue, StatusCode};
-use axum::response::Response;
+use axum::http::header::{CONTENT_TYPE, ETAG, IF_NONE_MATCH, RETRY_AFTER};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use tollscope_archive::Digest;
-use tollscope_report::escape;
-use tollscope_report::stderr;
+use tollscope_report::{escape, stderr};
 
-/// No script runs, and nothing comes from anywhere else.
+/// Content security policy: no scripts, and nothing from another origin.
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
                       base-uri 'none'; frame-ancestors 'none'";
+const COMMON_HEADERS: [(&str, &str); 4] = [
+    ("cache-control", "no-cache"),
+    ("content-security-policy", POLICY),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "same-origin"),
+];
+const CORS_HEADERS: [(&str, &str); 2] =
+    [("access-control-allow-origin", "*"), ("access-control-expose-headers", "ETag")];
 
 pub const HTML: &str = "text/html; charset=utf-8";
 pub const TEXT: &str = "text/plain; charset=utf-8";
@@ -23,10 +30,10 @@ pub struct Reply {
     pub body: Vec<u8>,
 }
 
-/// Why a request gets no answer. The API says it in JSON, and the site as a page.
+/// An error response. The API gives it as JSON, and the site as a page.
 pub struct Refusal {
     pub status: StatusCode,
-    /// For programs.
+    /// The `code` field of the API's error.
     pub code: &'static str,
     pub message: String,
 }
@@ -42,33 +49,23 @@ impl Reply {
         Self::ok(JSON, escape::json(serde_json::to_string(value).expect("plain data")) + "\n")
     }
 
-    /// `held` is the request's `If-None-Match`.
-    pub fn into_response(self, held: Option<&str>, is_shared: bool) -> Response {
-        let tag = format!("\"{:.32}\"", Digest::of(&self.body).to_string());
-        let is_held = |one: &str| one.trim().trim_start_matches("W/") == tag || one.trim() == "*";
+    /// Adds the headers, and gives a 304 if the request's `If-None-Match` has the body's ETag.
+    pub fn into_response(mut self, request: &HeaderMap, is_api: bool) -> Response {
+        let etag = format!("\"{:.32}\"", Digest::of(&self.body).to_string());
+        let cached = request.get(IF_NONE_MATCH).and_then(|tags| tags.to_str().ok());
+        let mut cached = cached.unwrap_or_default().split(',').map(str::trim);
         let is_ok = self.status == StatusCode::OK;
-        let is_unchanged = is_ok && held.is_some_and(|tags| tags.split(',').any(is_held));
-        let mut response = Response::new(if is_unchanged { Vec::new() } else { self.body }.into());
-        *response.status_mut() = if is_unchanged { StatusCode::NOT_MODIFIED } else { self.status };
-
-        let headers = response.headers_mut();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static(self.media_type));
-        headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
-        headers.extend(HeaderValue::try_from(tag).ok().filter(|_| is_ok).map(|tag| (ETAG, tag)));
-        let guards = [
-            ("content-security-policy", POLICY),
-            ("x-content-type-options", "nosniff"),
-            ("referrer-policy", "same-origin"),
-        ];
-        let sharing =
-            [("access-control-allow-origin", "*"), ("access-control-expose-headers", "ETag")];
-        let all = guards.into_iter().chain(sharing.into_iter().filter(|_| is_shared));
-        headers.extend(
-            all.map(|(name, value)| {
-                (HeaderName::from_static(name), HeaderValue::from_static(value))
-            }),
+        if is_ok && cached.any(|tag| tag == "*" || tag.trim_start_matches("W/") == etag) {
+            (self.status, self.body) = (StatusCode::NOT_MODIFIED, Vec::new());
+        }
+        let headers = (
+            [(CONTENT_TYPE, self.media_type)],
+            COMMON_HEADERS,
+            is_api.then_some(CORS_HEADERS),
+            is_ok.then_some([(ETAG, etag)]),
+            (self.status == StatusCode::TOO_MANY_REQUESTS).then_some([(RETRY_AFTER, "60")]),
         );
-        response
+        (self.status, headers, self.body).into_response()
     }
 }
 

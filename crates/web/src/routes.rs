@@ -1,17 +1,20 @@
-//! The table of routes, and the way from a socket to one of them.
+//! The table of routes, and how a request reaches one.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{FromRequestParts, RawPathParams, Request, State};
-use axum::http::header::{ALLOW, IF_NONE_MATCH, RETRY_AFTER};
+use axum::body::{Body, to_bytes};
+use axum::extract::{FromRequestParts, RawPathParams, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::Response;
-use axum::routing::any;
+use axum::routing::{MethodRouter, get, post};
+use axum::serve::ListenerExt;
 use serde_json::json;
 use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
+use tollscope_index::view::View;
 use tollscope_readiness::Rubric;
 
 use super::pages::{
@@ -60,7 +63,7 @@ const ROUTES: &[(&str, Handler)] = &[
     ("/method/readiness", method::readiness),
     ("/rubric/test-0.json", |_| Reply::ok(JSON, Rubric::test_0().to_json())),
     (doctor::PATH, doctor::page),
-    ("/api/v1/openapi.json", |_| Reply::ok(JSON, include_str!("api/openapi.json"))),
+    ("/api/v1/openapi.json", api::openapi),
     ("/api/v1/endpoints", api::endpoints),
     ("/api/v1/endpoints/{id}", api::endpoint),
     ("/api/v1/endpoints/{id}/vantages", api::vantages),
@@ -70,7 +73,7 @@ const ROUTES: &[(&str, Handler)] = &[
     ("/api/v1/changes/{event}", api::change),
     ("/api/v1/ticks", api::ticks),
     ("/healthz", metrics::health),
-    ("/metrics", metrics::of_server),
+    ("/metrics", metrics::server_metrics),
     ("/robots.txt", |_| Reply::ok(TEXT, ROBOTS)),
     ("/site.css", |_| {
         Reply::ok("text/css; charset=utf-8", [tollscope_report::html::STYLE, SITE_STYLE].concat())
@@ -79,93 +82,74 @@ const ROUTES: &[(&str, Handler)] = &[
 ];
 
 pub async fn serve(site: Arc<Site>, listener: TcpListener) -> std::io::Result<()> {
-    let route = |name: &'static str, handler: Handler| {
-        any(move |State(site): State<Arc<Site>>, request: Request| {
-            respond(site, name, handler, request)
-        })
-    };
-    let router = ROUTES
-        .iter()
-        .fold(Router::new(), |router, &(path, handler)| router.route(path, route(path, handler)));
-    let router =
-        router.fallback(route("other", |_| Err(Refusal::missing("page")))).with_state(site);
-    let listener =
-        axum::serve::ListenerExt::tap_io(listener, |socket| drop(socket.set_nodelay(true)));
-    axum::serve(listener, router).await
+    let mut router = Router::new().fallback(read_only("other", |_| Err(Refusal::missing("page"))));
+    for &(path, handler) in ROUTES {
+        router = router.route(path, read_only(path, handler));
+    }
+    let router = router.route(doctor::PATH, post(submit_form)).with_state(site);
+    axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).await
 }
 
-async fn respond(
-    site: Arc<Site>,
-    route: &'static str,
-    handler: Handler,
-    request: Request,
-) -> Response {
-    let (began, (mut head, body)) = (Instant::now(), request.into_parts());
-    let (view, now, path) = (site.view(), tollscope_net::now(), head.uri.path().to_owned());
-    let mut visit =
-        Visit { site: site.clone(), view, now, path, segments: Vec::new(), parameters: Vec::new() };
-    let (is_api, takes_forms) = (visit.is_api(), route == doctor::PATH);
-    let handler = match head.method {
-        Method::GET | Method::HEAD => read_query(&mut head, &mut visit).await.map(|()| handler),
-        Method::POST if takes_forms => {
-            read_form(&head, body, &mut visit).await.map(|()| doctor::submit as Handler)
+/// Answers GET and HEAD with `handler`, and refuses other methods. `route` labels the metrics.
+fn read_only(route: &'static str, handler: Handler) -> MethodRouter<Arc<Site>> {
+    let read = move |State(site), mut head: Parts| async move {
+        let mut visit = Visit::new(site, &head.uri);
+        let handler = read_url(&mut head, &mut visit).await.map(|()| handler);
+        if handler.is_ok() && route.contains("{entry}") {
+            catch_up(&mut visit).await;
         }
-        _ => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "This site is read-only.")),
+        respond(route, visit, handler, head.headers).await
     };
-    if handler.is_ok() && route.contains("{entry}") {
-        catch_up(&mut visit).await;
-    }
-    // Routes read files and the index, which must not hold up the sockets.
-    let answer = move || {
-        handler
-            .and_then(|handler| handler(&visit))
-            .unwrap_or_else(|refusal| refused(&visit, refusal))
-    };
-    let failed = |_| Reply {
+    get(read).fallback(move |State(site), uri: Uri| {
+        let refusal = Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "This site is read-only.");
+        respond(route, Visit::new(site, &uri), Err(refusal), HeaderMap::new())
+    })
+}
+
+async fn submit_form(State(site): State<Arc<Site>>, head: Parts, body: Body) -> Response {
+    let mut visit = Visit::new(site, &head.uri);
+    let handler = read_form(&head, body, &mut visit).await.map(|()| doctor::submit as Handler);
+    respond(doctor::PATH, visit, handler, HeaderMap::new()).await
+}
+
+/// `conditions` are the headers of a request that may be answered with a 304.
+async fn respond(
+    route: &'static str,
+    visit: Visit,
+    handler: Result<Handler, Refusal>,
+    conditions: HeaderMap,
+) -> Response {
+    let (site, began, is_api) = (visit.site.clone(), visit.began, visit.is_api());
+    // Handlers read files and the index, which must not hold up the sockets.
+    let reply = tokio::task::spawn_blocking(move || {
+        handler.and_then(|handler| handler(&visit)).unwrap_or_else(|why| error_reply(&visit, why))
+    });
+    let reply = reply.await.unwrap_or_else(|_| Reply {
         status: StatusCode::INTERNAL_SERVER_ERROR,
         media_type: TEXT,
         body: "It failed.\n".into(),
-    };
-    let reply = tokio::task::spawn_blocking(answer).await.unwrap_or_else(failed);
-
-    let held = head
-        .headers
-        .get(IF_NONE_MATCH)
-        .and_then(|tags| tags.to_str().ok())
-        .filter(|_| head.method != Method::POST);
-    let mut response = reply.into_response(held, is_api);
-    let more = match response.status() {
-        StatusCode::METHOD_NOT_ALLOWED => {
-            Some((ALLOW, if takes_forms { "GET, HEAD, POST" } else { "GET, HEAD" }))
-        }
-        StatusCode::TOO_MANY_REQUESTS => Some((RETRY_AFTER, "60")),
-        _ => None,
-    };
-    response
-        .headers_mut()
-        .extend(more.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    });
+    let response = reply.into_response(&conditions, is_api);
     site.metrics.count(route, response.status(), began.elapsed());
     response
 }
 
-/// The index can be a tick ahead of the view, so a page can link to an entry that is not shown yet.
+/// Waits for the view to include the requested entry. The index can be a tick ahead of the view,
+/// so a page can link to an entry that is not in it yet.
 async fn catch_up(visit: &mut Visit) {
     let Ok(entry) = visit.segment::<u64>(0, "entry") else { return };
-    let began = Instant::now();
-    while entry >= visit.view.entries() && visit.view.is_behind() && began.elapsed() < MAX_CATCH_UP
-    {
-        tokio::time::sleep(Duration::from_millis(20)).await;
+    let is_ahead = |view: &View| entry >= view.entries() && view.is_behind();
+    while is_ahead(&visit.view) && visit.began.elapsed() < MAX_CATCH_UP {
+        sleep(Duration::from_millis(20)).await;
         visit.view = visit.site.view();
     }
 }
 
-async fn read_query(head: &mut Parts, visit: &mut Visit) -> Result<(), Refusal> {
+async fn read_url(head: &mut Parts, visit: &mut Visit) -> Result<(), Refusal> {
     let query = head.uri.query().unwrap_or_default();
     if query.len() > MAX_QUERY_BYTES {
-        return Err(Refusal::new(
-            StatusCode::URI_TOO_LONG,
-            "The query is longer than the limit of 16 KiB.",
-        ));
+        let message = "The query is longer than the limit of 16 KiB.";
+        return Err(Refusal::new(StatusCode::URI_TOO_LONG, message));
     }
     visit.parameters = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
     let segments =
@@ -174,33 +158,26 @@ async fn read_query(head: &mut Parts, visit: &mut Visit) -> Result<(), Refusal> 
     Ok(())
 }
 
-async fn read_form(head: &Parts, body: axum::body::Body, visit: &mut Visit) -> Result<(), Refusal> {
-    // Another site's page must not make a visitor's browser spend our probes.
-    if head
-        .headers
-        .get("sec-fetch-site")
-        .is_some_and(|from| from != "same-origin" && from != "none")
-    {
+async fn read_form(head: &Parts, body: Body, visit: &mut Visit) -> Result<(), Refusal> {
+    // CSRF check: a cross-site form must not be able to start a probe.
+    let sent_from = head.headers.get("sec-fetch-site");
+    if sent_from.is_some_and(|from| from != "same-origin" && from != "none") {
         return Err(Refusal::new(StatusCode::FORBIDDEN, "Send the form from this site."));
     }
-    let read =
-        tokio::time::timeout(MAX_FORM_TIME, axum::body::to_bytes(body, MAX_FORM_BYTES)).await;
-    let too_much = || {
-        Refusal::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "The form passed the limit of 1 MiB or 30 seconds.",
-        )
+    let Ok(Ok(form)) = timeout(MAX_FORM_TIME, to_bytes(body, MAX_FORM_BYTES)).await else {
+        let message = "The form passed the limit of 1 MiB or 30 seconds.";
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
     };
-    let bytes = read.ok().and_then(Result::ok).ok_or_else(too_much)?;
-    visit.parameters = url::form_urlencoded::parse(&bytes).into_owned().collect();
+    visit.parameters = url::form_urlencoded::parse(&form).into_owned().collect();
     Ok(())
 }
 
-fn refused(visit: &Visit, Refusal { status, code, message }: Refusal) -> Reply {
+fn error_reply(visit: &Visit, Refusal { status, code, message }: Refusal) -> Reply {
     let title = status.canonical_reason().unwrap_or_default();
-    let reply = match visit.is_api() {
-        true => Reply::json(&json!({"code": code, "message": message})),
-        false => layout::page(visit, title, maud::html! { h1 { (title) } p { (message) } }),
+    let reply = if visit.is_api() {
+        Reply::json(&json!({"code": code, "message": message}))
+    } else {
+        layout::page(visit, title, maud::html! { h1 { (title) } p { (message) } })
     };
     reply.map_or_else(|_| unreachable!("neither can fail"), |reply| Reply { status, ..reply })
 }

@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Instant;
 
+use axum::http::Uri;
 use tollscope_evidence::{Timestamp, text};
 use tollscope_index::history::FullRow;
 use tollscope_index::view::{Endpoint, RowPlace, View};
@@ -15,6 +17,7 @@ pub struct Visit {
     pub site: Arc<Site>,
     pub view: Arc<View>,
     pub now: Timestamp,
+    pub began: Instant,
     pub path: String,
     /// The values of the route's placeholders, in order.
     pub segments: Vec<String>,
@@ -23,13 +26,19 @@ pub struct Visit {
 }
 
 impl Visit {
+    pub fn new(site: Arc<Site>, uri: &Uri) -> Self {
+        let (view, now, began) = (site.view(), tollscope_net::now(), Instant::now());
+        let path = uri.path().to_owned();
+        Self { site, view, now, began, path, segments: Vec::new(), parameters: Vec::new() }
+    }
+
     pub fn is_api(&self) -> bool {
         self.path.starts_with("/api/")
     }
 
-    /// A form sends its empty fields too, and they mean nothing.
+    /// A parameter's value. Outside the API an empty one counts as absent, since forms send those.
     pub fn text(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.parameters.iter().find(|(held, _)| held == name)?;
+        let (_, value) = self.parameters.iter().find(|(key, _)| key == name)?;
         Some(value.trim()).filter(|value| !value.is_empty() || self.is_api())
     }
 
@@ -38,7 +47,7 @@ impl Visit {
         self.text(name).map(|value| value.parse().map_err(refuse)).transpose()
     }
 
-    /// A misspelt filter would otherwise give everything, and look like an answer.
+    /// Refuses unknown and repeated parameters: a misspelt filter would silently match everything.
     pub fn allow_only(&self, known: &[&str]) -> Result<(), Refusal> {
         for (index, (name, _)) in self.parameters.iter().enumerate() {
             let shown = text::excerpt(name, 40);
@@ -57,13 +66,10 @@ impl Visit {
 
     /// This page with one parameter changed.
     pub fn link_with(&self, name: &str, value: impl Display) -> String {
-        let kept = self.parameters.iter().filter(|(held, value)| held != name && !value.is_empty());
+        let kept = self.parameters.iter().filter(|(key, value)| key != name && !value.is_empty());
         let mut query = url::form_urlencoded::Serializer::new(String::new());
-        format!(
-            "{}?{}",
-            self.path,
-            query.extend_pairs(kept).append_pair(name, &value.to_string()).finish()
-        )
+        query.extend_pairs(kept).append_pair(name, &value.to_string());
+        format!("{}?{}", self.path, query.finish())
     }
 
     pub fn segment<T: FromStr>(&self, index: usize, what: &str) -> Result<T, Refusal> {
@@ -82,7 +88,7 @@ impl Visit {
         if found.is_empty() { Err(Refusal::missing("host")) } else { Ok(found) }
     }
 
-    /// Whether its last reading was declared wrong.
+    /// Whether a correction covers its last reading.
     pub fn is_corrected(&self, endpoint: &Endpoint) -> bool {
         let entry = endpoint.latest.as_ref().map(|latest| latest.place.entry);
         entry.is_some_and(|entry| !self.view.corrections_on(endpoint.id, entry).is_empty())
@@ -103,13 +109,10 @@ impl Visit {
             .into_iter()
             .find(|one| *one.vantage == tick.vantage)
             .ok_or_else(missing)?;
-        let known = endpoint.latest.iter().map(|latest| latest.place).chain([endpoint.last_row]);
-        let known =
-            known.into_iter().find(|place| place.entry == tick.entry).map(|place| place.frame);
-        let place = RowPlace {
-            entry: tick.entry,
-            frame: known.or(frame).unwrap_or(endpoint.last_row.frame),
-        };
+        let latest = endpoint.latest.as_ref().map(|latest| latest.place);
+        let known = latest.into_iter().chain([endpoint.last_row]).find(|at| at.entry == tick.entry);
+        let frame = known.map(|place| place.frame).or(frame).unwrap_or(endpoint.last_row.frame);
+        let place = RowPlace { entry: tick.entry, frame };
         Ok((endpoint, self.view.row(endpoint, place)?.ok_or_else(missing)?))
     }
 

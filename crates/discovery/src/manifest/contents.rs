@@ -56,13 +56,13 @@ pub struct Facilitator {
 pub struct PaymentKind {
     /// The version of x402, if it is stated.
     pub x402_version: Option<i64>,
-    /// The scheme.
+    /// The payment scheme, such as `exact`.
     pub scheme: String,
-    /// The network.
+    /// The network, as the facilitator writes it.
     pub network: String,
 }
 
-/// Something for sale.
+/// A paid route that a manifest lists.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Resource {
@@ -78,9 +78,9 @@ pub struct Resource {
 pub struct Dropped {
     /// `resources`, `peers` or `attestation`.
     pub field: &'static str,
-    /// How the entry starts.
+    /// The first 120 characters of the entry.
     pub value: String,
-    /// Why.
+    /// Why it is left out.
     pub reason: &'static str,
 }
 
@@ -106,7 +106,7 @@ impl Contents {
         contents
     }
 
-    /// Whether it names this very host, which is what lets an ancestor's manifest speak for it.
+    /// Whether it names exactly this host. An ancestor's manifest covers a host only if it does.
     #[doc(hidden)]
     pub fn names(&self, host: &Host) -> bool {
         let base = self.facilitator.as_ref().and_then(|f| Url::parse(&f.base_url).ok());

@@ -12,7 +12,7 @@ use crate::{Host, MAX_MANIFEST_BYTES, Shape, offset_in};
 const CONTEXT_BEFORE: usize = 24;
 const CONTEXT_AFTER: usize = 48;
 
-/// A manifest, diagnosed. Its text is a stranger's, so escape it before showing it.
+/// A manifest, diagnosed. Its text is untrusted, so escape it before showing it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Lint {

@@ -27,7 +27,7 @@ named_enum! {
 }
 
 impl Kind {
-    /// Values keep their case, which `FromStr` would forgive.
+    /// Parses case-sensitively, unlike `FromStr`.
     pub(crate) fn exactly(text: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|kind| kind.as_str() == text)
     }

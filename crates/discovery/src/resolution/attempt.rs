@@ -29,7 +29,7 @@ named_enum! {
 pub struct Txt {
     /// What a census would make of the name.
     pub verdict: DnsVerdict,
-    /// Each record.
+    /// The diagnosis of each record.
     pub records: Vec<Diagnosis>,
     /// The wildcard control, which is asked only beside a record.
     pub control: Option<Control>,
@@ -50,11 +50,11 @@ pub struct Fetched<'c> {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Attempt {
-    /// The name.
+    /// The host, or one of its ancestors.
     pub name: Host,
     /// The verdict on this name alone.
     pub verdict: Verdict,
-    /// What stood in the way.
+    /// Why the name did not resolve to a manifest, if it did not.
     pub problem: Option<Problem>,
     /// The verdict's reason, in words.
     pub reason: String,
@@ -76,7 +76,7 @@ pub struct Attempt {
     pub live_check: Live,
 }
 
-pub(super) type Setback = (Problem, String);
+pub(super) type Rejection = (Problem, String);
 
 impl Attempt {
     /// Reads the TXT answer. Fetch [`Self::url`] next, if there is one.
@@ -110,7 +110,7 @@ impl Attempt {
             live_check: Live::default(),
         };
         if let Err(problem) = url {
-            attempt.settle(Err((problem, problem.meaning().to_owned())));
+            attempt.set_verdict(Err((problem, problem.meaning().to_owned())));
         }
         attempt
     }
@@ -123,7 +123,7 @@ impl Attempt {
         self.final_url = Some(doc.request.url.clone());
         let outcome = self.judge(doc, &read);
         (self.doc, self.ctrl) = (Some(read), Some(Read::of(ctrl)));
-        self.settle(outcome);
+        self.set_verdict(outcome);
         if self.ends_walk() && self.facilitator().is_some_and(|f| f.supported_url.is_none()) {
             self.live_check = Live::refused("its URL is not a safe, in-domain HTTPS URL");
         }
@@ -139,8 +139,8 @@ impl Attempt {
         let stated = self.facilitator().map(|f| f.kinds.clone()).unwrap_or_default();
         let (live, fatal) = Live::of(capture, &stated);
         self.live_check = live;
-        if let Some(setback) = fatal {
-            self.settle(Err(setback));
+        if let Some(rejection) = fatal {
+            self.set_verdict(Err(rejection));
         }
     }
 
@@ -154,14 +154,12 @@ impl Attempt {
         self.contents().is_some_and(|contents| contents.names(host))
     }
 
-    /// Why, as an ancestor, it might yet speak for `host`.
-    pub(super) fn leaves_open(&self, host: &Host) -> Option<Problem> {
+    /// For an ancestor: the problem that leaves it unknown whether its manifest covers `host`.
+    pub(super) fn unresolved_problem(&self, host: &Host) -> Option<Problem> {
         let is_doubt = matches!(self.verdict, Verdict::Uninformative | Verdict::Unreachable);
         let is_read = self.doc.as_ref().is_none_or(|doc| doc.shape != Shape::Unreachable);
-        let is_open = match self.ends_walk() {
-            true => self.names(host),
-            false => !(is_read || self.has_no_address()),
-        };
+        let is_open =
+            if self.ends_walk() { self.names(host) } else { !(is_read || self.has_no_address()) };
         // A record that we did not see may point at another manifest.
         let unseen = self.txt_is_unknown().then_some(Problem::DnsUnknown);
         self.problem.filter(|_| is_doubt && is_open).or(unseen)
@@ -186,34 +184,34 @@ impl Attempt {
         self.txt.as_ref().is_some_and(|txt| txt.cause.is_some() && txt.records.is_empty())
     }
 
-    /// What a client makes of the document, before the controls have their say.
-    fn judge(&self, capture: &Capture, read: &Read) -> Result<(), Setback> {
+    /// What a client makes of the document, before the controls are taken into account.
+    fn judge(&self, capture: &Capture, read: &Read) -> Result<(), Rejection> {
         let url = &capture.request.url;
-        let setback = |problem, what: &str| Err((problem, format!("{url} {what}.")));
+        let reject = |problem, what: &str| Err((problem, format!("{url} {what}.")));
         if let (Hop::Refused(why), None) = (next_hop(capture, &self.name), read.blocked_by) {
-            return setback(Problem::RedirectRefused, &format!("is refused: {why}"));
+            return reject(Problem::RedirectRefused, &format!("is refused: {why}"));
         }
         if matches!(read.status, 404 | 410) && read.blocked_by.is_none() {
             let pointed =
                 if self.via == Via::DnsTxt { ", and the TXT record points to it" } else { "" };
-            return setback(Problem::NotServed, &format!("answers {}{pointed}", read.status));
+            return reject(Problem::NotServed, &format!("answers {}{pointed}", read.status));
         }
-        whole_answer(capture, read)?;
+        complete_response(capture, read)?;
         match &self.manifest {
-            None => setback(Problem::NotJson, "answers with something that is not JSON"),
+            None => reject(Problem::NotJson, "answers with something that is not JSON"),
             Some(lint) if !lint.valid => {
                 let fields: Vec<&str> = lint.violations.iter().map(|v| v.field).collect();
-                setback(Problem::Violations, &format!("is not valid: see {}", fields.join(", ")))
+                reject(Problem::Violations, &format!("is not valid: see {}", fields.join(", ")))
             }
             Some(lint) if !lint.is_usable() => {
                 let what = format!("has a facilitator.baseUrl outside {}", self.name);
-                setback(Problem::FacilitatorOffDomain, &what)
+                reject(Problem::FacilitatorOffDomain, &what)
             }
             Some(_) => Ok(()),
         }
     }
 
-    fn settle(&mut self, outcome: Result<(), Setback>) {
+    fn set_verdict(&mut self, outcome: Result<(), Rejection>) {
         let txt = self.txt.as_ref();
         let is_pointed_at = self.via == Via::DnsTxt;
         let doubt = match &outcome {
@@ -235,9 +233,10 @@ impl Attempt {
             }
             (None, outcome) => outcome,
         };
-        let found = match is_pointed_at {
-            true => "Its TXT record points to a valid manifest.",
-            false => "It serves a valid manifest at the well-known path.",
+        let found = if is_pointed_at {
+            "Its TXT record points to a valid manifest."
+        } else {
+            "It serves a valid manifest at the well-known path."
         };
         (self.verdict, self.problem, self.reason) = match outcome {
             Ok(()) => (Verdict::Discoverable, None, found.to_owned()),
@@ -247,14 +246,16 @@ impl Attempt {
 }
 
 /// The response, if it is a whole 2xx within the resolver's cap.
-pub(super) fn whole_answer<'c>(capture: &'c Capture, read: &Read) -> Result<&'c Response, Setback> {
-    let setback =
-        |problem, what: String| Err((problem, format!("{} {what}.", capture.request.url)));
+pub(super) fn complete_response<'c>(
+    capture: &'c Capture,
+    read: &Read,
+) -> Result<&'c Response, Rejection> {
+    let reject = |problem, what: String| Err((problem, format!("{} {what}.", capture.request.url)));
     let response = match &capture.reply {
         Reply::Answered(response) => response,
         Reply::Failed(failure) => {
             let what = format!("gave no answer ({}: {})", failure.cause, failure.detail);
-            return setback(Problem::NoAnswer, what);
+            return reject(Problem::NoAnswer, what);
         }
         Reply::Skipped(skip) => {
             let problem = match skip.reason {
@@ -262,7 +263,7 @@ pub(super) fn whole_answer<'c>(capture: &'c Capture, read: &Read) -> Result<&'c 
                 SkipReason::Backoff => Problem::Blocked,
                 _ => Problem::OurConnection,
             };
-            return setback(problem, format!("was not fetched ({}: {})", skip.reason, skip.detail));
+            return reject(problem, format!("was not fetched ({}: {})", skip.reason, skip.detail));
         }
     };
     let stated = response.head().content_length().unwrap_or(0);
@@ -270,13 +271,13 @@ pub(super) fn whole_answer<'c>(capture: &'c Capture, read: &Read) -> Result<&'c 
         || response.flaws().contains(&Flaw::BodyTooLarge);
     match (read.blocked_by, &read.cause) {
         (Some(rule), _) => {
-            setback(Problem::Blocked, format!("turned us away ({rule}: {})", rule.rule().title))
+            reject(Problem::Blocked, format!("turned us away ({rule}: {})", rule.rule().title))
         }
-        _ if !read.fires() => setback(Problem::NoAnswer, format!("answers {}", read.status)),
+        _ if !read.fires() => reject(Problem::NoAnswer, format!("answers {}", read.status)),
         _ if is_too_large => {
-            setback(Problem::TooLarge, format!("is over the cap of {MAX_MANIFEST_BYTES} bytes"))
+            reject(Problem::TooLarge, format!("is over the cap of {MAX_MANIFEST_BYTES} bytes"))
         }
-        (None, Some(flaw)) => setback(Problem::NoAnswer, format!("was not read in full ({flaw})")),
+        (None, Some(flaw)) => reject(Problem::NoAnswer, format!("was not read in full ({flaw})")),
         (None, None) => Ok(response),
     }
 }

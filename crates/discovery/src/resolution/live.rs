@@ -5,7 +5,7 @@ use tollscope_evidence::json::Json;
 use tollscope_evidence::{Capture, Response, named_enum};
 
 use super::Problem;
-use super::attempt::{Setback, whole_answer};
+use super::attempt::{Rejection, complete_response};
 use crate::Read;
 use crate::manifest::{PaymentKind, payment_kinds};
 use crate::read::json_text;
@@ -30,9 +30,9 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Live {
-    /// What came of it.
+    /// Whether the facilitator gave a usable list.
     pub result: LiveCheck,
-    /// The particulars of a failure.
+    /// Why it did not, in words.
     pub detail: Option<String>,
     /// What the facilitator supports now, sorted.
     pub kinds: Vec<PaymentKind>,
@@ -58,15 +58,15 @@ impl Live {
         Self { result, detail: Some(why.to_owned()), ..Self::default() }
     }
 
-    /// The check, and the setback if it fails the whole resolution.
-    pub(super) fn of(capture: &Capture, stated: &[PaymentKind]) -> (Self, Option<Setback>) {
+    /// The check, and the rejection if it fails the whole resolution.
+    pub(super) fn of(capture: &Capture, stated: &[PaymentKind]) -> (Self, Option<Rejection>) {
         if capture.reply.response().and_then(Response::redirect).is_some() {
             return (Self::refused(&format!("{} redirects.", capture.request.url)), None);
         }
-        let text = match whole_answer(capture, &Read::of(capture)) {
+        let text = match complete_response(capture, &Read::of(capture)) {
             Ok(response) => json_text(response),
-            Err(setback @ (Problem::PrivateDestination | Problem::TooLarge, _)) => {
-                return (Self::refused(&setback.1), Some(setback));
+            Err(rejection @ (Problem::PrivateDestination | Problem::TooLarge, _)) => {
+                return (Self::refused(&rejection.1), Some(rejection));
             }
             Err((_, why)) => return (Self::failed(LiveCheck::Unreachable, &why), None),
         };

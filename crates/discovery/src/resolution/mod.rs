@@ -32,21 +32,21 @@ named_enum! {
     }
 }
 
-/// Everything that was learnt of a host. Its text is a stranger's, so escape it before showing it.
+/// Everything that was learnt of a host. Its text is untrusted, so escape it before showing it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// The host.
+    /// The host that was resolved.
     pub host: Host,
     /// Its HTTPS port.
     pub port: u16,
     /// When it was asked.
     pub observed_at: Timestamp,
-    /// Our reading of the rubric.
+    /// The revision of our implementation of the rubric.
     pub revision: u32,
-    /// The verdict.
+    /// Whether it can be found without a registry.
     pub verdict: Verdict,
-    /// What stood in the way.
+    /// Why it cannot be found, if it cannot.
     pub problem: Option<Problem>,
     /// The verdict's reason, in words.
     pub reason: String,
@@ -86,7 +86,7 @@ impl Report {
         self.names.iter().find(|attempt| self.owner.as_ref() == Some(&attempt.name))?.contents()
     }
 
-    /// Takes back what a failed request seemed to say, because our own connection had failed.
+    /// Attributes the failure to our own connection, so that it says nothing of the host.
     #[doc(hidden)]
     pub fn blame_our_connection(&mut self) {
         self.problem = Some(Problem::OurConnection);
@@ -97,7 +97,7 @@ impl Report {
 type Decision<'a> = (Verdict, Option<Problem>, String, Option<&'a Attempt>);
 
 fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decision<'a> {
-    let as_it_stands = |at: &Attempt, why: String| (at.verdict, at.problem, why, None);
+    let verdict_of = |at: &Attempt, why: String| (at.verdict, at.problem, why, None);
     if own.verdict == Verdict::Discoverable {
         return (own.verdict, None, own.reason.clone(), Some(own));
     }
@@ -107,9 +107,11 @@ fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decisi
         return (Verdict::Inherited, None, why, Some(at));
     }
     if matches!(own.verdict, Verdict::Uninformative | Verdict::Unreachable) {
-        return as_it_stands(own, own.reason.clone());
+        return verdict_of(own, own.reason.clone());
     }
-    if let Some((at, doubt)) = ancestors.iter().find_map(|at| Some((at, at.leaves_open(host)?))) {
+    if let Some((at, doubt)) =
+        ancestors.iter().find_map(|at| Some((at, at.unresolved_problem(host)?)))
+    {
         let why = format!(
             "{} Its ancestor {} may speak for {host}, and could not be settled.",
             own.reason, at.name
@@ -117,14 +119,14 @@ fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decisi
         return (doubt.verdict(), Some(doubt), why, None);
     }
     if own.verdict == Verdict::Invalid {
-        return as_it_stands(own, own.reason.clone());
+        return verdict_of(own, own.reason.clone());
     }
     match stop {
-        Some(at) if at.names(host) => as_it_stands(at, at.reason.clone()),
+        Some(at) if at.names(host) => verdict_of(at, at.reason.clone()),
         Some(at) => {
             let why = format!("{} has a valid manifest, which does not name {host}.", at.name);
             (Verdict::NoRecord, Some(Problem::NotNamed), why, None)
         }
-        None => as_it_stands(own, own.reason.clone()),
+        None => verdict_of(own, own.reason.clone()),
     }
 }

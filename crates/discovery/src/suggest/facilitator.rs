@@ -1,4 +1,4 @@
-//! Mends a facilitator block, or finds that the host runs no facilitator.
+//! Repairs a facilitator block, or finds that the host runs no facilitator.
 
 use serde_json::json;
 use tollscope_evidence::json::{Json, Object};
@@ -29,12 +29,12 @@ pub(super) fn repair(
         }
         return false;
     };
-    let mut mended = Members::of(&block);
+    let mut repaired = Members::of(&block);
     let live = served.supported.as_deref().and_then(|text| Json::parse(text).ok()?.object());
     let (own, live) = (usable_kinds(&block), live.as_ref().map(usable_kinds).unwrap_or_default());
     let settles = kind != Some(Kind::ResourceServer) && !(own.is_empty() && live.is_empty());
     if block.string("baseUrl").map_or(settles, |stated| stated != base) {
-        mended.put_first("baseUrl", json!(base).to_string());
+        repaired.put_first("baseUrl", json!(base).to_string());
         notes.infer("facilitator.baseUrl", "the host's own HTTPS URL");
     }
     if settles {
@@ -49,16 +49,16 @@ pub(super) fn repair(
             }
             endpoints.put(key, json!(path.unwrap_or(format!("/{key}"))).to_string());
         }
-        mended.put("endpoints", endpoints.to_compact());
+        repaired.put("endpoints", endpoints.to_compact());
         if own.is_empty() {
             notes.infer("facilitator.kinds", "the facilitator's own list of what it supports");
         } else if own.len() < items(&block, "kinds").len() {
             notes.infer("facilitator.kinds", "entries with no scheme or network are left out");
         }
         let kinds = if own.is_empty() { live } else { own };
-        mended.put("kinds", array(kinds.iter().map(|kind| kind.source().to_owned())));
+        repaired.put("kinds", array(kinds.iter().map(|kind| kind.source().to_owned())));
     }
-    members.put("facilitator", mended.to_compact());
+    members.put("facilitator", repaired.to_compact());
     settles
 }
 

@@ -53,25 +53,29 @@ impl Members {
     /// Indented, unless that would take it past the resolver's cap.
     pub fn to_text(&self) -> String {
         let compact = self.to_compact();
-        let indented = relaid(&compact, true) + "\n";
-        if indented.len() <= MAX_MANIFEST_BYTES { indented } else { relaid(&compact, false) + "\n" }
+        let indented = reformat(&compact, true) + "\n";
+        if indented.len() <= MAX_MANIFEST_BYTES {
+            indented
+        } else {
+            reformat(&compact, false) + "\n"
+        }
     }
 
     fn put_at(&mut self, index: usize, key: &str, value: String) {
         match self.position(key) {
-            Some(held) => self.0[held].1 = value,
+            Some(existing) => self.0[existing].1 = value,
             None => self.0.insert(index, (key.to_owned(), value)),
         }
     }
 
     fn position(&self, key: &str) -> Option<usize> {
-        self.0.iter().position(|(held, _)| held == key)
+        self.0.iter().position(|(existing, _)| existing == key)
     }
 }
 
 /// Valid JSON with other white space. A trip through `serde_json::Value` would reorder its keys
 /// and round its large numbers.
-fn relaid(json: &str, indents: bool) -> String {
+fn reformat(json: &str, indents: bool) -> String {
     let (mut text, mut depth) = (String::new(), 0);
     let (mut in_string, mut is_escaped, mut last) = (false, false, ' ');
     for c in json.chars() {
@@ -105,7 +109,7 @@ mod tests {
         let text = r#"{"z" : [ ], "a":{"s":"\\\" {, ","n":[12345678901234567890123,{}]}}"#;
         let indented = "{\n  \"z\": [],\n  \"a\": {\n    \"s\": \"\\\\\\\" {, \",\n    \"n\": [\n      \
                         12345678901234567890123,\n      {}\n    ]\n  }\n}";
-        assert_eq!(relaid(text, true), indented);
-        assert_eq!(relaid(indented, false), text.replacen(" : [ ], ", ":[],", 1));
+        assert_eq!(reformat(text, true), indented);
+        assert_eq!(reformat(indented, false), text.replacen(" : [ ], ", ":[],", 1));
     }
 }

@@ -24,7 +24,7 @@ const ASSUMED_VERSION: i64 = 2;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Served {
-    /// The host.
+    /// The host and its HTTPS port.
     pub site: Site,
     /// Where the manifest is to be served.
     pub manifest_url: Url,
@@ -48,9 +48,9 @@ pub struct Served {
 pub struct Suggestion {
     /// The record's name. An address or a single label can have none.
     pub txt_name: Option<String>,
-    /// The record.
+    /// The text of the TXT record.
     pub txt_record: String,
-    /// Both, as a line of a zone file.
+    /// The name and the record, as a line of a zone file.
     pub zone_line: Option<String>,
     /// What to do about a record that is there already, or may be.
     pub txt_advice: Option<String>,
@@ -70,9 +70,9 @@ pub struct Suggestion {
 pub struct Inference {
     /// The manifest's field, or the record's key after `txt.`.
     pub field: String,
-    /// What it rests on.
+    /// Why we chose the value.
     pub basis: String,
-    /// Whether nothing that the host serves bears it out.
+    /// Whether it is a guess, with no support in what the host serves.
     pub assumed: bool,
 }
 
@@ -156,7 +156,7 @@ pub fn suggest(served: &Served) -> Suggestion {
     members.put_after_version("kind", json!(kind).to_string());
     let mut manifest = members.to_text();
     if manifest.len() > MAX_MANIFEST_BYTES {
-        manifest = slimmed(served, members, &mut notes);
+        manifest = shrink_to_cap(served, members, &mut notes);
     }
 
     let txt_record = record(served, kind, &manifest, &mut notes).to_string();
@@ -188,8 +188,8 @@ fn advice(served: &Served, record: &str) -> Option<String> {
     Some(format!("{what}: a resolver refuses a name that has two conformant records."))
 }
 
-/// What a resolver reads and no more, with as many resources as fit its cap.
-fn slimmed(served: &Served, mut members: Members, notes: &mut Notes) -> String {
+/// Keeps only the members that a resolver reads, and as many resources as fit its size limit.
+fn shrink_to_cap(served: &Served, mut members: Members, notes: &mut Notes) -> String {
     const NEEDED: [&str; 3] = ["x402Version", "kind", "facilitator"];
     const SMALL: [&str; 7] =
         ["name", "description", "updated", "docs", "contact", "peers", "attestation"];

@@ -10,7 +10,7 @@ use super::{Record, VERSION, Verdict};
 use crate::manifest::Kind;
 use crate::{Host, offset_in};
 
-/// A record can repeat one mistake thousands of times; this many make the point.
+/// A record can repeat one mistake thousands of times; only this many are reported.
 const MAX_OF_A_KIND: usize = 8;
 
 const OTHER_DRAFT: &str = " This is no typo: it is the grammar of \
@@ -81,13 +81,13 @@ impl Fault {
 }
 
 /// What keeps a record that claims our version from being conformant.
-pub(super) fn of_claim(parts: &Parts<'_>) -> Vec<Fault> {
+pub(super) fn grammar_faults(parts: &Parts<'_>) -> Vec<Fault> {
     let at = |id, token| Fault::at(id, parts.text, token);
     let mut seen = HashSet::new();
     let repeats = parts.all.iter().filter(|part| !seen.insert(part.key.to_lowercase()));
     let mut faults: Vec<Fault> =
         repeats.take(MAX_OF_A_KIND).map(|part| at(FaultId::RepeatedKey, part.whole)).collect();
-    match (parts.get("wk"), parts.meant_pointer()) {
+    match (parts.get("wk"), parts.loose_url_under_other_key()) {
         (Some(wk), _) if wk.value.is_empty() => faults.push(at(FaultId::WkMissing, wk.whole)),
         (Some(wk), _) => faults.extend(of_pointer(parts.text, wk)),
         (None, Some(other)) => {
@@ -135,7 +135,7 @@ fn of_kind(parts: &Parts<'_>) -> Option<Fault> {
     Some(Fault::at(FaultId::UnknownKind, parts.text, wrong.whole))
 }
 
-/// The verdict on a record that the gate refused.
+/// The verdict on a record that the strict parser rejected.
 pub(super) fn of_refused(text: &str) -> (Verdict, Vec<Fault>) {
     let is_ours = |inner: String| {
         Record::parse(&inner).is_some() || of_unquoted(&inner).0 != Verdict::Foreign
@@ -154,15 +154,16 @@ fn of_unquoted(text: &str) -> (Verdict, Vec<Fault>) {
     let mut faults: Vec<Fault> =
         separators.map(|gap| Fault::at(FaultId::Separator, text, gap)).collect();
     if strict.claims_version() {
-        return (Verdict::Malformed, [missing_semicolons(&strict), of_claim(&strict)].concat());
+        let faults = [missing_semicolons(&strict), grammar_faults(&strict)].concat();
+        return (Verdict::Malformed, faults);
     }
     if let Some(url) = strict.bare_url() {
         return (Verdict::NearMiss, vec![Fault::at(FaultId::BareUrl, text, url)]);
     }
     if lenient.claims_version() {
-        faults.extend(of_claim(&lenient));
+        faults.extend(grammar_faults(&lenient));
     } else if lenient.value("v").is_some_and(is_near_version) || is_near(&strict) {
-        faults.extend(hints(&lenient));
+        faults.extend(near_miss_faults(&lenient));
     } else {
         return (Verdict::Foreign, Vec::new());
     }
@@ -173,7 +174,7 @@ fn of_unquoted(text: &str) -> (Verdict, Vec<Fault>) {
 fn is_near(parts: &Parts<'_>) -> bool {
     let version = parts.value("v");
     version.is_some_and(is_near_version)
-        || parts.other_pointer().is_some()
+        || parts.url_under_other_key().is_some()
         || (version.is_none() && parts.value("wk").is_some_and(is_https))
 }
 
@@ -184,8 +185,8 @@ fn is_near_version(version: &str) -> bool {
     bare(version) == bare(VERSION)
 }
 
-/// Everything that stands between a near-miss and the gate.
-fn hints(parts: &Parts<'_>) -> Vec<Fault> {
+/// Every fault that keeps a near-miss from being conformant.
+fn near_miss_faults(parts: &Parts<'_>) -> Vec<Fault> {
     let at = |id, token| Fault::at(id, parts.text, token);
     let is_other_draft = parts.value("v") == Some("x4021") && parts.get("url").is_some();
     let version = match parts.get("v") {
@@ -193,7 +194,7 @@ fn hints(parts: &Parts<'_>) -> Vec<Fault> {
         Some(v) => at(FaultId::VersionSpelling, v.whole),
         None => at(FaultId::VersionMissing, &parts.text[..0]),
     };
-    [version].into_iter().chain(of_claim(parts)).collect()
+    [version].into_iter().chain(grammar_faults(parts)).collect()
 }
 
 pub(super) fn off_domain(text: &str, url: &str, owner: &Host) -> Fault {

@@ -1,4 +1,4 @@
-//! The `_x402` TXT record: a strict gate, and a generous diagnosis of what it turns away.
+//! The `_x402` TXT record: a strict parser, and a lenient diagnosis of the records that it rejects.
 
 mod faults;
 mod parts;
@@ -14,7 +14,7 @@ use self::parts::Parts;
 use crate::Host;
 use crate::manifest::Kind;
 
-/// The only version that the gate accepts.
+/// The only version that the parser accepts.
 const VERSION: &str = "x402-1";
 
 /// The most that one resource record can hold, in bytes.
@@ -40,19 +40,19 @@ named_enum! {
 pub struct Record {
     /// The manifest's URL, as written.
     pub wk: String,
-    /// What the host is.
+    /// The role that the host states: facilitator, resource server or both.
     pub k: Option<Kind>,
     /// The networks, as a filter for crawlers.
     pub net: Vec<String>,
-    /// The schemes, likewise.
+    /// The payment schemes, as a filter for crawlers.
     pub scheme: Vec<String>,
 }
 
 impl Record {
-    /// The gate: the record, if it is conformant.
+    /// Parses a record strictly. `None` if it is not conformant.
     pub fn parse(text: &str) -> Option<Self> {
         let parts = Parts::strict(text);
-        (parts.claims_version() && faults::of_claim(&parts).is_empty()).then(|| Self {
+        (parts.claims_version() && faults::grammar_faults(&parts).is_empty()).then(|| Self {
             wk: parts.value("wk").unwrap_or_default().to_owned(),
             k: parts.value("k").and_then(Kind::exactly),
             net: parts.list("net"),
@@ -77,13 +77,13 @@ impl fmt::Display for Record {
     }
 }
 
-/// One record, diagnosed. Its text is a stranger's, so escape it before showing it.
+/// One record, diagnosed. Its text is untrusted, so escape it before showing it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// The record.
+    /// The record's text, as given.
     pub record: String,
-    /// What it is. Where it points plays no part in this.
+    /// Whether it follows the grammar. Where it points plays no part in this.
     pub verdict: Verdict,
     /// Every token at fault.
     pub faults: Vec<Fault>,
@@ -122,9 +122,11 @@ pub fn diagnose(record: &str, owner: Option<&Host>) -> Diagnosis {
             Ok(url) => Some(owner.contains(&url)),
             Err(_) => parsed.is_some().then_some(false),
         });
-    if let (Some(false), Some(owner), Some(url)) = (in_domain, owner, &manifest_url) {
-        // A URL that does not parse is in no domain, and has a fault of its own.
-        faults.extend(Url::parse(url).is_ok().then(|| faults::off_domain(record, url, owner)));
+    // A URL that does not parse is in no domain, and has a fault of its own.
+    if let (Some(false), Some(owner), Some(url)) = (in_domain, owner, &manifest_url)
+        && Url::parse(url).is_ok()
+    {
+        faults.push(faults::off_domain(record, url, owner));
     }
     let corrected = (!faults.is_empty()).then(|| repair::corrected(&meant, owner)).flatten();
     Diagnosis {

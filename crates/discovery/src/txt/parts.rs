@@ -28,12 +28,12 @@ pub(super) struct Parts<'t> {
 }
 
 impl<'t> Parts<'t> {
-    /// As the gate reads it.
+    /// Splits at semicolons only, as a resolver does.
     pub fn strict(text: &'t str) -> Self {
         Self { text, all: text.split(';').filter_map(part).collect(), wrong_separators: Vec::new() }
     }
 
-    /// As its author meant it: commas or spaces before a known key end a part too.
+    /// Splits as its author meant it: commas or spaces before a known key end a part too.
     pub fn lenient(text: &'t str) -> Self {
         let is_gap = |c: char| c == ',' || c.is_whitespace();
         let mut parts = Self { text, all: Vec::new(), wrong_separators: Vec::new() };
@@ -56,7 +56,7 @@ impl<'t> Parts<'t> {
         self.all.iter().any(|part| part.is("v") && part.value == VERSION)
     }
 
-    /// Of a repeated key, the last.
+    /// The part with this key. If the key is repeated, the last.
     pub fn get(&self, key: &str) -> Option<Part<'t>> {
         self.all.iter().rev().find(|part| part.is(key)).copied()
     }
@@ -71,14 +71,15 @@ impl<'t> Parts<'t> {
         items.map(trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
     }
 
-    pub fn other_pointer(&self) -> Option<Part<'t>> {
+    /// An HTTPS URL under one of the [`POINTER_KEYS`].
+    pub fn url_under_other_key(&self) -> Option<Part<'t>> {
         POINTER_KEYS.iter().filter_map(|key| self.get(key)).find(|part| is_https(part.value))
     }
 
-    /// The same in a record that is known to be for x402, where the URL need not be well written.
-    pub fn meant_pointer(&self) -> Option<Part<'t>> {
+    /// Like `url_under_other_key`, but takes a malformed URL too. For a record known to be for x402.
+    pub fn loose_url_under_other_key(&self) -> Option<Part<'t>> {
         let mut others = POINTER_KEYS.iter().filter_map(|key| self.get(key));
-        self.other_pointer().or_else(|| others.find(|part| part.value.contains('/')))
+        self.url_under_other_key().or_else(|| others.find(|part| part.value.contains('/')))
     }
 
     /// The record itself, if it is one HTTPS URL and nothing else.
@@ -108,7 +109,7 @@ pub(super) fn trim(text: &str) -> &str {
 }
 
 /// A value without the quotes or brackets that were copied along with it.
-pub(super) fn unwrapped(value: &str) -> &str {
+pub(super) fn without_quotes(value: &str) -> &str {
     let value = value.trim_matches(|c: char| c.is_whitespace() || "\"'`\\<>“”‘’«»".contains(c));
     let link = value.strip_prefix('[').and_then(|rest| rest.split_once("](")?.1.strip_suffix(')'));
     let inside = |[open, close]: [char; 2]| value.strip_prefix(open)?.strip_suffix(close);

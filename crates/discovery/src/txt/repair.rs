@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use tollscope_evidence::{Url, parse_url};
 
 use super::Record;
-use super::parts::{Parts, unwrapped};
+use super::parts::{Parts, without_quotes};
 use crate::manifest::Kind;
 use crate::{Host, MANIFEST_PATH, Site};
 
 /// The manifest's URL, under whichever key it is.
 pub(super) fn pointer<'t>(parts: &Parts<'t>) -> Option<&'t str> {
     let own = parts.value("wk").filter(|wk| !wk.is_empty());
-    let other = || parts.meant_pointer().map(|part| part.value);
-    parts.bare_url().or(own).or_else(other).map(unwrapped)
+    let other = || parts.loose_url_under_other_key().map(|part| part.value);
+    parts.bare_url().or(own).or_else(other).map(without_quotes)
 }
 
 /// `None` when neither the record nor its owner says where the manifest is.
@@ -25,10 +25,10 @@ pub(super) fn corrected(parts: &Parts<'_>, owner: Option<&Host>) -> Option<Strin
     let wk = usable.or_else(|| site.map(|site| site.url(MANIFEST_PATH)))?;
     let distinct = |key| {
         let mut seen = HashSet::new();
-        let items = parts.list(key).into_iter().map(|item| unwrapped(&item).to_owned());
+        let items = parts.list(key).into_iter().map(|item| without_quotes(&item).to_owned());
         items.filter(|item| !item.is_empty() && seen.insert(item.clone())).collect()
     };
-    let k = parts.value("k").map(unwrapped).and_then(Kind::loosely);
+    let k = parts.value("k").map(without_quotes).and_then(Kind::loosely);
     let record = Record::pointing_at(&wk, k, distinct("net"), distinct("scheme")).to_string();
     Record::parse(&record).map(|_| record)
 }

@@ -1,5 +1,7 @@
 //! Finds where a response ends in the bytes that have arrived so far.
 
+use std::ops::Range;
+
 use super::{
     Cut, Flaw, Head, HeadRead, MAX_BODY_BYTES, MAX_DECODED_BYTES, MAX_HEAD_BYTES, Response,
 };
@@ -139,6 +141,19 @@ impl Framer {
             flaw,
             self.max_body_bytes.max(MAX_DECODED_BYTES),
         ))
+    }
+
+    /// Where the body lies in `wire`: one range, or one for each chunk.
+    pub(super) fn body_ranges(wire: &[u8]) -> Vec<Range<usize>> {
+        let (mut framer, mut ranges) = (Self::new(Method::Get), Vec::new());
+        while let Some(next) = framer.step(wire) {
+            if !framer.body.is_empty() {
+                ranges.push(framer.at - framer.body.len()..framer.at);
+                framer.body.clear();
+            }
+            framer.state = next;
+        }
+        ranges
     }
 
     /// The next state, or `None` if it takes more bytes to know.

@@ -76,13 +76,12 @@ impl Head {
             previous.value.extend_from_slice(line.trim_ascii());
             return;
         }
-        let split = memchr::memchr(b':', line).map(|at| (line[..at].trim_ascii(), &line[at + 1..]));
-        match split {
-            Some((name, value)) if !name.is_empty() && name.iter().all(u8::is_ascii_graphic) => {
+        match split_header(line) {
+            Some((name, value)) => {
                 let name = String::from_utf8_lossy(name).into_owned();
-                self.headers.push(Header { name, value: value.trim_ascii().to_vec() });
+                self.headers.push(Header { name, value: value.to_vec() });
             }
-            _ => self.has_malformed_line = true,
+            None => self.has_malformed_line = true,
         }
     }
 
@@ -157,6 +156,13 @@ impl Head {
     pub(crate) fn has_malformed_line(&self) -> bool {
         self.has_malformed_line
     }
+}
+
+/// A header line's name and value, trimmed. `None` if the line is malformed.
+pub(super) fn split_header(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let colon = memchr::memchr(b':', line)?;
+    let (name, value) = (line[..colon].trim_ascii(), line[colon + 1..].trim_ascii());
+    (!name.is_empty() && name.iter().all(u8::is_ascii_graphic)).then_some((name, value))
 }
 
 /// Whether `bytes` begin with a status line, whole or not.

@@ -4,6 +4,7 @@
 //! a response ends or what its body is.
 
 mod coding;
+pub mod cookies;
 mod framer;
 mod head;
 mod response;

@@ -7,6 +7,17 @@ use tollscope_readiness::{
     CriterionResult, Exhibit, HeadlineResult, Identity, Purpose, Report, Verdict,
 };
 
+use crate::style::Tone;
+
+fn tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Met => Tone::Good,
+        Verdict::NotMet => Tone::Bad,
+        Verdict::NotTested => Tone::Unsure,
+        Verdict::NotDefined => Tone::Quiet,
+    }
+}
+
 /// A shape for each result, so that colour is never the only sign.
 fn mark(verdict: Verdict) -> &'static str {
     match verdict {

@@ -3,9 +3,10 @@
 use maud::{Markup, html};
 use tollscope_readiness::{CriterionResult, Report, Verdict};
 
-use super::{gaps, mark, method, next_steps, request, requirements, verdict};
-use crate::html::{self, Tone};
+use super::{gaps, mark, method, next_steps, request, requirements, tone, verdict};
+use crate::html;
 
+/// One page with all the reports.
 pub fn document(reports: &[Report]) -> String {
     let title = match reports {
         [only] => format!("Readiness of {}", only.origin),
@@ -27,17 +28,12 @@ pub fn document(reports: &[Report]) -> String {
     html::document(&title, &body)
 }
 
+/// A criterion's result as a coloured label.
 pub fn badge(verdict: Verdict) -> Markup {
-    let tone = match verdict {
-        Verdict::Met => Tone::Good,
-        Verdict::NotMet => Tone::Bad,
-        Verdict::NotTested => Tone::Unsure,
-        Verdict::NotDefined => Tone::Quiet,
-    };
-    html::badge(tone, &format!("{} {}", mark(verdict), verdict.label()))
+    html::badge(tone(verdict), &format!("{} {}", mark(verdict), verdict.label()))
 }
 
-/// With `fetches`, each piece of evidence links to that path and its number.
+/// One site's report. With `fetches`, each piece of evidence links to that path and its number.
 pub fn section(report: &Report, fetches: Option<&str>) -> Markup {
     html! {
         h2 { (verdict(report)) " " small { (report.origin) } }

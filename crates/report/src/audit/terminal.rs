@@ -3,41 +3,33 @@
 use anstyle::Style;
 use tollscope_readiness::{CriterionResult, DimensionLevel, Report, Verdict};
 
-use super::{flags_for, gaps, mark, method, next_steps, request, requirements, verdict};
+use super::{flags_for, gaps, mark, method, next_steps, request, requirements, tone, verdict};
 use crate::escape;
 use crate::sheet::{Sheet, fit};
-use crate::style::{BAD, GOOD, PLAIN, QUIET, UNSURE, paint};
+use crate::style::{GOOD, PLAIN, QUIET, UNSURE, paint};
 
 /// Past this many, evidence is counted and left to `--json`.
 const MAX_EXHIBITS: usize = 3;
 const RUNGS: [u8; 3] = [2, 3, 4];
-
-fn style(verdict: Verdict) -> Style {
-    match verdict {
-        Verdict::Met => GOOD,
-        Verdict::NotMet => BAD,
-        Verdict::NotTested => UNSURE,
-        Verdict::NotDefined => QUIET,
-    }
-}
 
 fn headline_style(report: &Report) -> Style {
     if report.ladder.headline == "none" { UNSURE } else { GOOD }
 }
 
 fn badge(verdict: Verdict) -> String {
-    paint(style(verdict), &format!("{} {:12}", mark(verdict), verdict.label()))
+    paint(tone(verdict).style(), &format!("{} {:12}", mark(verdict), verdict.label()))
 }
 
-/// The headline, the ladder and the next step come last, where a terminal leaves them in view.
+/// Each criterion, and then the [`overview`], which a terminal leaves in view.
 pub fn report(report: &Report, entry: Option<u64>, width: usize) -> String {
     let criteria: String = report.criteria.iter().map(|c| criterion(c, report, width)).collect();
     format!("{criteria}\n{}", overview(report, entry, width))
 }
 
+/// The headline, the ladder and the next step. `entry` is the audit's archive entry, if any.
 pub fn overview(report: &Report, entry: Option<u64>, width: usize) -> String {
     let mut sheet = Sheet::new(headline_style(report), verdict(report), &report.origin, width);
-    sheet.drawn(&format!("\n{}\n{}\n", dimensions(report), headlines(report)));
+    sheet.preformatted(&format!("\n{}\n{}\n", dimensions(report), headlines(report)));
     gaps(report).iter().for_each(|gaps| sheet.wrapped("gaps", gaps));
     next_steps(report).iter().for_each(|step| sheet.wrapped("next", step));
     sheet.wrapped("method", &method(report));
@@ -81,7 +73,7 @@ fn headlines(report: &Report) -> String {
 fn criterion(criterion: &CriterionResult, report: &Report, width: usize) -> String {
     let result = criterion.result;
     let heading = format!("{} {} {}", mark(result), criterion.id, result.label());
-    let mut sheet = Sheet::new(style(result), &heading, &criterion.question, width);
+    let mut sheet = Sheet::new(tone(result).style(), &heading, &criterion.question, width);
     sheet.wrapped("why", &format!("{}{}", criterion.reason, flags_for(criterion)));
     for exhibit in criterion.evidence.iter().take(MAX_EXHIBITS) {
         let asked = fit(&request(exhibit, report), width / 2);
@@ -101,7 +93,7 @@ fn criterion(criterion: &CriterionResult, report: &Report, width: usize) -> Stri
 pub fn summary(report: &Report, width: usize) -> String {
     let scored = report.criteria.iter().filter(|c| c.result != Verdict::NotDefined);
     let marks: Vec<String> = scored
-        .map(|c| paint(style(c.result), &format!("{}{}", &c.id[1..], mark(c.result))))
+        .map(|c| paint(tone(c.result).style(), &format!("{}{}", &c.id[1..], mark(c.result))))
         .collect();
     let headline = paint(
         headline_style(report),

@@ -4,16 +4,16 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use tollscope_runs::doctor::Report;
 
-use super::{gist, inconclusive, outcome, sentence};
+use super::{inconclusive, outcome_and_cause, sentence};
 use crate::{escape, findings};
 
+/// The XML document.
 pub fn report(report: &Report) -> Result<String> {
     let mut document = quick_junit::Report::new("tollscope doctor");
     document.add_test_suites(
         (0..report.routes.len()).map(Some).chain([None]).map(|r| suite(report, r)),
     );
-    // XML has no place for these two, and the library lets them through.
-    Ok(document.to_string()?.replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}"))
+    Ok(escape::xml(&document.to_string()?))
 }
 
 fn suite(report: &Report, route: Option<usize>) -> TestSuite {
@@ -26,7 +26,7 @@ fn suite(report: &Report, route: Option<usize>) -> TestSuite {
             status.set_type("could-not-tell").set_message(inconclusive(route));
         }
         let mut case = TestCase::new("answers", status);
-        case.set_system_out(escape::terminal(&format!("{}: {}", outcome(route), gist(route))));
+        case.set_system_out(escape::terminal(&outcome_and_cause(route)));
         cases.push(case);
     }
     for located in report.findings.iter().filter(|located| located.route == route) {

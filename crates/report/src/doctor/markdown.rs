@@ -4,9 +4,12 @@
 
 use tollscope_runs::doctor::Report;
 
-use super::{conclusion, gist, instruments, merged, outcome, reason, remarks, tally, verdict};
+use super::{
+    conclusion, instruments, merged, not_covered, outcome, price_or_cause, reason, tally, verdict,
+};
 use crate::{escape, findings};
 
+/// The report as GitHub-flavoured Markdown.
 pub fn report(report: &Report) -> String {
     let mut page = format!(
         "## tollscope doctor: {}\n\n{}: {}.\n\n| Route | Outcome | Price or cause |\n| --- | --- | --- |\n",
@@ -15,15 +18,15 @@ pub fn report(report: &Report) -> String {
         tally(report)
     );
     for route in &report.routes {
-        page +=
-            &format!("| {} | {} | {} |\n", cell(&route.name()), outcome(route), cell(&gist(route)));
+        let (name, cause) = (cell(&route.name()), cell(&price_or_cause(route)));
+        page += &format!("| {name} | {} | {cause} |\n", outcome(&route.observation));
     }
     page.extend(instruments(report).iter().map(|(label, text)| format!("\n**{label}:** {text}\n")));
     for (finding, place) in merged(report) {
         let place = place.map_or(String::new(), |place| format!("On {place}.\n"));
         let excerpt =
             findings::underlined(finding).map_or(String::new(), |text| format!("\n{text}"));
-        let seen = findings::escaped_lines(&place) + &escape::terminal(&finding.message) + &excerpt;
+        let seen = escape::lines(&place) + &escape::terminal(&finding.message) + &excerpt;
         let fence = backticks(&seen, 3);
         page += &format!(
             "\n### {}: {} (`{}`)\n\n{fence}text\n{seen}\n{fence}\n\n**Fix:** {}\n",
@@ -34,7 +37,7 @@ pub fn report(report: &Report) -> String {
         );
     }
     page += "\n### Not covered\n\n";
-    for (label, text) in remarks(report) {
+    for (label, text) in not_covered(report) {
         let text = if label == "skipped" { code(&text) } else { text };
         page += &format!("- **{label}:** {text}\n");
     }

@@ -7,21 +7,29 @@ pub mod page;
 pub mod sarif;
 pub mod terminal;
 
-use tollscope_findings::{Conclusion, Finding, Payer, Severity};
+use tollscope_findings::{Conclusion, Finding, Payer, Severity, Verdict};
+use tollscope_health::graded_capture;
 use tollscope_runs::doctor::{Report, RouteReport};
+
+use crate::style::Tone;
+use crate::words::{counted, outcome, uncounted_offers};
 
 /// Past this many, routes are counted and left to `--json`.
 const MAX_NAMED: usize = 5;
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 fn conclusion(report: &Report) -> &'static str {
     match report.result {
         Conclusion::Passed => "Passed",
         Conclusion::Failed => "Failed",
         Conclusion::CouldNotTell => "Could not tell",
+    }
+}
+
+fn conclusion_tone(report: &Report) -> Tone {
+    match report.result {
+        Conclusion::Passed => Tone::Good,
+        Conclusion::Failed => Tone::Bad,
+        Conclusion::CouldNotTell => Tone::Unsure,
     }
 }
 
@@ -38,15 +46,11 @@ fn tally(report: &Report) -> String {
     )
 }
 
-fn outcome(route: &RouteReport) -> String {
-    let withheld = if route.observation.published { "" } else { " (withheld)" };
-    format!("{}{withheld}", route.observation.grade.outcome.label())
-}
-
 /// A route's prices, or else what decided its grade.
-fn gist(route: &RouteReport) -> String {
+fn price_or_cause(route: &RouteReport) -> String {
     let grade = &route.observation.grade;
-    let is_uncounted = grade.quotes.is_empty() && !route.prices.is_empty();
+    let response = graded_capture(&route.probe, grade.rubric_version).reply.response();
+    let is_uncounted = grade.quotes.is_empty() && !uncounted_offers(response).is_empty();
     let words = match (route.prices.as_slice(), grade.status, grade.evidence.first()) {
         ([], Some(status), _) => format!("{status}, {} ({})", grade.rule.rule().title, grade.rule),
         ([], None, Some(cause)) => {
@@ -67,15 +71,25 @@ fn verdict(payer: &Payer) -> String {
     payer.verdict.as_str().replace('-', " ")
 }
 
-fn reason(payer: &Payer) -> String {
-    let ids: Vec<&str> = payer.because.iter().map(|id| id.as_str()).collect();
-    match ids.is_empty() {
-        true => payer.reason.clone(),
-        false => format!("{} ({})", payer.reason, ids.join(", ")),
+fn payer_tone(payer: &Payer) -> Tone {
+    match payer.verdict {
+        Verdict::Yes => Tone::Good,
+        Verdict::No => Tone::Bad,
+        Verdict::WithSetup | Verdict::Unknown => Tone::Unsure,
+        Verdict::NotOffered => Tone::Quiet,
     }
 }
 
-/// The findings with one that several routes share given once, beside the names of those routes.
+fn reason(payer: &Payer) -> String {
+    let ids: Vec<&str> = payer.because.iter().map(|id| id.as_str()).collect();
+    if ids.is_empty() {
+        payer.reason.clone()
+    } else {
+        format!("{} ({})", payer.reason, ids.join(", "))
+    }
+}
+
+/// The findings, each with the names of its routes. One that several routes share is given once.
 fn merged(report: &Report) -> Vec<(&Finding, Option<String>)> {
     let mut all: Vec<(&Finding, Vec<Option<usize>>)> = Vec::new();
     for located in &report.findings {
@@ -113,7 +127,7 @@ fn instruments(report: &Report) -> Vec<(&'static str, String)> {
 }
 
 /// What was not looked at, as labelled lines.
-fn remarks(report: &Report) -> Vec<(&'static str, String)> {
+fn not_covered(report: &Report) -> Vec<(&'static str, String)> {
     let skipped = report.skipped_routes.iter().take(MAX_NAMED).map(|route| {
         let method = route.method.map_or(String::new(), |method| format!("{method} "));
         ("skipped", format!("{method}{}: {}", route.url, route.reason))
@@ -137,6 +151,10 @@ fn sentence(report: &Report, route: Option<usize>, finding: &Finding) -> String 
     super::escape::terminal(&text)
 }
 
+fn outcome_and_cause(route: &RouteReport) -> String {
+    format!("{}: {}", outcome(&route.observation), price_or_cause(route))
+}
+
 fn inconclusive(route: &RouteReport) -> String {
-    super::escape::terminal(&format!("{}: {}: {}", route.name(), outcome(route), gist(route)))
+    super::escape::terminal(&format!("{}: {}", route.name(), outcome_and_cause(route)))
 }

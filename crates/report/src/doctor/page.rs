@@ -1,49 +1,44 @@
 //! The report as one self-contained page.
 
 use maud::{Markup, html};
-use tollscope_findings::{Conclusion, Finding, Severity, Verdict};
+use tollscope_findings::{Finding, Severity};
 use tollscope_runs::doctor::{Report, RouteReport};
 
-use super::{conclusion, gist, instruments, merged, outcome, reason, remarks, tally, verdict};
+use super::{
+    conclusion, conclusion_tone, instruments, merged, not_covered, outcome, payer_tone,
+    price_or_cause, reason, tally, verdict,
+};
 use crate::findings;
-use crate::html::{Tone, badge, document};
+use crate::html::{badge, document};
+use crate::style::Tone;
 
+/// The whole HTML document.
 pub fn report(report: &Report) -> String {
     document(&format!("tollscope doctor: {}", report.url), &body(report))
 }
 
+/// The report alone, to embed in another page.
 pub fn body(report: &Report) -> Markup {
-    let tone = match report.result {
-        Conclusion::Passed => "good",
-        Conclusion::Failed => "bad",
-        Conclusion::CouldNotTell => "unsure",
-    };
     html! {
-        h2 class=(tone) { (conclusion(report)) }
+        h2 class=(conclusion_tone(report).class()) { (conclusion(report)) }
         p { (tally(report)) ". " small { (format!("{:.0}", report.observed_at)) } }
         table {
             tr { th { "Outcome" } th { "Route" } th { "Price or cause" } }
             @for route in &report.routes {
-                tr { td { (route_badge(route)) } td { code { (route.name()) } } td { (gist(route)) } }
+                tr { td { (route_badge(route)) } td { code { (route.name()) } } td { (price_or_cause(route)) } }
             }
         }
         dl { @for (label, text) in instruments(report) { dt { (label) } dd { (text) } } }
         @if !report.findings.is_empty() { h3 { "Findings" } }
         @for (finding, place) in merged(report) { (section(finding, place)) }
         h3 { "Not covered" }
-        dl { @for (label, text) in remarks(report) { dt { (label) } dd { (text) } } }
+        dl { @for (label, text) in not_covered(report) { dt { (label) } dd { (text) } } }
         h3 { "Who can pay, and who can list it" }
         table {
             @for payer in &report.payers {
-                @let tone = match payer.verdict {
-                    Verdict::Yes => Tone::Good,
-                    Verdict::No => Tone::Bad,
-                    Verdict::WithSetup | Verdict::Unknown => Tone::Unsure,
-                    Verdict::NotOffered => Tone::Quiet,
-                };
                 tr {
                     th { (payer.party.meaning()) }
-                    td { (badge(tone, &verdict(payer))) }
+                    td { (badge(payer_tone(payer), &verdict(payer))) }
                     td { (reason(payer)) }
                 }
             }
@@ -57,9 +52,10 @@ fn route_badge(route: &RouteReport) -> Markup {
         true => Tone::Good,
         false => Tone::Unsure,
     };
-    badge(tone, &outcome(route))
+    badge(tone, &outcome(&route.observation))
 }
 
+/// One finding. `place` names the routes that have it.
 pub fn section(finding: &Finding, place: Option<String>) -> Markup {
     let tone = match finding.severity {
         Severity::Error => Tone::Bad,

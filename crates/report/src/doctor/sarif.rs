@@ -1,8 +1,10 @@
 //! SARIF 2.1.0.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tollscope_findings::{Conclusion, Finding, FindingId, Severity};
 use tollscope_runs::doctor::{Located, Report};
+use url::{Position, Url};
 
 use super::{inconclusive, sentence};
 use crate::escape;
@@ -10,6 +12,13 @@ use crate::escape;
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
+/// The bytes to percent-encode in a file's path, in a URL after its host, and in its host.
+const FILE_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
+const URL_PATH: &AsciiSet = &FILE_PATH.remove(b':').remove(b'?').remove(b'&').remove(b'=');
+const URL_HOST: &AsciiSet = &URL_PATH.remove(b'[').remove(b']');
+
+/// The SARIF log. `source_file` is the file that the findings are attached to.
 pub fn report(report: &Report, source_file: Option<&str>) -> String {
     let raised = report.findings.iter().map(|located| result(report, located, source_file));
     let ignored = report.ignored.iter().map(|located| {
@@ -42,7 +51,7 @@ pub fn report(report: &Report, source_file: Option<&str>) -> String {
             "properties": {"result": report.result, "requests": report.requests, "payers": report.payers},
         }],
     });
-    format!("{log:#}").lines().map(|line| escape::json(line.to_owned()) + "\n").collect()
+    escape::json_lines(&format!("{log:#}"))
 }
 
 fn level(severity: Severity) -> &'static str {
@@ -74,8 +83,10 @@ fn result(report: &Report, located: &Located<Finding>, source_file: Option<&str>
     let finding = &located.item;
     let route = located.route.map(|index| &report.routes[index].observation);
     let url = route.and_then(|route| route.url.as_ref()).unwrap_or(&report.url);
-    let artifact = source_file
-        .map_or_else(|| uri(url.as_str(), ":/?&=%[]"), |path| uri(&path.replace('\\', "/"), "/"));
+    let artifact = match source_file {
+        Some(path) => utf8_percent_encode(&path.replace('\\', "/"), FILE_PATH).to_string(),
+        None => strict_uri(url),
+    };
     // The host and port are left out, so that a finding is the same one in every test run.
     let call = route.and_then(|route| route.mcp_tool.as_deref().or(route.method.as_deref()));
     let field = finding.field.as_deref().unwrap_or_default();
@@ -95,25 +106,26 @@ fn result(report: &Report, located: &Located<Finding>, source_file: Option<&str>
     })
 }
 
-/// A browser's URL may hold characters that a strict URI may not. Brackets belong to the host alone.
-fn uri(text: &str, keeps: &str) -> String {
-    let path_start = text.match_indices('/').nth(2).map_or(0, |(at, _)| at);
-    let encode = |(at, byte): (usize, u8)| {
-        let is_escape = || {
-            text.as_bytes()
-                .get(at + 1..at + 3)
-                .is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit))
-        };
-        let is_kept = match byte {
-            b'[' | b']' if at > path_start => false,
-            b'%' if !is_escape() => false,
-            _ => {
-                byte.is_ascii_alphanumeric()
-                    || b"-._~".contains(&byte)
-                    || keeps.contains(char::from(byte))
-            }
-        };
-        if is_kept { char::from(byte).to_string() } else { format!("%{byte:02X}") }
-    };
-    text.bytes().enumerate().map(encode).collect()
+/// Encodes what a browser's URL may hold and an RFC 3986 URI may not. Valid escapes are kept.
+fn strict_uri(url: &Url) -> String {
+    let mut uri = utf8_percent_encode(&url[..Position::BeforePath], URL_HOST).to_string();
+    for (index, piece) in url[Position::BeforePath..].split('%').enumerate() {
+        if index > 0 {
+            let is_escape = piece.bytes().take_while(u8::is_ascii_hexdigit).count() >= 2;
+            uri += if is_escape { "%" } else { "%25" };
+        }
+        uri.extend(utf8_percent_encode(piece, URL_PATH));
+    }
+    uri
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_becomes_a_strict_uri_and_keeps_its_escapes() {
+        let url = "http://[::1]:8/a[0]|%2F%4?q={x}&r=100%".parse().unwrap();
+        assert_eq!(strict_uri(&url), "http://[::1]:8/a%5B0%5D%7C%2F%254?q=%7Bx%7D&r=100%25");
+    }
 }

@@ -1,38 +1,34 @@
 //! The report for a terminal: routes, findings, what was not checked, and who can pay.
 
-use tollscope_findings::{Conclusion, Payer, Verdict};
+use tollscope_findings::Payer;
 use tollscope_runs::doctor::Report;
 
-use super::{conclusion, gist, instruments, merged, outcome, reason, remarks, tally, verdict};
-use crate::sheet::Sheet;
-use crate::style::{self, BAD, GOOD, QUIET, STRONG, UNSURE, paint};
-use crate::{escape, findings};
+use super::{
+    conclusion, conclusion_tone, instruments, merged, not_covered, outcome, payer_tone,
+    price_or_cause, reason, tally, verdict,
+};
+use crate::findings;
+use crate::sheet::{Sheet, wrap};
+use crate::style::{self, STRONG, paint};
 
 const PARTY_WIDTH: usize = 21;
 const VERDICT_WIDTH: usize = 13;
 
+/// The report, wrapped to `width` columns.
 pub fn report(report: &Report, width: usize) -> String {
     let mut routes = String::new();
     for route in &report.routes {
-        let style = if route.observation.published {
-            style::of(route.observation.grade.outcome)
-        } else {
-            UNSURE
-        };
-        let mut sheet = Sheet::new(style, &outcome(route), &route.name(), width);
-        sheet.wrapped(if route.prices.is_empty() { "why" } else { "price" }, &gist(route));
+        let style = style::of_observation(&route.observation);
+        let mut sheet = Sheet::new(style, &outcome(&route.observation), &route.name(), width);
+        let label = if route.prices.is_empty() { "why" } else { "price" };
+        sheet.wrapped(label, &price_or_cause(route));
         routes += &sheet.finish();
     }
-    let style = match report.result {
-        Conclusion::Passed => GOOD,
-        Conclusion::Failed => BAD,
-        Conclusion::CouldNotTell => UNSURE,
-    };
+    let style = conclusion_tone(report).style();
     let mut summary = Sheet::new(style, conclusion(report), &tally(report), width);
-    [instruments(report), remarks(report)]
-        .concat()
-        .iter()
-        .for_each(|(label, text)| summary.wrapped(label, text));
+    for (label, text) in [instruments(report), not_covered(report)].concat() {
+        summary.wrapped(label, &text);
+    }
     let payers: String = report.payers.iter().map(|payer| row(payer, width)).collect();
 
     let mut blocks = vec![routes];
@@ -43,16 +39,9 @@ pub fn report(report: &Report, width: usize) -> String {
 }
 
 fn row(payer: &Payer, width: usize) -> String {
-    let style = match payer.verdict {
-        Verdict::Yes => GOOD,
-        Verdict::No => BAD,
-        Verdict::WithSetup | Verdict::Unknown => UNSURE,
-        Verdict::NotOffered => QUIET,
-    };
+    let style = payer_tone(payer).style();
     let indent = 2 + PARTY_WIDTH + VERDICT_WIDTH;
-    let options = textwrap::Options::new(width.saturating_sub(indent).max(28))
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let why = textwrap::fill(&escape::terminal(&reason(payer)), options);
+    let why = wrap(&reason(payer), width.saturating_sub(indent).max(28));
     format!(
         "  {:PARTY_WIDTH$}{}{}\n",
         payer.party.meaning(),

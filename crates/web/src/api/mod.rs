@@ -2,17 +2,19 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use tollscope_evidence::http::cookies;
 use tollscope_evidence::{EndpointId, Url, host_of, normal_url, parse_url};
-use tollscope_index::history::{FullRow, History};
-use tollscope_index::vantages::compare;
+use tollscope_health::{Outcome, ProbeClass, Rule};
+use tollscope_index::history::{ChangeKind, FullRow, History};
+use tollscope_index::vantages::{Difference, compare};
 use tollscope_index::view::{Endpoint, HostEvent, Spread, WITHHELD};
-use tollscope_payment::Quote;
+use tollscope_payment::{Quote, Rail};
 use tollscope_report::tick;
 
 use super::filter::{self, Filter};
 use super::pages::endpoint::NEWEST_CHANGES;
 use super::pages::vantages::disagree;
-use super::reply::{Answer, Refusal, Reply};
+use super::reply::{Answer, JSON, Refusal, Reply};
 use super::visit::Visit;
 
 const DEFAULT_LIMIT: usize = 100;
@@ -48,12 +50,27 @@ struct Tick<'a> {
     domains: &'a Spread,
 }
 
+/// The API's description. Its enums are filled in from the code's tables, so they cannot go stale.
+pub fn openapi(_: &Visit) -> Answer {
+    let mut document = include_str!("openapi.json").to_owned();
+    for (name, values) in [
+        ("rules", Rule::all().iter().map(|rule| rule.id).collect()),
+        ("rails", json!(Rail::ALL)),
+        ("outcomes", json!(Outcome::ALL)),
+        ("probe_classes", json!(ProbeClass::ALL)),
+        ("changes", json!(ChangeKind::ALL)),
+        ("differences", json!(Difference::ALL)),
+    ] {
+        document = document.replace(&format!(r#"["${name}"]"#), &Value::to_string(&values));
+    }
+    Reply::ok(JSON, document)
+}
+
 fn limit(visit: &Visit) -> Result<usize, Refusal> {
-    let limit = visit.parsed("limit")?.unwrap_or(DEFAULT_LIMIT);
-    (1..=MAX_LIMIT)
-        .contains(&limit)
-        .then_some(limit)
-        .ok_or_else(|| Refusal::bad(format!("limit: give 1 to {MAX_LIMIT}")))
+    match visit.parsed("limit")?.unwrap_or(DEFAULT_LIMIT) {
+        limit @ 1..=MAX_LIMIT => Ok(limit),
+        _ => Err(Refusal::bad(format!("limit: give 1 to {MAX_LIMIT}"))),
+    }
 }
 
 /// Takes one more than a page, to learn whether there is another and where it starts.
@@ -68,7 +85,7 @@ fn paged<T>(
 
 fn item(visit: &Visit, mut row: FullRow) -> Item {
     for evidence in &mut row.observation.grade.evidence {
-        evidence.text = super::wire::up_to_a_cookie(&evidence.text);
+        evidence.text = cookies::redact_text(&evidence.text);
     }
     let began = visit.view.tick(row.entry).map(|tick| tick.started_at);
     Item {
@@ -80,11 +97,6 @@ fn item(visit: &Visit, mut row: FullRow) -> Item {
 
 fn latest(visit: &Visit, endpoint: &Endpoint) -> Result<Option<Item>, Refusal> {
     Ok(visit.view.latest_row(endpoint)?.map(|row| item(visit, row)))
-}
-
-fn latest_of(visit: &Visit, Page { items, next }: Page<&Endpoint>) -> Answer {
-    let items = items.into_iter().filter_map(|endpoint| latest(visit, endpoint).transpose());
-    Reply::json(&Page { items: items.collect::<Result<Vec<_>, _>>()?, next })
 }
 
 /// Ordered by id, which no tick changes, so a walk misses nothing that was there when it began.
@@ -109,12 +121,10 @@ pub fn endpoints(visit: &Visit) -> Answer {
             })
             && url.as_ref().is_none_or(|url| is_at(one, url))
     };
-    latest_of(
-        visit,
-        paged(visit.view.from_id(id, vantage).filter(is_wanted), limit, |one| {
-            format!("{}.{}", one.id, one.vantage)
-        }),
-    )
+    let found = visit.view.from_id(id, vantage).filter(is_wanted);
+    let Page { items, next } = paged(found, limit, |one| format!("{}.{}", one.id, one.vantage));
+    let items = items.into_iter().filter_map(|endpoint| latest(visit, endpoint).transpose());
+    Reply::json(&Page { items: items.collect::<Result<Vec<_>, _>>()?, next })
 }
 
 fn with_normal_form(text: &str) -> Result<(Url, String), Refusal> {
@@ -133,16 +143,8 @@ pub fn lookup(visit: &Visit) -> Answer {
     visit.allow_only(&["url"])?;
     let url = visit.text("url").ok_or_else(|| Refusal::bad("url: give the endpoint's URL"))?;
     let url = with_normal_form(url)?;
-    details(
-        visit,
-        visit
-            .view
-            .on_host(host_of(&url.0))
-            .iter()
-            .filter(|one| is_at(one, &url))
-            .take(DEFAULT_LIMIT)
-            .collect(),
-    )
+    let found = visit.view.on_host(host_of(&url.0)).iter().filter(|one| is_at(one, &url));
+    details(visit, found.take(DEFAULT_LIMIT).collect())
 }
 
 pub fn endpoint(visit: &Visit) -> Answer {
@@ -158,16 +160,16 @@ pub fn vantages(visit: &Visit) -> Answer {
 }
 
 fn details(visit: &Visit, endpoints: Vec<&Endpoint>) -> Answer {
-    let detail = |endpoint: &&Endpoint| {
-        let (history, listed) =
-            (visit.view.history(endpoint, NEWEST_CHANGES)?, visit.view.is_listed(endpoint));
-        Ok(Detail { history, listed, latest: latest(visit, endpoint)? })
-    };
-    endpoints.first().ok_or_else(|| Refusal::missing("endpoint"))?;
-    Reply::json(&Page {
-        items: endpoints.iter().map(detail).collect::<Result<Vec<_>, Refusal>>()?,
-        next: None,
-    })
+    if endpoints.is_empty() {
+        return Err(Refusal::missing("endpoint"));
+    }
+    let mut items = Vec::new();
+    for endpoint in endpoints {
+        let history = visit.view.history(endpoint, NEWEST_CHANGES)?;
+        let listed = visit.view.is_listed(endpoint);
+        items.push(Detail { history, listed, latest: latest(visit, endpoint)? });
+    }
+    Reply::json(&Page { items, next: None })
 }
 
 pub fn observation(visit: &Visit) -> Answer {
@@ -183,14 +185,8 @@ pub fn observation(visit: &Visit) -> Answer {
 pub fn changes(visit: &Visit) -> Answer {
     visit.allow_only(&["host", "kind", "vantage", "cursor", "limit"])?;
     let (limit, from) = (limit(visit)?, visit.parsed("cursor")?.unwrap_or(u64::MAX));
-    let host = visit.named_host();
-    let events = visit.view.events(
-        host.as_deref(),
-        visit.parsed("kind")?,
-        visit.text("vantage"),
-        from,
-        limit + 1,
-    )?;
+    let (host, kind, vantage) = (visit.named_host(), visit.parsed("kind")?, visit.text("vantage"));
+    let events = visit.view.events(host.as_deref(), kind, vantage, from, limit + 1)?;
     let Page { items, next } = paged(events, limit, |event| event.id.to_string());
     let item = |event: &HostEvent| -> Option<Value> {
         let tick = visit.view.tick(event.entry)?;
@@ -208,11 +204,8 @@ pub fn change(visit: &Visit) -> Answer {
     visit.allow_only(&["cursor", "limit"])?;
     let (limit, skip) = (limit(visit)?, visit.parsed::<usize>("cursor")?.unwrap_or(0));
     let event = visit.view.event(visit.segment(0, "change")?)?;
-    let listed = visit.view.differences(
-        &event.ok_or_else(|| Refusal::missing("change"))?,
-        skip,
-        limit + 1,
-    )?;
+    let event = event.ok_or_else(|| Refusal::missing("change"))?;
+    let listed = visit.view.differences(&event, skip, limit + 1)?;
     Reply::json(&paged(listed, limit, |_| skip.saturating_add(limit).to_string()))
 }
 

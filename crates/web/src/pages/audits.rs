@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use maud::html;
 use tollscope_archive::{Entry, Instrument};
 use tollscope_evidence::Reply as Stored;
+use tollscope_evidence::http::cookies;
 use tollscope_index::view::Filed;
 use tollscope_report::audit::page::{badge, section};
 
+use crate::layout;
 use crate::parts::{self, Paging};
 use crate::reply::{Answer, Refusal, Reply, TEXT};
 use crate::visit::Visit;
-use crate::{layout, wire};
 
 const LISTED_AUDITS: usize = 10;
 
@@ -19,7 +20,7 @@ fn audits(visit: &Visit) -> impl Iterator<Item = &Filed> {
     visit.view.filings().iter().rev().filter(|filed| filed.filing.instrument == Instrument::Audit)
 }
 
-fn named(visit: &Visit) -> Result<Entry, Refusal> {
+fn requested(visit: &Visit) -> Result<Entry, Refusal> {
     let entry = visit.segment(0, "audit")?;
     audits(visit).find(|filed| filed.entry == entry).ok_or_else(|| Refusal::missing("audit"))?;
     Ok(visit.view.archive().entry(entry)?)
@@ -45,7 +46,7 @@ pub fn list_page(visit: &Visit) -> Answer {
 }
 
 pub fn page(visit: &Visit) -> Answer {
-    let entry = named(visit)?;
+    let entry = requested(visit)?;
     let (number, report) =
         (entry.sequence(), entry.audit_report()?.ok_or_else(|| Refusal::missing("audit"))?);
     let others = audits(visit)
@@ -66,13 +67,13 @@ pub fn page(visit: &Visit) -> Answer {
 
 /// Each request of one fetch and its answer, as plain text.
 pub fn raw_fetch(visit: &Visit) -> Answer {
-    let (entry, number) = (named(visit)?, visit.segment::<usize>(1, "fetch")?);
+    let (entry, number) = (requested(visit)?, visit.segment::<usize>(1, "fetch")?);
     let fetch = entry.audit()?.and_then(|audit| audit.dossier.fetches.into_iter().nth(number));
     let mut text = Vec::new();
     for capture in fetch.ok_or_else(|| Refusal::missing("fetch"))?.probe.captures() {
         text.extend(format!("> {} {}\n", capture.request.method, capture.request.url).bytes());
         text.extend(match &capture.reply {
-            Stored::Answered(response) => wire::without_cookies(response.raw()),
+            Stored::Answered(response) => cookies::redact_response(response.raw()),
             Stored::Failed(failure) => format!("! {}: {}", failure.cause, failure.detail).into(),
             Stored::Skipped(skip) => format!("! {}: {}", skip.reason, skip.detail).into(),
         });

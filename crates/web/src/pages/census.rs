@@ -15,20 +15,18 @@ use crate::{chart, layout, parts};
 const TITLE: &str = "Who can be found without a registry?";
 const LISTED_DRAWS: usize = 20;
 
-/// The last draw that was drawn. Reading one checks all its rows, which is too slow for each visit.
+/// The census that was last rendered, by entry. Reading one checks all its rows, which is slow.
 #[derive(Default)]
-pub struct Drawn(Mutex<Option<(u64, Arc<Markup>)>>);
+pub struct Cache(Mutex<Option<(u64, Arc<Markup>)>>);
 
 fn draws(visit: &Visit) -> impl Iterator<Item = &Filed> {
     visit.view.filings().iter().rev().filter(|filed| filed.filing.instrument == Instrument::Census)
 }
 
-fn named(visit: &Visit) -> Result<u64, Refusal> {
+fn requested(visit: &Visit) -> Result<u64, Refusal> {
     let entry = visit.segment(0, "census")?;
-    draws(visit)
-        .any(|filed| filed.entry == entry)
-        .then_some(entry)
-        .ok_or_else(|| Refusal::missing("census"))
+    draws(visit).find(|filed| filed.entry == entry).ok_or_else(|| Refusal::missing("census"))?;
+    Ok(entry)
 }
 
 pub fn latest_page(visit: &Visit) -> Answer {
@@ -43,41 +41,34 @@ pub fn latest_page(visit: &Visit) -> Answer {
 }
 
 pub fn page(visit: &Visit) -> Answer {
-    of_entry(visit, named(visit)?)
+    of_entry(visit, requested(visit)?)
 }
 
 pub fn artifact(visit: &Visit) -> Answer {
-    Reply::ok(JSON, visit.view.archive().entry(named(visit)?)?.filed(ARTIFACT)?)
+    Reply::ok(JSON, visit.view.archive().entry(requested(visit)?)?.filed(ARTIFACT)?)
+}
+
+fn cached(visit: &Visit, entry: u64) -> Result<Arc<Markup>, Refusal> {
+    let mut cache = visit.site.census.0.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, rendered)) = cache.as_ref().filter(|(cached, _)| *cached == entry) {
+        return Ok(rendered.clone());
+    }
+    let bytes = visit.view.archive().entry(entry)?.filed(ARTIFACT)?;
+    let census = Census::read(&String::from_utf8_lossy(&bytes)).map_err(|why| {
+        let message = format!("That census cannot be read: {why}");
+        Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, message)
+    })?;
+    Ok(cache.insert((entry, render(&census, entry).into())).1.clone())
 }
 
 fn of_entry(visit: &Visit, entry: u64) -> Answer {
-    let mut held = visit.site.census.0.lock().unwrap_or_else(PoisonError::into_inner);
-    let drawn = match held.clone().filter(|(of, _)| *of == entry) {
-        Some((_, drawn)) => drawn,
-        None => {
-            let bytes = visit.view.archive().entry(entry)?.filed(ARTIFACT)?;
-            let unreadable = |why| {
-                Refusal::new(
-                    StatusCode::INTERNAL_SERVER_ERROR,
-                    format!("That census cannot be read: {why}"),
-                )
-            };
-            held.insert((
-                entry,
-                draw(&Census::read(&String::from_utf8_lossy(&bytes)).map_err(unreadable)?, entry)
-                    .into(),
-            ))
-            .1
-            .clone()
-        }
-    };
-    drop(held);
+    let rendered = cached(visit, entry)?;
     layout::page(
         visit,
         "Census",
         html! {
             h1 { (TITLE) }
-            (*drawn)
+            (*rendered)
             h2 { "Draws" }
             ul.events { @for filed in draws(visit).take(LISTED_DRAWS) { li {
                 a href={ "/census/" (filed.entry) } { (parts::time(filed.filing.started_at)) }
@@ -88,7 +79,7 @@ fn of_entry(visit: &Visit, entry: u64) -> Answer {
     )
 }
 
-fn draw(census: &Census, entry: u64) -> Markup {
+fn render(census: &Census, entry: u64) -> Markup {
     let (hosts, domains, published) = (census.frame.hosts, census.domains(), &census.published);
     html! {
         p.lead {

@@ -1,4 +1,4 @@
-//! Changes, with one host's as one event.
+//! The list of changes. A host's changes of one kind in one tick are one event.
 
 use maud::{Markup, html};
 use tollscope_evidence::text;
@@ -13,20 +13,13 @@ use crate::visit::Visit;
 pub fn page(visit: &Visit) -> Answer {
     let (host, kind) = (visit.named_host(), visit.parsed::<ChangeKind>("kind")?);
     let host = host.as_deref();
-    let mut events = visit.view.events(
-        host,
-        kind,
-        None,
-        visit.parsed("from")?.unwrap_or(u64::MAX),
-        PAGE_SIZE + 1,
-    )?;
+    let from = visit.parsed("from")?.unwrap_or(u64::MAX);
+    let mut events = visit.view.events(host, kind, None, from, PAGE_SIZE + 1)?;
     let older = events.split_off(PAGE_SIZE.min(events.len())).pop();
-    let tabs = [None].into_iter().chain(
-        ChangeKind::ALL.iter().copied().cycle().skip(1).take(ChangeKind::ALL.len()).map(Some),
-    );
-    let of_host = host
-        .map(|host| format!("&host={}", &parts::host_path(host)["/hosts/".len()..]))
-        .unwrap_or_default();
+    let mut kinds = ChangeKind::ALL.to_vec();
+    kinds.sort_by_key(|kind| *kind == ChangeKind::SeriesBreak);
+    let tabs = [None].into_iter().chain(kinds.into_iter().map(Some));
+    let of_host = host.map(|host| format!("&host={}", parts::url_encode(host))).unwrap_or_default();
     layout::page(
         visit,
         "Changes",

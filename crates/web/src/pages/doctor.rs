@@ -27,7 +27,7 @@ const RUNS_FOR_A_DOMAIN: usize = 2;
 const MAX_ROUTES: usize = 3;
 const MAX_PASTED_RESPONSES: usize = 5;
 
-/// Leave to send requests for a visitor.
+/// Settings and rate limit for `--live-probing`.
 pub struct LiveProbing {
     options: Options,
     policy: Policy,
@@ -38,6 +38,7 @@ pub struct LiveProbing {
 }
 
 impl LiveProbing {
+    /// Unsafe methods are never sent for a visitor, whatever `policy` says.
     pub fn new(options: Options, mut policy: Policy, references: References) -> Self {
         policy.allow_unsafe_methods = false;
         Self { options, policy, references, runs: Mutex::default() }

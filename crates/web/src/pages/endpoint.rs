@@ -50,15 +50,15 @@ fn from_vantage(visit: &Visit, endpoint: &Endpoint) -> Result<Markup, Refusal> {
         .map(|row| Ok::<_, Refusal>(observation::findings(&row, view.exchanges(&row)?.as_deref())));
     Ok(html! {
         @if visit.has_several_vantages() { h2 { "From " (endpoint.vantage) } }
-        (standing(visit, endpoint, &history))
+        (status_card(visit, endpoint, &history))
         (parts::corrections(&history.corrections))
         @if let Some(findings) = findings { h2 { "Findings" } (findings?) }
-        @if !history.spans.is_empty() { h2 { "Timeline" } (timeline(visit, endpoint, &history)) h2 { "Price and payee" } (terms(endpoint, &history)) }
+        @if !history.spans.is_empty() { h2 { "Timeline" } (timeline(visit, endpoint, &history)) h2 { "Price and payee" } (price_changes(endpoint, &history)) }
         @if !times.is_empty() { h2 { "Latency" } (latency(endpoint, &times)) }
     })
 }
 
-fn standing(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
+fn status_card(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
     html! { div.card {
         p.verdict { (parts::latest(visit, endpoint)) (parts::stale_mark(visit.is_stale(endpoint))) }
         dl {
@@ -85,7 +85,7 @@ pub fn quotes(quotes: &[Quote]) -> Markup {
                 small.of {
                     (quote.rail) " " (text::excerpt(quote.scheme.as_deref().unwrap_or_default(), 40))
                     @if let Some(payee) = quote.pay_to.as_deref().map(|payee| text::excerpt(payee, 120)) {
-                        " to " a href={ "/endpoints?pay_to=" (url::form_urlencoded::byte_serialize(payee.as_bytes()).collect::<String>()) } { code { (payee) } }
+                        " to " a href={ "/endpoints?pay_to=" (parts::url_encode(&payee)) } { code { (payee) } }
                     }
                 }
             }
@@ -104,7 +104,7 @@ fn timeline(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
             tbody { @for span in history.spans.iter().rev().take(LISTED_SPANS) { tr {
                 td.subject { a href=(parts::row_path(endpoint.id, span.place)) { (parts::time(span.first.at)) } }
                 td { (parts::outcome(span.reading.outcome)) @if !span.corrections.is_empty() { " " span.tag { "corrected" } } }
-                td { (parts::gist(&span.reading)) }
+                td { (parts::price_or_cause(&span.reading)) }
                 td.when { (counted(span.readings as usize, "reading")) }
             } } }
         }
@@ -118,7 +118,7 @@ fn timeline(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
     }
 }
 
-fn terms(endpoint: &Endpoint, history: &History) -> Markup {
+fn price_changes(endpoint: &Endpoint, history: &History) -> Markup {
     let changes = history
         .changes
         .iter()

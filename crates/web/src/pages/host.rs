@@ -27,7 +27,7 @@ pub fn page(visit: &Visit) -> Answer {
                 section { h2 { "Last readings" } (tally(visit, endpoints)) }
                 section {
                     h2 { "Changes" } (changes::list(visit, &events))
-                    p { a href={ (path) "/changes.atom" } { "Atom feed" } " · " a href={ "/changes?host=" (path["/hosts/".len()..]) } { "All its changes" } }
+                    p { a href={ (path) "/changes.atom" } { "Atom feed" } " · " a href={ "/changes?host=" (parts::url_encode(host)) } { "All its changes" } }
                 }
             }
             h2 { "Endpoints" }
@@ -38,36 +38,25 @@ pub fn page(visit: &Visit) -> Answer {
 }
 
 fn tally(visit: &Visit, endpoints: &[Endpoint]) -> Markup {
-    // For each vantage: its readings by outcome, then how many are stale, read and listed.
-    let counts = |vantage: &str| {
-        endpoints.iter().filter(|one| *one.vantage == *vantage).fold(
-            ([0; 4], 0, 0, 0),
-            |(mut outcomes, stale, read, all), one| {
-                let at = READ_OUTCOMES
-                    .iter()
-                    .position(|outcome| one.reading().is_some_and(|r| r.outcome == *outcome))
-                    .filter(|_| !visit.is_corrected(one));
-                at.into_iter().for_each(|at| outcomes[at] += 1);
-                (
-                    outcomes,
-                    stale + u64::from(at.is_some() && visit.is_stale(one)),
-                    read + u64::from(at.is_some()),
-                    all + 1,
-                )
-            },
-        )
+    // For each vantage: its endpoints, and those of them with a reading that was not corrected.
+    let columns = visit.view.last_ticks().map(|tick| {
+        let all = endpoints.iter().filter(|one| *one.vantage == tick.vantage);
+        let read = all.clone().filter(|one| one.reading().is_some() && !visit.is_corrected(one));
+        (&tick.vantage, all.count() as u64, read.collect::<Vec<_>>())
+    });
+    let columns: Vec<_> = columns.collect();
+    let share_of = |read: &[&Endpoint], test: &dyn Fn(&Endpoint) -> bool| {
+        share(read.iter().filter(|one| test(one)).count() as u64, read.len() as u64)
     };
-    let columns: Vec<_> =
-        visit.view.last_ticks().map(|tick| (&tick.vantage, counts(&tick.vantage))).collect();
     html! { table.figures {
-        thead { tr { th { "Outcome" } @for (vantage, _) in &columns { th { "From " (vantage) } } } }
+        thead { tr { th { "Outcome" } @for (vantage, ..) in &columns { th { "From " (vantage) } } } }
         tbody {
-            @for (at, outcome) in READ_OUTCOMES.into_iter().enumerate() { tr {
+            @for outcome in READ_OUTCOMES { tr {
                 th scope="row" { (parts::outcome(outcome)) }
-                @for (_, (outcomes, _, read, _)) in &columns { td { (share(outcomes[at], *read)) } }
+                @for (.., read) in &columns { td { (share_of(read, &|one| one.reading().is_some_and(|r| r.outcome == outcome))) } }
             } }
-            tr.total { th scope="row" { "Stale, of those read" } @for (_, (_, stale, read, _)) in &columns { td { (share(*stale, *read)) } } }
-            tr { th scope="row" { "Read, of all" } @for (_, (.., read, all)) in &columns { td { (share(*read, *all)) } } }
+            tr.total { th scope="row" { "Stale, of those read" } @for (.., read) in &columns { td { (share_of(read, &|one| visit.is_stale(one))) } } }
+            tr { th scope="row" { "Read, of all" } @for (_, all, read) in &columns { td { (share(read.len() as u64, *all)) } } }
         }
     }
     @if endpoints.iter().any(|one| visit.is_corrected(one)) { p { small { "Readings that were corrected are left out." } } } }

@@ -1,6 +1,7 @@
 //! One row, the exchange that it rests on, and how to prove it.
 
 use maud::{Markup, html};
+use tollscope_evidence::http::cookies;
 use tollscope_evidence::{Probe, Step, text};
 use tollscope_findings::{Case, Tokens, diagnose};
 use tollscope_health::{ProbeClass, graded_capture};
@@ -57,13 +58,10 @@ pub fn page(visit: &Visit) -> Answer {
 
 fn verdict(row: &FullRow) -> Markup {
     let grade = &row.observation.grade;
-    match row.observation.published {
-        true => {
-            html! { p.verdict { (parts::outcome(grade.outcome)) } p { (grade.rule.rule().why) } }
-        }
-        false => {
-            html! { p.verdict { (parts::no_grade("Withheld")) } p { (parts::why_unread(WITHHELD)) } }
-        }
+    if row.observation.published {
+        html! { p.verdict { (parts::outcome(grade.outcome)) } p { (grade.rule.rule().why) } }
+    } else {
+        html! { p.verdict { (parts::no_grade("Withheld")) } p { (parts::why_unread(WITHHELD)) } }
     }
 }
 
@@ -74,7 +72,7 @@ fn grade(row: &FullRow) -> Markup {
         dd { (parts::rule(grade.rule)) small.of { (grade.confidence) " confidence, rubric " (grade.rubric_version) ", revision " (grade.revision) } }
         (quotes(&grade.quotes))
         @for evidence in &grade.evidence {
-            dt { "Evidence" } dd { (evidence.place) " " (evidence.name.as_deref().unwrap_or_default()) " " code { (wire::up_to_a_cookie(&evidence.text)) } }
+            dt { "Evidence" } dd { (evidence.place) " " (evidence.name.as_deref().unwrap_or_default()) " " code { (cookies::redact_text(&evidence.text)) } }
         }
         @for code in &grade.sub_codes { dt { "Note" } dd { code { (code) } " " (prose(code.meaning())) } }
         @if observation.probe_class == ProbeClass::ChallengeOnly && grade.status.is_some() {
@@ -85,13 +83,8 @@ fn grade(row: &FullRow) -> Markup {
 
 /// The row's own requests, without the checks of our connection.
 fn probe(exchanges: &[Exchange]) -> Option<Probe> {
-    Probe::new(
-        exchanges
-            .iter()
-            .map(|exchange| exchange.capture.clone())
-            .filter(|capture| capture.step != Step::Reference)
-            .collect(),
-    )
+    let captures = exchanges.iter().map(|exchange| exchange.capture.clone());
+    Probe::new(captures.filter(|capture| capture.step != Step::Reference).collect())
 }
 
 fn exchange_list(visit: &Visit, row: &FullRow, exchanges: &[Exchange]) -> Markup {
@@ -100,12 +93,8 @@ fn exchange_list(visit: &Visit, row: &FullRow, exchanges: &[Exchange]) -> Markup
         .as_ref()
         .map(|probe| graded_capture(probe, grade.rubric_version))
         .filter(|_| row.observation.published);
-    let frame = visit
-        .parsed::<usize>("frame")
-        .ok()
-        .flatten()
-        .map(|frame| format!("?frame={frame}"))
-        .unwrap_or_default();
+    let frame = visit.parsed::<usize>("frame").ok().flatten();
+    let frame = frame.map(|frame| format!("?frame={frame}")).unwrap_or_default();
     html! {
         p { small { "What the rule read is " mark { "marked" } ". Bodies are decoded, and the values of cookies are not shown." } }
         @for Exchange { number, capture, sent, received, .. } in exchanges {
@@ -123,7 +112,7 @@ fn exchange_list(visit: &Visit, row: &FullRow, exchanges: &[Exchange]) -> Markup
     }
 }
 
-/// They are derived now from the stored answer, and are no part of the grade.
+/// The findings, derived on each request from the stored response. They are no part of the grade.
 pub fn findings(row: &FullRow, exchanges: Option<&[Exchange]>) -> Markup {
     let probe = exchanges.and_then(probe).filter(|probe| probe.last().step != Step::Robots);
     let found = probe.as_ref().map(|probe| {
@@ -138,25 +127,19 @@ pub fn findings(row: &FullRow, exchanges: Option<&[Exchange]>) -> Markup {
     }
 }
 
-/// Always as plain text, whatever the server called it.
+/// A capture's bytes, always as plain text, whatever type the probed server gave them.
 pub fn raw_capture(visit: &Visit) -> Answer {
     let ((_, row), number) = (visit.row()?, visit.segment::<u64>(2, "capture")?);
-    let exchange = visit
-        .view
-        .exchanges(&row)?
-        .into_iter()
-        .flatten()
-        .find(|exchange| exchange.number == number);
-    Reply::ok(
-        TEXT,
-        wire::without_cookies(&exchange.ok_or_else(|| Refusal::missing("capture"))?.received),
-    )
+    let mut exchanges = visit.view.exchanges(&row)?.into_iter().flatten();
+    let exchange = exchanges.find(|exchange| exchange.number == number);
+    let exchange = exchange.ok_or_else(|| Refusal::missing("capture"))?;
+    Reply::ok(TEXT, cookies::redact_response(&exchange.received))
 }
 
 pub fn raw_seal(visit: &Visit) -> Answer {
-    let entry = Some(visit.segment(0, "seal")?).filter(|entry| *entry < visit.view.entries());
-    Reply::ok(
-        TEXT,
-        visit.view.archive().entry(entry.ok_or_else(|| Refusal::missing("seal"))?)?.seal_bytes()?,
-    )
+    let entry = visit.segment(0, "seal")?;
+    if entry >= visit.view.entries() {
+        return Err(Refusal::missing("seal"));
+    }
+    Reply::ok(TEXT, visit.view.archive().entry(entry)?.seal_bytes()?)
 }

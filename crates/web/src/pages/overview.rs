@@ -49,8 +49,8 @@ pub fn page(visit: &Visit) -> Answer {
                 } }
             }
             div.columns {
-                section { h2 { "The last tick" } (denominators(last)) }
-                section { h2 { "Over time" } (chart::ticks(&ticks)) (chart::legend(Outcome::ALL)) (figures(visit, &ticks)) }
+                section { h2 { "The last tick" } (outcome_table(last)) }
+                section { h2 { "Over time" } (chart::ticks(&ticks)) (chart::legend(Outcome::ALL)) (tick_table(visit, &ticks)) }
             }
             div.columns {
                 section { h2 { "Recent changes" } (changes::list(visit, &events)) p { a href="/changes" { "All changes →" } } }
@@ -76,11 +76,11 @@ fn count(tick: &TickSummary, outcome: Outcome) -> u64 {
     tick.endpoints.outcomes.get(&outcome).copied().unwrap_or(0)
 }
 
-fn read(tick: &TickSummary) -> u64 {
+fn read_count(tick: &TickSummary) -> u64 {
     READ_OUTCOMES.iter().map(|outcome| count(tick, *outcome)).sum()
 }
 
-fn denominators(tick: &TickSummary) -> Markup {
+fn outcome_table(tick: &TickSummary) -> Markup {
     let of = |spread: &Spread, outcome: Outcome| {
         share(spread.outcomes.get(&outcome).copied().unwrap_or(0), spread.read)
     };
@@ -90,11 +90,11 @@ fn denominators(tick: &TickSummary) -> Markup {
             tbody {
                 @for outcome in READ_OUTCOMES { tr {
                     th scope="row" { a.plain href={ "/endpoints?tick=last&outcome=" (outcome) "&vantage=" (tick.vantage) } { (parts::outcome(outcome)) } }
-                    td { (share(count(tick, outcome), read(tick))) } td { (of(&tick.hosts, outcome)) } td { (of(&tick.domains, outcome)) }
+                    td { (share(count(tick, outcome), read_count(tick))) } td { (of(&tick.hosts, outcome)) } td { (of(&tick.domains, outcome)) }
                 } }
                 tr.total {
                     th scope="row" { "Read, of those listed" }
-                    td { (share(read(tick), tick.endpoints.rows)) }
+                    td { (share(read_count(tick), tick.endpoints.rows)) }
                     @for spread in [&tick.hosts, &tick.domains] { td { (share(spread.read, spread.listed)) } }
                 }
             }
@@ -107,7 +107,9 @@ fn unread(tick: &TickSummary) -> Markup {
     let tally = &tick.endpoints;
     let mut reasons: Vec<(&str, u64)> =
         tally.not_probed.iter().map(|(reason, rows)| (reason.as_str(), *rows)).collect();
-    reasons.extend((tally.withheld > 0).then_some((WITHHELD, tally.withheld)));
+    if tally.withheld > 0 {
+        reasons.push((WITHHELD, tally.withheld));
+    }
     reasons.sort_by_key(|(_, rows)| std::cmp::Reverse(*rows));
     html! {
         @if reasons.is_empty() { p { "Every listed endpoint was read." } } @else {
@@ -119,7 +121,7 @@ fn unread(tick: &TickSummary) -> Markup {
     }
 }
 
-fn figures(visit: &Visit, ticks: &[&TickSummary]) -> Markup {
+fn tick_table(visit: &Visit, ticks: &[&TickSummary]) -> Markup {
     let (vantage, since) = (&ticks[0].vantage, ticks[0].entry);
     let missed: u64 = visit
         .view
@@ -139,7 +141,7 @@ fn figures(visit: &Visit, ticks: &[&TickSummary]) -> Markup {
                 thead { tr { th { "Tick" } th { "Quoted, of those read" } th { "Listed" } } }
                 tbody { @for tick in ticks.iter().rev().take(TABLED_TICKS) { tr {
                     th scope="row" { (parts::time(tick.started_at)) }
-                    td { (share(count(tick, Outcome::Quoted), read(tick))) } td { (number(tick.endpoints.rows)) }
+                    td { (share(count(tick, Outcome::Quoted), read_count(tick))) } td { (number(tick.endpoints.rows)) }
                 } } }
             }
             p { a href="/api/v1/ticks" { "Every tick, as JSON" } }

@@ -10,7 +10,7 @@ use crate::reply::Answer;
 use crate::visit::Visit;
 
 /// Whether any two vantages that still collect disagree in their latest readings of one endpoint.
-/// One that was declared wrong is left out.
+/// A reading that was corrected is left out.
 pub fn disagree(visit: &Visit, from_each: &[&Endpoint]) -> bool {
     let current = from_each.iter().filter(|one| !visit.view.is_retired(&one.vantage));
     let read = current.filter_map(|&one| Some((one, one.latest.as_ref()?)));
@@ -56,7 +56,7 @@ pub fn page(visit: &Visit) -> Answer {
                     @for tick in visit.view.current_ticks() { td {
                         @if let Some(one) = each.iter().find(|one| *one.vantage == tick.vantage) {
                             (parts::latest(visit, one)) (parts::stale_mark(visit.is_stale(one)))
-                            small.of { (tick.vantage) @if let Some(reading) = one.reading() { ": " (parts::gist(reading)) } }
+                            small.of { (tick.vantage) @if let Some(reading) = one.reading() { ": " (parts::price_or_cause(reading)) } }
                         }
                     } }
                 } } }

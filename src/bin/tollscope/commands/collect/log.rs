@@ -27,7 +27,7 @@ impl Log {
             ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} in {elapsed}");
         let bar = ProgressBar::hidden().with_style(style.expect("a valid template"));
         Self {
-            metrics: Collecting::new(),
+            metrics: Collecting::default(),
             is_terminal: std::io::stderr().is_terminal(),
             bar,
             progress_logged: Cell::new(Instant::now()),

@@ -1,0 +1,127 @@
+//! Hides the values of cookies in a stored exchange before it is published.
+
+use super::head::split_header;
+use super::{Framer, Header};
+
+const HIDDEN: &str = "[value not shown]";
+const COOKIE_HEADERS: [&str; 3] = ["set-cookie", "set-cookie2", "cookie"];
+
+/// Whether a header of this name carries cookies.
+pub fn is_cookie_header(name: &[u8]) -> bool {
+    COOKIE_HEADERS.iter().any(|known| name.trim_ascii().eq_ignore_ascii_case(known.as_bytes()))
+}
+
+/// A header's value as text, without the value of any cookie.
+pub fn redact_header(header: &Header) -> String {
+    if is_cookie_header(header.name.as_bytes()) {
+        redact_value(&header.value)
+    } else {
+        redact_text(&header.text())
+    }
+}
+
+/// Cuts text at its first cookie. A malformed head can run several headers into one line.
+pub fn redact_text(text: &str) -> String {
+    let lower = text.to_ascii_lowercase();
+    let ends = ["cookie:", "cookie2:"].map(|name| Some(lower.find(name)? + name.len()));
+    match ends.into_iter().flatten().min() {
+        Some(end) => format!("{} {HIDDEN}", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// A response's bytes without the values of cookies. The body, as the [`Framer`] finds it, is left
+/// as it came. Everything else is redacted: every head, the trailers, and any bytes that are not HTTP.
+pub fn redact_response(wire: &[u8]) -> Vec<u8> {
+    let (mut redacted, mut at) = (Vec::with_capacity(wire.len()), 0);
+    for body in Framer::body_ranges(wire) {
+        redact_lines(&wire[at..body.start], &mut redacted);
+        at = body.end;
+        redacted.extend(&wire[body]);
+    }
+    redact_lines(&wire[at..], &mut redacted);
+    redacted
+}
+
+fn redact_lines(lines: &[u8], redacted: &mut Vec<u8>) {
+    let mut in_cookie = false;
+    for line in lines.split_inclusive(|b| *b == b'\n') {
+        // A cookie's value runs on over folded and malformed lines, to the next header or blank line.
+        let is_header = !line[0].is_ascii_whitespace() && split_header(line).is_some();
+        if in_cookie && !is_header && !line.trim_ascii().is_empty() {
+            continue;
+        }
+        let value_start = cookie_value_start(line);
+        in_cookie = value_start.is_some();
+        match value_start {
+            Some(at) => {
+                redacted.extend(&line[..at]);
+                redacted.extend(format!(" {}\r\n", redact_value(&line[at..])).bytes());
+            }
+            None => redacted.extend(line),
+        }
+    }
+}
+
+/// The header's name may follow a bare CR, which ends a line for some servers.
+fn cookie_value_start(line: &[u8]) -> Option<usize> {
+    let mut end = 0;
+    line.split_inclusive(|b| *b == b':').find_map(|piece| {
+        end += piece.len();
+        let name = piece.strip_suffix(b":")?.trim_ascii_end().rsplit(|b| *b == b'\r').next()?;
+        is_cookie_header(name).then_some(end)
+    })
+}
+
+/// Keeps only the first cookie's name. Several can share a line, so the attributes go too.
+fn redact_value(value: &[u8]) -> String {
+    let pair = String::from_utf8_lossy(value.split(|b| *b == b';').next().unwrap_or_default());
+    match pair.trim().split_once('=') {
+        // If only padding follows the `=`, what precedes it is the value of a nameless cookie.
+        Some((name, rest)) if !rest.trim_matches('=').is_empty() => format!("{name}={HIDDEN}"),
+        _ => HIDDEN.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(received: &str) -> String {
+        String::from_utf8(redact_response(received.as_bytes())).unwrap()
+    }
+
+    #[test]
+    fn a_cookies_value_is_hidden_however_it_is_sent() {
+        for received in [
+            "HTTP/1.1 200 OK\r\nSet-Cookie: sesame==; Path=/\r\n\r\n",
+            "HTTP/1.1 200 OK\rSet-Cookie: a=sesame\r\r",
+            "\r\nSet-Cookie: a=sesame",
+            "HTTP/1.1 200 OK\r\nSet-Cookie: a=1\rsesame\r\nbroken\r\n sesame\r\n\r\n",
+            "HTTP/1.1 200 OK\r\nA: 1\r\r\nSet-Cookie: a=sesame\r\n\r\n",
+            "HTTP/1.1  103\r\nHTTP/1.1 200\r\n\r\nHTTP/1.1 200\r\nSet-Cookie: a=sesame\r\n\r\n",
+            "HTTP/1.1 103 Early\r\n\r\nHTTP/1.1 200 OK\r\nSet-Cookie: a=1,\r\n b=sesame\r\n\r\n",
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n00;x\r\nSet-Cookie: a=sesame\r\n\r\n",
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nno size\r\nSet-Cookie: a=sesame\r\n",
+            "HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\naHTTP/1.1 200 OK\r\nSet-Cookie: a=sesame\r\n\r\n",
+            "HTTP/1.1 204 No Content\r\n\r\nSet-Cookie: a=sesame\r\n",
+        ] {
+            for text in [shown(received), redact_text(received)] {
+                assert!(text.contains(HIDDEN) && !text.contains("sesame"), "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_body_is_served_as_it_came() {
+        let body = "0\ncookie: chocolate chip\n  and more\n";
+        let chunks = format!("{:x}\r\n{body}\r\n", body.len()).repeat(2);
+        for received in [
+            format!("HTTP/1.1 200 OK\r\n\r\n{body}"),
+            format!("HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n{body}"),
+            format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{chunks}0\r\n\r\n"),
+        ] {
+            assert_eq!(shown(&received), received);
+        }
+    }
+}

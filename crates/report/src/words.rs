@@ -1,0 +1,39 @@
+//! Phrases and small layouts that several renderers share.
+
+use tollscope_evidence::{Response, Timestamp};
+use tollscope_health::Observation;
+use tollscope_payment::{Carrier, Quote};
+
+/// The offers in a response that can be paid, but that the rubric does not count as quotes.
+pub(crate) fn uncounted_offers(response: Option<&Response>) -> Vec<Quote> {
+    let offers = response.into_iter().flat_map(tollscope_findings::offers);
+    offers.filter(|offer| offer.carrier == Carrier::MppInJsonRpc).collect()
+}
+
+/// The outcome's label, marked if the observation is withheld.
+pub(crate) fn outcome(observation: &Observation) -> String {
+    let withheld = if observation.published { "" } else { " (withheld)" };
+    format!("{}{withheld}", observation.grade.outcome.label())
+}
+
+/// Such as `1 host` or `2 hosts`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Such as `5 min ago`.
+pub fn age(then: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(then).as_mins() {
+        ..0 => "which is ahead of this machine's clock".to_owned(),
+        0 => "just now".to_owned(),
+        minutes @ 1..120 => format!("{minutes} min ago"),
+        minutes @ 120..2880 => format!("{} hours ago", minutes / 60),
+        minutes => format!("{} days ago", minutes / 1440),
+    }
+}
+
+/// A Markdown table. `columns` and each row have ` | ` between their cells.
+pub(crate) fn markdown_table(columns: &str, rows: impl Iterator<Item = String>) -> String {
+    let rule = vec!["---"; columns.split('|').count()].join(" | ");
+    [columns.to_owned(), rule].into_iter().chain(rows).map(|line| format!("| {line} |\n")).collect()
+}
