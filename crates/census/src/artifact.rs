@@ -1,4 +1,4 @@
-//! The artifact of one draw.
+//! `census.json`: the result of one census run, which is called a draw.
 
 use std::collections::BTreeSet;
 
@@ -16,14 +16,14 @@ const RECONSTRUCTED: [&str; 4] = [
     "the spelling of most keys, and the columns of series.csv",
 ];
 
-/// Proof that the reader can see what is there. No census is made without one.
+/// The positive control: a host that is known to publish. A census cannot run without seeing it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct KnownPositive {
     /// The name that was asked.
     pub name: Host,
-    /// Whether it was seen, which is always so.
+    /// Always true in a valid artifact.
     pub seen: bool,
     /// The leg on which it was seen.
     pub leg: Leg,
@@ -60,23 +60,23 @@ pub struct Census {
     pub revision: u32,
     /// The program that drew it.
     pub tool: String,
-    /// What in this format we reasoned out, and could not confirm against the original.
+    /// The parts of this format that we inferred, and could not check against the original tool.
     pub reconstructed: Vec<String>,
-    /// The digest of everything else, which shows an edit. It is no signature.
+    /// A checksum of the other fields, to detect edits. It is not a signature.
     pub content_digest: String,
     /// When the draw began.
     pub observed_at: Timestamp,
     /// The HTTPS port that was asked.
     pub port: u16,
-    /// The controls.
+    /// The positive and negative controls.
     pub controls: Controls,
     /// The suffix list that grouped the hosts, or `None` for the one built into `tool`.
     pub suffix_list: Option<Pin>,
-    /// The counts.
+    /// The counts, each as an interval.
     pub published: Published,
-    /// The hosts.
+    /// The hosts that were sampled.
     pub frame: Frame,
-    /// A row for each, in the frame's order.
+    /// One row for each host, in the frame's order.
     pub rows: Vec<Row>,
 }
 

@@ -1,14 +1,11 @@
-//! A count that cannot be published without its slack.
+//! A count with its uncertainty.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// How many are in a class: at least those observed, and at most those and all that could not be
-/// graded. A read that does not settle can hide a member, and never add one.
-///
-/// It is written as an object of five members and shown as `lo–hi`. There is no way to make one
-/// without stating its slack and the reason for it.
+/// A count as an interval, shown as `lo–hi`. `lo` is the number observed, and `hi` adds those that
+/// could not be graded (the slack), since a failed read can hide a member but never add one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Bound {
@@ -20,7 +17,7 @@ pub struct Bound {
 }
 
 impl Bound {
-    /// `basis` says who the indeterminate ones are.
+    /// `basis` says why the indeterminate ones could not be graded.
     pub fn new(observed: usize, indeterminate: usize, basis: impl Into<String>) -> Self {
         let [observed, indeterminate] =
             [observed, indeterminate].map(|n| n.try_into().unwrap_or(u32::MAX));
@@ -28,17 +25,17 @@ impl Bound {
         Self { observed, indeterminate, lo: observed, hi, basis: basis.into() }
     }
 
-    /// The floor and the ceiling.
+    /// The lower and upper bounds.
     pub fn interval(&self) -> std::ops::RangeInclusive<u32> {
         self.lo..=self.hi
     }
 
-    /// Who could not be graded.
+    /// Why some could not be graded.
     pub fn basis(&self) -> &str {
         &self.basis
     }
 
-    /// One that was read from a file may have been edited.
+    /// Whether `lo` and `hi` follow from the counts. In an edited file they may not.
     pub(super) fn is_consistent(&self) -> bool {
         self.lo == self.observed && self.observed.checked_add(self.indeterminate) == Some(self.hi)
     }

@@ -1,4 +1,4 @@
-//! What two draws allow one to say. A count and a comparison are different claims.
+//! Compares two draws. A change is reported only as far as both intervals support it.
 
 use serde::{Deserialize, Serialize};
 use tollscope_discovery::Host;
@@ -26,13 +26,13 @@ named_enum! {
 pub struct Comparison {
     artifact: String,
     version: String,
-    /// The digest of everything else, which shows an edit. It is no signature.
+    /// A checksum of the other fields, to detect edits. It is not a signature.
     pub content_digest: String,
     /// The first draw.
     pub from: Draw,
-    /// The second.
+    /// The second draw.
     pub to: Draw,
-    /// Whether they cover the same hosts, without which nothing is subtracted.
+    /// Whether they cover the same hosts. If not, their counts cannot be compared.
     pub same_frame: bool,
     /// The change in each class that both counted. There is none if the frames differ.
     pub deltas: Vec<Delta>,
@@ -40,11 +40,11 @@ pub struct Comparison {
     pub entered: Vec<Host>,
     /// The hosts that only the first has.
     pub left: Vec<Host>,
-    /// What can be said of the frames.
+    /// Says in words whether the draws can be compared.
     pub sentence: String,
 }
 
-/// Which draw is meant.
+/// Identifies a draw.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -62,19 +62,19 @@ pub struct Draw {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Delta {
-    /// The class.
+    /// What is counted.
     pub class: Class,
-    /// Its first bound.
+    /// The count in the first draw.
     pub from: Bound,
-    /// Its second.
+    /// The count in the second draw.
     pub to: Bound,
-    /// The least that it can have changed by.
+    /// The lower bound of the change.
     pub change_lo: i64,
-    /// The most.
+    /// The upper bound of the change.
     pub change_hi: i64,
-    /// Which way.
+    /// Whether it rose or fell, if the intervals show that.
     pub direction: Direction,
-    /// All of that, to quote.
+    /// The change in words.
     pub sentence: String,
 }
 
@@ -91,15 +91,8 @@ impl Delta {
         let [lo, hi] = [change_lo, change_hi]
             .map(|n| if n == 0 { "0".to_owned() } else { format!("{n:+}").replace('-', "−") });
         let sentence = format!("{from} → {to}, {lo} to {hi} ({words})");
-        Self {
-            class,
-            from: from.clone(),
-            to: to.clone(),
-            change_lo,
-            change_hi,
-            direction,
-            sentence,
-        }
+        let (from, to) = (from.clone(), to.clone());
+        Self { class, from, to, change_lo, change_hi, direction, sentence }
     }
 }
 
@@ -110,7 +103,7 @@ impl Draw {
     }
 }
 
-/// The changes if the frames are the same, and otherwise the turnover.
+/// Gives the change in each count if the frames are equal, or else the hosts that entered and left.
 pub fn compare(from: &Census, to: &Census) -> Comparison {
     let only_in = |this: &Census, that: &Census| -> Vec<Host> {
         let is_absent = |host: &&Host| that.frame.host_list.binary_search(host).is_err();
@@ -134,13 +127,13 @@ pub fn compare(from: &Census, to: &Census) -> Comparison {
         left,
         sentence: String::new(),
     };
-    comparison.sentence = comparison.honest_sentence();
+    comparison.sentence = comparison.describe();
     comparison.content_digest = comparison.digest();
     comparison
 }
 
 impl Comparison {
-    pub(super) fn honest_sentence(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         let (before, after) = (self.from.hosts, self.to.hosts);
         match (self.from.frame_digest == self.to.frame_digest, self.deltas.is_empty()) {
             (true, false) => {

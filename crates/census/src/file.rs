@@ -1,4 +1,4 @@
-//! Telling what a stored file is, before anything trusts it.
+//! Checks a stored file's format and version before it is parsed.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -54,7 +54,7 @@ pub enum Unreadable {
         /// What this build reads.
         known: String,
     },
-    /// It is the original instrument's file.
+    /// The original census tool wrote it, in its own format.
     #[error("its keys are camelCase, so another instrument wrote it; only our own can be read")]
     OtherInstrument,
     /// A member is missing, unknown or of the wrong type.
@@ -120,7 +120,7 @@ pub(super) fn typed<T: DeserializeOwned>(text: &str) -> Result<T, Unreadable> {
     })
 }
 
-/// Over the values, so that indentation, line ends and the order of keys do not matter.
+/// Hashes the parsed values, so that indentation, line ends and the order of keys do not matter.
 pub(super) fn digest(content: &impl Serialize) -> String {
     format!("sha256:{}", sha256(&serde_json::to_vec(content).expect("plain data")))
 }

@@ -6,7 +6,7 @@ use tollscope_discovery::{Host, sha256};
 /// The most hosts in one frame.
 pub const MAX_HOSTS: usize = 200_000;
 
-/// A sampling frame. It is a window on a list that turns over, and not the population.
+/// A sampling frame. It is a snapshot of a changing list, and not the whole population.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -36,7 +36,7 @@ impl Frame {
         Self { source: source.to_owned(), listings, set_aside: 0, hosts, digest, host_list }
     }
 
-    /// The same with another's account of the rows behind it.
+    /// Sets how many rows the lists had, and how many of them gave no host.
     pub fn from_listings(self, listings: usize, set_aside: usize) -> Self {
         Self { listings, set_aside, ..self }
     }

@@ -13,7 +13,7 @@ use crate::score::RULES;
 pub struct Term {
     /// What kind of id it is.
     pub kind: &'static str,
-    /// The id.
+    /// The id, as it is printed.
     pub id: String,
     /// What it means.
     pub meaning: String,

@@ -1,4 +1,4 @@
-//! The census: its artifact, and the instruments that read nothing else.
+//! The census's file format, and the tools that validate, compare and score such files offline.
 
 mod artifact;
 mod bound;

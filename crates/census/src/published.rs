@@ -9,7 +9,7 @@ use tollscope_evidence::named_enum;
 use super::{Bound, Row};
 
 named_enum! {
-    /// One half of a census.
+    /// One of the two things that a census checks for each host.
     pub enum Leg {
         /// The document at `/.well-known/x402`.
         Manifest = "manifest",
@@ -49,10 +49,10 @@ impl Class {
         if self <= Self::CoreInvalid { Leg::Manifest } else { Leg::Dns }
     }
 
-    fn holds(self, row: &Row) -> bool {
+    fn contains(self, row: &Row) -> bool {
         match self {
             Self::Serving => {
-                [Self::Valid, Self::OneEditAway, Self::CoreInvalid].iter().any(|c| c.holds(row))
+                [Self::Valid, Self::OneEditAway, Self::CoreInvalid].iter().any(|c| c.contains(row))
             }
             Self::Valid => row.manifest == Some(ManifestVerdict::Valid),
             Self::OneEditAway => row.manifest == Some(ManifestVerdict::OneEditAway),
@@ -74,7 +74,7 @@ impl Leg {
         }
     }
 
-    /// Whether the host answers anything on this leg, so that its answer shows nothing.
+    /// Whether the host also answers the invented name or path, so that its answer proves nothing.
     pub fn is_blinded(self, row: &Row) -> bool {
         match self {
             Self::Manifest => row.manifest == Some(ManifestVerdict::Blinded),
@@ -101,7 +101,7 @@ struct Bounds {
     dns: BTreeMap<Class, Bound>,
 }
 
-/// Everything that a census claims.
+/// A census's counts, by host and by registrable domain.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Published {
@@ -149,14 +149,14 @@ fn over_hosts(class: Class, rows: &[Row]) -> Bound {
     let leg = class.leg();
     let (unreachable, blinded) = (count(&|r| leg.is_unreachable(r)), count(&|r| leg.is_blinded(r)));
     let basis = format!("{unreachable} unreachable, {blinded} blinded by their own control");
-    Bound::new(count(&|row| class.holds(row)), unreachable + blinded, basis)
+    Bound::new(count(&|row| class.contains(row)), unreachable + blinded, basis)
 }
 
 /// An ungraded host widens its domain's bound only if no other host there is in the class.
 fn over_domains(class: Class, by_domain: &BTreeMap<&str, Vec<&Row>>) -> Bound {
     let is_ungraded = |row: &&Row| class.leg().is_unreachable(row) || class.leg().is_blinded(row);
     let (inside, others): (Vec<_>, Vec<_>) =
-        by_domain.values().partition(|rows| rows.iter().any(|row| class.holds(row)));
+        by_domain.values().partition(|rows| rows.iter().any(|row| class.contains(row)));
     let open = others.iter().filter(|rows| rows.iter().any(is_ungraded)).count();
     Bound::new(inside.len(), open, format!("{open} with an ungraded host and none in the class"))
 }

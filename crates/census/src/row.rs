@@ -8,7 +8,7 @@ use tollscope_discovery::{Control, DnsVerdict, Host, Lookup, ManifestVerdict, Re
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Row {
-    /// The host.
+    /// The host that was sampled.
     pub host: Host,
     /// Its registrable domain.
     pub domain: String,
@@ -22,7 +22,7 @@ pub struct Row {
     pub dns_control: Option<Control>,
     /// The sub-code of the lookup that got no answer.
     pub dns_cause: Option<String>,
-    /// The records there.
+    /// The TXT records at that name.
     pub records: Vec<String>,
     /// Its verdict on the manifest leg.
     pub manifest: Option<ManifestVerdict>,
@@ -82,15 +82,15 @@ impl Row {
 
     /// Whether it counts as serving a document though its control could not be evaluated.
     pub fn is_uncontrolled(&self) -> bool {
-        let is_unsettled = |ctrl: &Read| !ctrl.fires() && ctrl.shape == Shape::Unreachable;
-        self.ctrl.as_ref().is_some_and(is_unsettled) && self.has_document()
+        let has_failed = |ctrl: &Read| !ctrl.is_success() && ctrl.shape == Shape::Unreachable;
+        self.ctrl.as_ref().is_some_and(has_failed) && self.has_document()
     }
 
     pub(super) fn has_document(&self) -> bool {
         self.doc.as_ref().is_some_and(|doc| doc.shape.is_served())
     }
 
-    /// The row that its own readings give.
+    /// The row with its verdicts computed again from its stored reads.
     pub(super) fn regraded(&self) -> Self {
         let mut row = Self::new(self.host.clone(), &self.domain);
         if self.dns.is_some() {

@@ -1,4 +1,4 @@
-//! How far the ancestor walk reaches: a record at a shared suffix would be every tenant's.
+//! Counts the hosts whose ancestor walk reaches a public suffix, where one record would apply to all.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -20,15 +20,15 @@ pub const ARTIFACT: &str = WALK.name;
 pub struct Walk {
     artifact: String,
     version: String,
-    /// The digest of everything else, which shows an edit. It is no signature.
+    /// A checksum of the other fields, to detect edits. It is not a signature.
     pub content_digest: String,
-    /// What we reasoned out, and could not confirm against the original.
+    /// What we inferred, and could not check against the original tool.
     pub reconstructed: Vec<String>,
     /// When the suffixes were asked, if they were.
     pub observed_at: Option<Timestamp>,
     /// The positive control of those lookups.
     pub known_positive: Option<KnownPositive>,
-    /// The list.
+    /// The public suffix list that was used.
     pub suffix_list: Pin,
     /// The distinct names on every host's walk, the hosts among them.
     pub names_walked: usize,
@@ -42,7 +42,7 @@ pub struct Walk {
     pub suffixes_carrying_record: Bound,
     /// Each suffix, the most shared first.
     pub suffixes: Vec<Suffix>,
-    /// The hosts.
+    /// The hosts that were sampled.
     pub frame: Frame,
     /// Each host that reaches a suffix.
     pub rows: Vec<Reach>,
@@ -53,7 +53,7 @@ pub struct Walk {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Suffix {
-    /// The name.
+    /// The public suffix.
     pub suffix: Host,
     /// The hosts whose nearest suffix it is.
     pub hosts: usize,
@@ -66,9 +66,9 @@ pub struct Suffix {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Reach {
-    /// The host.
+    /// A host of the frame.
     pub host: Host,
-    /// The suffix.
+    /// The nearest public suffix on its walk.
     pub suffix: Host,
 }
 
@@ -85,7 +85,7 @@ impl Walk {
             hosts,
             lookup: None,
         };
-        let mut suffixes: Vec<Suffix> = tenants(&rows).into_iter().map(suffix).collect();
+        let mut suffixes: Vec<Suffix> = hosts_by_suffix(&rows).into_iter().map(suffix).collect();
         suffixes.sort_by_key(|suffix| Reverse(suffix.hosts));
         let domains: HashSet<&str> =
             frame.host_list.iter().map(|h| list.registrable_domain(h)).collect();
@@ -103,7 +103,7 @@ impl Walk {
             hosts_reaching_public_suffix: rows.len(),
             public_suffixes_reached: suffixes.len(),
             registrable_domains: domains.len(),
-            suffixes_carrying_record: carrying(&suffixes),
+            suffixes_carrying_record: count_with_record(&suffixes),
             suffixes,
             frame,
             rows,
@@ -115,7 +115,7 @@ impl Walk {
     pub fn observe(&mut self, lookups: Vec<Lookup>, known_positive: KnownPositive, at: Timestamp) {
         self.suffixes.iter_mut().zip(lookups).for_each(|(suffix, seen)| suffix.lookup = Some(seen));
         (self.known_positive, self.observed_at) = (Some(known_positive), Some(at));
-        self.suffixes_carrying_record = self.carrying();
+        self.suffixes_carrying_record = count_with_record(&self.suffixes);
         self.content_digest = self.digest();
     }
 
@@ -124,7 +124,7 @@ impl Walk {
     }
 
     /// The first row that repeats, is not the frame's, or has a suffix that is not on its walk.
-    pub(super) fn stray_row(&self) -> Option<usize> {
+    pub(super) fn first_invalid_row(&self) -> Option<usize> {
         self.rows.iter().enumerate().position(|(index, row)| {
             self.rows[..index].last().is_some_and(|last| last.host >= row.host)
                 || self.frame.host_list.binary_search(&row.host).is_err()
@@ -133,19 +133,15 @@ impl Walk {
     }
 
     /// Whether any lookup, or the time of the lookups, lacks a known-positive that was seen.
-    pub(super) fn is_uncontrolled(&self) -> bool {
+    pub(super) fn lacks_positive_control(&self) -> bool {
         let was_asked =
             self.observed_at.is_some() || self.suffixes.iter().any(|s| s.lookup.is_some());
         was_asked && !self.known_positive.as_ref().is_some_and(|known| known.seen)
     }
 
-    pub(super) fn carrying(&self) -> Bound {
-        carrying(&self.suffixes)
-    }
-
     pub(super) fn adds_up(&self) -> bool {
         let stated: BTreeMap<_, _> = self.suffixes.iter().map(|s| (&s.suffix, s.hosts)).collect();
-        stated == tenants(&self.rows)
+        stated == hosts_by_suffix(&self.rows)
             && self.names_walked == names_walked(&self.frame)
             && self.hosts_reaching_public_suffix == self.rows.len()
             && self.registrable_domains <= self.frame.hosts
@@ -157,13 +153,13 @@ fn names_walked(frame: &Frame) -> usize {
     frame.host_list.iter().flat_map(Host::walk).collect::<HashSet<_>>().len()
 }
 
-fn tenants(rows: &[Reach]) -> BTreeMap<&Host, usize> {
+fn hosts_by_suffix(rows: &[Reach]) -> BTreeMap<&Host, usize> {
     let mut counts = BTreeMap::new();
     rows.iter().for_each(|row| *counts.entry(&row.suffix).or_default() += 1);
     counts
 }
 
-fn carrying(suffixes: &[Suffix]) -> Bound {
+pub(super) fn count_with_record(suffixes: &[Suffix]) -> Bound {
     let (mut carrying, mut unasked, mut unreachable, mut blinded) = (0, 0, 0, 0);
     for suffix in suffixes {
         match suffix.lookup.as_ref().map(Lookup::verdict) {

@@ -81,9 +81,8 @@ impl Read {
         Self { redirected_to: (capture.hop > 0).then(|| capture.request.url.to_string()), ..read }
     }
 
-    /// Whether, as a control, it shows that the host answers paths that nobody published.
-    /// The status alone decides: a catch-all with an empty body is still a catch-all.
-    pub fn fires(&self) -> bool {
+    /// Whether the status is 2xx. For a control, that shows a catch-all, even with an empty body.
+    pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
 
@@ -168,7 +167,7 @@ named_enum! {
 impl ManifestVerdict {
     /// The verdict on a host. A control that could not be evaluated does not blind it.
     pub fn of(doc: &Read, ctrl: &Read) -> Self {
-        if ctrl.fires() { Self::Blinded } else { doc.shape.into() }
+        if ctrl.is_success() { Self::Blinded } else { doc.shape.into() }
     }
 }
 

@@ -60,7 +60,7 @@ fn details(sheet: &mut Sheet, attempt: &Attempt, is_own: bool) {
         };
         sheet.cut("manifest", PLAIN, &format!("{}: {shape}", answer(doc)));
         let meaning = match ctrl {
-            _ if ctrl.fires() => "so the host answers anything",
+            _ if ctrl.is_success() => "so the host answers anything",
             _ if ctrl.shape == Shape::Unreachable => "so a catch-all is not ruled out",
             _ => "as it should",
         };
@@ -104,7 +104,7 @@ fn records(sheet: &mut Sheet, txt: &Txt, name: &str) {
 fn answer(read: &Read) -> String {
     match (read.status, read.media_type.as_str()) {
         (0, _) => format!("no answer ({})", read.cause.as_deref().unwrap_or_default()),
-        (status, _) if !read.fires() => status.to_string(),
+        (status, _) if !read.is_success() => status.to_string(),
         (status, "") => format!("{status} with {} bytes", read.bytes),
         (status, media_type) => format!("{status} with {} bytes of {media_type}", read.bytes),
     }

@@ -1,17 +1,18 @@
 //! What the guard looks for in each kind of JSON artifact.
 
+use tollscope_discovery::manifest::items;
 use tollscope_evidence::json::{Json, Object};
 use tollscope_evidence::text::excerpt;
 
 use super::DefectId::*;
 use super::{Defect, MAX_DEFECTS};
 use crate::compare::{Comparison, Delta};
-use crate::walk::Walk;
+use crate::walk::{Walk, count_with_record};
 use crate::{Bound, Census, Class, Frame, Leg, Published, Row, Unreadable, file, frame};
 
 const BOUND_MEMBERS: [&str; 5] = ["observed", "indeterminate", "lo", "hi", "basis"];
 
-/// Ours are three deep, and a file must not choose how far we recurse.
+/// Limits recursion on a malformed file. A valid block is three levels deep.
 const MAX_DEPTH: usize = 8;
 
 pub(super) fn published(members: &Object<'_>) -> Vec<Defect> {
@@ -19,11 +20,14 @@ pub(super) fn published(members: &Object<'_>) -> Vec<Defect> {
     if block.iter().next().is_none() {
         return vec![Defect::new(NoPublishedBlock, "published", "it is missing or empty")];
     }
-    block.iter().flat_map(|(key, value)| leaves(&format!("published.{key}"), value, 1)).collect()
+    block
+        .iter()
+        .flat_map(|(key, value)| check_bounds(&format!("published.{key}"), value, 1))
+        .collect()
 }
 
 /// Every leaf must be a bound, whatever it is called.
-fn leaves(at: &str, value: Json<'_>, depth: usize) -> Vec<Defect> {
+fn check_bounds(at: &str, value: Json<'_>, depth: usize) -> Vec<Defect> {
     let defect = |id, detail: String| vec![Defect::new(id, excerpt(at, 120), detail)];
     let Some(members) = value.object().filter(|_| depth < MAX_DEPTH) else {
         let is_figure = value.source().contains(|c: char| c.is_ascii_digit());
@@ -32,7 +36,8 @@ fn leaves(at: &str, value: Json<'_>, depth: usize) -> Vec<Defect> {
     };
     let has = |key: &&str| members.get(key).is_some_and(|value| value.source() != "null");
     if members.iter().next().is_some() && !BOUND_MEMBERS.iter().any(has) {
-        let below = |(key, value)| leaves(&format!("{at}.{}", excerpt(key, 40)), value, depth + 1);
+        let below =
+            |(key, value)| check_bounds(&format!("{at}.{}", excerpt(key, 40)), value, depth + 1);
         return members.iter().flat_map(below).take(MAX_DEFECTS).collect();
     }
     let lacking: Vec<&str> = BOUND_MEMBERS.into_iter().filter(|key| !has(key)).collect();
@@ -58,22 +63,23 @@ pub(super) fn frame_digest(members: &Object<'_>) -> Vec<Defect> {
     lacks.then(|| Defect::new(NoFrameDigest, "frame.digest", "it is missing")).into_iter().collect()
 }
 
-fn of_frame(stated: &Frame) -> Option<Defect> {
+fn check_frame(stated: &Frame) -> Option<Defect> {
     let (hosts, digest) = (&stated.host_list, frame::digest(&stated.host_list));
-    let detail = match () {
-        () if !hosts.is_sorted_by(|a, b| a < b) => {
-            "the host list is not sorted, or repeats a host".into()
-        }
-        () if digest != stated.digest => format!("the host list gives {digest}"),
-        () if hosts.len() != stated.hosts => format!("the host list has {} hosts", hosts.len()),
-        () => return None,
+    let detail = if !hosts.is_sorted_by(|a, b| a < b) {
+        "the host list is not sorted, or repeats a host".into()
+    } else if digest != stated.digest {
+        format!("the host list gives {digest}")
+    } else if hosts.len() != stated.hosts {
+        format!("the host list has {} hosts", hosts.len())
+    } else {
+        return None;
     };
     Some(Defect::new(DigestMismatch, "frame", detail))
 }
 
 /// Derives every verdict and count again.
 pub(super) fn recount(census: &Census) -> Vec<Defect> {
-    let mut defects: Vec<Defect> = of_frame(&census.frame).into_iter().collect();
+    let mut defects: Vec<Defect> = check_frame(&census.frame).into_iter().collect();
     if !census.controls.known_positive.seen {
         defects.push(Defect::new(NoKnownPositive, "controls.known_positive", "it was not seen"));
     }
@@ -85,43 +91,34 @@ pub(super) fn recount(census: &Census) -> Vec<Defect> {
     }
     let legs: Vec<Leg> = Leg::ALL.iter().copied().filter(|leg| census.has(*leg)).collect();
     let is_edited = |row: &&Row| **row != row.regraded() || !legs.iter().all(|leg| leg.ran_on(row));
-    defects.extend(rows.iter().filter(is_edited).take(MAX_DEFECTS).map(|row| {
-        Defect::new(
-            RowEdited,
-            format!("the row of {}", row.host),
-            "its readings give another verdict",
-        )
-    }));
-    if defects.is_empty() {
-        defects = of_counts(&census.published, &Published::of(rows));
+    for row in rows.iter().filter(is_edited).take(MAX_DEFECTS) {
+        let at = format!("the row of {}", row.host);
+        defects.push(Defect::new(RowEdited, at, "its readings give another verdict"));
     }
-    or_edited(defects, &census.content_digest, &census.digest())
+    if defects.is_empty() {
+        defects = check_counts(&census.published, &Published::of(rows));
+    }
+    check_digest(defects, &census.content_digest, &census.digest())
 }
 
-/// An edit that has a name of its own is reported under that.
-fn or_edited(mut defects: Vec<Defect>, stated: &str, digest: &str) -> Vec<Defect> {
+/// Adds `content-edited` if the digest differs and no more specific defect was found.
+fn check_digest(mut defects: Vec<Defect>, stated: &str, digest: &str) -> Vec<Defect> {
     if defects.is_empty() && stated != digest {
-        defects.push(Defect::new(
-            ContentEdited,
-            "content_digest",
-            "the file was edited after it was written",
-        ));
+        let detail = "the file was edited after it was written";
+        defects.push(Defect::new(ContentEdited, "content_digest", detail));
     }
     defects
 }
 
-fn of_counts(stated: &Published, counted: &Published) -> Vec<Defect> {
-    let each = |&class: &Class| {
-        let at = format!("{}.{class}", class.leg());
-        let hosts = differs(format!("published.{at}"), stated.hosts(class), counted.hosts(class));
-        let domains = differs(
-            format!("published.domains.{at}"),
-            stated.domains(class),
-            counted.domains(class),
-        );
-        hosts.into_iter().chain(domains)
-    };
-    Class::ALL.iter().flat_map(each).collect()
+fn check_counts(stated: &Published, counted: &Published) -> Vec<Defect> {
+    let mut defects = Vec::new();
+    for &class in Class::ALL {
+        let at = |block: &str| format!("{block}.{}.{class}", class.leg());
+        defects.extend(differs(at("published"), stated.hosts(class), counted.hosts(class)));
+        let (said, found) = (stated.domains(class), counted.domains(class));
+        defects.extend(differs(at("published.domains"), said, found));
+    }
+    defects
 }
 
 fn differs(at: String, stated: Option<&Bound>, counted: Option<&Bound>) -> Option<Defect> {
@@ -135,75 +132,58 @@ fn differs(at: String, stated: Option<&Bound>, counted: Option<&Bound>) -> Optio
 
 pub(super) fn comparison(text: &str, members: &Object<'_>) -> Result<Vec<Defect>, Unreadable> {
     let mut defects = Vec::new();
-    for (index, delta) in
-        tollscope_discovery::manifest::items(members, "deltas").into_iter().enumerate()
-    {
+    for (index, delta) in items(members, "deltas").into_iter().enumerate() {
         for end in ["from", "to"] {
-            defects.extend(
-                delta
-                    .get(end)
-                    .map(|b| leaves(&format!("deltas[{index}].{end}"), b, 1))
-                    .unwrap_or_default(),
-            );
+            if let Some(bound) = delta.get(end) {
+                defects.extend(check_bounds(&format!("deltas[{index}].{end}"), bound, 1));
+            }
         }
     }
     if !defects.is_empty() {
         return Ok(defects);
     }
     let stated: Comparison = file::typed(text)?;
-    let unsupported = |(index, delta): (usize, &Delta)| {
-        let honest = Delta::new(delta.class, &delta.from, &delta.to);
-        let detail = match stated.from.frame_digest == stated.to.frame_digest {
-            true => {
-                (honest != *delta).then(|| format!("its intervals give: {}", honest.sentence))?
-            }
-            false => "the two draws have different frames".to_owned(),
+    for (index, delta) in stated.deltas.iter().enumerate() {
+        let expected = Delta::new(delta.class, &delta.from, &delta.to);
+        let detail = if stated.from.frame_digest != stated.to.frame_digest {
+            "the two draws have different frames".to_owned()
+        } else if expected != *delta {
+            format!("its intervals give: {}", expected.sentence)
+        } else {
+            continue;
         };
-        Some(Defect::new(UnsupportedDirection, format!("deltas[{index}]"), detail))
-    };
-    defects.extend(stated.deltas.iter().enumerate().filter_map(unsupported));
-    let honest = stated.honest_sentence();
-    if defects.is_empty() && stated.sentence != honest {
-        defects.push(Defect::new(
-            UnsupportedDirection,
-            "sentence",
-            format!("its figures give: {honest}"),
-        ));
+        defects.push(Defect::new(UnsupportedDirection, format!("deltas[{index}]"), detail));
     }
-    Ok(or_edited(defects, &stated.content_digest, &stated.digest()))
+    let expected = stated.describe();
+    if defects.is_empty() && stated.sentence != expected {
+        let detail = format!("its figures give: {expected}");
+        defects.push(Defect::new(UnsupportedDirection, "sentence", detail));
+    }
+    Ok(check_digest(defects, &stated.content_digest, &stated.digest()))
 }
 
 pub(super) fn walk(text: &str, members: &Object<'_>) -> Result<Vec<Defect>, Unreadable> {
     const KEY: &str = "suffixes_carrying_record";
     let mut defects = frame_digest(members);
-    defects.extend(members.get(KEY).map(|bound| leaves(KEY, bound, 1)).unwrap_or_default());
+    defects.extend(members.get(KEY).map(|bound| check_bounds(KEY, bound, 1)).unwrap_or_default());
     if !defects.is_empty() {
         return Ok(defects);
     }
     let walk: Walk = file::typed(text)?;
-    defects.extend(of_frame(&walk.frame));
-    defects.extend(differs(
-        KEY.into(),
-        Some(&walk.suffixes_carrying_record),
-        Some(&walk.carrying()),
-    ));
-    if walk.is_uncontrolled() {
-        defects.push(Defect::new(
-            NoKnownPositive,
-            "known_positive",
-            "there are lookups, and it was not seen",
-        ));
+    defects.extend(check_frame(&walk.frame));
+    let counted = count_with_record(&walk.suffixes);
+    defects.extend(differs(KEY.into(), Some(&walk.suffixes_carrying_record), Some(&counted)));
+    if walk.lacks_positive_control() {
+        let detail = "there are lookups, and it was not seen";
+        defects.push(Defect::new(NoKnownPositive, "known_positive", detail));
     }
-    if let Some(index) = walk.stray_row().filter(|_| defects.is_empty()) {
+    if let Some(index) = walk.first_invalid_row().filter(|_| defects.is_empty()) {
         let detail = "it is not the next host of the frame, with a suffix on its walk";
         defects.push(Defect::new(RowEdited, format!("rows[{index}]"), detail));
     }
     if defects.is_empty() && !walk.adds_up() {
-        defects.push(Defect::new(
-            CountEdited,
-            "rows",
-            "the exact figures are not the frame's and the rows'",
-        ));
+        let detail = "the exact figures are not the frame's and the rows'";
+        defects.push(Defect::new(CountEdited, "rows", detail));
     }
-    Ok(or_edited(defects, &walk.content_digest, &walk.digest()))
+    Ok(check_digest(defects, &walk.content_digest, &walk.digest()))
 }

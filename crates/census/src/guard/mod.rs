@@ -1,4 +1,4 @@
-//! The guard: nothing is published as a bare number, or differs from what its rows say.
+//! Validates a file before it is published: every count is an interval, and agrees with the rows.
 
 mod checks;
 mod self_test;
@@ -14,7 +14,7 @@ use super::file::{self, CENSUS, COMPARISON, WALK};
 use super::series::Series;
 use super::{Census, Unreadable};
 
-/// An edit can break every row; this many defects make the point.
+/// An edit can break every row; only this many defects are reported.
 pub(super) const MAX_DEFECTS: usize = 50;
 
 named_enum! {
@@ -58,11 +58,11 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Defect {
-    /// Its name.
+    /// The kind of defect.
     pub id: DefectId,
     /// The member, row or column.
     pub at: String,
-    /// The particulars. They may quote the file, and are not escaped.
+    /// What is wrong. It may quote the file, and is not escaped.
     pub detail: String,
 }
 
@@ -102,9 +102,8 @@ pub fn is_series(text: &str) -> bool {
 }
 
 pub(super) fn census(text: &str, members: &Object<'_>) -> Result<Census, Unreadable> {
-    let refuse = |defects: Vec<Defect>| match defects.is_empty() {
-        true => Ok(()),
-        false => Err(Unreadable::Defective(defects)),
+    let refuse = |defects: Vec<Defect>| {
+        if defects.is_empty() { Ok(()) } else { Err(Unreadable::Defective(defects)) }
     };
     refuse([checks::published(members), checks::frame_digest(members)].concat())?;
     let census: Census = file::typed(text)?;

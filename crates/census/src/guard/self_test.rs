@@ -1,4 +1,4 @@
-//! The guard on trial. One that has never fired cannot be told from one that cannot.
+//! Self-test: shows that the guard catches each defect, by giving it a file broken in that way.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -15,11 +15,11 @@ use crate::{Census, Frame, KnownPositive, Leg, Row, compare, series};
 pub struct Trial {
     /// What the input is.
     pub input: &'static str,
-    /// The one name that it must be caught under, or none if it must pass.
+    /// The one defect that the guard must report, or `None` for a valid input.
     pub expected: Option<DefectId>,
-    /// The names that it was caught under.
+    /// The defects that it reported.
     pub caught: Vec<DefectId>,
-    /// Whether those are the same.
+    /// Whether `caught` is exactly what was expected.
     pub passed: bool,
 }
 
@@ -57,7 +57,7 @@ const SERIES: [(&str, DefectId, &str); 4] = [
     ("a series upside down", InvertedInterval, "observed_at,valid_lo,valid_hi\nMonday,9,4\n"),
 ];
 
-/// Runs the guard over clean inputs and over one defective input, at least, for each name.
+/// Runs the guard over clean inputs and over one defective input, at least, for each defect.
 pub fn self_test() -> Vec<Trial> {
     let census = sample();
     let comparison = compare::compare(&census, &census);

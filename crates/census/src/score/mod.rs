@@ -1,4 +1,4 @@
-//! Scores every rival blinding rule from an artifact alone, so that no host is swept twice.
+//! Applies other tools' rules for detecting a catch-all host to a stored census, with no request.
 
 mod rules;
 
@@ -35,7 +35,7 @@ const KNOWN_ANSWERS: [(&str, u16, &str, &str); 5] = [
 pub struct Scores {
     artifact: &'static str,
     version: &'static str,
-    /// The draw.
+    /// The draw that was scored.
     pub census: Draw,
     /// The self-test that came first.
     pub self_test: Vec<KnownAnswer>,
@@ -51,14 +51,14 @@ pub struct Scores {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Score {
-    /// The rule.
+    /// The rule that was applied.
     #[serde(flatten)]
     pub rule: Rule,
     /// The hosts that it reads as serving a document. With `unreadable`, this bounds their number.
     pub publisher: usize,
-    /// Those that it reads as not.
+    /// The hosts that it reads as serving none.
     pub absent: usize,
-    /// Those that it cannot read.
+    /// The hosts for which it cannot tell.
     pub unreadable: usize,
     /// The hosts that it blinds though their document is JSON.
     pub false_blinds: Vec<Host>,
@@ -72,7 +72,7 @@ pub struct KnownAnswer {
     pub host: &'static str,
     /// The first letter of each rule's expected reading.
     pub expected: &'static str,
-    /// The same for what the scorer gave.
+    /// The first letter of the reading that each rule gave.
     pub scored: String,
 }
 
@@ -133,7 +133,9 @@ impl Scores {
                 Reading::Absent => score.absent += 1,
                 Reading::Unreadable => score.unreadable += 1,
             }
-            score.false_blinds.extend((is_blinded && row.has_document()).then(|| row.host.clone()));
+            if is_blinded && row.has_document() {
+                score.false_blinds.push(row.host.clone());
+            }
             readings.insert(score.rule.id, reading);
         }
         if readings["R3"] != readings["R3s"] {

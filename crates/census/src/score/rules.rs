@@ -1,4 +1,4 @@
-//! The rules by which other instruments blind a host, as we reconstruct them.
+//! Other tools' rules for when a host is blinded (a catch-all), as we reconstruct them.
 
 use serde::Serialize;
 use tollscope_discovery::{Read, Shape};
@@ -57,7 +57,7 @@ fn is_refusal_or_400(ctrl: &Read) -> bool {
     is_refusal(ctrl) || ctrl.status == 400
 }
 
-fn is_alike_or_untyped(ctrl: &Read, doc: &Read) -> bool {
+fn has_same_type_or_none(ctrl: &Read, doc: &Read) -> bool {
     ctrl.media_type == doc.media_type || ctrl.media_type.is_empty()
 }
 
@@ -68,7 +68,7 @@ const TWO_HUNDRED: Rule = Rule {
     standing: "Confirmed.",
     reconstructed: false,
     failed_control_is_unreadable: true,
-    blinds: |ctrl, _| ctrl.fires(),
+    blinds: |ctrl, _| ctrl.is_success(),
 };
 
 /// Every rule that is scored.
@@ -95,7 +95,7 @@ pub const RULES: [Rule; 8] = [
         text: "the control is a 2xx with the document's media type, or with none",
         standing: "Reconstructed from the 171 reads that Circadian published.",
         reconstructed: true,
-        blinds: |ctrl, doc| ctrl.fires() && is_alike_or_untyped(ctrl, doc),
+        blinds: |ctrl, doc| ctrl.is_success() && has_same_type_or_none(ctrl, doc),
         ..TWO_HUNDRED
     },
     Rule {
@@ -113,7 +113,7 @@ pub const RULES: [Rule; 8] = [
         text: "R1s does and the control has the document's media type, or none",
         standing: "Reconstructed; the case of no media type is a guess.",
         reconstructed: true,
-        blinds: |ctrl, doc| !is_refusal_or_400(ctrl) && is_alike_or_untyped(ctrl, doc),
+        blinds: |ctrl, doc| !is_refusal_or_400(ctrl) && has_same_type_or_none(ctrl, doc),
         ..TWO_HUNDRED
     },
     TWO_HUNDRED,
@@ -131,8 +131,8 @@ pub const RULES: [Rule; 8] = [
         standing: "Confirmed; that a manifest is a valid or one_edit_away read is reconstructed.",
         reconstructed: true,
         blinds: |ctrl, doc| {
-            let is_twin = ctrl.sha256.is_some() && ctrl.sha256 == doc.sha256;
-            is_twin || matches!(ctrl.shape, Shape::Valid | Shape::OneEditAway)
+            let is_same_body = ctrl.sha256.is_some() && ctrl.sha256 == doc.sha256;
+            is_same_body || matches!(ctrl.shape, Shape::Valid | Shape::OneEditAway)
         },
         ..TWO_HUNDRED
     },

@@ -1,4 +1,4 @@
-//! `series.csv`: a row for each draw, with a floor and a ceiling for every figure.
+//! `series.csv`: a row for each draw, with a lower and an upper bound for every count.
 
 mod rows;
 
@@ -16,12 +16,12 @@ const MAX_COLUMNS: usize = 1024;
 const MAX_TITLE_LINES: usize = 20;
 const DELIMITERS: [char; 4] = ['|', '\t', ';', ','];
 
-/// A file as a spreadsheet may have saved it again.
+/// A parsed series. A spreadsheet may have changed its delimiter and the case of its header.
 pub(super) struct Series {
     delimiter: char,
     /// In lower case, with underscores between words.
     columns: Vec<String>,
-    /// Each with its line.
+    /// Each row with its line number.
     rows: Vec<(usize, StringRecord)>,
 }
 
@@ -75,10 +75,9 @@ fn cells(census: &Census) -> Vec<(String, String)> {
 
 impl Series {
     pub fn read(text: &str) -> Result<Self, Unreadable> {
-        let not_series = |why: String| Unreadable::NotSeries(why);
         let (titles, header, delimiter) = find_header(text).ok_or_else(|| match text.trim() {
             "" => Unreadable::Empty,
-            _ => not_series("no line near its top names two or more columns".into()),
+            _ => Unreadable::NotSeries("no line near its top names two or more columns".into()),
         })?;
         let table = &text[tollscope_discovery::offset_in(text, header)..];
         let mut reader = ReaderBuilder::new();
@@ -94,9 +93,13 @@ impl Series {
             if series.columns.is_empty() && last < MAX_COLUMNS {
                 series.columns = record.iter().take(last + 1).map(column_name).collect();
             } else if series.columns.is_empty() {
-                return Err(not_series(format!("it has more than {MAX_COLUMNS} columns")));
+                return Err(Unreadable::NotSeries(format!(
+                    "it has more than {MAX_COLUMNS} columns"
+                )));
             } else if last >= series.columns.len() {
-                return Err(not_series(format!("line {line} has more cells than the header")));
+                return Err(Unreadable::NotSeries(format!(
+                    "line {line} has more cells than the header"
+                )));
             } else if record.len() < series.columns.len() && !table[start..].contains('\n') {
                 return Err(Unreadable::CutShort(line));
             } else {
@@ -116,15 +119,15 @@ impl Series {
     fn last_column(&self) -> Result<usize, Unreadable> {
         let pairs = figures().flat_map(|(name, _)| [format!("{name}_lo"), format!("{name}_hi")]);
         LEADING.map(str::to_owned).into_iter().chain(pairs).try_fold(0, |last, name| {
-            let place = self.columns.iter().position(|held| *held == name);
+            let place = self.columns.iter().position(|column| *column == name);
             let lacking = || Unreadable::NotSeries(format!("it has no column {name}"));
             Ok(last.max(place.ok_or_else(lacking)?))
         })
     }
 
-    /// The rule is about values, since one about names is met by renaming a column.
+    /// Looks at a column's values, so that renaming it cannot hide a bare count.
     fn column_defects(&self) -> Vec<Defect> {
-        let position = |name: String| self.columns.iter().position(|held| *held == name);
+        let position = |name: String| self.columns.iter().position(|column| *column == name);
         let pair_of = |name: &str| {
             let stem = name.strip_suffix("_lo").or_else(|| name.strip_suffix("_hi"))?;
             position(format!("{stem}_lo")).zip(position(format!("{stem}_hi")))
@@ -188,7 +191,9 @@ fn column_name(cell: &str) -> String {
     for c in cell.chars() {
         let starts_word = !last.is_alphanumeric() || (last.is_lowercase() && c.is_uppercase());
         if c.is_alphanumeric() {
-            name.extend((starts_word && !name.is_empty()).then_some('_'));
+            if starts_word && !name.is_empty() {
+                name.push('_');
+            }
             name.extend(c.to_lowercase());
         }
         last = c;
@@ -196,7 +201,7 @@ fn column_name(cell: &str) -> String {
     name
 }
 
-/// A count however it is dressed: `1,623`, `1.623`, `1 623`, `12.0`, `~40` or `7%`.
+/// Parses a number in any common format: `1,623`, `1.623`, `1 623`, `12.0`, `~40` or `7%`.
 fn number(cell: &str) -> Option<f64> {
     let bare = cell.replace(|c: char| c.is_whitespace() || "'’\"%~≈".contains(c), "");
     let is_grouped = |mark| bare.split(mark).skip(1).all(|group: &str| group.len() == 3);

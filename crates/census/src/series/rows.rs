@@ -1,4 +1,4 @@
-//! Whether each row of a series is one that a draw could have written, and the one that it did.
+//! Validates the rows of a series, on their own and against their draws.
 
 use std::collections::HashMap;
 
@@ -70,7 +70,7 @@ struct Row<'s> {
 
 impl Row<'_> {
     fn cell(&self, column: &str) -> &str {
-        let place = self.columns.iter().position(|held| held == column);
+        let place = self.columns.iter().position(|name| name == column);
         place.and_then(|place| self.cells.get(place)).unwrap_or_default()
     }
 
@@ -112,10 +112,8 @@ impl Row<'_> {
             let column = format!("{name}_{end}");
             match number(self.cell(&column)) {
                 Some(n) if n.fract() != 0.0 || !(0.0..=most as f64).contains(&n) => {
-                    let detail = format!(
-                        "{} is not a count of 0 to {most} hosts",
-                        excerpt(self.cell(&column), 30)
-                    );
+                    let cell = excerpt(self.cell(&column), 30);
+                    let detail = format!("{cell} is not a count of 0 to {most} hosts");
                     Err(self.defect(CountEdited, &column, detail))
                 }
                 n => Ok(n.map(|n| n as usize)),
@@ -148,14 +146,11 @@ impl Row<'_> {
                 _ => classed += floor.unwrap_or(0),
             }
         }
-        match serving.filter(|serving| *serving != classed) {
-            Some(_) => Err(self.defect(
-                CountEdited,
-                "serving_lo",
-                format!("its three classes add up to {classed}"),
-            )),
-            None => Ok(first.flatten().is_some()),
+        if serving.is_some_and(|serving| serving != classed) {
+            let detail = format!("its three classes add up to {classed}");
+            return Err(self.defect(CountEdited, "serving_lo", detail));
         }
+        Ok(first.flatten().is_some())
     }
 
     fn differs_from(&self, draw: &Entry) -> Option<Defect> {

@@ -219,7 +219,7 @@ impl Attempt {
                 Some(Problem::Wildcard)
             }
             // A record is the operator's own claim, which a catch-all does not take back.
-            _ if !is_pointed_at && self.ctrl.as_ref().is_some_and(Read::fires) => {
+            _ if !is_pointed_at && self.ctrl.as_ref().is_some_and(Read::is_success) => {
                 Some(Problem::CatchAll)
             }
             _ => None,
@@ -273,7 +273,7 @@ pub(super) fn complete_response<'c>(
         (Some(rule), _) => {
             reject(Problem::Blocked, format!("turned us away ({rule}: {})", rule.rule().title))
         }
-        _ if !read.fires() => reject(Problem::NoAnswer, format!("answers {}", read.status)),
+        _ if !read.is_success() => reject(Problem::NoAnswer, format!("answers {}", read.status)),
         _ if is_too_large => {
             reject(Problem::TooLarge, format!("is over the cap of {MAX_MANIFEST_BYTES} bytes"))
         }

@@ -50,7 +50,8 @@ pub(crate) async fn get_control(
         return Capture::skipped(step, request(beside(url)), turned_away(), now());
     }
     let first = get(fetcher, step, beside(url), domain).await;
-    let served = doc.redirected_to.as_ref().filter(|_| doc.fires() && !Read::of(&first).fires());
+    let served =
+        doc.redirected_to.as_ref().filter(|_| doc.is_success() && !Read::of(&first).is_success());
     let other = served.and_then(|served| Some(beside(&served.parse().ok()?)));
     let Some(other) = other.filter(|other| *other != beside(url) && *other != first.request.url)
     else {
@@ -59,7 +60,7 @@ pub(crate) async fn get_control(
     let second = get(fetcher, step, other, domain).await;
     let read = Read::of(&second);
     // Counted as a hop, so that the record of the read says where it was made.
-    match read.fires() || read.shape == Shape::Unreachable {
+    match read.is_success() || read.shape == Shape::Unreachable {
         true => {
             let hop = second.hop + 1;
             second.at_hop(hop)

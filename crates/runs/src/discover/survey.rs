@@ -93,7 +93,7 @@ impl Visit<'_> {
             served.document =
                 response.filter(|_| shape.is_served()).map(|r| (url, r.text().into()));
             // What a catch-all says to any path is no basis, unless it shows itself a manifest.
-            let is_noise = own.ctrl.as_ref().is_some_and(Read::fires)
+            let is_noise = own.ctrl.as_ref().is_some_and(Read::is_success)
                 && shape == Shape::CoreInvalid
                 && served.resources().is_empty();
             served.document.take_if(|_| is_noise);
