@@ -3,24 +3,27 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tollscope_evidence::{Url, text};
-use tollscope_lists::TargetSet;
+use tollscope_evidence::{Url, parse_url, text};
+use tollscope_lists::{Entries, TargetSet};
 use tollscope_net::Proxy;
-use tollscope_runs::audit::read_origins;
-use tollscope_runs::{OptOut, Keep, hosts_as_urls};
+use tollscope_runs::OptOut;
 
 fuzz_target!(|file: &[u8]| {
     let text = text::decode_file(file);
-    if let Ok(urls) = hosts_as_urls(text.clone(), Keep::Hosts) {
-        let _ = TargetSet::default().read("hosts", urls.as_bytes(), None);
+    for entries in [Entries::Sites, Entries::Hosts] {
+        let mut set = TargetSet::new(entries);
+        let account = set.read("hosts", file, None);
+        let targets = set.into_vec();
+        assert_eq!(targets.len(), account.as_ref().map_or(0, |account| account.kept));
+        assert!(targets.iter().all(|t| parse_url(t.url.as_str()).as_ref() == Ok(&t.url)));
+        if let Ok(account) = account {
+            assert_eq!(account.rows, account.kept + account.merged + account.set_aside);
+            let lines = 1..=text.lines().count();
+            assert!(account.set_aside_rows.iter().all(|row| lines.contains(&row.place.line)));
+        }
     }
 
-    if let Ok((origins, account)) = read_origins("origins", file) {
-        assert_eq!(origins.len(), account.kept);
-        assert_eq!(account.rows, account.kept + account.merged + account.set_aside);
-    }
-
-    match OptOut::parse(&text) {
+    match OptOut::from_bytes(file) {
         Ok(opt_out) => {
             let is_one_url = !text.contains(|c: char| c.is_whitespace() || ",;\"'`<>".contains(c));
             let own = Url::parse(&text).ok().filter(|_| is_one_url && text.starts_with("https://"));

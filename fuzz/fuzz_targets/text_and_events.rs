@@ -20,11 +20,11 @@ fuzz_target!(|data: &[u8]| {
 
     let decoded = text::decode(bytes, str::from_utf8(charset).ok());
     assert!(text::excerpt(&decoded, 10).chars().count() <= 11);
-    drop(text::decode_file(bytes));
+    let file = text::decode_file(bytes);
     if let Ok(plain) = str::from_utf8(bytes) {
         assert_eq!(decoded, plain.strip_prefix('\u{FEFF}').unwrap_or(plain));
-        let marked = [0xFEFF].into_iter().chain(plain.encode_utf16());
+        let marked = [0xFEFF].into_iter().chain(decoded.encode_utf16());
         let utf16: Vec<u8> = marked.flat_map(u16::to_le_bytes).collect();
-        assert_eq!(*text::unwrap_file(&utf16), *bytes);
+        assert_eq!(text::decode_file(&utf16), file);
     }
 });

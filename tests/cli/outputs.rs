@@ -44,7 +44,7 @@ fn no_output_replaces_a_key_an_input_or_a_file_of_an_archive() {
     let folder = Folder::with_archive();
     for (line, file, why) in [
         ("export --archive tolls --format csv --out tolls.key", "tolls.key", "a private key"),
-        ("audit list.txt --html=./list.txt", "list.txt", "names it twice"),
+        ("audit list.txt --html=./list.txt", "list.txt", "also an input"),
         ("doctor URL --html tolls/latest-seal.json", "tolls/latest-seal.json", "an archive's own"),
     ] {
         let before = folder.read(file);
@@ -52,6 +52,35 @@ fn no_output_replaces_a_key_an_input_or_a_file_of_an_archive() {
         assert_eq!(folder.read(file), before, "{line}");
     }
     folder.run("doctor URL --sarif -").assert_refused("needs a file");
+}
+
+#[test]
+fn an_input_is_safe_however_it_was_named() {
+    let folder = Folder::with_archive();
+    let path = |name: &str| folder.root.path().join(name);
+    fs::copy(path("list.txt"), path("origins")).unwrap();
+    for name in ["by-variable.toml", "by-setting.toml"] {
+        fs::write(path(name), "format = 1\n").unwrap();
+    }
+    fs::write(path("tollscope.toml"), "tokens = 'by-setting.toml'").unwrap();
+    let (url, in_folder) = (folder.server.url("/a"), |args: &[&str]| {
+        let mut command = tollscope(args);
+        command.current_dir(folder.root.path());
+        command
+    });
+    let mut by_variable = in_folder(&["doctor", &url, "--sarif", "by-variable.toml"]);
+    by_variable.env("TOLLSCOPE_TOKENS", "by-variable.toml");
+    for (mut command, file) in [
+        (in_folder(&["audit", "origins", "--html", "origins"]), "origins"),
+        (by_variable, "by-variable.toml"),
+        (in_folder(&["doctor", &url, "--sarif", "by-setting.toml"]), "by-setting.toml"),
+        (in_folder(&["doctor", &url, "--sarif", "tollscope.toml"]), "tollscope.toml"),
+    ] {
+        let before = folder.read(file);
+        Run::of(&mut command).assert_refused("also an input");
+        assert_eq!(folder.read(file), before, "{file}");
+    }
+    folder.run("doctor URL --sarif new --junit ./new").assert_refused("two outputs");
 }
 
 #[test]

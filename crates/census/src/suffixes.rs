@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use tollscope_discovery::{Host, sha256};
-use tollscope_evidence::text::{decode_file, excerpt};
+use tollscope_evidence::text::{NOT_UTF8, decode_file, excerpt, undecodable_line};
 
 /// Which list was used.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +36,9 @@ pub enum SuffixListError {
     /// A line is no rule.
     #[error("line {0}: {1:?} is not a rule of a public suffix list")]
     BadRule(usize, String),
+    /// A rule has bytes that could not be decoded.
+    #[error("line {0}: {NOT_UTF8}")]
+    NotUtf8(usize),
     /// It has no rules.
     #[error("it has no rules; get the list from https://publicsuffix.org/list/")]
     Empty,
@@ -55,9 +58,12 @@ impl SuffixList {
             return Err(SuffixListError::CutShort);
         }
         let [mut listed, mut wildcard_parents, mut exceptions] = <[HashSet<String>; 3]>::default();
-        for (line, number) in text.lines().map(str::trim).zip(1..) {
+        for (line, number) in text.lines().zip(1..) {
             let is_rule = |rule: &&str| !rule.starts_with("//") && !rule.starts_with('#');
             let Some(rule) = line.split_whitespace().next().filter(is_rule) else { continue };
+            if undecodable_line(rule).is_some() {
+                return Err(SuffixListError::NotUtf8(number));
+            }
             let (set, name) = match (rule.strip_prefix('!'), rule.strip_prefix("*.")) {
                 (Some(name), _) => (&mut exceptions, name),
                 (_, Some(parent)) => (&mut wildcard_parents, parent),

@@ -1,10 +1,9 @@
 //! One HTTP read of the manifest leg: what came back, and what it would be graded as.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::json::Json;
+use tollscope_evidence::text::decode_utf8;
 use tollscope_evidence::{Capture, Reply, Response, Url, VantageCheck, named_enum, parse_url};
 use tollscope_health::{Outcome, Rubric, RuleId, Scope, grade};
 
@@ -113,7 +112,7 @@ impl Read {
         let flaw = flaw.or((body.len() > MAX_GRADED_BYTES).then_some(Flaw::BodyTooLarge));
         let shape = match (status, flaw) {
             (200..300, Some(flaw)) | (300..400, Some(flaw @ Flaw::HeadCut)) => Err(flaw.as_str()),
-            (200..300, None) => Ok(shape_of(&json_text(response))),
+            (200..300, None) => Ok(shape_of(&decode_utf8(response.body()))),
             (300..=407 | 409..500, _) => Ok(Shape::Absent),
             _ => Err("status"),
         };
@@ -131,12 +130,6 @@ impl Read {
             ..Self::new(status, &media_type, body.len() as u64, shape.unwrap_or(Shape::Unreachable))
         }
     }
-}
-
-/// A body as a JSON client decodes it: UTF-8 whatever the label says, without a byte-order mark.
-pub(crate) fn json_text(response: &Response) -> Cow<'_, str> {
-    let body = response.body();
-    String::from_utf8_lossy(body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(body))
 }
 
 fn shape_of(text: &str) -> Shape {

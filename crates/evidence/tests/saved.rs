@@ -38,7 +38,7 @@ fn line_ends_encodings_and_status_line_forms_read_alike() {
     );
     assert_reads_like_clean(format!("\u{FEFF}{CLEAN}\r\n").as_bytes());
     assert_reads_like_clean(&utf16(&format!("\u{FEFF}{CLEAN}\r\n")));
-    assert_reads_like_clean(&utf16(CLEAN));
+    assert_eq!(saved::read(&utf16(CLEAN), None), Err(SavedError::NotUtf8 { line: 1 }));
     assert_reads_like_clean(CLEAN.replace("\r\n", "\r").as_bytes());
     assert_reads_like_clean(CLEAN.replace("X-Note", "\x1b[1mX-Note\x1b[0m").as_bytes());
 }
@@ -201,6 +201,20 @@ fn a_har_file_may_be_pasted_with_its_fence() {
     let entries = vec![entry("https://a.test/", 402, &[], json!({"text": "```"}))];
     let pasted = format!("```json\r\n{}\r\n```\r\n", json!({"log": {"entries": entries}}));
     assert_eq!(saved::read(pasted.as_bytes(), None).unwrap(), har(entries, None).unwrap());
+}
+
+#[test]
+fn undecodable_bytes_in_a_har_file_matter_only_in_a_response() {
+    let entries = vec![entry("https://a.test/", 402, &[], json!({"text": "@"}))];
+    let file = format!("{{\"log\": {{\"comment\": \"~\",\n\"entries\": {}}}}}", json!(entries));
+    let with_latin_1 = |mark: u8| {
+        let bytes: Vec<u8> = file.bytes().map(|b| if b == mark { 0xE9 } else { b }).collect();
+        saved::read(&bytes, None)
+    };
+    assert_eq!(with_latin_1(b'~').unwrap(), har(entries, None).unwrap());
+    assert_eq!(with_latin_1(b'@'), Err(SavedError::NotUtf8 { line: 2 }));
+    // Browsers write U+FFFD themselves, for a body that they could not decode.
+    assert!(saved::read(file.replace('@', "\u{FFFD}").as_bytes(), None).is_ok());
 }
 
 #[test]

@@ -20,6 +20,11 @@ pub enum ListError {
     /// It is some other kind of file.
     #[error("it is {0}, not a list in a format that tollscope reads")]
     Foreign(&'static str),
+    /// It has a NUL byte, which no text in UTF-8 has.
+    #[error(
+        "{0}: it is binary, as a spreadsheet is, or UTF-16 with no mark; save the file as UTF-8"
+    )]
+    NotText(Place),
     /// It starts as JSON and does not go on so.
     #[error("it is not valid JSON: {0}")]
     Json(serde_json::Error),
@@ -29,6 +34,18 @@ pub enum ListError {
     /// A quoted cell never ends, and would swallow the rows after it.
     #[error("{0}: a quote is opened and never closed")]
     UnclosedQuote(Place),
+    /// A table of hosts can be read in two ways.
+    #[error(
+        "{place}: columns {} and {} could both be the hosts; \
+         head one \"host\" and remove or rename the other, or give one host a line",
+        columns[0], columns[1]
+    )]
+    TwoHostColumns {
+        /// The first row that shows it.
+        place: Place,
+        /// Each column's number, and its name if it has one.
+        columns: [String; 2],
+    },
     /// It has no rows.
     #[error("it lists nothing")]
     Empty,

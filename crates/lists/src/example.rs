@@ -3,6 +3,7 @@
 use tollscope_evidence::json::Json;
 
 use crate::error::Fault;
+use crate::listing::decoded;
 use crate::{MAX_EXAMPLE_BYTES, Reason};
 
 /// `None` for `null` and for an empty string, which is how lists say that they have none.
@@ -21,7 +22,7 @@ pub(crate) fn text(json: Json<'_>, is_for_tool: bool) -> Result<Option<String>, 
         _ if is_for_tool && !source.starts_with('{') => {
             Err(Fault::new(Reason::InvalidExample, "a tool's arguments are a JSON object"))
         }
-        _ => Ok(Some(compact(source))),
+        _ => Ok(Some(compact(decoded(source)?))),
     }
 }
 

@@ -15,6 +15,7 @@
 //! ```
 
 mod account;
+mod entries;
 mod error;
 mod example;
 mod formats;
@@ -24,8 +25,9 @@ mod set;
 mod template;
 
 pub use account::{Format, ListAccount, MergedRow, Reason, SetAsideRow};
+pub use entries::{Entries, bare_host};
 pub use error::ListError;
-pub use formats::{Pagination, URL_NAMES, has_stray_quote, is_request_cell, request_columns};
+pub use formats::Pagination;
 pub use place::Place;
 pub use set::{ListReader, TargetSet};
 

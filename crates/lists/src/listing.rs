@@ -3,7 +3,7 @@
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use tollscope_evidence::json::Json;
-use tollscope_evidence::{Method, Target, Timestamp, Url, parse_url};
+use tollscope_evidence::{Method, Target, Timestamp, Url, parse_url, text};
 
 use crate::error::{Fault, Row, quote};
 use crate::template::Parameters;
@@ -24,6 +24,9 @@ pub(crate) struct Listing<'a> {
 
 impl Listing<'_> {
     pub fn at(self, url: Url) -> Row {
+        for field in [self.method, self.mcp_tool, self.live_from].into_iter().flatten() {
+            decoded(field)?;
+        }
         let mut target = Target::new(url);
         if let Some(filled) = self.parameters.fill(&target.url)? {
             target.listed_url = Some(Box::new(std::mem::replace(&mut target.url, filled)));
@@ -58,8 +61,13 @@ pub(crate) fn trim(text: &str) -> &str {
     })
 }
 
+/// Refuses a value that is to be used, if some of its bytes could not be decoded.
+pub(crate) fn decoded(value: &str) -> Result<&str, Fault> {
+    if text::is_undecodable(value) { Err(Fault::unreadable(text::NOT_UTF8)) } else { Ok(value) }
+}
+
 pub(crate) fn url_of(text: &str) -> Result<Url, Fault> {
-    let text = trim(text);
+    let text = trim(decoded(text)?);
     let url = parse_url(text).map_err(|error| Fault::of_url(text, error))?;
     // The URL parser drops tabs and line breaks, which would join two cells into one URL.
     if text.bytes().any(|b| b.is_ascii_control()) {
@@ -78,7 +86,7 @@ pub(crate) fn url_within(document: Option<&Url>, text: &str) -> Result<Url, Faul
         let detail = format!("{} has no host; load the document from its URL", quote(text));
         return Err(Fault::new(Reason::RelativeUrl, detail));
     };
-    let joined = document.join(text);
+    let joined = document.join(decoded(text)?);
     url_of(joined.as_ref().map_or(text, Url::as_str))
 }
 

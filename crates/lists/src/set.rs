@@ -10,18 +10,29 @@ use tollscope_evidence::{EndpointId, Target, Url, text};
 use crate::error::Row;
 use crate::place::LineCounter;
 use crate::{
-    Format, ListAccount, ListError, MAX_EXPANDED_BYTES, MAX_LIST_BYTES, MAX_ROWS, MergedRow, Place,
-    SetAsideRow, formats,
+    Entries, Format, ListAccount, ListError, MAX_EXPANDED_BYTES, MAX_LIST_BYTES, MAX_ROWS,
+    MergedRow, Place, SetAsideRow, formats,
 };
 
 /// Targets in the order that they were first listed, merged by [`Target::id`].
 #[derive(Debug, Default)]
 pub struct TargetSet {
+    entries: Entries,
     targets: Vec<Target>,
     positions: HashMap<EndpointId, usize>,
 }
 
 impl TargetSet {
+    /// An empty set, for lists whose rows may be these. The default takes only URLs.
+    pub fn new(entries: Entries) -> Self {
+        Self { entries, ..Self::default() }
+    }
+
+    /// What its lists' rows may be.
+    pub fn entries(&self) -> Entries {
+        self.entries
+    }
+
     /// Adds a list from the bytes of a file. `url` is where it was served, if it was.
     ///
     /// After an error the set is as it was.
@@ -171,12 +182,16 @@ pub(crate) struct Rows<'r, 's> {
 }
 
 impl Rows<'_, '_> {
+    pub fn entries(&self) -> Entries {
+        self.reader.set.entries
+    }
+
     /// Accounts for the row that starts at this slice of the text.
     pub fn add(&mut self, at: &str, row: Row) -> Result<(), ListError> {
         self.account(at, &|| None, row)
     }
 
-    /// The same for a value in a JSON document.
+    /// Accounts for a row that is a value in a JSON document.
     pub fn add_json(
         &mut self,
         at: Json<'_>,

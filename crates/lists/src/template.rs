@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tollscope_evidence::json::Json;
-use tollscope_evidence::{Url, UrlError};
+use tollscope_evidence::{Url, UrlError, text};
 
 use crate::error::Fault;
 use crate::listing::url_of;
@@ -35,6 +35,9 @@ impl Parameters<'_> {
         let query = self.filled_query(listed).ok_or_else(too_long)?;
         if !query.is_empty() {
             url.set_query(Some(&query));
+        }
+        if url.as_str().contains(&escape(text::UNDECODABLE)) {
+            return Err(Fault::unreadable(text::NOT_UTF8));
         }
         (url != *listed).then(|| url_of(url.as_str())).transpose()
     }

@@ -41,7 +41,7 @@ impl Rules {
     pub fn parse(text: &str) -> Self {
         let (mut ours, mut anyones) = (None::<Self>, Self::default());
         let (mut for_us, mut for_anyone, mut in_rules) = (false, false, false);
-        for line in text.trim_start_matches('\u{FEFF}').split(['\r', '\n']) {
+        for line in text.split(['\r', '\n']) {
             let Some((key, value)) = line.split('#').next().and_then(|l| l.split_once(':')) else {
                 continue;
             };
@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn our_groups_are_merged_and_replace_the_one_for_anyone() {
-        let robots = "\u{FEFF}Disallow: /orphan\rUser-agent: *\rDisallow: /\r\r\
+        let robots = "Disallow: /orphan\rUser-agent: *\rDisallow: /\r\r\
                       USER-AGENT: other\r\nSitemap: x\r\nuser-agent : TollScope/1.0 # us\r\nDisallow: /a\r\n\
                       User-agent: tollscope-news\nDisallow: /b\n\
                       User-agent: tollscope\nDisallow: /c";

@@ -5,7 +5,6 @@ pub mod census;
 mod checker;
 mod discover;
 pub mod doctor;
-mod host_list;
 mod limits;
 mod opt_out;
 #[doc(hidden)]
@@ -18,8 +17,6 @@ mod sources;
 
 pub use checker::{Checked, Checker, Source};
 pub use discover::{Discovered, Discoverer};
-#[cfg(fuzzing)]
-pub use host_list::{Keep, as_urls as hosts_as_urls};
 pub use limits::Limits;
 pub use opt_out::{OptOut, OptOutError};
 pub use probe::{MAX_REDIRECTS, Policy, Preview, preview};

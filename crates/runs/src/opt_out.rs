@@ -11,30 +11,53 @@ pub struct OptOut {
     paths: HashMap<String, Vec<String>>,
 }
 
-/// A line that is neither a host nor a URL. It is never passed over: that would probe someone
-/// who asked us not to.
+/// A line that cannot be read. It is never passed over: that would probe someone who asked us
+/// not to.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {text:?} is neither a host nor a URL")]
+#[error("line {line}: {problem}")]
 #[non_exhaustive]
 pub struct OptOutError {
     /// The line, counted from 1.
     pub line: usize,
-    /// How it starts.
-    pub text: String,
+    /// What is wrong with it.
+    pub problem: String,
 }
 
 /// Delimiters, quotation marks, and the invisible characters that come with pasted text.
 const BETWEEN_ENTRIES: &str = ",;|\"'`<>“”‘’«»\u{FEFF}\u{200B}\u{200E}\u{200F}\u{2060}\u{1A}";
 
 impl OptOut {
+    /// Decodes a file, and reads it as [`Self::parse`] does.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, OptOutError> {
+        let list = text::decode_file(bytes);
+        // What `echo a.test >>` adds to a UTF-16 file decodes with no error, to characters from
+        // U+0900 on. They could pass for a title, part of a host, or the end of the last comment.
+        let is_doubtful = |line: &str| {
+            let used = if line.ends_with('\n') { without_comment(line) } else { line };
+            used.contains(|c| c >= '\u{900}' && !BETWEEN_ENTRIES.contains(c))
+        };
+        if text::is_utf16(bytes)
+            && let Some(index) = list.split_inclusive('\n').position(is_doubtful)
+        {
+            let problem = "it may be UTF-8 that was added to a UTF-16 file; check it, and save the file as UTF-8";
+            return Err(OptOutError { line: index + 1, problem: problem.to_owned() });
+        }
+        Self::parse(&list)
+    }
+
     /// Reads hosts and URLs, separated by line ends, commas, semicolons or spaces. `#` starts a
     /// comment, and titles may come before the first entry.
     pub fn parse(list: &str) -> Result<Self, OptOutError> {
         let mut opt_out = Self::default();
         let mut is_first = true;
         for (line, number) in list.lines().zip(1..) {
-            let content = without_row_number(line).split('#').next().unwrap_or_default();
-            let words = content.split(|c: char| c.is_whitespace() || BETWEEN_ENTRIES.contains(c));
+            let error = |problem: &str| OptOutError { line: number, problem: problem.to_owned() };
+            // UTF-16 with no mark, which may have been added to the end of a comment.
+            if line.contains('\0') {
+                return Err(error(text::NOT_UTF8));
+            }
+            let words = without_comment(line)
+                .split(|c: char| c.is_whitespace() || BETWEEN_ENTRIES.contains(c));
             let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
             let is_prose = |word: &&str| {
                 *word != "localhost"
@@ -43,8 +66,12 @@ impl OptOut {
             let is_title = is_first && words.iter().all(is_prose);
             is_first = is_title;
             for word in words.into_iter().filter(|_| !is_title) {
-                let url = entry(word)
-                    .ok_or_else(|| OptOutError { line: number, text: text::excerpt(word, 40) })?;
+                if text::is_undecodable(word) {
+                    return Err(error(text::NOT_UTF8));
+                }
+                let url = entry(word).ok_or_else(|| {
+                    error(&format!("{:?} is neither a host nor a URL", text::excerpt(word, 40)))
+                })?;
                 opt_out.add(&url);
             }
         }
@@ -87,12 +114,12 @@ impl OptOut {
 }
 
 /// `#1,` starts a row of a table, and no comment.
-fn without_row_number(line: &str) -> &str {
+fn without_comment(line: &str) -> &str {
     let after_number = line.strip_prefix('#').and_then(|rest| {
         let (number, rest) = rest.split_once([',', ';', '\t', '|'])?;
         number.parse::<u32>().is_ok().then_some(rest)
     });
-    after_number.unwrap_or(line)
+    after_number.unwrap_or(line).split('#').next().unwrap_or_default()
 }
 
 fn entry(word: &str) -> Option<Url> {
@@ -168,5 +195,32 @@ mod tests {
         }
         let error = OptOut::parse("shop.test\nand friends\n").unwrap_err();
         assert_eq!(error.to_string(), "line 2: \"and\" is neither a host nor a URL");
+    }
+
+    #[test]
+    fn no_entry_is_lost_to_an_encoding() {
+        let read = |bytes: &[u8]| OptOut::from_bytes(bytes).map(|list| list.len());
+        let refused_at = |bytes: &[u8]| {
+            let error = read(bytes).unwrap_err();
+            assert!(error.problem.ends_with("save the file as UTF-8"), "{error}");
+            error.line
+        };
+        assert_eq!(read(b"Soci\xE9t\xE9s\na.test # caf\xE9\nb.test"), Ok(2));
+        assert_eq!(refused_at(b"a.test\nb\xFCcher.test"), 2);
+        assert_eq!(refused_at(b"a.test/caf\xE9"), 1);
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let wide = |text: &str| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
+            assert_eq!(read(&wide("\u{FEFF}“a.test” # 上海\r\nbücher.test")), Ok(2));
+            assert_eq!(refused_at(&wide("# ours\r\na.test")), 1);
+            assert_eq!(refused_at(&[b"a.test\n# ours", &wide("b.test")[..]].concat()), 2);
+            for (saved, line) in [("", 1), ("# ours", 1), ("Hosts\r\n", 2), ("a.test", 1)] {
+                for added in ["b.test", "b.test\n", "b.test\r\n", "https://b.test/x\n"] {
+                    let file = [&wide(&format!("\u{FEFF}{saved}")), added.as_bytes()].concat();
+                    assert_eq!(refused_at(&file), line, "{saved} {added}");
+                }
+            }
+            let between = [&wide("\u{FEFF}a.test\n")[..], b"bc.test\n", &wide("d.test\n")].concat();
+            assert_eq!(refused_at(&between), 2);
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! The files that a command writes. One that is there stays as it is until the new one is whole.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 use tollscope_archive::Archive;
 use tollscope_evidence::text;
 use tollscope_report::escape;
+
+use crate::input::{self, Role};
 
 /// A key's file is shorter than this.
 const KEY_BYTES: u64 = 16 * 1024;
@@ -23,8 +25,17 @@ pub struct DraftFile {
 }
 
 impl DraftFile {
+    /// Refuses a file that the command reads, or writes something else to.
     pub fn beside(path: &Path) -> Result<Self> {
-        let place = find_place(path).with_context(|| format!("cannot write {}", path.display()))?;
+        let draft = Self::unclaimed(path)?;
+        if let Some(place) = &draft.place {
+            input::claim(place, Role::Output).with_context(|| cannot_write(path))?;
+        }
+        Ok(draft)
+    }
+
+    fn unclaimed(path: &Path) -> Result<Self> {
+        let place = find_place(path).with_context(|| cannot_write(path))?;
         Ok(Self { name: path.to_owned(), place })
     }
 
@@ -43,7 +54,7 @@ impl DraftFile {
             draft.persist(place)?;
             Ok(written)
         };
-        replace().with_context(|| format!("cannot write {}", self.name.display()))
+        replace().with_context(|| cannot_write(&self.name))
     }
 }
 
@@ -51,9 +62,18 @@ pub fn save(path: &Path, text: &str) -> Result<()> {
     DraftFile::beside(path)?.finish(text)
 }
 
-/// The same for a JSON document, indented.
+/// Replaces a file that the command has read in order to add to it.
+pub fn update(path: &Path, text: &str) -> Result<()> {
+    DraftFile::unclaimed(path)?.finish(text)
+}
+
+/// Saves a JSON document, indented.
 pub fn save_json(path: &Path, value: &impl Serialize) -> Result<()> {
     save(path, &escape::json_lines(&serde_json::to_string_pretty(value)?))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }
 
 fn find_place(path: &Path) -> Result<Option<PathBuf>> {
@@ -67,14 +87,9 @@ fn find_place(path: &Path) -> Result<Option<PathBuf>> {
         (Err(_), Some((folder, name))) => Path::new(".").join(folder).canonicalize()?.join(name),
         (Err(error), None) => return Err(error.into()),
     };
-    match () {
-        () if Archive::owns(&place) => bail!("it is among an archive's own files"),
-        () if holds_a_key(&place) => bail!("it holds a private key"),
-        () if times_named(&place) > 1 => {
-            bail!("the command names it twice, and one use would destroy the other")
-        }
-        () => draft_of(&place)?.close()?,
-    }
+    ensure!(!Archive::owns(&place), "it is among an archive's own files");
+    ensure!(!holds_a_key(&place), "it holds a private key");
+    draft_of(&place)?.close()?;
     Ok(Some(place))
 }
 
@@ -96,18 +111,4 @@ fn holds_a_key(place: &Path) -> bool {
     };
     read.is_ok()
         && (text.lines().any(is_marker) || serde_json::from_str(&text).is_ok_and(is_secret))
-}
-
-/// How many words of the command line name this file, as `FILE`, `--flag=FILE` or `@FILE`.
-fn times_named(place: &Path) -> usize {
-    let names_it = |word: &str| {
-        let value = word
-            .strip_prefix("--")
-            .and_then(|flag| flag.split_once('='))
-            .map_or(word, |(_, value)| value);
-        // A word such as `csv` or `audit` is far likelier a command's own than a file's name.
-        value.contains(['.', '/'])
-            && fs::canonicalize(value.trim_start_matches('@')).is_ok_and(|path| path == place)
-    };
-    std::env::args_os().skip(1).filter(|word| names_it(&word.to_string_lossy())).count()
 }

@@ -56,5 +56,6 @@ pub const NO_OPT_OUT: &str = "the --opt-out file has no entry";
 
 pub fn read_opt_out(path: Option<&Path>) -> Result<OptOut> {
     let Some(path) = path else { return Ok(OptOut::default()) };
-    OptOut::parse(&input::read_text(path).context("--opt-out")?).with_context(|| input::name(path))
+    let bytes = input::read_bytes(path, input::MAX_TEXT_BYTES).context("--opt-out")?;
+    OptOut::from_bytes(&bytes).with_context(|| input::name(path))
 }

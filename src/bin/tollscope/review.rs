@@ -8,7 +8,7 @@ use tollscope_findings::pins::{self, Pins, UpdateError, Updated};
 use tollscope_findings::{Case, Gate, Review, Tokens, review};
 use tollscope_index::past_quotes;
 
-use crate::draft::DraftFile;
+use crate::draft;
 use crate::gate::GateArgs;
 use crate::input;
 
@@ -103,7 +103,9 @@ impl Reviewer {
             Err(error) => return Err(error).with_context(|| input::name(path)),
         };
         if updated.text != *text {
-            DraftFile::beside(path)?.finish(&updated.text)?;
+            // Its comments are written again too.
+            input::ensure_decoded(path, text)?;
+            draft::update(path, &updated.text)?;
             self.pins = Some(Pins::parse(&updated.text)?);
             text.clone_from(&updated.text);
         }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::ArgPredicate;
 use clap::error::ContextKind;
 use clap::{Arg, ArgAction, Command, Parser};
+use tollscope_evidence::text::{NOT_UTF8, is_undecodable, line_at};
 use tollscope_findings::toml_hint;
 use tollscope_report::stderr;
 use toml::de::{DeTable, DeValue};
@@ -178,10 +179,7 @@ fn warn_of_misspelt_variables() {
 
 fn from_file(path: &Path) -> Result<Layer> {
     let text = input::read_text(path)?;
-    let place_of = |offset: usize| {
-        let line = text.bytes().take(offset).filter(|&b| b == b'\n').count() + 1;
-        format!("{}, line {line}", path.display())
-    };
+    let place_of = |offset| format!("{}, line {}", path.display(), line_at(&text, offset));
     // The parser's own rendering would repeat the line, which may hold a proxy's password.
     let table = DeTable::parse(&text).map_err(|error| {
         let hint = toml_hint(&text, error.span());
@@ -190,6 +188,7 @@ fn from_file(path: &Path) -> Result<Layer> {
     let mut layer = Layer::new();
     for (name, value) in table.get_ref() {
         let place = place_of(name.span().start);
+        ensure!(!is_undecodable(name.get_ref()), "{place}: {NOT_UTF8}");
         let spelt = name.get_ref().to_ascii_lowercase().replace('_', "-");
         let Some(&key) = KEYS.iter().find(|key| **key == spelt) else {
             bail!("{place}: unknown key {:?}; the keys are {}", name.get_ref(), KEYS.join(", "));
@@ -210,6 +209,7 @@ fn from_file(path: &Path) -> Result<Layer> {
             other => plain_values(other),
         }
         .with_context(|| format!("{place}: {key} takes text, a number, true or false"))?;
+        ensure!(!values.iter().any(|value| is_undecodable(value)), "{place}: {NOT_UTF8}");
         if let Some(folder) = path.parent().filter(|_| PATH_KEYS.contains(&key)) {
             values.iter_mut().for_each(|value| *value = folder.join(&*value).display().to_string());
         }

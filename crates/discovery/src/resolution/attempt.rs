@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 use tollscope_evidence::http::Flaw;
+use tollscope_evidence::text::decode_utf8;
 use tollscope_evidence::{Capture, Cause, Reply, Response, SkipReason, Url, named_enum, parse_url};
 
 use super::{Live, Problem, Verdict};
 use crate::manifest::{self, Contents, Facilitator, Lint};
-use crate::read::json_text;
 use crate::txt::{self, Diagnosis};
 use crate::{
     Control, DnsVerdict, Hop, Host, Lookup, MANIFEST_PATH, MAX_MANIFEST_BYTES, Read, Shape, Site,
@@ -119,7 +119,8 @@ impl Attempt {
     pub fn read(&mut self, Fetched { doc, ctrl }: Fetched<'_>) {
         let read = Read::of(doc);
         let served = doc.reply.response().filter(|_| read.shape.is_served());
-        self.manifest = served.and_then(|r| manifest::lint(&json_text(r), Some(&self.name)).ok());
+        self.manifest =
+            served.and_then(|r| manifest::lint(&decode_utf8(r.body()), Some(&self.name)).ok());
         self.final_url = Some(doc.request.url.clone());
         let outcome = self.judge(doc, &read);
         (self.doc, self.ctrl) = (Some(read), Some(Read::of(ctrl)));

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 use tollscope_evidence::json::Json;
+use tollscope_evidence::text::decode_utf8;
 use tollscope_evidence::{Capture, Response, named_enum};
 
 use super::Problem;
 use super::attempt::{Rejection, complete_response};
 use crate::Read;
 use crate::manifest::{PaymentKind, payment_kinds};
-use crate::read::json_text;
 
 named_enum! {
     /// What came of asking a facilitator what it supports.
@@ -64,7 +64,7 @@ impl Live {
             return (Self::refused(&format!("{} redirects.", capture.request.url)), None);
         }
         let text = match complete_response(capture, &Read::of(capture)) {
-            Ok(response) => json_text(response),
+            Ok(response) => decode_utf8(response.body()),
             Err(rejection @ (Problem::PrivateDestination | Problem::TooLarge, _)) => {
                 return (Self::refused(&rejection.1), Some(rejection));
             }

@@ -15,8 +15,10 @@ pub(super) fn is_har(bytes: &[u8]) -> bool {
     text::without_fence(&start).trim_start().starts_with('{') && start.contains("\"log\"")
 }
 
-pub(super) fn read(text: &str, only: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
-    let root = Json::parse(text).map_err(|error| SavedError::Har(error.to_string()))?;
+pub(super) fn read(bytes: &[u8], only: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
+    let decoded = text::decode_file(bytes);
+    let document = text::without_fence(&decoded);
+    let root = Json::parse(&document).map_err(|error| SavedError::Har(error.to_string()))?;
     let entries = root.get("log").and_then(|log| log.get("entries")?.array());
     let entries = entries.ok_or_else(|| SavedError::Har("log.entries is not a list".into()))?;
     if entries.len() > MAX_RESPONSES {
@@ -33,10 +35,16 @@ pub(super) fn read(text: &str, only: Option<&Url>) -> Result<Vec<Saved>, SavedEr
             }
             _ => continue,
         };
+        let is_awaited = |(url, _): &(Url, usize)| saved.url.as_ref() == Some(url);
+        let position = awaited.iter().position(is_awaited);
+        let is_wanted = only.is_none() || saved.url.as_ref() == only || position.is_some();
+        if is_wanted && let Some(line) = undecodable_line(entry, &document) {
+            return Err(SavedError::NotUtf8 { line });
+        }
         saved.reply.response().map(|response| found.count(response)).transpose()?;
         let found = &mut found.all;
         let next = redirect_target(&saved);
-        let place = match awaited.iter().position(|(url, _)| saved.url.as_ref() == Some(url)) {
+        let place = match position {
             Some(position) => {
                 let (_, place) = awaited.remove(position);
                 let chain = &mut found[place];
@@ -49,7 +57,9 @@ pub(super) fn read(text: &str, only: Option<&Url>) -> Result<Vec<Saved>, SavedEr
                 found.len() - 1
             }
         };
-        awaited.extend(next.map(|url| (url, place)));
+        if let Some(url) = next {
+            awaited.push((url, place));
+        }
     }
     let mut found = found.all;
     if let Some(url) = only {
@@ -62,6 +72,17 @@ pub(super) fn read(text: &str, only: Option<&Url>) -> Result<Vec<Saved>, SavedEr
         return Err(SavedError::Har("it has no entry for an HTTP request".into()));
     }
     Ok(found)
+}
+
+/// The first line on which an entry's URL, response headers or body could not be decoded.
+fn undecodable_line(entry: Json<'_>, document: &str) -> Option<usize> {
+    let used =
+        [&["request", "url"][..], &["response", "headers"], &["response", "content", "text"]];
+    used.into_iter().find_map(|path| {
+        let value = path.iter().try_fold(entry, |json, key| json.get(key))?.source();
+        let start = value.as_ptr().addr() - document.as_ptr().addr();
+        Some(text::line_at(document, start + value.find(text::UNDECODABLE)?))
+    })
 }
 
 fn redirect_target(saved: &Saved) -> Option<Url> {

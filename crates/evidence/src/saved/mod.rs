@@ -3,6 +3,9 @@
 mod curl;
 mod har;
 
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
 use jiff::Timestamp;
 use url::Url;
 
@@ -86,6 +89,12 @@ pub enum SavedError {
     /// It is a HAR file without the URL asked for.
     #[error("no entry of this HAR file is for {0}")]
     NoSuchEntry(Url),
+    /// It is UTF-16 with no byte-order mark, or a HAR file with undecodable bytes in a response.
+    #[error("line {line}: {}", text::NOT_UTF8)]
+    NotUtf8 {
+        /// The line that shows it, counted from 1.
+        line: usize,
+    },
 }
 
 /// The responses of a file so far, held to the limits.
@@ -118,14 +127,26 @@ pub fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(SavedError::TooLarge);
     }
-    let bytes = text::with_line_feeds(text::unwrap_file(bytes));
-    let start = bytes.trim_ascii_start();
+    if bytes.iter().take(2).any(|&byte| byte == 0) {
+        return Err(SavedError::NotUtf8 { line: 1 });
+    }
+    // A response need not be text, so its bytes stay as the server sent them unless a shell or an
+    // editor has saved them as UTF-16.
+    let mut unmarked = match Encoding::for_bom(bytes) {
+        Some((encoding, length)) if encoding == UTF_8 => Cow::Borrowed(&bytes[length..]),
+        Some(_) => Cow::Owned(UTF_8.decode(bytes).0.into_owned().into_bytes()),
+        None => Cow::Borrowed(bytes),
+    };
+    if !unmarked.contains(&b'\n') && unmarked.contains(&b'\r') {
+        unmarked = unmarked.iter().map(|&b| if b == b'\r' { b'\n' } else { b }).collect();
+    }
+    let start = unmarked.trim_ascii_start();
     if start.is_empty() {
         return Err(SavedError::Empty);
     }
     if har::is_har(start) {
-        har::read(&text::without_fence(&text::decode(&bytes, None)), url)
+        har::read(&unmarked, url)
     } else {
-        curl::read(&curl::without_styling(bytes), url)
+        curl::read(&curl::without_styling(unmarked), url)
     }
 }

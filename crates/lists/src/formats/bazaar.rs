@@ -12,7 +12,7 @@ use crate::error::{Fault, Row, quote};
 use crate::listing::Listing;
 use crate::set::Rows;
 use crate::template::Parameters;
-use crate::{Format, Reason};
+use crate::{Entries, Format, Reason};
 
 /// Where a page of a Bazaar catalogue says that it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub struct Pagination {
     pub total: Option<u64>,
     /// How many items this page has.
     pub items: u64,
-    /// The same for two pages with the same items. It holds only within one run.
+    /// A hash of the items, to compare with another page of the same run.
     pub fingerprint: u64,
 }
 
@@ -65,7 +65,7 @@ pub(super) fn read(
     } else if document.get("partial").is_some_and(Json::is_true) {
         rows.note_partial("its crawler marked it as partial".to_owned());
     }
-    records::read_array(key, items, rows).map(|_| Format::Bazaar)
+    records::read_array(key, items, Entries::Urls, rows).map(|_| Format::Bazaar)
 }
 
 pub(super) fn is_item(record: &Object<'_>) -> bool {

@@ -1,7 +1,8 @@
 //! The names of a table's columns, which are also the keys of a JSON row.
 
-/// The names of the column of URLs, the best first.
-pub const URL_NAMES: [&str; 7] =
+use crate::Entries;
+
+const URL_NAMES: [&str; 7] =
     ["url", "resource", "endpoint", "endpointurl", "apiurl", "uri", "link"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +43,41 @@ impl Field {
 
     pub fn is_named(self, written: &str) -> bool {
         self.names().iter().any(|name| is_spelling(written, name))
+    }
+}
+
+/// What a name says of a column or a key in a list that may have bare hosts, the best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum HostHeading {
+    Host,
+    /// With its rank among the names of [`Field::Url`].
+    Url(usize),
+    Domain,
+    Site,
+}
+
+pub(super) fn host_heading(written: &str) -> Option<HostHeading> {
+    let is_any = |names: &[&str]| {
+        let singular = written.trim_end().trim_end_matches(['s', 'S']);
+        names.iter().any(|name| is_spelling(singular, name))
+    };
+    if is_any(&["host", "hostname", "fqdn"]) {
+        Some(HostHeading::Host)
+    } else if is_any(&["domain", "domainname"]) {
+        Some(HostHeading::Domain)
+    } else if is_any(&["site", "website"]) {
+        Some(HostHeading::Site)
+    } else {
+        URL_NAMES.iter().position(|name| is_spelling(written, name)).map(HostHeading::Url)
+    }
+}
+
+/// Whether a cell with this text makes its line a header.
+pub(super) fn is_heading(written: &str, entries: Entries) -> bool {
+    match entries {
+        Entries::Urls => Field::Url.is_named(written),
+        // A column of names may hold hosts or products such as Weather.ai, so it has no rank.
+        _ => host_heading(written).is_some() || is_spelling(written, "name"),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod bazaar;
 mod field;
+mod host_column;
 mod layout;
 mod lines;
 mod mpp;
@@ -12,8 +13,6 @@ mod table;
 mod well_known;
 
 pub use bazaar::Pagination;
-pub use field::URL_NAMES;
-pub use table::{has_stray_quote, is_request_cell, request_columns};
 
 use tollscope_evidence::Url;
 use tollscope_evidence::json::Json;
@@ -22,39 +21,24 @@ use self::layout::Layout;
 use crate::listing::trim;
 use crate::place::offset_of;
 use crate::set::Rows;
-use crate::{Format, ListError};
+use crate::{Entries, Format, ListError};
 
 type Read = Result<Format, ListError>;
 
 pub(crate) fn read(text: &str, url: Option<&Url>, rows: &mut Rows<'_, '_>) -> Read {
-    let mut lines = lines::significant(text);
-    let first = lines.next().ok_or(ListError::Empty)?;
+    if let Some(at) = text.find('\0') {
+        return Err(ListError::NotText(rows.place(&text[at..])));
+    }
+    let first = lines::significant(text).next().ok_or(ListError::Empty)?;
     if let Some(kind) = foreign_kind(text, first) {
         return Err(ListError::Foreign(kind));
     }
-    // A title in brackets is not the start of an array.
-    let opens_array =
-        first.strip_prefix('[').is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
-    if first.starts_with('{') || opens_array {
-        let is_record = |line: &str| line.starts_with('{') && Json::parse(line).is_ok();
-        // Two lines are looked at, so that a broken first row costs only itself.
-        let is_json_lines = !opens_array
-            && !first.ends_with('[')
-            && lines.next().into_iter().chain([first]).any(is_record);
-        let (comments, document) = text.split_at(offset_of(first, text));
-        let document = trim(trim(document).trim_end_matches('`'));
-        return match Json::parse(document) {
-            Ok(json) => read_document(json, url, rows),
-            Err(_) if is_json_lines => records::read_lines(text, rows),
-            Err(error) => {
-                // Again with the lines above it, so that the error names the file's own line.
-                let padded = "\n".repeat(comments.matches('\n').count()) + document;
-                Err(ListError::Json(Json::parse(&padded).err().unwrap_or(error)))
-            }
-        };
+    if let Some(read) = read_json(text, first, url, rows) {
+        return read;
     }
-    match Layout::of(text) {
-        Some(layout) => table::read(text, &layout, rows),
+    match Layout::of(text, rows.entries()) {
+        Some(layout) => lines::read_one_line(text, layout.delimiter, rows)
+            .unwrap_or_else(|| table::read(text, &layout, rows)),
         None if first.contains(':') && Json::parse(first).is_ok() => {
             records::read_lines(text, rows)
         }
@@ -62,11 +46,37 @@ pub(crate) fn read(text: &str, url: Option<&Url>, rows: &mut Rows<'_, '_>) -> Re
     }
 }
 
+/// `None` if the text, whose first significant line is `first`, is not meant as JSON.
+fn read_json(text: &str, first: &str, url: Option<&Url>, rows: &mut Rows<'_, '_>) -> Option<Read> {
+    let after_bracket = first.strip_prefix(['{', '['])?;
+    let (comments, document) = text.split_at(offset_of(first, text));
+    let document = trim(trim(document).trim_end_matches('`'));
+    let error = match Json::parse(document) {
+        Ok(json) => return Some(read_document(json, url, rows)),
+        Err(error) => error,
+    };
+    if first.starts_with('[') {
+        // A title or an IPv6 address in brackets is not the start of an array.
+        if after_bracket.starts_with(char::is_alphabetic)
+            || rows.entries().url(lines::plain(first)).is_ok()
+        {
+            return None;
+        }
+    } else if !first.ends_with('[') {
+        // Two lines are looked at, so that a broken first row costs only itself.
+        let is_record = |line: &str| line.starts_with('{') && Json::parse(line).is_ok();
+        if lines::significant(text).take(2).any(is_record) {
+            return Some(records::read_lines(text, rows));
+        }
+    }
+    // Again with the lines above it, so that the error names the file's own line.
+    let padded = "\n".repeat(comments.matches('\n').count()) + document;
+    Some(Err(ListError::Json(Json::parse(&padded).err().unwrap_or(error))))
+}
+
 /// An error page with one bare URL in it must not pass for a list of one.
 fn foreign_kind(text: &str, first_line: &str) -> Option<&'static str> {
-    if text.contains('\0') {
-        Some("binary (a spreadsheet, an archive, or UTF-16 added to UTF-8?)")
-    } else if first_line.starts_with('<') {
+    if first_line.starts_with('<') {
         Some("HTML or XML")
     } else {
         let is_yaml = lines::significant(text).take(5).any(|line| line.starts_with("openapi:"));
@@ -75,8 +85,9 @@ fn foreign_kind(text: &str, first_line: &str) -> Option<&'static str> {
 }
 
 fn read_document(json: Json<'_>, url: Option<&Url>, rows: &mut Rows<'_, '_>) -> Read {
+    let entries = rows.entries();
     let Some(document) = json.object() else {
-        return records::read_array("", &json.array().unwrap_or_default(), rows);
+        return records::read_array("", &json.array().unwrap_or_default(), entries, rows);
     };
     let array = |key: &str| document.get(key)?.array();
     if document.get("openapi").is_some() && document.get("paths").is_some() {
@@ -93,9 +104,11 @@ fn read_document(json: Json<'_>, url: Option<&Url>, rows: &mut Rows<'_, '_>) -> 
     } else if let Some(services) = array("services") {
         mpp::read(&services, rows)
     } else if let Some(targets) = array("targets") {
-        records::read_array("targets", &targets, rows)
-    } else if records::names_a_url(&document) {
-        rows.add(json.source(), records::row(json))?;
+        records::read_array("targets", &targets, entries, rows)
+    } else if let Some(hosts) = array("hosts").filter(|_| entries != Entries::Urls) {
+        records::read_array("hosts", &hosts, entries, rows)
+    } else if records::url_member(&document, entries).is_some() {
+        rows.add(json.source(), records::row(json, entries))?;
         Ok(Format::JsonLines)
     } else {
         Err(ListError::UnknownDocument)

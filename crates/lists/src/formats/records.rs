@@ -2,51 +2,70 @@
 
 use std::borrow::Cow;
 
-use tollscope_evidence::Url;
 use tollscope_evidence::json::{Json, Object};
+use tollscope_evidence::{Target, Url};
 
-use super::field::Field;
+use super::field::{Field, host_heading};
 use super::{Read, bazaar, lines};
-use crate::Format;
 use crate::error::{Fault, Row, quote};
-use crate::listing::{Listing, url_of};
+use crate::listing::Listing;
 use crate::set::Rows;
+use crate::{Entries, Format};
 
 pub(super) fn read_lines(text: &str, rows: &mut Rows<'_, '_>) -> Read {
+    let entries = rows.entries();
     for line in lines::significant(text) {
         let json = Json::parse(line.trim_end_matches(',')).map_err(|error| {
             Fault::unreadable(format!("it is not valid JSON at column {}", error.column()))
         });
-        rows.add(line, json.and_then(row))?;
+        rows.add(line, json.and_then(|json| row(json, entries)))?;
     }
     Ok(Format::JsonLines)
 }
 
-pub(super) fn read_array(key: &str, items: &[Json<'_>], rows: &mut Rows<'_, '_>) -> Read {
+pub(super) fn read_array(
+    key: &str,
+    items: &[Json<'_>],
+    entries: Entries,
+    rows: &mut Rows<'_, '_>,
+) -> Read {
     for (index, &item) in items.iter().enumerate() {
-        rows.add_json(item, || format!("{key}[{index}]"), row(item))?;
+        rows.add_json(item, || format!("{key}[{index}]"), row(item, entries))?;
     }
     Ok(Format::Json)
 }
 
-pub(super) fn names_a_url(record: &Object<'_>) -> bool {
-    member(record, Field::Url).is_some()
+/// The member that holds the URL, or else the host where one will do.
+pub(super) fn url_member<'a>(record: &Object<'a>, entries: Entries) -> Option<Json<'a>> {
+    member(record, Field::Url).or_else(|| {
+        let strings =
+            record.iter().filter(|(_, value)| entries != Entries::Urls && value.string().is_some());
+        let hosts = strings.filter_map(|(key, value)| Some((host_heading(key)?, value)));
+        hosts.min_by_key(|(heading, _)| *heading).map(|(_, value)| value)
+    })
 }
 
-pub(super) fn row(json: Json<'_>) -> Row {
-    row_with(json, url_of)
+pub(super) fn row(json: Json<'_>, entries: Entries) -> Row {
+    row_with(json, entries, |url| entries.url(url))
 }
 
-/// The same for a document with its own way to read a URL.
-pub(super) fn row_with(json: Json<'_>, url_of: impl Fn(&str) -> Result<Url, Fault>) -> Row {
+/// Reads a row of a document that has its own way to read a URL.
+pub(super) fn row_with(
+    json: Json<'_>,
+    entries: Entries,
+    url_of: impl Fn(&str) -> Result<Url, Fault>,
+) -> Row {
     if let Some(line) = json.string() {
         return lines::row(&line, url_of);
     }
     let record = json.object().ok_or_else(|| Fault::unreadable("it is no string or object"))?;
     // An x402 v2 challenge holds its resource as an object.
-    let url = member(&record, Field::Url).and_then(|url| url.get("url").unwrap_or(url).string());
+    let url = url_member(&record, entries).and_then(|url| url.get("url").unwrap_or(url).string());
     let url =
         url_of(&url.ok_or_else(|| Fault::unreadable("it has no url, resource or endpoint"))?)?;
+    if !entries.reads_fields_of(&url) {
+        return Ok(Target::new(url));
+    }
     if bazaar::is_item(&record) {
         return bazaar::row(&record, url);
     }

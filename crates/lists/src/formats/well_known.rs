@@ -7,7 +7,7 @@ use super::{Read, records};
 use crate::error::{Fault, quote};
 use crate::listing::url_within;
 use crate::set::Rows;
-use crate::{Format, Reason};
+use crate::{Entries, Format, Reason};
 
 pub(super) fn is_served_at(url: &Url) -> bool {
     url.path().starts_with("/.well-known/x402")
@@ -15,7 +15,7 @@ pub(super) fn is_served_at(url: &Url) -> bool {
 
 pub(super) fn read(resources: &[Json<'_>], url: Option<&Url>, rows: &mut Rows<'_, '_>) -> Read {
     for (index, &resource) in resources.iter().enumerate() {
-        let row = records::row_with(resource, |text| {
+        let row = records::row_with(resource, Entries::Urls, |text| {
             let listed = url_within(url, text)?;
             if url.is_some_and(|document| !speaks_for(document, &listed)) {
                 let detail = format!("{} is not HTTPS on the document's domain", quote(text));

@@ -2,12 +2,13 @@
 
 mod catalogues;
 mod documents;
+mod hosts;
 mod merging;
 mod properties;
 mod text;
 
 use tollscope_evidence::Target;
-use tollscope_lists::{Format, ListAccount, TargetSet};
+use tollscope_lists::{Entries, Format, ListAccount, TargetSet};
 
 struct Loaded {
     targets: Vec<Target>,

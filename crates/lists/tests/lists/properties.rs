@@ -13,6 +13,8 @@ const PIECES: &[&str] = &[
     "https://a.test/",
     "https://b.test/:id",
     "POST",
+    "c.test",
+    "host",
     "url",
     "body",
     "sep=",
@@ -52,8 +54,11 @@ proptest! {
     })]
 
     #[test]
-    fn any_text_is_refused_or_accounted_for(pieces in vec(select(PIECES), 0..24)) {
-        let (mut set, text) = (TargetSet::default(), pieces.concat());
+    fn any_text_is_refused_or_accounted_for(
+        pieces in vec(select(PIECES), 0..24),
+        entries in select(&[Entries::Urls, Entries::Sites, Entries::Hosts][..]),
+    ) {
+        let (mut set, text) = (TargetSet::new(entries), pieces.concat());
         let account = set.read("list", text.as_bytes(), None);
         let ids: Vec<_> = set.into_vec().iter().map(Target::id).collect();
         prop_assert_eq!(ids.len(), account.as_ref().map_or(0, |account| account.kept));

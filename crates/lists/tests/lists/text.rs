@@ -31,7 +31,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "sep=;\nPOST;https://a.test/x\n;https://b.test/\n",
         "\"https://a.test/x\",\"POST\"\nhttps://b.test/\n",
     ] {
-        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let marked = format!("\u{FEFF}{text}");
+        let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [text.as_bytes(), &utf16] {
             let loaded = load(Format::Csv, bytes);
             assert_eq!(loaded.shown(), TWO, "{text}");
@@ -154,4 +155,32 @@ fn rows_of_a_url_and_a_name_need_a_header_and_a_comma_in_a_url_does_not() {
         let urls: Vec<&str> = list.lines().rev().take(count).collect();
         assert!(load(Format::Lines, list).shown().iter().rev().eq(urls), "{list}");
     }
+}
+
+#[test]
+fn undecodable_bytes_cost_a_row_only_where_they_are_used() {
+    for list in [
+        &b"# caf\xE9\nPOST https://a.test/x # \xE9t\xE9\nhttps://b.test/"[..],
+        b"Caf\xE9s\nurl;method;libell\xE9\nhttps://a.test/x;POST;\xE9t\xE9\nhttps://b.test/;;\x80",
+        b"[{\"url\": \"https://a.test/x\", \"verb\": \"POST\", \"n\": \"\xE9\"}, \"https://b.test\"]",
+    ] {
+        let loaded = load_at(None, list);
+        assert_eq!((loaded.shown(), loaded.account.set_aside), (TWO.map(String::from).into(), 0));
+    }
+    for list in [
+        &b"https://b.test/\n\nhttps://a.test/caf\xE9"[..],
+        b"https://b.test/\n\nhttps://b\xFCcher.test/",
+        b"url,body\nhttps://b.test/,\nhttps://a.test/,\"{\"\"q\"\":\"\"\xE9\"\"}\"",
+        b"url,tool\nhttps://b.test/,\nhttps://a.test/,m\xE9t\xE9o",
+        b"[\"https://b.test/\",\n\n{\"url\": \"https://a.test/\", \"body\": {\"q\": \"\xE9\"}}]",
+        b"[\"https://b.test/\",\n\n{\"resource\": \"https://a.test/\", \"extensions\": {\"bazaar\": \
+          {\"info\": {\"input\": {\"queryParams\": {\"q\": \"\xE9\"}}}}}}]",
+    ] {
+        let loaded = load_at(None, list);
+        let [row] = &loaded.account.set_aside_rows[..] else { panic!("{:?}", loaded.shown()) };
+        assert_eq!((loaded.shown(), row.place.line), (vec!["https://b.test/".into()], 3));
+        assert!(row.detail.ends_with("save the file as UTF-8"), "{row}");
+    }
+    assert_eq!(load_at(None, "https://a.test/\u{FFFD}").shown(), ["https://a.test/%EF%BF%BD"]);
+    assert_refused("https://a.test/\nh\0t\0t\0p\0", "line 2: it is binary");
 }

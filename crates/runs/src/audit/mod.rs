@@ -3,7 +3,6 @@
 mod agreement;
 mod catalogue;
 mod model;
-mod origins;
 mod redact;
 mod site;
 mod visit;
@@ -20,7 +19,6 @@ use tollscope_readiness::identity::{AgentKey, SignatureForm};
 use tollscope_readiness::{Dossier, Judgement, Report, Rubric, judge};
 
 pub use self::model::{Model, ModelError};
-pub use self::origins::{MAX_ORIGINS_BYTES, bare_host, read_origins};
 use self::visit::Visit;
 use crate::{Policy, References, Source};
 

@@ -7,10 +7,9 @@ use tollscope_census::{Census, Frame, MAX_ARTIFACT_BYTES, MAX_HOSTS, Unreadable}
 use tollscope_discovery::Host;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Target, text};
-use tollscope_lists::{ListAccount, ListError, MAX_LIST_BYTES, TargetSet};
+use tollscope_lists::{Entries, ListAccount, ListError, MAX_LIST_BYTES, TargetSet};
 use tollscope_net::Client;
 
-use crate::host_list::{self, Keep};
 use crate::{ListSource, LoadError, load_lists};
 
 /// A frame, and what became of the rows behind it.
@@ -38,9 +37,6 @@ pub enum FrameError {
     /// A file is no list.
     #[error("{0}: {1}")]
     List(String, ListError),
-    /// A file is a table whose hosts cannot be told from its other cells.
-    #[error("{0}: {1}")]
-    Table(String, String),
     /// A file is an earlier draw that cannot be trusted.
     #[error("{0}: {1}")]
     Artifact(String, Unreadable),
@@ -109,10 +105,9 @@ fn load_local(
             census.frame.host_list.iter().map(|host| format!("https://{host}/\n")).collect()
         }
         None if bytes.len() > MAX_LIST_BYTES => return too_large(name),
-        None => host_list::as_urls(text, Keep::Hosts)
-            .map_err(|why| FrameError::Table(name.clone(), why))?,
+        None => text,
     };
-    let mut set = TargetSet::default();
+    let mut set = TargetSet::new(Entries::Hosts);
     let mut reader = set.reader();
     let account = reader.read(&list, None, None).and_then(|()| reader.finish(&name));
     let account = account.map_err(|error| FrameError::List(name, error))?;

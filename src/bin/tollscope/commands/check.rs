@@ -188,7 +188,10 @@ pub(super) fn targets(args: &RequestArgs, urls: &[String]) -> Result<Vec<Target>
 
 fn example(body: &str, is_for_tool: bool) -> Result<String> {
     let (text, place) = match body.strip_prefix('@').map(Path::new) {
-        Some(path) => (input::read_text(path).context("--body")?, input::name(path)),
+        Some(path) => (
+            input::read_whole_text(path, input::MAX_TEXT_BYTES).context("--body")?,
+            input::name(path),
+        ),
         None => (body.to_owned(), "--body".to_owned()),
     };
     ensure!(text.len() <= input::MAX_TEXT_BYTES, "{place} is larger than the limit of 1 MiB");

@@ -184,6 +184,10 @@ fn doctor(args: &Args) -> Result<Doctor> {
 fn catalogue(path: &Path) -> Result<Listing> {
     let name = input::name(path);
     let text = text::decode_file(&input::read_bytes(path, MAX_LIST_BYTES).context("--catalogue")?);
+    // Only one route's item will be used, and it is not known yet which.
+    if let Err(error) = input::ensure_decoded(path, &text) {
+        tollscope_report::stderr::warn(&error.to_string());
+    }
     let json = Json::parse(&text).with_context(|| format!("{name} is not JSON"))?;
     ensure!(
         ["items", "resources"].iter().any(|key| json.get(key).and_then(Json::array).is_some()),

@@ -59,7 +59,7 @@ pub fn run(command: &Command, out: &mut Output) -> Result<Exit> {
 }
 
 pub fn read_key(path: &Path) -> Result<AgentKey> {
-    AgentKey::from_jwk(&input::read_json(path).context("--agent-key")?)
+    AgentKey::from_jwk(&input::read_json(path, input::MAX_TEXT_BYTES).context("--agent-key")?)
         .with_context(|| input::name(path))
 }
 

@@ -12,6 +12,7 @@ use tollscope_report::stderr;
 use tollscope_runs::{ListSource, Preview, load_lists, preview};
 
 use crate::exit::Exit;
+use crate::input;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
 
@@ -98,5 +99,9 @@ pub fn sources(lists: &[String]) -> Result<Vec<ListSource>> {
     let sources: Vec<ListSource> = lists.iter().zip(1..).map(source).collect::<Result<_>>()?;
     let from_stdin = sources.iter().filter(|source| source.is_stdin()).count();
     ensure!(from_stdin <= 1, "standard input can be read only once");
+    // The library opens these.
+    for (list, _) in lists.iter().zip(&sources).filter(|(_, source)| !source.is_remote()) {
+        input::claim_input(list.as_ref()).with_context(|| list.clone())?;
+    }
     Ok(sources)
 }

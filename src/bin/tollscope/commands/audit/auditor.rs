@@ -57,7 +57,7 @@ pub struct AuditorArgs {
 impl AuditorArgs {
     pub fn rubric(&self) -> Result<Rubric> {
         let Some(path) = &self.rubric_file else { return Ok(Rubric::test_0().clone()) };
-        Rubric::from_json(&input::read_json(path).context("--rubric-file")?)
+        Rubric::from_json(&input::read_json(path, input::MAX_TEXT_BYTES).context("--rubric-file")?)
             .with_context(|| input::name(path))
     }
 

@@ -7,11 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 use tollscope::{Source, Target};
 use tollscope_evidence::saved::{self, Saved};
 use tollscope_evidence::{Url, parse_url};
+use tollscope_lists::{Entries, MAX_LIST_BYTES, Reason, TargetSet, bare_host};
 use tollscope_net::Client;
 use tollscope_readiness::placement;
 use tollscope_report::lists;
 use tollscope_report::stderr;
-use tollscope_runs::audit::{MAX_ORIGINS_BYTES, Settlement, Site, bare_host, read_origins};
+use tollscope_runs::audit::{Settlement, Site};
 use tollscope_runs::{ListAccount, ListSource, load_lists};
 
 use crate::commands::targets;
@@ -94,7 +95,7 @@ impl SiteArgs {
             }
         }
         let set_aside = accounts.iter().flat_map(|account| &account.set_aside_rows);
-        let unread_rows = set_aside.filter(|row| row.reason.as_str() != "free").count();
+        let unread_rows = set_aside.filter(|row| row.reason != Reason::Free).count();
         Ok(Sites { sites, unread_rows })
     }
 
@@ -171,7 +172,9 @@ fn by_origin(given: Vec<Site>) -> Result<Vec<Site>> {
                 has_room || site.source != Source::Typed,
                 "give at most {MAX_PAID_ROUTES} routes of one origin"
             );
-            first.paid.extend(has_room.then_some(route));
+            if has_room {
+                first.paid.push(route);
+            }
         }
     }
     Ok(sites)
@@ -196,11 +199,10 @@ async fn listed_targets(
                 continue;
             }
         };
-        let (name, bytes) = (source.to_string(), input::read_bytes(path, MAX_ORIGINS_BYTES)?);
-        let (targets, account) =
-            read_origins(&name, &bytes).map_err(anyhow::Error::msg).context(name)?;
-        listed.extend(targets);
-        accounts.push(account);
+        let (name, bytes) = (source.to_string(), input::read_bytes(path, MAX_LIST_BYTES)?);
+        let mut set = TargetSet::new(Entries::Sites);
+        accounts.push(set.read(&name, &bytes, None).context(name)?);
+        listed.extend(set.into_vec());
     }
     accounts.iter().for_each(|account| stderr::aside(&lists::account(account, false)));
     Ok((listed, accounts))

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use tollscope_census::MAX_ARTIFACT_BYTES;
 use tollscope_evidence::json::Json;
+use tollscope_evidence::text::decode_file;
 
 use crate::input;
 
@@ -15,8 +16,8 @@ pub fn may_replace(path: &Path, what: &str, is_ours: impl Fn(&str) -> bool) -> R
         return Ok(());
     }
     // Joined, so that a file named - is not taken for standard input.
-    let text =
-        input::read_text_within(&Path::new(".").join(path), MAX_ARTIFACT_BYTES).context("--out")?;
+    let bytes = input::read_unclaimed(&Path::new(".").join(path), MAX_ARTIFACT_BYTES);
+    let text = decode_file(&bytes.context("--out")?);
     ensure!(
         text.trim().is_empty() || is_ours(&text),
         "--out would replace {}, which is not {what}; move it, or choose another name",
@@ -25,7 +26,7 @@ pub fn may_replace(path: &Path, what: &str, is_ours: impl Fn(&str) -> bool) -> R
     Ok(())
 }
 
-/// The same where `what` is an earlier artifact of this kind.
+/// Refuses a file that holds anything but an earlier artifact of this kind.
 pub fn may_replace_artifact(path: &Path, kind: &str) -> Result<()> {
     let stated =
         |text: &str| Json::parse(text).ok()?.object()?.string("artifact").map(|s| s == kind);

@@ -12,7 +12,7 @@ use tollscope_report::census_markdown::{REPORT_TITLE, markdown};
 use tollscope_report::escape;
 
 use super::{destination, read_census};
-use crate::draft::save;
+use crate::draft::update;
 use crate::input;
 
 pub const SERIES: &str = "series.csv";
@@ -65,19 +65,19 @@ impl Folder {
         if let Some(earlier) = &self.earlier {
             let kept = draw_path(&self.root, earlier.observed_at);
             if !kept.exists() {
-                save(&kept, &escape::json_lines(&earlier.to_text()))?;
+                update(&kept, &escape::json_lines(&earlier.to_text()))?;
             }
         }
-        save(&draw_path(&self.root, draw.observed_at), &artifact)?;
+        update(&draw_path(&self.root, draw.observed_at), &artifact)?;
         for (name, text) in [(ARTIFACT, &artifact), (SERIES, &series), (REPORT, &report)] {
-            save(&self.root.join(name), text)?;
+            update(&self.root.join(name), text)?;
         }
         Ok(Written { artifact, report })
     }
 
     fn series(&self) -> Result<String> {
         let path = self.root.join(SERIES);
-        let read = || input::read_text_within(&path, series::MAX_SERIES_BYTES);
+        let read = || input::read_whole_text(&path, series::MAX_SERIES_BYTES);
         path.exists().then(read).unwrap_or(Ok(String::new()))
     }
 }

@@ -58,7 +58,7 @@ pub fn read_suffix_list(path: &Path) -> Result<SuffixList> {
     let bytes = input::read_bytes(path, SuffixList::MAX_BYTES).context("--psl")?;
     let list = SuffixList::parse(&bytes).with_context(|| input::name(path))?;
     // Any file of words reads as rules.
-    if !tollscope_evidence::text::decode_file(&bytes).lines().any(|line| line.trim() == "com") {
+    if !list.is_suffix("com") {
         stderr::warn(&format!(
             "{} has no rule for com, so it is not the public suffix list",
             input::name(path)

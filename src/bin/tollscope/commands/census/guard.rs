@@ -83,7 +83,7 @@ enum Alone {
 }
 
 fn check_alone<'p>(path: &'p Path, draws: &mut Vec<(&'p Path, Entry)>) -> Result<Alone> {
-    let text = input::read_json_within(path, MAX_ARTIFACT_BYTES)?;
+    let text = input::read_json(path, MAX_ARTIFACT_BYTES)?;
     if let Ok(census) = Census::read(&text) {
         draws.push((path, Entry::of(&census)));
         return Ok(Alone::Defects(Vec::new()));

@@ -52,6 +52,6 @@ pub fn run(command: &Command, out: &mut Output) -> Result<Exit> {
 
 /// An artifact that the guard passes.
 fn read_census(path: &Path) -> Result<Census> {
-    let text = input::read_json_within(path, MAX_ARTIFACT_BYTES)?;
+    let text = input::read_json(path, MAX_ARTIFACT_BYTES)?;
     Census::read(&text).with_context(|| input::name(path))
 }

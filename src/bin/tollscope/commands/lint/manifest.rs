@@ -32,12 +32,12 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (bytes, name) = (input::read_bytes(&args.file, MAX_GRADED_BYTES)?, input::name(&args.file));
     let text = text::decode_file(&bytes);
-    let found = manifest::lint(&text, args.domain.as_ref()).with_context(|| name.clone())?;
-    if bytes.contains(&0) || std::str::from_utf8(&bytes).is_err() {
+    if let Some(line) = text::undecodable_line(&text).or(text::is_utf16(&bytes).then_some(1)) {
         stderr::warn(&format!(
-            "{name} is not UTF-8, and a resolver reads nothing else; save it as that before you serve it"
+            "{name}, line {line}: it is not UTF-8, and a resolver reads nothing else; save the file as UTF-8"
         ));
     }
+    let found = manifest::lint(&text, args.domain.as_ref()).with_context(|| name.clone())?;
     match out.is_json {
         true => out.json(&found)?,
         false => out.block(&lint::manifest(&found, &name, out.width))?,

@@ -27,7 +27,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
-    let piped = (args.record == "-").then(|| input::read_text("-".as_ref())).transpose()?;
+    let piped = (args.record == "-")
+        .then(|| input::read_whole_text("-".as_ref(), input::MAX_TEXT_BYTES))
+        .transpose()?;
     let record = piped.as_deref().map_or(Ok(&*args.record), only_line)?;
     ensure!(
         record.len() <= MAX_RECORD_BYTES,

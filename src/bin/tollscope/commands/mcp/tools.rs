@@ -10,8 +10,9 @@ use tollscope_evidence::{Response, parse_url};
 use tollscope_findings::Case;
 use tollscope_findings::pins::Verdict;
 use tollscope_index::history;
+use tollscope_lists::bare_host;
 use tollscope_net::Client;
-use tollscope_runs::audit::{Auditor, Site, bare_host};
+use tollscope_runs::audit::{Auditor, Site};
 use tollscope_runs::doctor::Doctor;
 
 use super::Args;
