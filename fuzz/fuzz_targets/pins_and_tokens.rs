@@ -19,10 +19,10 @@ fuzz_target!(|data: &[u8]| {
     let verdict = pins.check(&url(), None, &response);
     assert_eq!(verdict.allowed, verdict.refusals.is_empty());
     assert!(!verdict.allowed || !offers(&response).is_empty());
-    if let Ok(updated) = update(file, &url(), None, Some(&response)) {
+    if let Ok(updated) = update(file, &url(), None, Some(&response), Tokens::built_in()) {
         assert!(Pins::parse(&updated.text).unwrap().check(&url(), None, &response).allowed);
         assert_eq!(
-            update(&updated.text, &url(), None, Some(&response)).unwrap().text,
+            update(&updated.text, &url(), None, Some(&response), Tokens::built_in()).unwrap().text,
             updated.text
         );
     }

@@ -3,8 +3,10 @@
 use std::fs;
 use std::sync::{Arc, Mutex};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
-use tollscope_loopback::{Server, closed_port};
+use tollscope_loopback::{Page, Server, closed_port};
 
 use crate::support::*;
 
@@ -80,4 +82,28 @@ fn an_archive_says_how_long_the_price_and_the_payee_have_stood() {
         shown.contains("This price is new.") && shown.contains("info[price-changed]"),
         "{shown}"
     );
+}
+
+#[test]
+fn a_token_from_the_users_file_is_priced_in_every_report() {
+    const TOKEN: &str = "0x2222222222222222222222222222222222222222";
+    let mut offered = challenge("10000");
+    offered["accepts"][0]["asset"] = json!(TOKEN);
+    let encoded = STANDARD.encode(offered.to_string());
+    let server =
+        Server::http(move |_| Page::status(402).header("Payment-Required", &encoded)).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let (tokens, pins) = (folder.path().join("tokens.toml"), folder.path().join("pins.toml"));
+    let entry =
+        format!("Network = 'base'\r\nAddress = '{TOKEN}'\r\nSymbol = 'TIDE'\r\nDecimals = 3");
+    fs::write(&tokens, format!("\u{FEFF}format = 1\r\n[[Token]]\r\n{entry}")).unwrap();
+    let (url, tokens, pins) = (server.url("/a"), tokens.to_str().unwrap(), pins.to_str().unwrap());
+
+    assert!(run(&["check", &url]).stdout.contains("10000 atomic units of 0x2222"));
+    let shown = run(&["check", &url, "--tokens", tokens, "--pins", pins, "--update-pins"]).stdout;
+    assert_eq!(shown.matches("10 TIDE on Base").count(), 2, "the quote and its pin: {shown}");
+    let report =
+        run(&["doctor", "--json", &url, "--tokens", tokens, "--skip", "discovery,readiness"])
+            .only();
+    assert_eq!(report["routes"][0]["prices"], json!(["10 TIDE on Base"]));
 }

@@ -90,6 +90,23 @@ impl<'a> Json<'a> {
     }
 }
 
+/// A [`Json`] that owns its text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct JsonBuf(String);
+
+impl JsonBuf {
+    /// The value, with no second check of its text.
+    pub fn json(&self) -> Json<'_> {
+        Json(&self.0)
+    }
+}
+
+impl From<Json<'_>> for JsonBuf {
+    fn from(json: Json<'_>) -> Self {
+        Self(json.0.to_owned())
+    }
+}
+
 /// The members of a JSON object.
 #[derive(Debug, Clone, Default)]
 pub struct Object<'a>(Vec<(Cow<'a, str>, Json<'a>)>);

@@ -1,4 +1,6 @@
-//! Finds the JSON-RPC reply in a server-sent event stream.
+//! Splits a server-sent event stream into events, and finds the JSON-RPC reply among them.
+
+use encoding_rs::UTF_8;
 
 use crate::json::Json;
 
@@ -10,51 +12,58 @@ pub struct ReplyFinder {
     line_start: usize,
     scanned: usize,
     after_cr: bool,
-    data: Vec<u8>,
+    data: String,
 }
 
 impl ReplyFinder {
     /// Looks at what was added to `stream` since the last call, and gives the reply if it is there.
     pub fn advance(&mut self, stream: &[u8]) -> Option<String> {
+        std::iter::from_fn(|| self.next_event(stream)).find(|event| is_reply(event))
+    }
+
+    fn next_event(&mut self, stream: &[u8]) -> Option<String> {
         while let Some(found) = memchr::memchr2(b'\r', b'\n', &stream[self.scanned..]) {
             let end = self.scanned + found;
             let line = &stream[self.line_start..end];
             let rest_of_crlf = self.after_cr && line.is_empty() && stream[end] == b'\n';
             self.after_cr = stream[end] == b'\r';
             (self.line_start, self.scanned) = (end + 1, end + 1);
-            if !rest_of_crlf && let Some(reply) = self.take_line(line) {
-                return Some(reply);
+            if !line.is_empty() {
+                self.add_line(line);
+            } else if !rest_of_crlf && !self.data.is_empty() {
+                return Some(std::mem::take(&mut self.data));
             }
         }
         self.scanned = stream.len();
         None
     }
 
-    fn take_line(&mut self, line: &[u8]) -> Option<String> {
-        if line.is_empty() {
-            let event = String::from_utf8_lossy(&std::mem::take(&mut self.data)).into_owned();
-            return is_reply(&event).then_some(event);
-        }
-        let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line);
-        if let Some(value) = line.strip_prefix(b"data:") {
+    fn add_line(&mut self, line: &[u8]) {
+        if let Some(value) = UTF_8.decode_with_bom_removal(line).0.strip_prefix("data:") {
             if !self.data.is_empty() {
-                self.data.push(b'\n');
+                self.data.push('\n');
             }
-            self.data.extend_from_slice(value.strip_prefix(b" ").unwrap_or(value));
+            self.data.push_str(value.strip_prefix(' ').unwrap_or(value));
         }
-        None
     }
 }
 
-/// The first JSON-RPC reply in a whole stream.
+/// The data of each event in a whole stream.
 ///
 /// A last event with no blank line after it counts: editors and shells trim the end of a file.
+pub fn events(stream: &[u8]) -> Vec<String> {
+    let mut reader = ReplyFinder::default();
+    let mut events: Vec<String> = std::iter::from_fn(|| reader.next_event(stream)).collect();
+    reader.add_line(&stream[reader.line_start..]);
+    if !reader.data.is_empty() {
+        events.push(reader.data);
+    }
+    events
+}
+
+/// The first JSON-RPC reply in a whole stream.
 pub fn find_reply(stream: &[u8]) -> Option<String> {
-    let mut finder = ReplyFinder::default();
-    finder
-        .advance(stream)
-        .or_else(|| finder.take_line(&stream[finder.line_start..]))
-        .or_else(|| finder.take_line(b""))
+    events(stream).into_iter().find(|event| is_reply(event))
 }
 
 fn is_reply(event: &str) -> bool {

@@ -6,13 +6,13 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde::Serialize;
 use tollscope_evidence::Response;
-use tollscope_payment::{MppReading, Quote, distinct_quotes, read_challenges};
+use tollscope_evidence::json::Json;
+use tollscope_payment::{KnownRail, Quote, quotes, read_carriers};
 
-use crate::challenges::{Challenges, MAX_EXAMINED, Mpp, X402};
+use crate::challenges::{Challenge, Challenges, MAX_EXAMINED, Mpp, X402};
 use crate::checks::option::Offer;
-use crate::checks::{access, bazaar, cors, delivery, envelope, mcp, money, mpp, resource};
+use crate::checks::{access, bazaar, cors, delivery, envelope, mcp, mpp, resource};
 use crate::finding::{NEEDS_DOCTOR, Notes};
-use crate::ledger::{is_test_network, network_id, network_name};
 use crate::payers::{self, Examined, Ruling};
 use crate::stock_client::{self, Stance};
 use crate::table::access::EXAMPLE_MISSES_PAYWALL;
@@ -79,7 +79,7 @@ impl Notes {
 
 /// Every offer that can be read, whether or not the rubric counts its carrier.
 pub fn offers(response: &Response) -> Vec<Quote> {
-    distinct_quotes(read_challenges(response, MppReading::Full).iter().flat_map(|a| &a.quotes))
+    quotes(&read_carriers(response))
 }
 
 fn examine(
@@ -90,35 +90,38 @@ fn examine(
 ) -> (Vec<Payer>, Option<Standing>) {
     let found = &Challenges::read(response);
     delivery::check(response, found, notes);
-    let x402 =
-        found.x402.iter().map(|challenge| examine_x402(case, challenge, tokens, notes)).collect();
-    envelope::check_together(response, found, notes);
-    if let Some(challenge) = found.leading() {
-        bazaar::check_present(challenge, notes);
-    }
-    // Running a schema is the one costly check, and copies repeat it.
-    found.x402.iter().take(2).for_each(|challenge| bazaar::check(challenge, notes));
-    mcp::check(found, notes);
     let sent_at = date(response).or(case.observation.observed_at);
     let setting = mpp::Setting { asked: case.url(), sent_at, tokens };
-    let mpp = found.mpp.iter().map(|challenge| examine_mpp(challenge, &setting, notes)).collect();
+    let mut rulings = Vec::new();
+    for &rail in KnownRail::ALL {
+        match rail {
+            KnownRail::X402 => {
+                let examine = |c: &X402| (rail, c.place, examine_x402(case, c, tokens, notes));
+                rulings.extend(found.x402().map(examine));
+                examine_x402_together(response, found, notes);
+            }
+            KnownRail::Mpp => {
+                rulings
+                    .extend(found.mpp().map(|c| (rail, c.place, examine_mpp(c, &setting, notes))));
+            }
+        }
+    }
     if found.is_partial {
         notes.skip(OPTION_INCOMPLETE, TOO_MANY);
     }
-    test_networks(found, notes);
+    test_networks(found, tokens, notes);
     let reach = cors::check(case, response, found, notes);
     access::check(case, response, found, notes);
 
-    let offers = offers(response);
-    let standing = history::check(case, &offers, notes);
-    listings::check(case, found, &offers, notes);
+    let standing = history::check(case, &found.quotes, tokens, notes);
+    listings::check(case, found, tokens, notes);
     match &case.further {
         Some(further) => {
             further.replays.iter().for_each(|replay| access::check_replay(replay, notes));
             if further.replays.is_empty() && !further.is_published_example {
                 notes.skip(EXAMPLE_MISSES_PAYWALL, "no published example was found");
             }
-            if !found.x402.iter().any(envelope::is_sign_in) {
+            if !found.x402().any(envelope::is_sign_in) {
                 access::check_quoting(case, response, notes);
             }
         }
@@ -127,7 +130,7 @@ fn examine(
     if found.is_empty() {
         skip_the_challenge(notes);
     }
-    (payers::rule(case, &Examined { found, x402, mpp, reach }, notes), standing)
+    (payers::rule(case, &Examined { found, rulings, reach }, notes), standing)
 }
 
 fn skip_the_challenge(notes: &mut Notes) {
@@ -158,7 +161,7 @@ fn examine_x402(case: &Case<'_>, challenge: &X402, tokens: &Tokens, notes: &mut 
     let options = challenge.options();
     let stance = |(index, &json)| {
         let (offer, start) = (Offer::new(challenge, index, json, tokens), notes.findings.len());
-        offer.check(tokens, notes);
+        offer.check(notes);
         Stance::of(challenge, &offer, json, &notes.findings[start..])
     };
     let stances: Vec<Stance> = options.iter().take(MAX_EXAMINED).enumerate().map(stance).collect();
@@ -171,6 +174,16 @@ fn examine_x402(case: &Case<'_>, challenge: &X402, tokens: &Tokens, notes: &mut 
     unreadable.or_else(|| stock_client::ruling(&stances)).unwrap_or_else(|| {
         Ruling::new(Verdict::NotOffered, "The route asks for a sign-in, not a payment.")
     })
+}
+
+fn examine_x402_together(response: &Response, found: &Challenges, notes: &mut Notes) {
+    envelope::check_together(response, found, notes);
+    if let Some(challenge) = found.leading() {
+        bazaar::check_present(challenge, notes);
+    }
+    // Running a schema is the one costly check, and copies repeat it.
+    found.x402().take(2).for_each(|challenge| bazaar::check(challenge, notes));
+    mcp::check(found, notes);
 }
 
 fn examine_mpp(challenge: &Mpp, setting: &mpp::Setting<'_>, notes: &mut Notes) -> Ruling {
@@ -188,28 +201,21 @@ fn examine_mpp(challenge: &Mpp, setting: &mpp::Setting<'_>, notes: &mut Notes) -
     )
 }
 
-fn test_networks(found: &Challenges, notes: &mut Notes) {
-    let of_x402 = found.x402.iter().flat_map(X402::options).map(|option| {
-        option.get("network").and_then(|network| Some(network_id(&network.string()?)))
+fn test_networks(found: &Challenges, tokens: &Tokens, notes: &mut Notes) {
+    let ids = found.all.iter().flat_map(|challenge| match challenge {
+        Challenge::X402(x402) => {
+            let id_of = |option: Json<'_>| Some(option.get("network")?.string()?.into_owned());
+            x402.options().into_iter().map(id_of).collect()
+        }
+        Challenge::Mpp(mpp) => vec![mpp.settles_on()],
     });
-    let of_mpp = found.mpp.iter().map(|challenge| {
-        let details = challenge.decoded()?.root().get("methodDetails")?;
-        let chain =
-            details.get("chainId").and_then(money::text_of).map(|id| format!("eip155:{id}"));
-        chain.or_else(|| match details.get("network")?.string()? {
-            name if challenge.param("method") == Some("solana") => {
-                Some(network_id(&format!("solana-{name}")))
-            }
-            name => Some(name.into_owned()),
-        })
-    });
-    let test = of_x402.chain(of_mpp).map(|network| network.filter(|id| is_test_network(id)));
+    let test = ids.map(|id| tokens.network(&id?).filter(|network| network.is_test));
     let Some(mut networks) = test.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()) else {
         return;
     };
-    networks.sort();
+    networks.sort_by_key(|network| &network.caip2);
     networks.dedup();
-    let names: Vec<String> = networks.iter().map(|id| network_name(id)).collect();
+    let names: Vec<&str> = networks.iter().map(|network| network.name.as_str()).collect();
     notes.raise(Finding::new(
         TESTNET_ONLY,
         format!("It is offered only on {}.", names.join(" and ")),

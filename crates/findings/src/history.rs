@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use tollscope_payment::Quote;
+use tollscope_payment::{Quote, Tokens};
 
 use crate::Case;
 use crate::diagnosis::offers;
@@ -61,14 +61,19 @@ fn payees(quotes: &[Quote]) -> BTreeSet<Key> {
     quotes.iter().map(Quote::terms).map(|[_, network, .., payee]| vec![network, payee]).collect()
 }
 
-pub(crate) fn check(case: &Case<'_>, live: &[Quote], notes: &mut Notes) -> Option<Standing> {
+pub(crate) fn check(
+    case: &Case<'_>,
+    live: &[Quote],
+    tokens: &Tokens,
+    notes: &mut Notes,
+) -> Option<Standing> {
     live.first()?;
     let rotates =
         rotates_between_requests(case, live) || case.past.is_some_and(|past| rotates(past, live));
     if rotates {
         notes.raise(Finding::new(PAYEE_ROTATES, "Requests in a row each named a new payee."));
     }
-    let has_pins = against_pins(case, notes);
+    let has_pins = against_pins(case, tokens, notes);
     let past: Vec<&Past> =
         case.past.into_iter().flatten().filter(|p| !p.quotes.is_empty()).collect();
     let Some(latest) = past.last() else {
@@ -82,7 +87,7 @@ pub(crate) fn check(case: &Case<'_>, live: &[Quote], notes: &mut Notes) -> Optio
             .for_each(|id| notes.skip(*id, reason));
         return None;
     };
-    against_latest(latest, live, rotates, notes);
+    against_latest(latest, live, rotates, tokens, notes);
     let stood = |holds: &dyn Fn(&[Quote]) -> bool| {
         let run = past.iter().rev().take_while(|past| holds(&past.quotes));
         run.fold(None, |later: Option<Stood>, past| {
@@ -115,9 +120,9 @@ fn rotates(past: &[Past], live: &[Quote]) -> bool {
 }
 
 /// Gives whether the endpoint has any pin.
-fn against_pins(case: &Case<'_>, notes: &mut Notes) -> bool {
+fn against_pins(case: &Case<'_>, tokens: &Tokens, notes: &mut Notes) -> bool {
     let Some(pins) = case.pins else { return false };
-    let verdict = pins.check_observed(case.observation, case.reply);
+    let verdict = pins.judge_observed(case.observation, case.reply, tokens);
     for refusal in &verdict.refusals {
         match refusal.reason {
             Reason::NotPinned | Reason::UrlUnknown => return false,
@@ -129,7 +134,13 @@ fn against_pins(case: &Case<'_>, notes: &mut Notes) -> bool {
     true
 }
 
-fn against_latest(latest: &Past, live: &[Quote], rotates: bool, notes: &mut Notes) {
+fn against_latest(
+    latest: &Past,
+    live: &[Quote],
+    rotates: bool,
+    tokens: &Tokens,
+    notes: &mut Notes,
+) {
     let earlier: Vec<_> = latest.quotes.iter().map(|quote| (quote.terms(), quote)).collect();
     for quote in live.iter().take(crate::challenges::MAX_EXAMINED) {
         let [scheme, network, asset, amount, payee] = quote.terms();
@@ -148,13 +159,13 @@ fn against_latest(latest: &Past, live: &[Quote], rotates: bool, notes: &mut Note
         if let Some((_, before)) = in_asset().next()
             && in_asset().all(|(terms, _)| terms[3] != amount)
         {
-            let (now, then) = (price_of(quote), price_of(before));
+            let (now, then) = (price_of(quote, tokens), price_of(before, tokens));
             let message = format!("It asks {now}; at {} it asked {then}.", latest.last);
             notes.raise(Finding::new(PRICE_CHANGED, message));
         }
     }
 }
 
-pub(crate) fn price_of(quote: &Quote) -> String {
-    tollscope_evidence::text::excerpt(&quote.price(), 160)
+pub(crate) fn price_of(quote: &Quote, tokens: &Tokens) -> String {
+    tollscope_evidence::text::excerpt(&quote.price_with(tokens), 160)
 }

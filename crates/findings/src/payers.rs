@@ -3,10 +3,10 @@
 use serde::Serialize;
 use tollscope_evidence::named_enum;
 use tollscope_health::Outcome;
-use tollscope_payment::Rail;
+use tollscope_payment::{KnownRail, Place};
 
 use crate::Case;
-use crate::challenges::{Challenges, Place};
+use crate::challenges::Challenges;
 use crate::checks::cors::Reach;
 use crate::finding::Notes;
 use crate::table::delivery::{CHALLENGE_STATUS_NOT_402, CORS_HEADER_NOT_EXPOSED, HEADER_TOO_LARGE};
@@ -119,11 +119,11 @@ impl Ruling {
     }
 }
 
-/// What the checks made of each challenge, in the order of [`Challenges`].
+/// What the checks made of a response.
 pub(crate) struct Examined<'a> {
     pub found: &'a Challenges,
-    pub x402: Vec<Ruling>,
-    pub mpp: Vec<Ruling>,
+    /// One for each challenge, with its rail and its place.
+    pub rulings: Vec<(KnownRail, Place, Ruling)>,
     pub reach: Reach,
 }
 
@@ -150,15 +150,23 @@ pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>, notes: &Notes) -> V
         };
         return all_alike(&ruling.because(raised().filter(|id| *id != OPENAPI_MISSING)));
     }
-    let (x402, mpp) = (examined.x402_client(notes), examined.mpp_client(notes));
-    let browser = examined.browser([(Rail::X402, &x402), (Rail::Mpp, &mpp)]);
-    let over_http = Ruling::best([x402.clone(), mpp.clone()].into_iter());
+    let client = |rail| match rail {
+        KnownRail::X402 => examined.x402_client(notes),
+        KnownRail::Mpp => examined.mpp_client(notes),
+    };
+    let clients: Vec<_> = KnownRail::ALL.iter().map(|&rail| (rail, client(rail))).collect();
+    let over_http = Ruling::best(clients.iter().map(|(_, ruling)| ruling.clone()));
     let mcp = examined
         .mcp_client(over_http.clone().filter(|_| case.observation.mcp_tool.is_some()), notes);
     let paid = Ruling::best(over_http.into_iter().chain([mcp.clone()]));
-    let directory = directory(paid, notes);
-    let rulings = [x402, mpp, browser, mcp, directory];
-    rulings.into_iter().zip(Party::ALL).map(|(ruling, &party)| ruling.of(party)).collect()
+    let ruling = |party| match party {
+        Party::X402Client => client(KnownRail::X402),
+        Party::MppClient => client(KnownRail::Mpp),
+        Party::Browser => examined.browser(&clients),
+        Party::McpClient => mcp.clone(),
+        Party::Directory => directory(paid.clone(), notes),
+    };
+    Party::ALL.iter().map(|&party| ruling(party).of(party)).collect()
 }
 
 fn errors_among(notes: &Notes, ids: &[FindingId]) -> Vec<FindingId> {
@@ -166,22 +174,17 @@ fn errors_among(notes: &Notes, ids: &[FindingId]) -> Vec<FindingId> {
 }
 
 impl Examined<'_> {
-    fn x402_at(&self, wanted: impl Fn(Place) -> bool) -> Option<Ruling> {
-        let index = self.found.x402.iter().position(|challenge| wanted(challenge.place))?;
-        self.x402.get(index).cloned()
-    }
-
-    fn mpp_in(&self, header: bool) -> impl Iterator<Item = Ruling> {
-        let both = self.found.mpp.iter().zip(&self.mpp);
-        both.filter(move |(challenge, _)| challenge.written.is_some() == header)
-            .map(|(_, r)| r.clone())
+    /// The rulings on a rail's challenges in the wanted places.
+    fn on(&self, rail: KnownRail, is_wanted: fn(Place) -> bool) -> impl Iterator<Item = Ruling> {
+        let wanted = self.rulings.iter().filter(move |(on, at, _)| *on == rail && is_wanted(*at));
+        wanted.map(|(.., ruling)| ruling.clone())
     }
 
     fn x402_client(&self, notes: &Notes) -> Ruling {
         if self.found.leading().is_none() && !notes.has(HEADER_UNDECODABLE) {
             return Ruling::new(Verdict::NotOffered, "There is no x402 challenge over HTTP.");
         }
-        let read = self.x402_at(|place| matches!(place, Place::Header | Place::Body));
+        let read = self.on(KnownRail::X402, |at| matches!(at, Place::Header | Place::Body)).next();
         let mut unread = vec![
             CHALLENGE_STATUS_NOT_402,
             HEADER_TOO_LARGE,
@@ -189,31 +192,31 @@ impl Examined<'_> {
             HEADER_BASE64URL,
             V2_BODY_ONLY,
         ];
-        unread.extend(read.is_none().then_some(HEADER_NAME_WRONG));
+        if read.is_none() {
+            unread.push(HEADER_NAME_WRONG);
+        }
         let stopped =
             Ruling::stopped_by(errors_among(notes, &unread), "It never reads the challenge.");
         stopped.or(read).unwrap_or_else(|| Ruling::new(Verdict::No, "It finds no challenge."))
     }
 
     fn mpp_client(&self, notes: &Notes) -> Ruling {
-        let Some(best) = Ruling::best(self.mpp_in(true)) else {
+        let Some(best) = Ruling::best(self.on(KnownRail::Mpp, Place::is_http)) else {
             return Ruling::new(Verdict::NotOffered, "There is no MPP challenge over HTTP.");
         };
         let unread = errors_among(notes, &[CHALLENGE_STATUS_NOT_402, HEADER_TOO_LARGE]);
-        let malformed = self.mpp_in(true).flat_map(|ruling| ruling.because);
+        let malformed = self.on(KnownRail::Mpp, Place::is_http).flat_map(|ruling| ruling.because);
         let malformed = malformed.filter(|id| *id == MPP_CHALLENGE_MALFORMED).collect();
         Ruling::stopped_by(unread, "It never reads the challenge.")
             .or(Ruling::stopped_by(malformed, "One bad challenge makes it drop them all."))
             .unwrap_or(best)
     }
 
-    fn browser(&self, rails: [(Rail, &Ruling); 2]) -> Ruling {
-        let through = |(rail, client): (Rail, &Ruling)| match &self.reach {
+    /// A page runs the stock client of whichever offered rail fares best.
+    fn browser(&self, clients: &[(KnownRail, Ruling)]) -> Ruling {
+        let through = |(rail, client): &(KnownRail, Ruling)| match &self.reach {
             _ if client.verdict > Verdict::WithSetup => Ruling {
-                reason: match client.verdict {
-                    Verdict::NotOffered => "There is no challenge over HTTP.".to_owned(),
-                    _ => "It runs a stock client, and fares as that does.".to_owned(),
-                },
+                reason: "It runs a stock client, and fares as that does.".to_owned(),
                 ..client.clone()
             },
             Reach::Off => {
@@ -224,7 +227,7 @@ impl Examined<'_> {
                     .because([CORS_HEADER_NOT_EXPOSED])
             }
             Reach::On { faults, is_complete } => {
-                let own = faults.iter().filter(|(on, _)| *on == rail).map(|(_, id)| *id).collect();
+                let own = faults.iter().filter(|(on, _)| on == rail).map(|(_, id)| *id).collect();
                 Ruling::stopped_by(own, "CORS stops a page on another origin.").unwrap_or_else(
                     || match is_complete {
                         true => Ruling {
@@ -236,21 +239,29 @@ impl Examined<'_> {
                 )
             }
         };
-        let [x402, mpp] = rails.map(through);
-        let is_offered = rails[0].1.verdict != Verdict::NotOffered;
-        if is_offered && (x402.verdict <= mpp.verdict) { x402 } else { mpp }
+        let offered = clients.iter().filter(|(_, client)| client.verdict != Verdict::NotOffered);
+        Ruling::best(offered.map(through))
+            .unwrap_or_else(|| Ruling::new(Verdict::NotOffered, "There is no challenge over HTTP."))
     }
 
-    fn mcp_client(&self, over_http: Option<Ruling>, notes: &Notes) -> Ruling {
-        let read = self.x402_at(|place| {
-            matches!(place, Place::StructuredContent | Place::TextPart(0) | Place::ErrorData)
-        });
+    fn x402_in_jsonrpc(&self, notes: &Notes) -> Option<Ruling> {
+        let is_read = |at| {
+            use Place::{ErrorData, ErrorDataX402, StructuredContent, TextPart};
+            matches!(at, StructuredContent | TextPart(0) | ErrorData | ErrorDataX402)
+        };
         let unseen = "It reads only structuredContent and the first text part.";
         let late = self.found.first_text_part().map(|_| Ruling::new(Verdict::No, unseen));
         let unmarked = errors_among(notes, &[MCP_NOT_MARKED_ERROR]);
-        let x402 = Ruling::stopped_by(unmarked, "It takes the challenge for the tool's output.")
-            .or(read)
-            .or(late.map(|ruling| ruling.because([MCP_STRUCTURED_CONTENT_MISSING])));
+        Ruling::stopped_by(unmarked, "It takes the challenge for the tool's output.")
+            .or(self.on(KnownRail::X402, is_read).next())
+            .or(late.map(|ruling| ruling.because([MCP_STRUCTURED_CONTENT_MISSING])))
+    }
+
+    fn mcp_client(&self, over_http: Option<Ruling>, notes: &Notes) -> Ruling {
+        let in_jsonrpc = KnownRail::ALL.iter().filter_map(|&rail| match rail {
+            KnownRail::X402 => self.x402_in_jsonrpc(notes),
+            KnownRail::Mpp => Ruling::best(self.on(rail, |at| !at.is_http())),
+        });
         let beneath = over_http.map(|ruling| match ruling.verdict {
             Verdict::Yes => Ruling::new(
                 Verdict::WithSetup,
@@ -258,7 +269,7 @@ impl Examined<'_> {
             ),
             _ => ruling,
         });
-        Ruling::best(x402.into_iter().chain(self.mpp_in(false)).chain(beneath))
+        Ruling::best(in_jsonrpc.chain(beneath))
             .filter(|ruling| ruling.verdict != Verdict::NotOffered)
             .unwrap_or_else(|| {
                 Ruling::new(Verdict::NotOffered, "There is no challenge inside JSON-RPC.")

@@ -5,9 +5,10 @@
 //! second, so a broken option can hide a good one.
 
 use tollscope_evidence::json::Json;
+use tollscope_payment::x402::amount_fields;
 
 use crate::challenges::X402;
-use crate::checks::option::{Offer, amount_fields};
+use crate::checks::option::Offer;
 use crate::finding::Finding;
 use crate::ledger::Ledger;
 use crate::payers::Ruling;

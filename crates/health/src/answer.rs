@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use tollscope_evidence::Response;
 use tollscope_evidence::http::{Head, Header};
 use tollscope_evidence::json::{Json, Object};
-use tollscope_payment::{Attempt, Carrier, read_challenges};
+use tollscope_payment::{Attempt, Carrier, Challenge, Kind, attempts, read_carriers};
 
 use crate::page::Page;
 use crate::{Evidence, Place, Rubric};
@@ -26,10 +26,8 @@ pub(crate) struct Answer<'a> {
 
 impl<'a> Answer<'a> {
     pub fn new(response: &'a Response, text: &'a str, rubric: Rubric) -> Self {
-        let mut attempts = read_challenges(response, rubric.mpp_reading());
-        if !rubric.reads_jsonrpc() {
-            attempts.retain(|attempt| is_plain_http(attempt.carrier));
-        }
+        let mut challenges = read_carriers(response);
+        challenges.retain(|challenge| is_read_by(rubric, challenge));
         let json = Json::parse(text).ok();
         Self {
             response,
@@ -38,7 +36,7 @@ impl<'a> Answer<'a> {
             json,
             members: json.and_then(Json::object).unwrap_or_default(),
             media_type: response.head().media_type(),
-            attempts,
+            attempts: attempts(challenges, rubric.mpp_reading()),
             page: OnceCell::new(),
         }
     }
@@ -68,12 +66,8 @@ impl<'a> Answer<'a> {
         self.quoting().next().is_some()
     }
 
-    pub fn quotes_in(&self, carrier: Carrier) -> bool {
-        self.quoting().any(|attempt| attempt.carrier == carrier)
-    }
-
-    /// The content type, if the response turned from the JSON that we asked for to something else.
-    pub fn flip(&self) -> Option<Evidence> {
+    /// The content type, if the response is not the JSON that we asked for.
+    pub fn non_json_content_type(&self) -> Option<Evidence> {
         match self.media_type.as_deref() {
             _ if self.json.is_some() => None,
             Some("application/json" | "text/event-stream") => None,
@@ -125,6 +119,16 @@ impl<'a> Answer<'a> {
     }
 }
 
+/// Whether a version of the rubric sees a challenge at all. One that it does not see leaves no
+/// trace in a row, so a new rail must be `false` here for versions 2 to 7.
+fn is_read_by(rubric: Rubric, challenge: &Challenge) -> bool {
+    match challenge.kind {
+        Kind::X402(_) | Kind::Mpp(_) => challenge.place.is_http() || rubric.reads_jsonrpc(),
+        Kind::Unknown { .. } => false,
+    }
+}
+
+/// The carriers of R14a to R14e.
 fn is_plain_http(carrier: Carrier) -> bool {
     matches!(carrier, Carrier::X402Header | Carrier::X402Body | Carrier::MppHeader)
 }

@@ -73,7 +73,7 @@ pub fn judge(
     let may_be_about_us = is_knock
         && graded.step != Step::Robots
         && captures[0].reply.was_sent()
-        && !shows_the_wall(&grade);
+        && !is_payment_challenge(&grade);
     let blames_our_accept = grade.has(Detail::AcceptMismatch) && rubric.reads_jsonrpc();
     Observation {
         url: Some(target.url.clone()),
@@ -101,7 +101,7 @@ pub fn judge_saved(saved: &Saved, probe_class: ProbeClass, rubric: Rubric) -> Ob
         mcp_tool: None,
         observed_at: saved.started_at,
         probe_class,
-        published: !(is_knock && saved.reply.was_sent()) || shows_the_wall(&grade),
+        published: !(is_knock && saved.reply.was_sent()) || is_payment_challenge(&grade),
         final_url: saved.final_url.clone().filter(|_| saved.redirects > 0),
         timings: None,
         grade,
@@ -119,15 +119,15 @@ fn graded_index(probe: &Probe, rubric: Rubric) -> usize {
     let captures = probe.captures();
     let last = captures.iter().rposition(|capture| capture.step != Step::McpClose).unwrap_or(0);
     let get = captures.iter().rposition(|capture| capture.step == Step::Request);
-    let found_the_wall =
-        || shows_the_wall(&grade(&captures[last].reply, &VantageCheck::NotNeeded, rubric));
+    let knock_was_challenged =
+        || is_payment_challenge(&grade(&captures[last].reply, &VantageCheck::NotNeeded, rubric));
     match get {
-        Some(get) if captures[last].step == Step::Knock && !found_the_wall() => get,
+        Some(get) if captures[last].step == Step::Knock && !knock_was_challenged() => get,
         _ => last,
     }
 }
 
-/// Whether an answer is the payment wall's, and so cannot be about an empty body.
-fn shows_the_wall(grade: &Grade) -> bool {
+/// Whether an answer is the paywall's, and so cannot be about an empty body.
+fn is_payment_challenge(grade: &Grade) -> bool {
     grade.status == Some(402) || !grade.quotes.is_empty()
 }

@@ -1,8 +1,11 @@
-//! One try at reading a challenge from one place in a response.
+//! The rubric's view of a challenge: its carrier, its quotes and its first fault.
 
-use tollscope_evidence::{named_enum, text};
+use tollscope_evidence::{Response, named_enum, text};
 
-use crate::Quote;
+use crate::{Challenge, Kind, MppReading, Place, Quote, mpp, read_carriers, x402};
+
+/// A header can repeat a broken challenge thousands of times; this many make the point.
+const MAX_FAILED_ATTEMPTS: usize = 16;
 
 /// Enough of a challenge to find it again in the response.
 const EXCERPT_CHARS: usize = 96;
@@ -34,9 +37,13 @@ impl Carrier {
     #[doc(hidden)]
     pub fn header_name(self) -> Option<&'static str> {
         match self {
-            Self::X402Header => Some("PAYMENT-REQUIRED"),
-            Self::MppHeader => Some("WWW-Authenticate"),
-            _ => None,
+            Self::X402Header => Some(x402::HEADER),
+            Self::MppHeader => Some(mpp::HEADER),
+            Self::X402Body
+            | Self::StructuredContent
+            | Self::TextPart
+            | Self::ErrorData
+            | Self::MppInJsonRpc => None,
         }
     }
 
@@ -83,14 +90,39 @@ pub struct Attempt {
     pub fault: Option<(Fault, String)>,
 }
 
-impl Attempt {
-    pub(crate) fn new(carrier: Carrier, source: &str) -> Self {
-        let excerpt = text::excerpt(source.trim(), EXCERPT_CHARS);
-        Self { carrier, excerpt, quotes: Vec::new(), fault: None }
-    }
+/// Tries every carrier of `response`, whatever its status: x402 header, x402 body, MPP header,
+/// then the JSON-RPC carriers.
+pub fn read_challenges(response: &Response, mpp_reading: MppReading) -> Vec<Attempt> {
+    attempts(read_carriers(response), mpp_reading)
+}
 
-    pub(crate) fn with_fault(mut self, fault: Fault, detail: impl Into<String>) -> Self {
-        self.fault.get_or_insert((fault, detail.into()));
-        self
+/// The attempts at those of `challenges` that are in a carrier: all that gave a quote, and the
+/// first 16 that gave none.
+pub fn attempts(challenges: Vec<Challenge>, mpp_reading: MppReading) -> Vec<Attempt> {
+    let mut failed = 0;
+    let all = challenges.into_iter().filter_map(|challenge| Attempt::of(challenge, mpp_reading));
+    all.filter(|attempt| {
+        failed += usize::from(attempt.quotes.is_empty());
+        !attempt.quotes.is_empty() || failed <= MAX_FAILED_ATTEMPTS
+    })
+    .collect()
+}
+
+impl Attempt {
+    fn of(challenge: Challenge, reading: MppReading) -> Option<Self> {
+        let Challenge { kind, place, carrier, source, offers, faults } = challenge;
+        let (quotes, fault) = match kind {
+            Kind::Mpp(mpp) if place == Place::Header && reading != MppReading::Full => {
+                match mpp.read_flat(reading == MppReading::Flat) {
+                    Ok(quote) => (vec![quote], None),
+                    Err(fault) => (Vec::new(), Some(fault)),
+                }
+            }
+            Kind::X402(_) | Kind::Mpp(_) | Kind::Unknown { .. } => {
+                (offers.into_iter().map(|offer| offer.quote).collect(), faults.into_iter().next())
+            }
+        };
+        let excerpt = text::excerpt(source.trim(), EXCERPT_CHARS);
+        Some(Self { carrier: carrier?, excerpt, quotes, fault })
     }
 }

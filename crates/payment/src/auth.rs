@@ -25,9 +25,13 @@ impl AuthChallenge {
 
     /// The first value of a parameter, unless it is blank.
     pub fn param(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.params.iter().find(|(held, _)| held == name)?;
-        Some(value.as_str()).filter(|value| !value.trim().is_empty())
+        param(&self.params, name)
     }
+}
+
+pub(crate) fn param<'a>(params: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    let (_, value) = params.iter().find(|(held, _)| held == name)?;
+    Some(value.as_str()).filter(|value| !value.trim().is_empty())
 }
 
 /// The challenges in every copy of a header. Each copy is read alone, so an unclosed quote

@@ -2,6 +2,7 @@
 
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::{Engine, alphabet};
+use tollscope_evidence::json::{Json, JsonBuf};
 
 const LENIENT: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
@@ -10,8 +11,29 @@ const LENIENT: GeneralPurpose = GeneralPurpose::new(
         .with_decode_allow_trailing_bits(true),
 );
 
+/// Why text is not base64 of a JSON object.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Undecodable {
+    /// It is not base64.
+    #[error("not base64: {0}")]
+    NotBase64(String),
+    /// It decodes to text that is not JSON.
+    #[error("not JSON once decoded: {0}")]
+    NotJson(String),
+    /// It decodes to another JSON value.
+    #[error("JSON once decoded, but no object")]
+    NotObject,
+}
+
+/// Decodes base64 of a JSON object.
+pub fn decode_object(encoded: &str) -> Result<JsonBuf, Undecodable> {
+    let text = decode(encoded).map_err(Undecodable::NotBase64)?;
+    let json = Json::parse(&text).map_err(|error| Undecodable::NotJson(error.to_string()))?;
+    if json.source().starts_with('{') { Ok(json.into()) } else { Err(Undecodable::NotObject) }
+}
+
 /// The decoded text, or what is wrong with the encoding.
-pub fn decode(encoded: &str) -> Result<String, String> {
+fn decode(encoded: &str) -> Result<String, String> {
     let bytes = LENIENT.decode(encoded).or_else(|_| {
         let letters = encoded.bytes().filter(|b| !b.is_ascii_whitespace()).map(|b| match b {
             b'-' => b'+',

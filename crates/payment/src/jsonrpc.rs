@@ -3,37 +3,39 @@
 
 use tollscope_evidence::json::{Json, Object};
 
-use crate::{Attempt, Carrier, mpp, x402};
+use crate::{Carrier, Challenge, Place, mpp, x402};
 
-const MPP_META_KEY: &str = "org.paymentauth/payment-required";
-
-pub(crate) fn from_message(message: &Object<'_>) -> Vec<Attempt> {
-    let mut attempts = Vec::new();
+pub(crate) fn from_message(message: &Object<'_>) -> Vec<Challenge> {
+    let mut found = Vec::new();
     if message.get("jsonrpc").or(message.get("id")).is_none() {
-        return attempts;
+        return found;
     }
     if let Some(result) = message.object("result") {
-        let structured = result.get("structuredContent");
-        attempts.extend(structured.and_then(|v| x402::from_value(Carrier::StructuredContent, v)));
+        if let Some(json) = result.get("structuredContent") {
+            found.extend(x402::from_value(
+                json,
+                Place::StructuredContent,
+                Carrier::StructuredContent,
+            ));
+        }
         let parts = result.get("content").and_then(Json::array).unwrap_or_default();
-        attempts.extend(parts.into_iter().filter_map(from_text_part));
-        attempts.extend(mpp_challenges(result.get("_meta").and_then(|m| m.get(MPP_META_KEY))));
+        found.extend(parts.into_iter().enumerate().filter_map(from_text_part));
+        if let Some(holder) = result.get("_meta").and_then(|meta| meta.get(mpp::META_KEY)) {
+            found.extend(mpp::from_list(holder, Place::ResultMeta));
+        }
     }
     if let Some(data) = message.get("error").and_then(|error| error.get("data")) {
-        let places = [Some(data), data.get("x402")].into_iter().flatten();
-        attempts.extend(places.filter_map(|value| x402::from_value(Carrier::ErrorData, value)));
-        attempts.extend(mpp_challenges(Some(data)));
+        found.extend(x402::from_value(data, Place::ErrorData, Carrier::ErrorData));
+        if let Some(json) = data.get("x402") {
+            found.extend(x402::from_value(json, Place::ErrorDataX402, Carrier::ErrorData));
+        }
+        found.extend(mpp::from_list(data, Place::ErrorData));
     }
-    attempts
+    found
 }
 
-fn from_text_part(part: Json<'_>) -> Option<Attempt> {
+fn from_text_part((index, part): (usize, Json<'_>)) -> Option<Challenge> {
     let part = part.object()?;
     let text = part.string("text").filter(|_| part.string("type").is_some_and(|t| t == "text"))?;
-    x402::from_value(Carrier::TextPart, Json::parse(&text).ok()?)
-}
-
-fn mpp_challenges(holder: Option<Json<'_>>) -> impl Iterator<Item = Attempt> {
-    let challenges = holder.and_then(|holder| holder.get("challenges")?.array());
-    challenges.unwrap_or_default().into_iter().filter_map(mpp::from_value)
+    x402::from_value(Json::parse(&text).ok()?, Place::TextPart(index), Carrier::TextPart)
 }

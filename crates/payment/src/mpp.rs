@@ -1,11 +1,20 @@
 //! MPP challenges: `WWW-Authenticate: Payment`, and the same members inside JSON-RPC.
 
 use tollscope_evidence::http::Head;
-use tollscope_evidence::json::{Json, Object};
+use tollscope_evidence::json::{Json, JsonBuf, Object};
 
 use crate::auth::{self, AuthChallenge};
 use crate::quote::{number_member, text_member};
-use crate::{Attempt, Carrier, Fault, Quote, Rail, base64_text, networks};
+use crate::{
+    Carrier, Challenge, Fault, Kind, Offer, Place, Quote, Rail, Undecodable, decode_object,
+    network_id, networks,
+};
+
+/// The header that holds a challenge.
+pub const HEADER: &str = "WWW-Authenticate";
+
+/// The member of a JSON-RPC result's `_meta` that holds challenges.
+pub const META_KEY: &str = "org.paymentauth/payment-required";
 
 /// How much of an MPP header challenge to read. The older readings exist to re-run old rubrics.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -20,56 +29,123 @@ pub enum MppReading {
     AnyToken,
 }
 
-pub(crate) fn from_header(head: &Head, reading: MppReading) -> Vec<Attempt> {
-    let challenges = auth::challenges(head, "www-authenticate");
-    let payments = challenges.iter().filter(|challenge| challenge.is_payment());
-    payments.map(|challenge| read_header_challenge(challenge, reading)).collect()
+/// What an MPP challenge decoded to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mpp {
+    /// Its parameters in order. Inside JSON-RPC, these are the members that are strings.
+    pub params: Vec<(String, String)>,
+    /// Its `request`, if it has one: a JSON object, or what it is instead.
+    pub request: Option<Result<JsonBuf, String>>,
 }
 
-fn read_header_challenge(challenge: &AuthChallenge, reading: MppReading) -> Attempt {
+impl Mpp {
+    /// The first value of a parameter, unless it is blank.
+    pub fn param(&self, name: &str) -> Option<&str> {
+        auth::param(&self.params, name)
+    }
+
+    /// The name of a parameter that is given twice.
+    pub fn repeated_param(&self) -> Option<&str> {
+        let mut names: Vec<&str> = self.params.iter().map(|(name, _)| name.as_str()).collect();
+        names.sort_unstable();
+        names.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0])
+    }
+
+    /// Its `request`, if that decoded.
+    pub fn decoded(&self) -> Option<Json<'_>> {
+        self.request.as_ref()?.as_ref().ok().map(JsonBuf::json)
+    }
+
+    /// The network on which it is paid, as [`Quote::settles_on`] gives it, even if it has no price.
+    pub fn settles_on(&self) -> Option<String> {
+        let written = written_network(&self.decoded().and_then(Json::object).unwrap_or_default());
+        network_name(self.param("method"), written.as_deref()).map(network_id)
+    }
+
+    /// The quote and the fault of a header challenge whose `request` is not read.
+    pub(crate) fn read_flat(&self, needs_price: bool) -> Result<Quote, (Fault, String)> {
+        let quote = flat_quote(self);
+        if needs_price { priced(quote) } else { Ok(quote) }
+    }
+}
+
+pub(crate) fn from_header(head: &Head) -> impl Iterator<Item = Challenge> {
+    let challenges = auth::challenges(head, HEADER).into_iter();
+    challenges.filter(AuthChallenge::is_payment).map(read_header_challenge)
+}
+
+fn read_header_challenge(written: AuthChallenge) -> Challenge {
+    let request = written.param("request").map(decode_object);
+    let fault = request.as_ref().and_then(|request| request.as_ref().err()).map(|why| match why {
+        Undecodable::NotBase64(why) => format!("not base64url: {why}"),
+        Undecodable::NotJson(_) => why.to_string(),
+        Undecodable::NotObject => "it decodes to JSON that is no object".to_owned(),
+    });
+    let request = request.map(|request| request.map_err(|why| why.to_string()));
+    let mpp = Mpp { params: written.params, request };
+    let mut quote = Quote { scheme: mpp.param("method").map(str::to_owned), ..flat_quote(&mpp) };
+    if let Some(request) = mpp.decoded().and_then(Json::object) {
+        apply_request(&mut quote, &request);
+    }
+    let mut challenge =
+        Challenge::new(Kind::Mpp(mpp), Place::Header, Some(quote.carrier), &written.source);
+    challenge.faults.extend(fault.map(|why| (Fault::RequestUndecodable, why)));
+    with_offer(challenge, quote)
+}
+
+/// The `challenges` of a JSON-RPC error's `data`, or of the member of `_meta`.
+pub(crate) fn from_list(holder: Json<'_>, place: Place) -> impl Iterator<Item = Challenge> {
+    let list = holder.get("challenges").and_then(Json::array).unwrap_or_default();
+    list.into_iter().filter_map(move |json| from_value(json, place))
+}
+
+/// A challenge as a JSON object, whose `request` is an object and not base64.
+fn from_value(json: Json<'_>, place: Place) -> Option<Challenge> {
+    let members = json.object()?;
+    members.get("method").or(members.get("request"))?;
+    let strings = members.iter().filter_map(|(name, v)| Some((name.into(), v.string()?.into())));
+    let request = members.get("request").map(|request| match request.object() {
+        Some(_) => Ok(request.into()),
+        None => Err("no object, as it must be inside JSON-RPC".to_owned()),
+    });
+    let kind = Kind::Mpp(Mpp { params: strings.collect(), request });
+    let mut challenge = Challenge::new(kind, place, None, json.source());
+    let (scheme @ Some(_), Some(request)) =
+        (text_member(&members, "method"), members.object("request"))
+    else {
+        challenge.add_fault(Fault::RequestUndecodable, "it has no method, or no request object");
+        return Some(challenge);
+    };
+    let intent = text_member(&members, "intent");
+    let mut quote = Quote { scheme, intent, ..Quote::empty(Rail::Mpp, Carrier::MppInJsonRpc) };
+    apply_request(&mut quote, &request);
+    Some(with_offer(Challenge { carrier: Some(quote.carrier), ..challenge }, quote))
+}
+
+fn flat_quote(challenge: &Mpp) -> Quote {
     let param = |name: &str| challenge.param(name).map(str::to_owned);
-    let mut attempt = Attempt::new(Carrier::MppHeader, &challenge.source);
-    let mut quote = Quote {
+    Quote {
         asset: param("currency"),
         amount: param("amount"),
         pay_to: param("recipient"),
         intent: param("intent"),
         ..Quote::empty(Rail::Mpp, Carrier::MppHeader)
-    };
-    if reading == MppReading::Full {
-        quote.scheme = param("method");
-        if let Some(Err(why)) = challenge.param("request").map(|r| apply_encoded(&mut quote, r)) {
-            attempt = attempt.with_fault(Fault::RequestUndecodable, why);
-        }
     }
-    conclude(attempt, quote, reading)
 }
 
-/// A challenge as a JSON object, whose `request` is an object and not base64.
-pub(crate) fn from_value(json: Json<'_>) -> Option<Attempt> {
-    let challenge = json.object()?;
-    let mut quote = Quote {
-        scheme: Some(text_member(&challenge, "method")?),
-        intent: text_member(&challenge, "intent"),
-        ..Quote::empty(Rail::Mpp, Carrier::MppInJsonRpc)
-    };
-    apply_request(&mut quote, &challenge.object("request")?);
-    Some(conclude(Attempt::new(Carrier::MppInJsonRpc, json.source()), quote, MppReading::Full))
-}
-
-fn conclude(mut attempt: Attempt, quote: Quote, reading: MppReading) -> Attempt {
-    if quote.amount.is_none() && quote.pay_to.is_none() && reading != MppReading::AnyToken {
-        return attempt.with_fault(Fault::NoPrice, "no amount and no recipient");
+fn priced(quote: Quote) -> Result<Quote, (Fault, String)> {
+    if quote.amount.is_none() && quote.pay_to.is_none() {
+        return Err((Fault::NoPrice, "no amount and no recipient".to_owned()));
     }
-    attempt.quotes.push(quote);
-    attempt
+    Ok(quote)
 }
 
-fn apply_encoded(quote: &mut Quote, encoded: &str) -> Result<(), String> {
-    let text = base64_text::decode(encoded).map_err(|why| format!("not base64url: {why}"))?;
-    let json = Json::parse(&text).map_err(|error| format!("not JSON once decoded: {error}"))?;
-    apply_request(quote, &json.object().ok_or("it decodes to JSON that is no object")?);
-    Ok(())
+fn with_offer(mut challenge: Challenge, quote: Quote) -> Challenge {
+    match priced(quote) {
+        Ok(quote) => challenge.offers.push(Offer { index: 0, quote }),
+        Err(fault) => challenge.faults.push(fault),
+    }
+    challenge
 }
 
 /// Reads the top level alone: `methodDetails.splits` reuses the names `amount` and `recipient`.
@@ -77,20 +153,34 @@ fn apply_request(quote: &mut Quote, request: &Object<'_>) {
     quote.amount = number_member(request, "amount").or(quote.amount.take());
     quote.pay_to = text_member(request, "recipient").or(quote.pay_to.take());
     quote.asset = text_member(request, "currency").or(quote.asset.take());
-
-    let details = request.object("methodDetails").unwrap_or_default();
-    let chain = number_member(&details, "chainId").map(|id| format!("eip155:{id}"));
-    quote.network = chain.or_else(|| text_member(&details, "network"));
-    quote.network_caip2 = match (quote.scheme.as_deref(), quote.network.as_deref()) {
-        (Some("solana"), Some("mainnet" | "mainnet-beta")) => networks::caip2("solana"),
-        (Some("solana"), Some("devnet")) => networks::caip2("solana-devnet"),
-        (_, network) => network.and_then(networks::caip2),
-    };
+    quote.network = written_network(request);
+    // A quote records only a network that the challenge states.
+    quote.network_caip2 = (quote.network.as_deref())
+        .and_then(|written| network_name(quote.scheme.as_deref(), Some(written)))
+        .and_then(networks::recorded_id);
     quote.per = match quote.intent.as_deref() {
         Some("session") => text_member(request, "unitType").or_else(|| Some("unit".to_owned())),
         Some("subscription") => Some(period(request)),
         _ => None,
     };
+}
+
+fn written_network(request: &Object<'_>) -> Option<String> {
+    let details = request.object("methodDetails")?;
+    let chain = number_member(&details, "chainId").map(|id| format!("eip155:{id}"));
+    chain.or_else(|| text_member(&details, "network"))
+}
+
+/// The table's name for what a method calls its network. Solana and Tempo may leave their main
+/// network unsaid.
+pub(crate) fn network_name<'a>(method: Option<&str>, written: Option<&'a str>) -> Option<&'a str> {
+    match (method, written) {
+        (Some("solana"), None | Some("mainnet" | "mainnet-beta")) => Some("solana"),
+        (Some("solana"), Some("devnet")) => Some("solana-devnet"),
+        (Some("solana"), Some("testnet")) => Some("solana-testnet"),
+        (Some("tempo"), None) => Some("eip155:4217"),
+        _ => written,
+    }
 }
 
 fn period(request: &Object<'_>) -> String {

@@ -1,77 +1,94 @@
-//! The networks that we can name.
+//! Networks and their ids.
+
+use serde::Deserialize;
+
+use crate::Tokens;
 
 /// A ledger.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Network {
     /// Its CAIP-2 id, which x402 version 2 uses.
-    pub caip2: &'static str,
+    #[serde(rename = "id")]
+    pub caip2: String,
     /// What people call it.
-    pub name: &'static str,
+    pub name: String,
     /// Its name in x402 version 1, if it has one.
-    pub v1_name: Option<&'static str>,
+    pub v1_name: Option<String>,
+    /// Another name, which a quote does not turn into its `network_caip2`.
+    alias: Option<String>,
     /// Whether its tokens are play money.
+    #[serde(rename = "test", default, deserialize_with = "crate::toml_file::flag")]
     pub is_test: bool,
 }
 
 impl Network {
-    /// The network with this CAIP-2 id or version 1 name.
-    pub fn find(id: &str) -> Option<&'static Self> {
-        NETWORKS.iter().find(|network| network.caip2 == id || network.v1_name == Some(id))
+    pub(crate) fn is_called(&self, id: &str) -> bool {
+        [Some(&self.caip2), self.v1_name.as_ref(), self.alias.as_ref()]
+            .into_iter()
+            .any(|name| name.is_some_and(|name| name == id))
+    }
+
+    /// The network that a malformed id such as `eip155:base` or `solana:mainnet` stands for.
+    pub fn meant_by<'t>(namespace: &str, reference: &str, tokens: &'t Tokens) -> Option<&'t Self> {
+        let (namespace, reference) = (namespace.trim().to_lowercase(), reference.trim());
+        let spellings = [
+            format!("{namespace}:{}", reference.get(..32).unwrap_or(reference)),
+            format!("{namespace}-{reference}"),
+            if reference.starts_with("mainnet") { &namespace } else { reference }.to_owned(),
+        ];
+        spellings.iter().find_map(|spelling| tokens.network(spelling))
     }
 }
 
-/// The CAIP-2 id of a network as written. Anything with a colon is taken to be one: the ids of
+/// The CAIP-2 id of a network given in any style. A name that we do not know stays as it is.
+pub fn network_id(written: &str) -> String {
+    Tokens::built_in().network(written).map_or(written, |network| &network.caip2).to_owned()
+}
+
+/// The CAIP-2 id that a quote records. Anything with a colon is taken to be one: the ids of
 /// some ledgers break the grammar, and the official client asks no more.
-pub(crate) fn caip2(written: &str) -> Option<String> {
+pub(crate) fn recorded_id(written: &str) -> Option<String> {
     if written.contains(':') {
         return Some(written.to_owned());
     }
-    Network::find(written).map(|network| network.caip2.to_owned())
+    let network = Tokens::built_in().network(written)?;
+    (network.v1_name.as_deref() == Some(written)).then(|| network.caip2.clone())
 }
 
-const fn main(caip2: &'static str, name: &'static str, v1_name: Option<&'static str>) -> Network {
-    Network { caip2, name, v1_name, is_test: false }
+/// Whether an id follows CAIP-2, and its namespace's own form where we know that.
+pub fn is_caip2(namespace: &str, reference: &str) -> bool {
+    let is_plain = |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-';
+    match namespace {
+        "cloudflare" => reference == "402",
+        "eip155" => {
+            reference.starts_with(|c| c != '0') && reference.bytes().all(|b| b.is_ascii_digit())
+        }
+        "solana" => reference.len() == 32 && bs58::decode(reference).into_vec().is_ok(),
+        _ => {
+            (3..=8).contains(&namespace.len())
+                && namespace.bytes().all(is_plain)
+                && (1..=32).contains(&reference.len())
+                && reference.bytes().all(|b| is_plain(b.to_ascii_lowercase()) || b == b'_')
+        }
+    }
 }
 
-const fn test(caip2: &'static str, name: &'static str, v1_name: Option<&'static str>) -> Network {
-    Network { caip2, name, v1_name, is_test: true }
+#[cfg(test)]
+mod tests {
+    use crate::Tokens;
+
+    /// Archived rows hold what these names resolve to. Give a new name as an `alias`.
+    #[test]
+    fn the_names_that_quotes_resolve_are_those_of_the_first_revision() {
+        let names: Vec<_> =
+            Tokens::built_in().networks.iter().filter_map(|n| n.v1_name.as_deref()).collect();
+        assert_eq!(
+            names.join(" "),
+            "base base-sepolia solana solana-devnet ethereum sepolia polygon polygon-amoy avalanche \
+             avalanche-fuji sei sei-testnet monad celo abstract abstract-testnet iotex peaq story \
+             educhain skale-base-sepolia megaeth stable stable-testnet flare"
+        );
+    }
 }
-
-pub(crate) const SOLANA: &str = "solana:5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp";
-pub(crate) const SOLANA_DEVNET: &str = "solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1";
-pub(crate) const TEMPO: &str = "eip155:4217";
-pub(crate) const TEMPO_TESTNET: &str = "eip155:42431";
-
-const NETWORKS: &[Network] = &[
-    main("eip155:8453", "Base", Some("base")),
-    test("eip155:84532", "Base Sepolia", Some("base-sepolia")),
-    main(SOLANA, "Solana", Some("solana")),
-    test(SOLANA_DEVNET, "Solana Devnet", Some("solana-devnet")),
-    main(TEMPO, "Tempo", None),
-    test(TEMPO_TESTNET, "Tempo Testnet", None),
-    main("eip155:1", "Ethereum", Some("ethereum")),
-    test("eip155:11155111", "Sepolia", Some("sepolia")),
-    main("eip155:137", "Polygon", Some("polygon")),
-    test("eip155:80002", "Polygon Amoy", Some("polygon-amoy")),
-    main("eip155:43114", "Avalanche", Some("avalanche")),
-    test("eip155:43113", "Avalanche Fuji", Some("avalanche-fuji")),
-    main("eip155:42161", "Arbitrum", None),
-    test("eip155:421614", "Arbitrum Sepolia", None),
-    main("eip155:1329", "Sei", Some("sei")),
-    test("eip155:1328", "Sei Testnet", Some("sei-testnet")),
-    main("eip155:143", "Monad", Some("monad")),
-    main("eip155:42220", "Celo", Some("celo")),
-    main("eip155:2741", "Abstract", Some("abstract")),
-    test("eip155:11124", "Abstract Testnet", Some("abstract-testnet")),
-    main("eip155:4689", "IoTeX", Some("iotex")),
-    main("eip155:3338", "peaq", Some("peaq")),
-    main("eip155:1514", "Story", Some("story")),
-    main("eip155:41923", "EDU Chain", Some("educhain")),
-    test("eip155:324705682", "SKALE Base Sepolia", Some("skale-base-sepolia")),
-    main("eip155:4326", "MegaETH", Some("megaeth")),
-    main("eip155:988", "Stable", Some("stable")),
-    test("eip155:2201", "Stable Testnet", Some("stable-testnet")),
-    main("eip155:14", "Flare", Some("flare")),
-    main("stellar:pubnet", "Stellar", None),
-];

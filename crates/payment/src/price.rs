@@ -1,28 +1,72 @@
 //! A quote as people read it.
 
-use crate::{Asset, Network, Quote};
+use crate::{Quote, Rail, Tokens};
+
+/// A token or a currency whose decimals we know. For any other, only atomic units are shown: a
+/// guess of six decimals would misstate an 18-decimal token a trillion times over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Asset<'a> {
+    /// What people call it.
+    pub symbol: &'a str,
+    /// How many decimal places its atomic unit is.
+    pub decimals: u8,
+    /// Whether it is the US dollar, or pegged to one.
+    pub is_dollar: bool,
+}
+
+impl<'a> Asset<'a> {
+    /// The asset of a quote, if it is a currency of its method or one of `tokens` on its network.
+    pub fn of(quote: &Quote, tokens: &'a Tokens) -> Option<Self> {
+        let asset = quote.asset.as_deref()?;
+        let currency = match quote.rail {
+            Rail::X402 => None,
+            Rail::Mpp => tokens.currency(quote.scheme.as_deref().unwrap_or_default(), asset),
+        };
+        if let Some(currency) = currency {
+            let (decimals, is_dollar) = (currency.decimals, currency.dollar);
+            return Some(Self { symbol: &currency.code, decimals, is_dollar });
+        }
+        let network = quote.settles_on()?;
+        let token = tokens.find(tokens.network(&network).map_or(&network, |n| &n.caip2), asset)?;
+        Some(Self { symbol: &token.symbol, decimals: token.decimals, is_dollar: token.is_dollar })
+    }
+}
 
 impl Quote {
     /// The price in words, such as `0.01 USDC on Base`.
     ///
     /// It may hold a server's text, so escape it as you would any field of the quote.
     pub fn price(&self) -> String {
+        self.price_with(Tokens::built_in())
+    }
+
+    /// The price in words, as [`Self::price`] gives it, with your own table of tokens.
+    pub fn price_with(&self, tokens: &Tokens) -> String {
         let mut words =
             if self.scheme.as_deref() == Some("upto") { "up to " } else { "" }.to_owned();
-        words += &self.amount_in_words();
+        words += &self.amount_in_words(tokens);
         if let Some(unit) = &self.per {
             words += &format!(" per {unit}");
         }
-        match (self.network_caip2.as_deref().and_then(Network::find), &self.network) {
-            (Some(known), _) if known.is_test => words + " on " + known.name + " (test network)",
-            (Some(known), _) => words + " on " + known.name,
-            (None, Some(written)) => words + " on " + written,
-            (None, None) => words,
+        let Some(written) = &self.network else { return words };
+        match self.settles_on().and_then(|id| tokens.network(&id)) {
+            Some(known) if known.is_test => words + " on " + &known.name + " (test network)",
+            Some(known) => words + " on " + &known.name,
+            None => words + " on " + written,
         }
     }
 
-    fn amount_in_words(&self) -> String {
-        let known = Asset::of(self);
+    /// The price in US dollars, for sorting and filtering. `None` in any other asset.
+    #[doc(hidden)]
+    pub fn dollars(&self, tokens: &Tokens) -> Option<f64> {
+        let asset = Asset::of(self, tokens).filter(|asset| asset.is_dollar)?;
+        let atomic: u128 = self.amount.as_deref()?.parse().ok()?;
+        Some(atomic as f64 / 10f64.powi(asset.decimals.into()))
+    }
+
+    fn amount_in_words(&self, tokens: &Tokens) -> String {
+        let known = Asset::of(self, tokens);
         let name = known.map(|asset| asset.symbol).or(self.asset.as_deref());
         let name = name.unwrap_or("an unnamed asset");
         let Some(amount) = self.amount.as_deref() else {

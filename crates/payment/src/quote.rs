@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use tollscope_evidence::json::Object;
 use tollscope_evidence::named_enum;
 
-use crate::Carrier;
+use crate::address::fold_address;
+use crate::{Carrier, mpp, network_id};
 
 named_enum! {
     /// A payment protocol.
@@ -16,6 +17,28 @@ named_enum! {
         X402 = "x402",
         /// The Machine Payments Protocol.
         Mpp = "mpp",
+    }
+}
+
+named_enum! {
+    /// [`Rail`] for this project's other crates, which would need a `_` arm to match that. Match
+    /// this with none, so that a new rail fails to compile until each place has decided on it.
+    pub enum KnownRail {
+        /// x402.
+        X402 = "x402",
+        /// The Machine Payments Protocol.
+        Mpp = "MPP",
+    }
+}
+
+impl Rail {
+    /// This rail as an enum that can be matched in full.
+    #[doc(hidden)]
+    pub fn known(self) -> KnownRail {
+        match self {
+            Self::X402 => KnownRail::X402,
+            Self::Mpp => KnownRail::Mpp,
+        }
     }
 }
 
@@ -64,6 +87,17 @@ impl Quote {
         }
     }
 
+    /// The CAIP-2 id of the network on which it is paid, or its name as written if we do not know
+    /// that. It is an MPP method's main network if the challenge names none.
+    #[doc(hidden)]
+    pub fn settles_on(&self) -> Option<String> {
+        let written = self.network_caip2.as_deref().or(self.network.as_deref());
+        match self.rail {
+            Rail::X402 => written.map(network_id),
+            Rail::Mpp => mpp::network_name(self.scheme.as_deref(), written).map(network_id),
+        }
+    }
+
     /// What makes two offers the same one: scheme, network, asset, amount and payee.
     #[doc(hidden)]
     pub fn terms(&self) -> [Option<String>; 5] {
@@ -81,16 +115,11 @@ impl Quote {
 /// The quotes in order, with an x402 offer that several carriers repeat given once.
 pub fn distinct_quotes<'a>(quotes: impl IntoIterator<Item = &'a Quote>) -> Vec<Quote> {
     let mut seen = HashSet::new();
-    let is_new = |quote: &&Quote| quote.rail != Rail::X402 || seen.insert(quote.terms());
+    let is_new = |quote: &&Quote| match quote.rail {
+        Rail::X402 => seen.insert(quote.terms()),
+        Rail::Mpp => true,
+    };
     quotes.into_iter().filter(is_new).cloned().collect()
-}
-
-/// A hex address in lower case. Base58 addresses differ by case, so they stay as they are.
-pub(crate) fn fold_address(address: &str) -> String {
-    match address.get(..2) {
-        Some("0x" | "0X") => address.to_ascii_lowercase(),
-        _ => address.to_owned(),
-    }
 }
 
 /// A member that is a string with something in it.
@@ -98,7 +127,7 @@ pub(crate) fn text_member(object: &Object<'_>, key: &str) -> Option<String> {
     object.string(key).filter(|text| !text.trim().is_empty()).map(Into::into)
 }
 
-/// The same, or a number as it was written.
+/// A member that is such a string, or a number as it was written.
 pub(crate) fn number_member(object: &Object<'_>, key: &str) -> Option<String> {
     text_member(object, key).or_else(|| object.get(key)?.number().map(str::to_owned))
 }

@@ -1,98 +1,146 @@
 //! x402 challenges: one object, whichever carrier holds it.
 
-use tollscope_evidence::Response;
 use tollscope_evidence::http::Head;
-use tollscope_evidence::json::{Json, Object};
+use tollscope_evidence::json::{Json, JsonBuf, Object};
 
 use crate::quote::{number_member, text_member};
-use crate::{Attempt, Carrier, Fault, Quote, Rail, base64_text, networks};
+use crate::{
+    Carrier, Challenge, Fault, Kind, Offer, Place, Quote, Rail, Undecodable, decode_object,
+    networks,
+};
 
-pub(crate) fn from_header(head: &Head) -> Vec<Attempt> {
-    let mut attempts = Vec::new();
-    for header in head.all("payment-required") {
+/// The header that holds a version 2 challenge.
+pub const HEADER: &str = "PAYMENT-REQUIRED";
+
+/// The entries of a challenge's `accepts`, well formed or not.
+pub fn options(challenge: Json<'_>) -> Vec<Json<'_>> {
+    challenge.get("accepts").and_then(Json::array).unwrap_or_default()
+}
+
+/// A version's own name for the amount, then the other version's.
+pub fn amount_fields(version: Option<i64>) -> [&'static str; 2] {
+    match version {
+        Some(1) => ["maxAmountRequired", "amount"],
+        _ => ["amount", "maxAmountRequired"],
+    }
+}
+
+/// Whether a value can only be meant as a challenge, wherever it is found.
+pub fn is_unmistakable(json: Json<'_>) -> bool {
+    json.get("x402Version").is_some() || options(json).iter().any(|o| o.get("scheme").is_some())
+}
+
+pub(crate) fn from_header(head: &Head) -> Vec<Challenge> {
+    let (place, carrier) = (Place::Header, Carrier::X402Header);
+    let mut found = Vec::new();
+    for header in head.all(HEADER) {
         let value = header.text();
         // Proxies and HAR files join a repeated header with commas, which base64 never has.
         let is_json = value.starts_with(['{', '[']);
         for encoded in value.split(|c| c == ',' && !is_json) {
-            let attempt = Attempt::new(Carrier::X402Header, encoded);
-            attempts.push(match base64_text::decode(encoded.trim()) {
-                Ok(decoded) => read_text(attempt, &decoded),
-                Err(why) => attempt.with_fault(Fault::NotBase64, why),
+            let unread = |fault, detail| unreadable(encoded, place, carrier, fault, detail);
+            found.push(match decode_object(encoded.trim()) {
+                Ok(document) => read(encoded, document, place, carrier),
+                Err(Undecodable::NotBase64(why)) => unread(Fault::NotBase64, why),
+                Err(Undecodable::NotJson(why)) => {
+                    unread(Fault::NotJson, format!("once decoded: {why}"))
+                }
+                Err(Undecodable::NotObject) => {
+                    unread(Fault::NotJson, "it decodes to JSON that is no object".to_owned())
+                }
             });
         }
     }
-    attempts
+    found
+}
+
+/// Challenges under a wrong or an older name, in base64 or as plain JSON.
+pub(crate) fn from_other_headers(head: &Head) -> impl Iterator<Item = Challenge> {
+    let headers = head.headers().iter().enumerate();
+    headers.filter(|(_, header)| !header.name.eq_ignore_ascii_case(HEADER)).filter_map(
+        |(index, header)| {
+            let value = header.text();
+            let document =
+                decode_object(&value).or_else(|_| Json::parse(&value).map(JsonBuf::from));
+            let document = document.ok().filter(|document| is_unmistakable(document.json()))?;
+            let challenge = read(&value, document, Place::OtherHeader(index), Carrier::X402Header);
+            Some(Challenge { carrier: None, ..challenge })
+        },
+    )
 }
 
 /// Only the top level counts: a catalogue page nests the same objects as data.
-pub(crate) fn from_body(response: &Response) -> Option<Attempt> {
-    let body = response.text();
-    match Json::parse(&body) {
-        Ok(json) => from_value(Carrier::X402Body, json),
+pub(crate) fn from_body(body: &str) -> Option<Challenge> {
+    let (place, carrier) = (Place::Body, Carrier::X402Body);
+    match Json::parse(body) {
+        Ok(json) => from_value(json, place, carrier),
         Err(error) => {
             let meant_to_be = body.trim_start().starts_with('{') && body.contains("x402Version");
-            let attempt = || Attempt::new(Carrier::X402Body, &body);
-            meant_to_be.then(|| attempt().with_fault(Fault::NotJson, error.to_string()))
+            meant_to_be.then(|| unreadable(body, place, carrier, Fault::NotJson, error.to_string()))
         }
     }
 }
 
-/// An attempt, if the value so much as resembles a challenge.
-pub(crate) fn from_value(carrier: Carrier, json: Json<'_>) -> Option<Attempt> {
+/// A challenge, if the value so much as resembles one.
+pub(crate) fn from_value(json: Json<'_>, place: Place, carrier: Carrier) -> Option<Challenge> {
     let object = json.object()?;
     let lists_offers =
         || object.get("accepts")?.array()?.into_iter().find(|o| o.object().is_some());
     object.get("x402Version").or_else(lists_offers)?;
-    Some(read_object(Attempt::new(carrier, json.source()), &object))
+    Some(read(json.source(), json.into(), place, carrier))
 }
 
-fn read_text(attempt: Attempt, text: &str) -> Attempt {
-    match Json::parse(text).map(Json::object) {
-        Ok(Some(object)) => read_object(attempt, &object),
-        Ok(None) => attempt.with_fault(Fault::NotJson, "it decodes to JSON that is no object"),
-        Err(error) => attempt.with_fault(Fault::NotJson, format!("once decoded: {error}")),
-    }
+fn unreadable(
+    source: &str,
+    place: Place,
+    carrier: Carrier,
+    fault: Fault,
+    why: String,
+) -> Challenge {
+    let challenge = Challenge::new(Kind::X402(None), place, Some(carrier), source);
+    Challenge { faults: vec![(fault, why)], ..challenge }
 }
 
-fn read_object(mut attempt: Attempt, challenge: &Object<'_>) -> Attempt {
-    let Some(version) = challenge.get("x402Version") else {
-        return attempt.with_fault(Fault::NoVersion, "x402Version is missing");
+fn read(source: &str, document: JsonBuf, place: Place, carrier: Carrier) -> Challenge {
+    let mut challenge = Challenge::new(Kind::X402(None), place, Some(carrier), source);
+    read_offers(&mut challenge, &document.json().object().unwrap_or_default(), carrier);
+    Challenge { kind: Kind::X402(Some(document)), ..challenge }
+}
+
+fn read_offers(challenge: &mut Challenge, members: &Object<'_>, carrier: Carrier) {
+    let Some(version) = members.get("x402Version") else {
+        return challenge.add_fault(Fault::NoVersion, "x402Version is missing");
     };
     let Some(version) = version.integer() else {
         let written = tollscope_evidence::text::excerpt(version.source(), 20);
-        return attempt.with_fault(Fault::NoVersion, format!("x402Version is {written}"));
+        return challenge.add_fault(Fault::NoVersion, format!("x402Version is {written}"));
     };
-    let offers = match challenge.get("accepts").and_then(Json::array) {
-        Some(offers) if !offers.is_empty() => offers,
-        Some(_) => return attempt.with_fault(Fault::NoOffers, "accepts is empty"),
-        None => return attempt.with_fault(Fault::NoOffers, "accepts is missing or no list"),
+    let options = match members.get("accepts").and_then(Json::array) {
+        Some(options) if !options.is_empty() => options,
+        Some(_) => return challenge.add_fault(Fault::NoOffers, "accepts is empty"),
+        None => return challenge.add_fault(Fault::NoOffers, "accepts is missing or no list"),
     };
-    for (index, offer) in offers.into_iter().enumerate() {
-        let quote = read_offer(&offer.object().unwrap_or_default(), version, attempt.carrier);
+    for (index, option) in options.into_iter().enumerate() {
+        let quote = read_quote(&option.object().unwrap_or_default(), version, carrier);
         let missing = missing_members(&quote);
         if missing.is_empty() {
-            attempt.quotes.push(quote);
-        } else if attempt.fault.is_none() {
+            challenge.offers.push(Offer { index, quote });
+        } else {
             let detail = format!("accepts[{index}] has no {}", missing.join(", "));
-            attempt = attempt.with_fault(Fault::OfferIncomplete, detail);
+            challenge.add_fault(Fault::OfferIncomplete, detail);
         }
     }
-    attempt
 }
 
-fn read_offer(offer: &Object<'_>, version: i64, carrier: Carrier) -> Quote {
-    let (own_field, other_field) = match version {
-        1 => ("maxAmountRequired", "amount"),
-        _ => ("amount", "maxAmountRequired"),
-    };
-    let network = text_member(offer, "network");
+fn read_quote(option: &Object<'_>, version: i64, carrier: Carrier) -> Quote {
+    let network = text_member(option, "network");
     Quote {
-        scheme: text_member(offer, "scheme"),
-        network_caip2: network.as_deref().and_then(networks::caip2),
+        scheme: text_member(option, "scheme"),
+        network_caip2: network.as_deref().and_then(networks::recorded_id),
         network,
-        asset: text_member(offer, "asset"),
-        amount: number_member(offer, own_field).or_else(|| number_member(offer, other_field)),
-        pay_to: text_member(offer, "payTo"),
+        asset: text_member(option, "asset"),
+        amount: amount_fields(Some(version)).iter().find_map(|key| number_member(option, key)),
+        pay_to: text_member(option, "payTo"),
         x402_version: Some(version),
         ..Quote::empty(Rail::X402, carrier)
     }

@@ -7,16 +7,21 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use tollscope_evidence::{Method, Response};
 use tollscope_payment::{
-    Attempt, Carrier, Fault, MppReading, Quote, distinct_quotes, read_challenges,
+    Attempt, Carrier, Fault, Kind, MppReading, Place, Quote, Tokens, distinct_quotes, read,
+    read_challenges, same_address, same_asset,
 };
 
 const BASE_USDC: &str = "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913";
 const PAYEE: &str = "0x00000000000000000000000000000000000A11cE";
 
-fn attempts(headers: &[String], body: &str) -> Vec<Attempt> {
+fn response(headers: &[String], body: &str) -> Response {
     let lines: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
     let wire = format!("HTTP/1.1 402 x\r\n{lines}\r\n{body}").into_bytes();
-    read_challenges(&Response::from_wire(wire, Method::Get, None).unwrap(), MppReading::Full)
+    Response::from_wire(wire, Method::Get, None).unwrap()
+}
+
+fn attempts(headers: &[String], body: &str) -> Vec<Attempt> {
+    read_challenges(&response(headers, body), MppReading::Full)
 }
 
 fn quotes(headers: &[String], body: &str) -> Vec<Quote> {
@@ -208,6 +213,121 @@ fn prices_read_as_people_say_them_and_never_guess_decimals() {
         ),
         "1.50 SOL per 2 weeks on Solana Devnet (test network)"
     );
+}
+
+#[test]
+fn every_challenge_is_kept_with_its_place_source_offers_and_faults() {
+    let challenge = v2(&[json!({}), offer(json!({})), json!(7)]).to_string();
+    let l402 = r#"L402 macaroon="AgEL", invoice="lnbc9m1""#;
+    let headers = [
+        header(&challenge),
+        format!("WWW-Authenticate: Basic realm=a, {l402}, Payment amount=5"),
+        format!("X-{}", header(&challenge)),
+    ];
+    let body = json!({"id": 1, "error": {"data": {"challenges": [{"method": "tempo"}]}}});
+    let found = read(&response(&headers, &body.to_string()));
+    let shapes: Vec<_> = (found.iter())
+        .map(|c| (c.place, c.carrier, c.offers.iter().map(|o| o.index).collect(), c.faults.len()))
+        .collect();
+    assert_eq!(
+        shapes,
+        [
+            (Place::Header, Some(Carrier::X402Header), vec![1], 2),
+            (Place::Header, Some(Carrier::MppHeader), vec![0], 0),
+            (Place::ErrorData, None, vec![], 1),
+            (Place::OtherHeader(2), None, vec![1], 2),
+            (Place::OtherHeader(1), None, vec![], 0),
+        ]
+    );
+    assert!(matches!(&found[0].kind, Kind::X402(Some(json)) if json.json().source() == challenge));
+    assert_eq!(found[4].kind, Kind::Unknown { scheme: "L402".to_owned() });
+    assert_eq!(found[4].source, l402);
+    assert_eq!(attempts(&headers, &body.to_string()).len(), 2, "a rubric sees only the carriers");
+}
+
+fn quote_of(network: &str, asset: &str) -> Quote {
+    quotes(&[], &v2(&[offer(json!({"network": network, "asset": asset}))]).to_string()).remove(0)
+}
+
+#[test]
+fn every_token_of_the_table_has_a_price_on_a_named_network() {
+    let table = toml::de::DeTable::parse(include_str!("../data/tokens.toml")).unwrap().into_inner();
+    let entries = table["token"].get_ref().as_array().unwrap();
+    assert!(entries.len() >= 47);
+    for entry in entries {
+        let [network, address, symbol] = ["network", "address", "symbol"]
+            .map(|key| entry.get_ref().get(key).unwrap().get_ref().as_str().unwrap());
+        let quote = quote_of(network, address);
+        let name = &Tokens::built_in().network(network).unwrap().name;
+        assert!(quote.price().contains(&format!("1 {symbol} on {name}")), "{}", quote.price());
+        assert!(quote.dollars(Tokens::built_in()).is_some(), "{symbol} on {name}");
+    }
+    let usdt = quote_of("solana", "Es9vMFrzaCERmJfrF4H2FYD4KCoNkY11McCe8BenwNYB");
+    assert_eq!(usdt.price(), "0.01 USDT on Solana");
+    assert_eq!(usdt.dollars(Tokens::built_in()), Some(0.01));
+}
+
+#[test]
+fn a_users_file_adds_tokens_networks_address_forms_and_currencies() {
+    let file = format!(
+        "format = 1\n\
+         [[token]]\nnetwork = 'base'\naddress = '{PAYEE}'\nsymbol = 'NOTUSD'\ndecimals = 2\n\
+         [[token]]\nnetwork = 'Toy'\naddress = 't00ff'\nsymbol = 'TOY'\ndecimals = 4\ndollar = true\n\
+         [[network]]\nid = 'toy:1'\nname = 'Toyland'\nv1_name = 'toy'\ntest = true\n\
+         [[address_form]]\nnamespace = 'toy'\nprefix = 't'\nencoding = 'hex'\nbytes = 2\n\
+         description = 'a toy address'\n\
+         [[currency]]\ncode = 'SEK'\nmethods = 'stripe card'\ndecimals = 2\n"
+    );
+    let tokens = Tokens::built_in().overridden(&file).unwrap();
+    let priced = |quote: &Quote| (quote.price_with(&tokens), quote.dollars(&tokens));
+    assert_eq!(priced(&quote_of("eip155:8453", PAYEE)), ("100 NOTUSD on Base".into(), None));
+    let toy = quote_of("toy", "t00ff");
+    assert_eq!(priced(&toy), ("1 TOY on Toyland (test network)".into(), Some(1.0)));
+    assert_eq!(
+        (toy.price(), toy.network_caip2),
+        ("10000 atomic units of t00ff on toy".into(), None)
+    );
+    let kronor = quotes(&[mpp("method=card", json!({"amount": "250", "currency": "sek"}))], "");
+    assert_eq!(priced(&kronor[0]), ("2.50 SEK".into(), None));
+
+    for (from, to, message) in [
+        ("t00ff", "t00", "line 9: address is not a toy address"),
+        ("'Toy'", "'tin'", "line 8: network is an eip155: or solana: id, or has a [[network]]"),
+        ("decimals = 4", "decimals = 37", "line 11: expected a number from 0 to 36"),
+        ("dollar = true", "dollar = 'yes'", "line 12: expected true or false"),
+        ("dollar = true", "name = 'Toy'", "line 7: give both name and version"),
+        ("symbol = 'TOY'", "ticker = 'TOY'", "line 10: unknown field `ticker`"),
+    ] {
+        let error = Tokens::built_in().overridden(&file.replace(from, to)).unwrap_err();
+        assert!(error.to_string().starts_with(message), "{error}");
+    }
+}
+
+#[test]
+fn a_tokens_file_reads_the_same_however_it_was_typed_and_saved() {
+    let clean = format!(
+        "format = 1\nas_of = 2026-12-01\nsource = 'ours'\n[[token]]\nnetwork = 'eip155:8453'\n\
+         address = '{PAYEE}'\nsymbol = 'USDC'\ndecimals = 6\nname = 'A'\nversion = '2'\nstock = true\n"
+    );
+    let read = |text: &str| Tokens::built_in().overridden(text).unwrap();
+    let tokens = read(&clean);
+    let token = tokens.find("eip155:8453", &PAYEE.to_lowercase()).unwrap();
+    assert!(token.is_stock && token.is_dollar && token.as_of.as_deref() == Some("2026-12-01"));
+    for saved in [
+        format!("\u{FEFF}{}", clean.replace('\n', "\r\n")),
+        clean.replace("as_of", "asOf").replace("[[token]]", "[[TOKEN]]").replace("name", "Name"),
+        clean.replace("= 6", "= '6'").replace("'2'", "2").replace("true", "'true'"),
+        clean.replace("eip155:8453", " Base"),
+    ] {
+        assert_eq!(read(&saved), tokens, "{saved}");
+    }
+}
+
+#[test]
+fn hex_addresses_and_currency_codes_ignore_case_and_base58_does_not() {
+    assert!(same_address(PAYEE, &PAYEE.to_uppercase()) && same_asset("usd", "USD"));
+    let mint = "Es9vMFrzaCERmJfrF4H2FYD4KCoNkY11McCe8BenwNYB";
+    assert!(!same_asset(mint, &mint.to_lowercase()) && !same_address("acct", "ACCT"));
 }
 
 fn any_json() -> impl Strategy<Value = Value> {

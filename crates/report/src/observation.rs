@@ -3,7 +3,7 @@
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::{Cause, Response, SkipReason, Timings, text};
 use tollscope_health::{Detail, Evidence, Grade, Observation, Place, ProbeClass, SubCode};
-use tollscope_payment::{Quote, Rail};
+use tollscope_payment::{Quote, Tokens};
 use tollscope_readiness::placement::{self, Fault, Offer};
 
 use super::sheet::Sheet;
@@ -19,6 +19,7 @@ pub fn sheet(
     observation: &Observation,
     subject: &str,
     response: Option<&Response>,
+    tokens: &Tokens,
     width: usize,
 ) -> Sheet {
     let grade = &observation.grade;
@@ -29,8 +30,8 @@ pub fn sheet(
     sheet.wrapped("rule", &format!("{}: {} ({standing})", rule.id, rule.title));
     sheet.wrapped("why", rule.why);
 
-    list_quotes(&mut sheet, "quote", &grade.quotes);
-    list_quotes(&mut sheet, "uncounted", &uncounted_offers(response));
+    list_quotes(&mut sheet, "quote", &grade.quotes, tokens);
+    list_quotes(&mut sheet, "uncounted", &uncounted_offers(response), tokens);
     if let Some(offer) = response.and_then(|response| placement::read(response).into_iter().next())
     {
         show_legal_context(&mut sheet, &offer);
@@ -54,9 +55,9 @@ pub fn sheet(
     sheet
 }
 
-fn list_quotes(sheet: &mut Sheet, label: &'static str, quotes: &[Quote]) {
+fn list_quotes(sheet: &mut Sheet, label: &'static str, quotes: &[Quote], tokens: &Tokens) {
     for quote in quotes.iter().take(MAX_QUOTES) {
-        sheet.cut(label, STRONG, &quote.price());
+        sheet.cut(label, STRONG, &quote.price_with(tokens));
         sheet.cut(label, PLAIN, &terms(quote));
     }
     count_hidden(sheet, label, quotes.len().saturating_sub(MAX_QUOTES));
@@ -87,13 +88,15 @@ fn show_legal_context(sheet: &mut Sheet, offer: &Offer) {
 }
 
 fn terms(quote: &Quote) -> String {
-    let rail = match (quote.rail, quote.x402_version) {
-        (Rail::Mpp, _) => "MPP".to_owned(),
-        (rail, Some(version)) => format!("{rail} v{version}"),
-        (rail, None) => rail.to_string(),
-    };
+    let version = quote.x402_version.map(|version| format!("v{version}"));
     let payee = quote.pay_to.as_ref().map(|payee| format!("to {payee}"));
-    let words = [Some(rail), quote.scheme.clone(), quote.intent.clone(), payee];
+    let words = [
+        Some(quote.rail.known().to_string()),
+        version,
+        quote.scheme.clone(),
+        quote.intent.clone(),
+        payee,
+    ];
     words.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 

@@ -2,7 +2,7 @@
 
 use tollscope_health::{Outcome, Rule};
 use tollscope_index::view::Endpoint;
-use tollscope_payment::{Asset, Network, Quote, Rail};
+use tollscope_payment::{Quote, Rail, Tokens, same_address};
 
 use super::reply::Refusal;
 use super::visit::Visit;
@@ -27,7 +27,7 @@ pub struct Filter<'a> {
     outcome: Option<Outcome>,
     rule: Option<&'static str>,
     rail: Option<Rail>,
-    network: Option<&'a str>,
+    network: Option<String>,
     payee: Option<&'a str>,
     dollars: [Option<f64>; 2],
 }
@@ -57,9 +57,7 @@ impl<'a> Filter<'a> {
             outcome: visit.parsed("outcome")?,
             rule: rule.transpose()?,
             rail: visit.parsed("rail")?,
-            network: visit
-                .text("network")
-                .map(|name| Network::find(&name.to_lowercase()).map_or(name, |known| known.caip2)),
+            network: visit.text("network").map(|typed| Tokens::built_in().typed_id(typed)),
             payee: visit.text("pay_to"),
             dollars: [dollars("min_price")?, dollars("max_price")?],
         })
@@ -69,7 +67,8 @@ impl<'a> Filter<'a> {
     pub fn takes(&self, endpoint: &Endpoint) -> bool {
         let reading = endpoint.reading();
         let asks_for_a_quote = self.rail.is_some()
-            || self.network.or(self.payee).is_some()
+            || self.network.is_some()
+            || self.payee.is_some()
             || self.dollars != [None; 2];
         self.host.as_ref().is_none_or(|host| *host == *endpoint.host)
             && self.vantage.is_none_or(|vantage| *vantage == *endpoint.vantage)
@@ -91,28 +90,16 @@ impl<'a> Filter<'a> {
     }
 
     fn takes_quote(&self, quote: &Quote) -> bool {
-        let is_payee = |wanted: &str| {
-            // Only a hex address is the same in any case.
-            quote.pay_to.as_deref().is_some_and(|payee| {
-                payee == wanted || (payee.starts_with("0x") && payee.eq_ignore_ascii_case(wanted))
-            })
-        };
+        let is_payee =
+            |wanted| quote.pay_to.as_deref().is_some_and(|payee| same_address(payee, wanted));
         let [least, most] = self.dollars;
         let is_in_range = |price: f64| {
             least.is_none_or(|least| price >= least) && most.is_none_or(|most| price <= most)
         };
         self.rail.is_none_or(|rail| rail == quote.rail)
-            && self.network.is_none_or(|network| {
-                quote.network_caip2.as_deref().or(quote.network.as_deref()) == Some(network)
-            })
+            && (self.network.is_none() || self.network == quote.settles_on())
             && self.payee.is_none_or(is_payee)
-            && (self.dollars == [None; 2] || dollars(quote).is_some_and(is_in_range))
+            && (self.dollars == [None; 2]
+                || quote.dollars(Tokens::built_in()).is_some_and(is_in_range))
     }
-}
-
-/// A quote in any other asset has no price to compare.
-fn dollars(quote: &Quote) -> Option<f64> {
-    let asset = Asset::of(quote).filter(|asset| asset.symbol.contains("USD"))?;
-    let atomic: u128 = quote.amount.as_deref()?.parse().ok()?;
-    Some(atomic as f64 / 10f64.powi(asset.decimals.into()))
 }

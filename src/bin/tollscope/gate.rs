@@ -33,7 +33,7 @@ pub struct GateArgs {
     #[arg(long, hide = true, value_parser = level)]
     findings: Vec<(FindingId, Level)>,
 
-    /// Add to or correct the built-in table of tokens and their signing domains
+    /// Add to or correct the built-in table of tokens and networks, for prices and findings
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
 }

@@ -31,14 +31,20 @@ pub struct ReviewArgs {
     gate: GateArgs,
 }
 
-#[derive(Default)]
 pub struct Reviewer {
     pub gate: Gate,
-    pub tokens: Option<Tokens>,
+    pub tokens: Tokens,
     pub pins: Option<Pins>,
     pub archive: Option<Archive>,
     /// The pins file and its text, if it is to be updated.
     updating: Option<(PathBuf, String)>,
+}
+
+impl Default for Reviewer {
+    fn default() -> Self {
+        let (gate, tokens) = (Gate::default(), Tokens::built_in().clone());
+        Self { gate, tokens, pins: None, archive: None, updating: None }
+    }
 }
 
 impl ReviewArgs {
@@ -66,7 +72,7 @@ impl Reviewer {
     pub fn new(gate: &GateArgs, archive: Option<&Path>) -> Result<Self> {
         Ok(Self {
             gate: gate.gate(),
-            tokens: Some(gate.tokens()?),
+            tokens: gate.tokens()?,
             archive: archive.map(Archive::open).transpose()?,
             ..Self::default()
         })
@@ -88,15 +94,14 @@ impl Reviewer {
             .transpose()?;
         let mut case: Case<'_> = case;
         (case.past, case.pins) = (past.as_deref(), self.pins.as_ref());
-        Ok(review(&case, self.tokens.as_ref().unwrap_or(Tokens::built_in()), &self.gate))
+        Ok(review(&case, &self.tokens, &self.gate))
     }
 
     fn update_pins(&mut self, case: &Case<'_>) -> Result<Option<Updated>> {
         let Some((path, text)) = &mut self.updating else { return Ok(None) };
         let url = case.observation.url.as_ref().context("--update-pins needs --url")?;
-        let response = case.reply.response();
-        let updated = match pins::update(text, url, case.observation.mcp_tool.as_deref(), response)
-        {
+        let (tool, response) = (case.observation.mcp_tool.as_deref(), case.reply.response());
+        let updated = match pins::update(text, url, tool, response, &self.tokens) {
             Ok(updated) => updated,
             // The check that follows refuses it, and says why.
             Err(UpdateError::Response(_)) => return Ok(None),

@@ -3,8 +3,9 @@
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Response, VantageCheck, text};
 use tollscope_health::{Detail, Grade, Outcome, RuleKind, grade};
+use tollscope_payment::x402;
 
-use crate::challenges::{Challenges, X402_HEADER, resembles_x402};
+use crate::challenges::Challenges;
 use crate::document::Document;
 use crate::finding::{Finding, Notes, quoted};
 use crate::table::access::*;
@@ -167,8 +168,8 @@ fn failed_call(reply: &Document) -> Option<Finding> {
 }
 
 fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes: &mut Notes) {
-    let is_sign_in = found.x402.iter().any(super::envelope::is_sign_in);
-    let has_mpp_in_jsonrpc = found.mpp.iter().any(|challenge| challenge.written.is_none());
+    let is_sign_in = found.x402().any(super::envelope::is_sign_in);
+    let has_mpp_in_jsonrpc = found.mpp().any(|challenge| !challenge.place.is_http());
     if is_sign_in || has_mpp_in_jsonrpc {
         return;
     }
@@ -177,7 +178,7 @@ fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes
     let is_html = head.media_type().map_or(body.trim_start().starts_with('<'), |media| {
         json.is_err() && matches!(media.as_str(), "text/html" | "application/xhtml+xml")
     });
-    let has_no_header = found.is_empty() && head.first(X402_HEADER).is_none();
+    let has_no_header = found.is_empty() && head.first(x402::HEADER).is_none();
     if is_html && has_no_header && !grade.has(Detail::OtherRail) {
         let finding =
             Finding::new(HTML_PAYWALL_ONLY, "The body is HTML, and no header has a price.");
@@ -190,7 +191,7 @@ fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes
         return notes.skip(NO_CHALLENGE_IN_402, BODY_NOT_WHOLE);
     }
     let nested = json.ok().and_then(Json::object).and_then(|body| {
-        body.iter().find(|(_, value)| resembles_x402(*value)).map(|(key, _)| quoted(key))
+        body.iter().find(|(_, value)| x402::is_unmistakable(*value)).map(|(key, _)| quoted(key))
     });
     let fault = grade.parse_attempts.iter().find_map(|attempt| attempt.detail.as_deref());
     let message = match (nested, fault) {

@@ -3,9 +3,9 @@
 use tollscope_evidence::http::Head;
 use tollscope_evidence::{Capture, Response, Url, VantageCheck};
 use tollscope_health::{Outcome, grade};
-use tollscope_payment::Rail;
+use tollscope_payment::{KnownRail, Place, mpp, x402};
 
-use crate::challenges::{Challenges, Place, X402_HEADER};
+use crate::challenges::Challenges;
 use crate::finding::{Finding, NEEDS_DOCTOR, Notes, either, quoted};
 use crate::table::delivery::{CORS_HEADER_NOT_EXPOSED, CORS_PREFLIGHT_BLOCKED};
 use crate::{Case, FindingId};
@@ -20,31 +20,26 @@ pub(crate) enum Reach {
     /// The preflight passes, but the 402 is not readable from another origin.
     ChallengeHidden,
     /// What stops each rail, and whether both checks were made.
-    On { faults: Vec<(Rail, FindingId)>, is_complete: bool },
+    On { faults: Vec<(KnownRail, FindingId)>, is_complete: bool },
 }
 
 /// The request headers that would carry a payment for the challenges in a response.
 pub fn payment_headers(response: &Response) -> Vec<&'static str> {
-    carriers(&Challenges::read(response)).into_iter().map(|(_, header)| header).collect()
+    let found = Challenges::read(response);
+    KnownRail::ALL.iter().filter_map(|&rail| payment_header(rail, &found)).collect()
 }
 
-fn carriers(found: &Challenges) -> Vec<(Rail, &'static str)> {
-    let x402 = found.leading().map(|challenge| match challenge.version {
-        Some(1) => "X-PAYMENT",
-        _ => "PAYMENT-SIGNATURE",
-    });
-    let mpp = found.mpp.iter().find(|challenge| challenge.written.is_some()).map(|challenge| {
-        let is_own = |name: &str| name.eq_ignore_ascii_case("payment-authorization");
-        if challenge.param("header").is_some_and(is_own) {
-            "Payment-Authorization"
-        } else {
-            "Authorization"
+/// The request header that would carry a rail's payment, if the rail is offered over HTTP.
+fn payment_header(rail: KnownRail, found: &Challenges) -> Option<&'static str> {
+    Some(match rail {
+        KnownRail::X402 if found.leading()?.version == Some(1) => "X-PAYMENT",
+        KnownRail::X402 => "PAYMENT-SIGNATURE",
+        KnownRail::Mpp => {
+            let named = found.mpp().find(|challenge| challenge.place.is_http())?.param("header");
+            let is_own = |name: &str| name.eq_ignore_ascii_case("payment-authorization");
+            if named.is_some_and(is_own) { "Payment-Authorization" } else { "Authorization" }
         }
-    });
-    x402.map(|name| (Rail::X402, name))
-        .into_iter()
-        .chain(mpp.map(|name| (Rail::Mpp, name)))
-        .collect()
+    })
 }
 
 pub(crate) fn check(
@@ -86,7 +81,7 @@ pub(crate) fn check(
         return Reach::On { faults, is_complete: false };
     };
     if readable.is_none() && !has_cors(&answer.head()) {
-        // A server with a list of origins answers a stranger with its other CORS headers.
+        // A server with a list of origins answers any other origin with its other CORS headers.
         let has_list = answer.head().first("access-control-allow-methods").is_some()
             || answer.head().list("vary").iter().any(|name| name == "origin");
         if !has_list {
@@ -98,8 +93,9 @@ pub(crate) fn check(
             return Reach::On { faults, is_complete: false };
         }
     }
-    for (rail, header) in carriers(found) {
-        if let Some(finding) = refusal(preflight, answer, header) {
+    for &rail in KnownRail::ALL {
+        let header = payment_header(rail, found);
+        if let Some(finding) = header.and_then(|header| refusal(preflight, answer, header)) {
             faults.push((rail, finding.id));
             notes.raise(finding);
         }
@@ -144,16 +140,19 @@ fn lists(head: &Head, header: &str, item: &str) -> bool {
     head.list(header).iter().any(is_it)
 }
 
-fn exposure(head: &Head, found: &Challenges, notes: &mut Notes) -> Vec<(Rail, FindingId)> {
+fn exposure(head: &Head, found: &Challenges, notes: &mut Notes) -> Vec<(KnownRail, FindingId)> {
     const EXPOSE: &str = "access-control-expose-headers";
-    let has_x402 = found.at(Place::Header).is_some() || head.first(X402_HEADER).is_some();
-    let present = [
-        (has_x402, Rail::X402, X402_HEADER),
-        (found.has_mpp_header(), Rail::Mpp, "WWW-Authenticate"),
-    ];
-    let hidden =
-        present.into_iter().filter(|(is_there, _, name)| *is_there && !lists(head, EXPOSE, name));
-    let (rails, names): (Vec<_>, Vec<_>) = hidden.map(|(_, rail, name)| (rail, name)).unzip();
+    let hidden = KnownRail::ALL.iter().filter_map(|&rail| {
+        let (name, is_sent) = match rail {
+            KnownRail::X402 => {
+                let is_sent = found.x402_at(Place::Header).is_some();
+                (x402::HEADER, is_sent || head.first(x402::HEADER).is_some())
+            }
+            KnownRail::Mpp => (mpp::HEADER, found.mpp().any(|challenge| challenge.place.is_http())),
+        };
+        (is_sent && !lists(head, EXPOSE, name)).then_some((rail, name))
+    });
+    let (rails, names): (Vec<_>, Vec<_>) = hidden.unzip();
     if let Some(header) =
         head.first(EXPOSE).or(head.first(ALLOW_ORIGIN)).filter(|_| !names.is_empty())
     {

@@ -2,9 +2,10 @@
 
 use tollscope_evidence::Response;
 use tollscope_evidence::http::{Flaw, Head, Header};
+use tollscope_payment::{decode_object, x402};
 
 use crate::Severity;
-use crate::challenges::{Challenges, X402_HEADER, decode};
+use crate::challenges::Challenges;
 use crate::finding::{Finding, Notes, quoted};
 use crate::table::delivery::*;
 use crate::table::envelope::{HEADER_BASE64URL, HEADER_NAME_WRONG, HEADER_UNDECODABLE};
@@ -19,7 +20,7 @@ pub(crate) fn check(response: &Response, found: &Challenges, notes: &mut Notes) 
         let message = format!("{} holds an x402 challenge.", quoted(&header.name));
         let finding = Finding::new(HEADER_NAME_WRONG, message);
         let name = tollscope_evidence::text::excerpt(&header.name, 60);
-        notes.raise(finding.at_line(&name, "", &name).expecting(X402_HEADER.to_owned()));
+        notes.raise(finding.at_line(&name, "", &name).expecting(x402::HEADER.to_owned()));
     }
     notes.findings.extend(size(response));
     match response.status() {
@@ -36,20 +37,20 @@ pub(crate) fn check(response: &Response, found: &Challenges, notes: &mut Notes) 
 
 /// A stock client is stricter than the rubric, which still counts some of these as quotes.
 fn x402_header(head: &Head) -> Option<Finding> {
-    let header = head.first(X402_HEADER)?;
+    let header = head.first(x402::HEADER)?;
     let value = header.text();
     let undecodable = |why: &str| {
         Some(Finding::new(HEADER_UNDECODABLE, format!("The header is {why}.")).at_header(header))
     };
     let is_json = value.starts_with(['{', '[']);
-    if head.all(X402_HEADER).count() > 1 || (value.contains(',') && !is_json) {
+    if head.all(x402::HEADER).count() > 1 || (value.contains(',') && !is_json) {
         return undecodable("sent more than once, or holds a comma");
     }
     if value.is_empty() {
         return undecodable("empty");
     }
-    if let Err(why) = decode("", &value) {
-        return undecodable(&why);
+    if let Err(why) = decode_object(value.trim()) {
+        return undecodable(&why.to_string());
     }
     if value.contains(char::is_whitespace) {
         return undecodable("broken by white space, as MIME encoders break it");

@@ -2,10 +2,10 @@
 
 use tollscope_evidence::Response;
 use tollscope_evidence::json::{Json, Object};
+use tollscope_payment::{Place, network_id, same_address, same_asset, x402};
 
-use crate::challenges::{Challenges, MAX_EXAMINED, Place, X402, X402_HEADER};
+use crate::challenges::{Challenges, MAX_EXAMINED, X402};
 use crate::finding::{Finding, Notes, either, shown};
-use crate::ledger::{network_id, same_address};
 use crate::table::envelope::*;
 
 pub(crate) fn is_sign_in(challenge: &X402) -> bool {
@@ -47,19 +47,18 @@ pub(crate) fn check_together(response: &Response, found: &Challenges, notes: &mu
         let version = challenge.document.root().get("x402Version")?;
         Some(Finding::new(id, message).at(&challenge.document, "x402Version", version))
     };
-    let body = found.at(Place::Body).filter(|body| body.version == Some(2));
-    if let Some(body) = body.filter(|_| response.head().first(X402_HEADER).is_none()) {
+    let body = found.x402_at(Place::Body).filter(|body| body.version == Some(2));
+    if let Some(body) = body.filter(|_| response.head().first(x402::HEADER).is_none()) {
         let message = "The body says version 2, and there is no PAYMENT-REQUIRED header.";
         notes.findings.extend(at_version(V2_BODY_ONLY, message, body));
     }
-    if let Some(first) =
-        found.x402.first().filter(|_| found.x402.iter().all(|c| c.version == Some(1)))
+    if let Some(first) = found.x402().next().filter(|_| found.x402().all(|c| c.version == Some(1)))
     {
         notes.findings.extend(at_version(X402_V1_ONLY, "There is no version 2 challenge.", first));
     }
     let copies = [
-        found.at(Place::Header).zip(found.at(Place::Body)),
-        found.at(Place::StructuredContent).zip(found.first_text_part()),
+        found.x402_at(Place::Header).zip(found.x402_at(Place::Body)),
+        found.x402_at(Place::StructuredContent).zip(found.first_text_part()),
     ];
     for (first, second) in copies.into_iter().flatten() {
         disagreements(first, second, notes);
@@ -80,7 +79,7 @@ impl<'a> Terms<'a> {
     fn of(challenge: &'a X402) -> Vec<Self> {
         let read = |(index, option): (usize, Json<'a>)| {
             let option: Object<'a> = option.object()?;
-            let mut fields = super::option::amount_fields(challenge.version).into_iter();
+            let mut fields = x402::amount_fields(challenge.version).into_iter();
             Some(Self {
                 index,
                 scheme: option.string("scheme")?.into(),
@@ -95,7 +94,7 @@ impl<'a> Terms<'a> {
 
     fn is_rival_of(&self, other: &Self) -> bool {
         (&self.scheme, &self.network) == (&other.scheme, &other.network)
-            && same_address(&self.asset, &other.asset)
+            && same_asset(&self.asset, &other.asset)
     }
 
     fn has_amount_of(&self, other: &Self) -> bool {

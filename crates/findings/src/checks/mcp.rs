@@ -1,19 +1,20 @@
 //! Where an MCP tool puts its x402 challenge.
 
-use crate::challenges::{Challenges, Place};
+use tollscope_payment::Place;
+
+use crate::challenges::Challenges;
 use crate::finding::{Finding, Notes, shown};
 use crate::table::mcp::*;
 
 pub(crate) fn check(found: &Challenges, notes: &mut Notes) {
     let Some(reply) = &found.rpc else { return };
     let root = reply.root();
-    if let Some(data) =
-        found.at(Place::ErrorData).and(root.get("error")).and_then(|e| e.get("data"))
-    {
+    let in_error = found.x402_at(Place::ErrorData).or(found.x402_at(Place::ErrorDataX402));
+    if let Some(data) = in_error.and(root.get("error")).and_then(|e| e.get("data")) {
         let finding = Finding::new(MCP_CHALLENGE_IN_ERROR, "error.data holds an x402 challenge.");
         notes.raise(finding.at(reply, "error.data", data));
     }
-    let (structured, text) = (found.at(Place::StructuredContent), found.first_text_part());
+    let (structured, text) = (found.x402_at(Place::StructuredContent), found.first_text_part());
     let Some(result) = structured.or(text).and(root.get("result")) else { return };
     let at = |key: &str, finding: Finding| match result.get(key) {
         Some(value) => finding.at(reply, &format!("result.{key}"), value),

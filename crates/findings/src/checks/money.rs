@@ -1,9 +1,10 @@
 //! Amounts, assets and payees, which both rails write alike.
 
 use tollscope_evidence::json::Json;
+use tollscope_payment::{AddressForm, is_caip2};
 
 use crate::finding::{Finding, quoted, shown};
-use crate::ledger::{Ledger, is_caip2, network_name};
+use crate::ledger::network_name;
 use crate::table::offer::{AMOUNT_NOT_ATOMIC, ASSET_INVALID, PAYEE_INVALID};
 use crate::{Severity, Tokens, amount};
 
@@ -29,23 +30,23 @@ pub(crate) fn amount(field: &str, value: Json<'_>, decimals: Option<u8>) -> Opti
     Some(Finding::new(AMOUNT_NOT_ATOMIC, message).expecting(expected.map(|atomic| quoted(&atomic))))
 }
 
-pub(crate) fn payee(field: &str, payee: &str, ledger: Option<Ledger>) -> Option<Finding> {
-    let (fault, expected) = match ledger {
+pub(crate) fn payee(field: &str, payee: &str, form: Option<&AddressForm>) -> Option<Finding> {
+    let (fault, expected) = match form {
         _ if payee.trim() != payee => ("has white space around it".to_owned(), Some(payee.trim())),
-        Some(ledger) if !ledger.is_address(payee) => {
-            (format!("is {}, not {}", quoted(payee), ledger.address_form()), None)
+        Some(form) if !form.fits(payee) => {
+            (format!("is {}, not {}", quoted(payee), form.description), None)
         }
-        Some(ledger) if ledger.is_zero(payee) => {
+        Some(form) if form.is_zero(payee) => {
             ("is the zero address, which nobody can spend from".to_owned(), None)
         }
         _ => return None,
     };
-    let expected = expected.filter(|bare| ledger.is_none_or(|ledger| ledger.is_address(bare)));
+    let expected = expected.filter(|bare| form.is_none_or(|form| form.fits(bare)));
     Some(Finding::new(PAYEE_INVALID, format!("{field} {fault}.")).expecting(expected.map(quoted)))
 }
 
 pub(crate) fn asset(field: &str, asset: &str, network: &str, tokens: &Tokens) -> Option<Finding> {
-    let ledger = Ledger::of(network)?;
+    let form = tokens.address_form(network)?;
     if tokens.find(network, asset).is_some() {
         return None;
     }
@@ -53,15 +54,16 @@ pub(crate) fn asset(field: &str, asset: &str, network: &str, tokens: &Tokens) ->
     let is_real_chain = network.split_once(':').is_some_and(|(space, id)| is_caip2(space, id));
     let (fault, meant) = match tokens.usdc_anywhere(asset).filter(|_| is_real_chain) {
         Some(other) => {
-            let (there, here) = (network_name(&other.network), network_name(network));
+            let (there, here) =
+                (network_name(&other.network, tokens), network_name(network, tokens));
             (
                 format!("is USDC's address on {there}, and the network is {here}"),
                 tokens.by_symbol(network, "USDC"),
             )
         }
-        None if ledger.is_address(asset) => return None,
+        None if form.fits(asset) => return None,
         None => (
-            format!("is {}, not {}", quoted(asset), ledger.address_form()),
+            format!("is {}, not {}", quoted(asset), form.description),
             tokens.by_symbol(network, asset).or(tokens.find(network, asset.trim())),
         ),
     };

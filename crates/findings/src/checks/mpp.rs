@@ -10,7 +10,7 @@ use crate::Tokens;
 use crate::challenges::Mpp;
 use crate::document::Document;
 use crate::finding::{Finding, Notes, either, quoted};
-use crate::ledger::{Ledger, is_internal};
+use crate::ledger::is_internal;
 use crate::table::mpp::*;
 
 /// The methods whose drafts we have read.
@@ -56,8 +56,8 @@ pub(crate) fn check(challenge: &Mpp, setting: &Setting<'_>, notes: &mut Notes) {
         (Some(_), None) => notes.skip(MPP_REALM_MISMATCH, NEEDS_URL),
         _ => {}
     }
-    if let Some((request, method)) = challenge.decoded().zip(challenge.param("method")) {
-        check_request(request, method, setting.tokens, notes);
+    if let Some((request, method)) = challenge.document.as_ref().zip(challenge.param("method")) {
+        check_request(challenge, request, method, setting.tokens, notes);
         let missing = missing_members(request.root(), method);
         if !missing.is_empty() && challenge.param("intent").is_some_and(|i| INTENTS.contains(&i)) {
             let message =
@@ -87,7 +87,9 @@ fn names_host(realm: &str, asked: &Url) -> bool {
 /// Each fault, with the parameter that has it.
 fn malformations(challenge: &Mpp) -> Vec<(&str, String)> {
     let mut faults = Vec::new();
-    faults.extend(challenge.written.as_deref().and_then(syntax_fault).map(|f| ("", f.to_owned())));
+    if let Some(fault) = challenge.written.as_deref().and_then(syntax_fault) {
+        faults.push(("", fault.to_owned()));
+    }
     let mut missing = vec!["id", "realm", "method", "intent"];
     missing.retain(|name| challenge.param(name).is_none());
     match &challenge.request {
@@ -147,19 +149,24 @@ fn rfc3339(text: &str) -> Option<Timestamp> {
     ["Z", "+00:00", "-00:00"].contains(&zone).then(|| text.parse().ok())?
 }
 
-fn check_request(request: &Document, method: &str, tokens: &Tokens, notes: &mut Notes) {
+fn check_request(
+    challenge: &Mpp,
+    request: &Document,
+    method: &str,
+    tokens: &Tokens,
+    notes: &mut Notes,
+) {
     let members = request.members();
-    let ledger = match method {
-        "tempo" | "evm" => Some(Ledger::Evm),
-        "solana" => Some(Ledger::Solana),
-        _ if METHODS.contains(&method) => None,
+    let namespace = match method {
+        "tempo" | "evm" => "eip155:",
+        "solana" => "solana:",
+        _ if METHODS.contains(&method) => "",
         _ => return,
     };
-    let chain =
-        members.get("methodDetails").and_then(|details| money::text_of(details.get("chainId")?));
     // With no chain named, an address still has the form of its family.
-    let chain = chain.or((ledger == Some(Ledger::Evm)).then(String::new));
-    let network = chain.map(|id| format!("eip155:{id}")).unwrap_or_default();
+    let network =
+        challenge.settles_on().filter(|id| !namespace.is_empty() && id.starts_with(namespace));
+    let network = network.unwrap_or_else(|| namespace.to_owned());
     let currency = members.string("currency").unwrap_or_default();
     let decimals = match method {
         "tempo" => Some(6),
@@ -173,8 +180,13 @@ fn check_request(request: &Document, method: &str, tokens: &Tokens, notes: &mut 
             .extend(check(&field, value).map(|finding| finding.at(request, &field, value)));
     };
     check("amount", &|field, value| money::amount(field, value, decimals));
-    check("currency", &|field, _| money::asset(field, &currency, &network, tokens));
-    check("recipient", &|field, value| money::payee(field, &value.string()?, ledger));
+    // Solana's own coin has a name and no mint.
+    if method != "solana" {
+        check("currency", &|field, _| money::asset(field, &currency, &network, tokens));
+    }
+    check("recipient", &|field, value| {
+        money::payee(field, &value.string()?, tokens.address_form(&network))
+    });
 }
 
 /// What a client of this method reads from the request, and does not find.

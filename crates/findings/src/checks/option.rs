@@ -1,25 +1,18 @@
 //! One entry of an x402 challenge's `accepts`.
 
 use tollscope_evidence::json::{Json, Object};
-use tollscope_payment::Network;
+use tollscope_payment::x402::amount_fields;
+use tollscope_payment::{Network, is_caip2, network_id, same_address};
 
 use super::money;
 use crate::challenges::X402;
 use crate::finding::{Finding, Notes, either, quoted, shown};
-use crate::ledger::{CLOUDFLARE, Ledger, is_caip2, meant_network, network_id, same_address};
+use crate::ledger::{CLOUDFLARE, Ledger};
 use crate::table::offer::*;
 use crate::{Severity, Token, Tokens, amount};
 
 const SCHEMES: [&str; 4] = ["exact", "upto", "batch-settlement", "auth-capture"];
 const FLOWS: [&str; 3] = ["authorization", "upfront", "escrow"];
-
-/// The version's own name for the amount, then the other's.
-pub(crate) fn amount_fields(version: Option<i64>) -> [&'static str; 2] {
-    match version {
-        Some(1) => ["maxAmountRequired", "amount"],
-        _ => ["amount", "maxAmountRequired"],
-    }
-}
 
 pub(crate) struct Offer<'a> {
     challenge: &'a X402,
@@ -31,6 +24,7 @@ pub(crate) struct Offer<'a> {
     pub network: String,
     pub ledger: Option<Ledger>,
     pub token: Option<&'a Token>,
+    pub tokens: &'a Tokens,
 }
 
 impl<'a> Offer<'a> {
@@ -44,6 +38,7 @@ impl<'a> Offer<'a> {
             extra: members.object("extra").unwrap_or_default(),
             ledger: Ledger::of(&network),
             token: members.string("asset").and_then(|asset| tokens.find(&network, &asset)),
+            tokens,
             network,
             members,
         }
@@ -65,17 +60,18 @@ impl<'a> Offer<'a> {
             && self.extra.string("assetTransferMethod").is_some_and(|named| named == method)
     }
 
-    pub fn check(&self, tokens: &Tokens, notes: &mut Notes) {
+    pub fn check(&self, notes: &mut Notes) {
         self.check_fields(notes);
         self.check_network(notes);
         self.check_scheme(notes);
-        self.check_amounts(tokens, notes);
+        self.check_amounts(notes);
         if let Some(asset) = self.members.string("asset") {
-            let finding = money::asset(&self.field("asset"), &asset, &self.network, tokens);
+            let finding = money::asset(&self.field("asset"), &asset, &self.network, self.tokens);
             self.raise_at("asset", finding, notes);
         }
         if let Some(payee) = self.members.string("payTo").filter(|payee| !payee.trim().is_empty()) {
-            self.raise_at("payTo", money::payee(&self.field("payTo"), &payee, self.ledger), notes);
+            let form = self.tokens.address_form(&self.network);
+            self.raise_at("payTo", money::payee(&self.field("payTo"), &payee, form), notes);
         }
         match self.ledger.filter(|_| self.is_exact()) {
             Some(Ledger::Evm) => self.check_domain(notes),
@@ -138,7 +134,8 @@ impl<'a> Offer<'a> {
         let is = format!("{} is {}", self.field("network"), quoted(&written));
         let finding = match (self.challenge.version, written.split_once(':')) {
             (Some(1), Some(_)) => {
-                let name = Network::find(&written).and_then(|network| network.v1_name);
+                let name =
+                    self.tokens.network(&written).and_then(|network| network.v1_name.as_deref());
                 Finding::new(NETWORK_CAIP2_IN_V1, format!("{is}, in a version 1 challenge."))
                     .expecting(name.map(quoted))
             }
@@ -149,8 +146,9 @@ impl<'a> Offer<'a> {
                     .expecting(id.as_deref().map(quoted))
             }
             (Some(2), Some((namespace, reference))) if !is_caip2(namespace, reference) => {
+                let meant = Network::meant_by(namespace, reference, self.tokens);
                 Finding::new(NETWORK_ID_INVALID, format!("{is}, which is no CAIP-2 id."))
-                    .expecting(meant_network(namespace, reference).map(quoted))
+                    .expecting(meant.map(|network| quoted(&network.caip2)))
             }
             _ => return,
         };
@@ -173,7 +171,7 @@ impl<'a> Offer<'a> {
         }
     }
 
-    fn check_amounts(&self, tokens: &Tokens, notes: &mut Notes) {
+    fn check_amounts(&self, notes: &mut Notes) {
         let [own, other] = amount_fields(self.challenge.version);
         if let Some(version @ (1 | 2)) = self.challenge.version
             && !self.has_amount(own)
@@ -182,7 +180,7 @@ impl<'a> Offer<'a> {
             let message = format!("{} has {other}, and version {version} reads {own}.", self.path);
             self.raise_at(other, Finding::new(AMOUNT_FIELD_WRONG_VERSION, message), notes);
         }
-        let by_ticker = || tokens.by_symbol(&self.network, &self.members.string("asset")?);
+        let by_ticker = || self.tokens.by_symbol(&self.network, &self.members.string("asset")?);
         let decimals = self.token.or_else(by_ticker).map(|token| token.decimals);
         for key in
             [own, other].into_iter().filter(|key| self.ledger.is_some() && self.has_amount(key))
@@ -191,7 +189,8 @@ impl<'a> Offer<'a> {
                 self.members.get(key).and_then(|v| money::amount(&self.field(key), v, decimals));
             self.raise_at(key, finding, notes);
         }
-        let dollar = self.token.filter(|token| token.is_stock || token.symbol == "USDC");
+        let is_capped = |token: &&Token| token.is_stock || token.is_dollar;
+        let dollar = self.ledger.and(self.token).filter(is_capped);
         let price = self.members.get(own).and_then(money::text_of).filter(|a| amount::is_atomic(a));
         if let Some((token, price)) = dollar.zip(price) {
             let cap = format!("1{}", "0".repeat(token.decimals.into()));

@@ -1,4 +1,4 @@
-//! Validates against a stranger's JSON Schema, without letting it choose our cost or load anything.
+//! Validates against an untrusted JSON Schema, without letting it choose our cost or load anything.
 
 use boon::{CompileError, Compiler, InstanceToken, Schemas, SchemeUrlLoader, ValidationError};
 use serde_json::Value;

@@ -4,7 +4,7 @@ use tollscope_evidence::json::Json;
 
 use super::option::Offer;
 use crate::finding::{Finding, Notes, either, quoted, shown};
-use crate::ledger::{Ledger, network_name};
+use crate::ledger::network_name;
 use crate::table::offer::{EIP712_DOMAIN_MISMATCH, EIP712_DOMAIN_MISSING, SVM_FEE_PAYER_MISSING};
 
 impl Offer<'_> {
@@ -52,7 +52,7 @@ impl Offer<'_> {
                 self.field(&key),
                 shown(given),
                 token.symbol,
-                network_name(&self.network)
+                network_name(&self.network, self.tokens)
             );
             let finding = Finding::new(EIP712_DOMAIN_MISMATCH, message).expecting(quoted(right));
             self.raise_at(&key, finding, notes);
@@ -60,8 +60,9 @@ impl Offer<'_> {
     }
 
     pub(super) fn check_fee_payer(&self, notes: &mut Notes) {
+        let form = self.tokens.address_form(&self.network);
         let fault = match self.extra.string("feePayer") {
-            Some(payer) if Ledger::Solana.is_address(&payer) => return,
+            Some(payer) if form.is_some_and(|form| form.fits(&payer)) => return,
             Some(payer) => format!("is {}, which is no address", quoted(&payer)),
             None => "is missing".to_owned(),
         };

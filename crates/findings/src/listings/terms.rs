@@ -1,7 +1,7 @@
 //! The terms of a listing's entry against the live offers.
 
 use tollscope_evidence::json::{Json, Object};
-use tollscope_payment::{Asset, Quote, Rail};
+use tollscope_payment::{Asset, KnownRail, Quote, Tokens, network_id, same_address, same_asset};
 
 use super::short_text;
 use crate::amount;
@@ -10,7 +10,6 @@ use crate::checks::money::text_of;
 use crate::document::Document;
 use crate::finding::{Finding, Notes, quoted, shown};
 use crate::history::price_of;
-use crate::ledger::{network_id, same_address};
 use crate::table::listing::LISTING_DRIFT;
 
 /// One field of an offer: its names in a listing, its live value, and when the two agree.
@@ -19,7 +18,7 @@ type Field = (&'static [&'static str], fn(&Quote) -> Option<&String>, fn(&str, &
 /// From the widest to the narrowest, so that the first to differ is the one to report.
 const FIELDS: [Field; 4] = [
     (&["network"], |q| q.network.as_ref(), |a, b| network_id(a) == network_id(b)),
-    (&["asset", "currency"], |q| q.asset.as_ref(), same_address),
+    (&["asset", "currency"], |q| q.asset.as_ref(), same_asset),
     (&["payTo", "recipient"], |q| q.pay_to.as_ref(), same_address),
     (&["amount", "maxAmountRequired"], |q| q.amount.as_ref(), |a, b| amount::compare(a, b).is_eq()),
 ];
@@ -28,11 +27,18 @@ struct Entry<'a> {
     document: &'a Document,
     name: &'a str,
     live: &'a [Quote],
+    tokens: &'a Tokens,
 }
 
 /// Gives whether anything could be compared.
-pub(super) fn compare(document: &Document, name: &str, live: &[Quote], notes: &mut Notes) -> bool {
-    let entry = Entry { document, name, live };
+pub(super) fn compare(
+    document: &Document,
+    name: &str,
+    live: &[Quote],
+    tokens: &Tokens,
+    notes: &mut Notes,
+) -> bool {
+    let entry = Entry { document, name, live, tokens };
     let root = document.root();
     let terms = root.get("x-payment-info").unwrap_or(root);
     let list = |key| terms.get(key)?.array();
@@ -57,12 +63,16 @@ impl Entry<'_> {
         let mut fitting: Vec<&Quote> = self.live.iter().collect();
         let method = offer.get("method").filter(|_| is_mpp);
         if let Some(method) = method {
-            // mppx lists its x402 offers under the method that makes them.
             let name = method.string();
             let is_it = |q: &&Quote| q.scheme.as_deref() == name.as_deref();
+            let may_be_it = |quote: &&Quote| match quote.rail.known() {
+                // mppx lists its x402 offers under the method that makes them.
+                KnownRail::X402 => true,
+                KnownRail::Mpp => false,
+            };
             if fitting.iter().any(is_it) {
                 fitting.retain(is_it);
-            } else if fitting.iter().all(|quote| quote.rail == Rail::Mpp) {
+            } else if !fitting.iter().any(may_be_it) {
                 notes.raise(self.drift("method", method, "does not offer it"));
                 return true;
             }
@@ -80,7 +90,7 @@ impl Entry<'_> {
             }
             let is_ticker = |q: &Quote| {
                 keys[0] == "asset"
-                    && Asset::of(q)
+                    && Asset::of(q, self.tokens)
                         .is_some_and(|a| a.symbol.to_lowercase().contains(&text.to_lowercase()))
             };
             let Some(first) = fitting.iter().find_map(|quote| live_value(quote)) else { continue };
@@ -103,7 +113,7 @@ impl Entry<'_> {
             return false;
         };
         let is_within = |quote: &Quote| {
-            let asset = Asset::of(quote).filter(|asset| asset.symbol.contains("USD"))?;
+            let asset = Asset::of(quote, self.tokens).filter(|asset| asset.is_dollar)?;
             let atomic = |bound| amount::to_atomic(&short_text(bound)?, asset.decimals);
             let live = quote.amount.as_ref().filter(|live| amount::is_atomic(live))?;
             Some(
@@ -117,7 +127,8 @@ impl Entry<'_> {
         if !compared.iter().any(|(_, is_within)| *is_within) {
             let (key, listed) =
                 fixed.map_or(("a price range up to", most), |fixed| ("the price", fixed));
-            let mut finding = self.drift(key, listed, &format!("asks {}", price_of(first)));
+            let mut finding =
+                self.drift(key, listed, &format!("asks {}", price_of(first, self.tokens)));
             finding.field = Some("price".to_owned());
             notes.raise(finding);
         }

@@ -1,13 +1,12 @@
 //! Where two clients could read different terms from the same bytes.
 
-use tollscope_evidence::Response;
+use encoding_rs::UTF_8;
 use tollscope_evidence::json::Json;
-use tollscope_payment::{Quote, Rail, decode_base64};
+use tollscope_evidence::{Response, sse};
+use tollscope_payment::mpp::{self, Mpp};
+use tollscope_payment::{Carrier, Challenge, Kind, Offer, Place, Quote, quotes, x402};
 
-use crate::challenges::{Challenges, MPP_META_KEY, Mpp, X402_HEADER, resembles_x402};
 use crate::checks::money::text_of;
-use crate::checks::option::amount_fields;
-use crate::diagnosis::offers;
 use crate::finding::quoted;
 
 /// The members that hold a term, or that lead to one.
@@ -16,7 +15,7 @@ const KEYS: &[&str] = &[
     "x402Version", "accepts", "scheme", "network", "asset", "amount", "maxAmountRequired", "payTo",
     "extra", "verifyingContract",
     "result", "error", "data", "x402", "structuredContent", "content", "type", "text", "_meta",
-    MPP_META_KEY, "challenges",
+    mpp::META_KEY, "challenges",
     "method", "intent", "request", "currency", "recipient", "unitType", "periodUnit", "periodCount",
     "methodDetails", "chainId", "networkId", "escrowContract", "splits",
 ];
@@ -25,58 +24,63 @@ const KEYS: &[&str] = &[
 const MAX_DEPTH: usize = 10;
 
 /// The first such place, in a sentence.
-pub(super) fn find(response: &Response, found: &Challenges, quotes: &[Quote]) -> Option<String> {
-    if found.mpp.len() != quotes.iter().filter(|quote| quote.rail == Rail::Mpp).count() {
-        return Some("An MPP challenge inside JSON-RPC could not be read.".to_owned());
-    }
-    let has_two_amounts = |option: Json<'_>| {
-        let [own, other] = amount_fields(None).map(|field| option.get(field).and_then(text_of));
-        own.zip(other).is_some_and(|(own, other)| own != other)
+pub(super) fn find(response: &Response, challenges: &[Challenge]) -> Option<String> {
+    let in_challenge = |challenge: &Challenge| match &challenge.kind {
+        Kind::X402(_) if is_stray(challenge, challenges) => {
+            Some("A header of another name holds an x402 challenge.".to_owned())
+        }
+        Kind::X402(document) => in_x402(document.as_ref()?.json()),
+        Kind::Mpp(parsed) => in_mpp(parsed),
+        // It is refused whatever it holds.
+        Kind::Unknown { .. } => None,
     };
-    if found.x402.iter().flat_map(|challenge| challenge.options()).any(has_two_amounts) {
-        return Some("An option's amount and maxAmountRequired differ.".to_owned());
-    }
-    if found.misnamed.is_some() || has_terms_in_another_header(response, quotes) {
-        return Some("A header of another name holds an x402 challenge.".to_owned());
-    }
-    let documents = found.x402.iter().map(|challenge| &challenge.document);
-    let mut documents = documents.chain(found.mpp.iter().filter_map(Mpp::decoded));
-    (documents.find_map(|document| in_keys(document.root(), MAX_DEPTH)))
-        .or_else(|| found.mpp.iter().find_map(in_mpp))
-        .or_else(|| in_body(response))
+    challenges.iter().find_map(in_challenge).or_else(|| in_body(response))
 }
 
-/// A mirror of the challenge under an older name hides nothing.
-fn has_terms_in_another_header(response: &Response, quotes: &[Quote]) -> bool {
-    let known: Vec<_> = quotes.iter().map(Quote::terms).collect();
-    let headers = response.head().headers().iter();
-    headers.filter(|header| !header.name.eq_ignore_ascii_case(X402_HEADER)).any(|header| {
-        let value = header.text();
-        let text = decode_base64(&value).unwrap_or_else(|_| value.into_owned());
-        let as_body = || Response::from_parts(402, [("", ""); 0], text.as_bytes());
-        Json::parse(&text).is_ok_and(resembles_x402)
-            && as_body().is_none_or(|held| {
-                let theirs = offers(&held);
-                theirs.is_empty() || theirs.iter().any(|quote| !known.contains(&quote.terms()))
-            })
-    })
+/// Whether it is in a header of another name, and is no mere mirror of the right header's terms.
+fn is_stray(challenge: &Challenge, all: &[Challenge]) -> bool {
+    let Place::OtherHeader(_) = challenge.place else { return false };
+    let known: Vec<_> = quotes(all).iter().map(Quote::terms).collect();
+    let is_known = |offer: &Offer| known.contains(&offer.quote.terms());
+    let has_header = all.iter().any(|other| other.carrier == Some(Carrier::X402Header));
+    !has_header || challenge.offers.is_empty() || !challenge.offers.iter().all(is_known)
+}
+
+fn in_x402(challenge: Json<'_>) -> Option<String> {
+    if challenge.get("accepts").is_some_and(is_no_list) {
+        return Some("A challenge's accepts is no list.".to_owned());
+    }
+    let has_two_amounts = |option: Json<'_>| {
+        let [own, other] = x402::amount_fields(None).map(|key| option.get(key).and_then(text_of));
+        own.zip(other).is_some_and(|(own, other)| own != other)
+    };
+    if x402::options(challenge).into_iter().any(has_two_amounts) {
+        return Some("An option's amount and maxAmountRequired differ.".to_owned());
+    }
+    in_keys(challenge, MAX_DEPTH)
+}
+
+fn is_no_list(json: Json<'_>) -> bool {
+    json.array().is_none() && json.source() != "null"
 }
 
 fn in_mpp(challenge: &Mpp) -> Option<String> {
     if let Some(name) = challenge.repeated_param() {
         return Some(format!("An MPP challenge gives {} twice.", quoted(name)));
     }
-    let request = challenge.decoded()?.root();
+    let request = challenge.decoded()?;
     let splits = request.get("methodDetails").and_then(|details| details.get("splits"));
-    if splits.is_some_and(|splits| splits.array().is_none() && splits.source() != "null") {
+    if splits.is_some_and(is_no_list) {
         return Some("An MPP request's splits are no list.".to_owned());
     }
     let differs = |name: &&str| {
         let inner = request.get(name).and_then(text_of);
         challenge.param(name).is_some_and(|flat| inner.as_deref() != Some(flat))
     };
-    let name = ["amount", "currency", "recipient"].into_iter().find(differs)?;
-    Some(format!("An MPP challenge's {name} is not that of its request."))
+    match ["amount", "currency", "recipient"].into_iter().find(differs) {
+        Some(name) => Some(format!("An MPP challenge's {name} is not that of its request.")),
+        None => in_keys(request, MAX_DEPTH),
+    }
 }
 
 /// Go and .NET match keys in any case, and parsers differ on which of two values counts.
@@ -122,36 +126,37 @@ fn in_text(text: &str, depth: usize) -> Option<String> {
 }
 
 fn in_body(response: &Response) -> Option<String> {
-    let (text, message) = (String::from_utf8_lossy(response.body()), response.message());
+    // fetch reads UTF-8 whatever the label says.
+    let (text, is_not_utf8) = UTF_8.decode_with_bom_removal(response.body());
+    let message = response.message();
     let is_stream = message != response.text()
         || response.head().media_type().is_some_and(|media| media == "text/event-stream");
-    let text = text.trim_start_matches('\u{FEFF}');
-    // fetch reads UTF-8 whatever the label says.
-    if (is_stream || text.trim_start().starts_with('{'))
-        && std::str::from_utf8(response.body()).is_err()
-    {
+    if is_not_utf8 && (is_stream || text.trim_start().starts_with('{')) {
         return Some("The body is not UTF-8.".to_owned());
     }
+    if !is_stream {
+        return in_text(&message, MAX_DEPTH);
+    }
+    // We read past one at the start of any line, where a client ignores the line.
+    if text.split(['\r', '\n']).any(|line| line.starts_with('\u{FEFF}')) {
+        return Some("A line of the event stream starts with a byte-order mark.".to_owned());
+    }
     // A client takes the reply that has its own id, which need not be the first.
-    let replies = if is_stream { possible_replies(text) } else { Vec::new() };
+    let mut replies = sse::events(text.as_bytes());
+    replies.retain(|data| may_be_reply(data));
     if replies.len() > 1 {
         return Some("The event stream holds more than one reply.".to_owned());
     }
     in_text(replies.first().map_or(&*message, String::as_str), MAX_DEPTH)
 }
 
-/// The data of each event that is neither plain words nor a request or notification.
-fn possible_replies(stream: &str) -> Vec<String> {
-    let may_be_reply = |data: &String| match Json::parse(data).ok().and_then(Json::object) {
+/// Whether an event's data is neither plain words nor a request or notification.
+fn may_be_reply(data: &str) -> bool {
+    match Json::parse(data).ok().and_then(Json::object) {
         Some(message) => {
             message.get("method").is_none()
                 || message.get("result").or(message.get("error")).is_some()
         }
         None => data.trim_start().starts_with(['{', '[']),
-    };
-    let data_of = |event: &str| {
-        event.lines().filter_map(|line| line.strip_prefix("data:")).collect::<Vec<_>>().join("\n")
-    };
-    let stream = stream.replace("\r\n", "\n").replace('\r', "\n");
-    stream.split("\n\n").map(data_of).filter(may_be_reply).collect()
+    }
 }

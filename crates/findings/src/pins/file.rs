@@ -1,7 +1,12 @@
 //! The pins file: reading it, and moving its pins on request.
 
-use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use tollscope_evidence::{Response, Url, parse_url};
+use tollscope_payment::Tokens;
+use tollscope_payment::toml_file::{self, FORMAT, FileError, normal_key};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::asked::{self, Asked};
@@ -9,11 +14,15 @@ use super::{Pin, Pins, Reason, Refusal, admit, key_of};
 use crate::amount;
 use crate::finding::quoted;
 use crate::history::price_of;
-use crate::ledger::network_id;
-use crate::rows::{self, FORMAT, FileError, Row};
 
 const LIST: &str = "pin";
-const KEYS: &[&str] = &["url", "tool", "scheme", "network", "asset", "pay_to", "per", "max_amount"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    pin: Vec<Pin>,
+}
 
 /// Why pins were not moved.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -45,7 +54,7 @@ pub struct Updated {
 pub struct Moved {
     #[serde(flatten)]
     pin: Pin,
-    /// The same for people.
+    /// The pin in words, for people.
     #[serde(skip)]
     pub words: String,
 }
@@ -53,8 +62,7 @@ pub struct Moved {
 impl Pins {
     /// Reads a pins file. An unknown key is an error, so that a slip cannot loosen a pin.
     pub fn parse(toml: &str) -> Result<Self, FileError> {
-        let (_, rows) = rows::read(&with_format(toml), &["format"], LIST, KEYS)?;
-        rows.iter().map(read_pin).collect::<Result<_, _>>().map(Self)
+        toml_file::read(&with_format(toml)).map(|File { pin }| Self(pin))
     }
 }
 
@@ -65,70 +73,53 @@ fn with_format(toml: &str) -> String {
     if is_new { format!("{toml}{gap}format = {FORMAT}\n") } else { toml.to_owned() }
 }
 
-fn read_pin(row: &Row) -> Result<Pin, FileError> {
-    let url =
-        parse_url(row.require("url")?).map_err(|error| row.error("url", error.to_string()))?;
-    let max_amount = row.require("max_amount")?;
-    if !amount::is_atomic(max_amount) {
-        let problem = "max_amount is in the asset's smallest unit: 0.01 USDC is \"10000\"";
-        return Err(row.error("max_amount", problem));
-    }
-    let optional = |key| row.get(key).map(str::to_owned);
-    Ok(Pin {
-        url: key_of(&url),
-        tool: optional("tool"),
-        scheme: optional("scheme"),
-        network: row.get("network").map(network_of),
-        asset: row.require("asset")?.to_owned(),
-        pay_to: optional("pay_to"),
-        per: optional("per"),
-        max_amount: max_amount.to_owned(),
-    })
+pub(super) fn url<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
+    parse_url(&String::deserialize(value)?).map(|url| key_of(&url)).map_err(Error::custom)
 }
 
-/// A name or a CAIP-2 namespace is in lower case, however it was typed. A reference may not be.
-fn network_of(written: &str) -> String {
-    let (namespace, reference) = written.split_at(written.find(':').unwrap_or(written.len()));
-    let lowered = network_id(&(namespace.to_ascii_lowercase() + reference));
-    if lowered.contains(':') { lowered } else { written.to_owned() }
+pub(super) fn network<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(Tokens::built_in().typed_id(&String::deserialize(value)?)))
+}
+
+pub(super) fn atomic_amount<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Error> {
+    let problem = "max_amount is in the asset's smallest unit: 0.01 USDC is \"10000\"";
+    let digits = Some(String::deserialize(value)?).filter(|text| amount::is_atomic(text));
+    digits.ok_or_else(|| Error::custom(problem))
 }
 
 /// Makes one endpoint's pins admit a response, and nothing that it does not use.
 ///
 /// A pin that still admits an offer is kept as it is, so a ceiling set by hand survives. `toml` is
-/// empty for a new file.
+/// empty for a new file. `tokens` puts the prices of the new pins in words.
 pub fn update(
     toml: &str,
     url: &Url,
     tool: Option<&str>,
     response: Option<&Response>,
+    tokens: &Tokens,
 ) -> Result<Updated, UpdateError> {
     let toml = with_format(toml);
     let (pins, key) = (Pins::parse(&toml)?, key_of(url));
     let offers = asked::read(response).map_err(UpdateError::Response)?;
     let is_own = |pin: &Pin| pin.url == key && pin.tool.as_deref() == tool;
-    let is_used = |pin: &Pin| offers.iter().any(|asked| admit(&[pin], asked).is_ok());
+    let is_used = |pin: &Pin| offers.iter().any(|asked| admit(&[pin], asked, tokens).is_ok());
     let covering = pins.covering(&key, tool);
-    let is_admitted = |asked: &Asked| admit(&covering, asked).is_ok();
+    let is_admitted = |asked: &Asked| admit(&covering, asked, tokens).is_ok();
     let mut updated = Updated { text: toml, added: Vec::new(), removed: Vec::new() };
     if offers.iter().all(is_admitted) && covering.iter().all(|pin| !is_own(pin) || is_used(pin)) {
         return Ok(updated);
     }
 
     let mut document: DocumentMut = updated.text.parse().expect("it has just been read");
-    let name = document.iter().map(|(name, _)| name).find(|name| rows::is_key(name, LIST));
-    let name = name.unwrap_or(LIST).to_owned();
-    let list = document.entry(&name).or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
-    let list = list.as_array_of_tables_mut().expect("it has just been read");
-    let mut keeps = pins.0.iter().map(|pin| !is_own(pin) || is_used(pin));
-    list.retain(|_| keeps.next().unwrap_or(true));
+    let keeps = pins.0.iter().map(|pin| !is_own(pin) || is_used(pin));
+    let list = retain_pins(&mut document, keeps);
     let (mut kept, dropped): (Vec<Pin>, Vec<Pin>) =
         pins.0.iter().filter(|pin| is_own(pin)).cloned().partition(is_used);
     updated.removed = dropped.into_iter().map(|pin| Moved { words: in_words(&pin), pin }).collect();
     for asked in &offers {
-        if admit(&kept.iter().collect::<Vec<_>>(), asked).is_err() {
+        if admit(&kept.iter().collect::<Vec<_>>(), asked, tokens).is_err() {
             let pin = pin_of(&key, tool, asked);
-            let words = format!("{} to {}", price_of(&asked.quote), payee_of(&pin));
+            let words = format!("{} to {}", price_of(&asked.quote, tokens), payee_of(&pin));
             updated.added.push(Moved { pin: pin.clone(), words });
             list.push(table_of(&pin));
             kept.push(pin);
@@ -143,12 +134,30 @@ pub fn update(
             format!("It cannot be pinned: {}.", error.problem),
         ))
     };
-    let verdict = Pins::parse(&updated.text).map_err(unfit)?.judge(&key, tool, response);
+    let verdict = Pins::parse(&updated.text).map_err(unfit)?.judge(&key, tool, response, tokens);
     verdict
         .refusals
         .into_iter()
         .next()
         .map_or(Ok(updated), |refusal| Err(UpdateError::Response(refusal)))
+}
+
+/// Keeps the pins that `keeps` marks, in the file's order, and gives the list to add to.
+fn retain_pins(
+    document: &mut DocumentMut,
+    keeps: impl Iterator<Item = bool>,
+) -> &mut ArrayOfTables {
+    // There are several lists if the file spells `[[pin]]` in several ways.
+    let lists = document.iter_mut().filter_map(|(_, item)| item.as_array_of_tables_mut());
+    let lists: Vec<&mut ArrayOfTables> = lists.collect();
+    let places: BTreeSet<_> =
+        lists.iter().flat_map(|list| list.iter()).map(Table::position).collect();
+    let keeps: BTreeMap<_, _> = places.into_iter().zip(keeps).collect();
+    lists.into_iter().for_each(|list| list.retain(|table| keeps[&table.position()]));
+    let name = document.iter().map(|(name, _)| name).find(|name| normal_key(name) == LIST);
+    let name = name.unwrap_or(LIST).to_owned();
+    let list = document.entry(&name).or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
+    list.as_array_of_tables_mut().expect("it has just been read")
 }
 
 fn pin_of(key: &str, tool: Option<&str>, asked: &Asked) -> Pin {
@@ -167,16 +176,16 @@ fn pin_of(key: &str, tool: Option<&str>, asked: &Asked) -> Pin {
 fn table_of(pin: &Pin) -> Table {
     let Pin { url, tool, scheme, network, asset, pay_to, per, max_amount } = pin;
     let values = [
-        Some(url),
-        tool.as_ref(),
-        scheme.as_ref(),
-        network.as_ref(),
-        Some(asset),
-        pay_to.as_ref(),
-        per.as_ref(),
-        Some(max_amount),
+        ("url", Some(url)),
+        ("tool", tool.as_ref()),
+        ("scheme", scheme.as_ref()),
+        ("network", network.as_ref()),
+        ("asset", Some(asset)),
+        ("pay_to", pay_to.as_ref()),
+        ("per", per.as_ref()),
+        ("max_amount", Some(max_amount)),
     ];
-    KEYS.iter().zip(values).filter_map(|(key, text)| Some((*key, value(text?)))).collect()
+    values.into_iter().filter_map(|(key, text)| Some((key, value(text?)))).collect()
 }
 
 fn payee_of(pin: &Pin) -> String {

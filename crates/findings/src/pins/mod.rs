@@ -1,7 +1,7 @@
 //! Look before paying: is this challenge within the terms that the buyer pinned?
 //!
 //! The check fails closed. A client may take any offer, so every offer in every carrier must be
-//! within a pin, and whatever cannot be read is refused.
+//! within a pin. Whatever cannot be read is refused, and so is a scheme that we do not know.
 //!
 //! ```
 //! use tollscope_evidence::{Response, Url};
@@ -28,16 +28,16 @@ mod ambiguity;
 mod asked;
 mod file;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tollscope_evidence::{Reply, Response, Url, named_enum, normal_escapes};
 use tollscope_health::Observation;
+use tollscope_payment::{Tokens, same_address, same_asset};
 
 use self::asked::Asked;
 pub use self::file::{Moved, UpdateError, Updated, update};
 use crate::amount;
 use crate::finding::quoted;
 use crate::history::price_of;
-use crate::ledger::same_address;
 
 /// One refusal is enough to stop a payment, and this many are enough to explain it.
 const MAX_REFUSALS: usize = 16;
@@ -108,16 +108,20 @@ impl FromIterator<Refusal> for Verdict {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pins(Vec<Pin>);
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Pin {
     /// An origin and a path, which ends in `/*` if it covers all below it.
+    #[serde(deserialize_with = "file::url")]
     url: String,
     tool: Option<String>,
     scheme: Option<String>,
+    #[serde(default, deserialize_with = "file::network")]
     network: Option<String>,
     asset: String,
     pay_to: Option<String>,
     per: Option<String>,
+    #[serde(deserialize_with = "file::atomic_amount")]
     max_amount: String,
 }
 
@@ -129,20 +133,41 @@ fn key_of(url: &Url) -> String {
 impl Pins {
     /// Checks a response that the caller holds, which came from `url` or from `tool` at it.
     pub fn check(&self, url: &Url, tool: Option<&str>, response: &Response) -> Verdict {
-        self.judge(&key_of(url), tool, Some(response))
+        self.check_with(url, tool, response, Tokens::built_in())
     }
 
-    /// The same for a probe or a saved response. One with no URL is held to the file's only endpoint.
+    /// As [`Self::check`], with the prices in a refusal's words taken from `tokens`.
+    #[doc(hidden)]
+    pub fn check_with(
+        &self,
+        url: &Url,
+        tool: Option<&str>,
+        response: &Response,
+        tokens: &Tokens,
+    ) -> Verdict {
+        self.judge(&key_of(url), tool, Some(response), tokens)
+    }
+
+    /// Checks a probe or a saved response. One with no URL is held to the file's only endpoint.
     pub fn check_observed(&self, observation: &Observation, reply: &Reply) -> Verdict {
+        self.judge_observed(observation, reply, Tokens::built_in())
+    }
+
+    pub(crate) fn judge_observed(
+        &self,
+        observation: &Observation,
+        reply: &Reply,
+        tokens: &Tokens,
+    ) -> Verdict {
         let tool = observation.mcp_tool.as_deref();
         let only = self
             .0
             .first()
             .filter(|a| self.0.iter().all(|b| (&a.url, &a.tool) == (&b.url, &b.tool)));
         match (&observation.url, only) {
-            (Some(url), _) => self.judge(&key_of(url), tool, reply.response()),
+            (Some(url), _) => self.judge(&key_of(url), tool, reply.response(), tokens),
             (None, Some(only)) => {
-                self.judge(&only.url, tool.or(only.tool.as_deref()), reply.response())
+                self.judge(&only.url, tool.or(only.tool.as_deref()), reply.response(), tokens)
             }
             (None, None) => {
                 let detail = "Nothing says which pinned URL this response is from.";
@@ -151,7 +176,13 @@ impl Pins {
         }
     }
 
-    fn judge(&self, key: &str, tool: Option<&str>, response: Option<&Response>) -> Verdict {
+    fn judge(
+        &self,
+        key: &str,
+        tool: Option<&str>,
+        response: Option<&Response>,
+        tokens: &Tokens,
+    ) -> Verdict {
         let pins = self.covering(key, tool);
         let refusals = match asked::read(response) {
             _ if pins.is_empty() => {
@@ -159,7 +190,7 @@ impl Pins {
                     tool.map_or(String::new(), |tool| format!("the tool {} at ", quoted(tool)));
                 vec![Refusal::new(Reason::NotPinned, format!("No pin is for {subject}{key}."))]
             }
-            Ok(all) => all.iter().filter_map(|asked| admit(&pins, asked).err()).collect(),
+            Ok(all) => all.iter().filter_map(|asked| admit(&pins, asked, tokens).err()).collect(),
             Err(refusal) => vec![refusal],
         };
         refusals.into_iter().collect()
@@ -178,7 +209,7 @@ impl Pins {
 }
 
 /// Narrows the pins term by term, and names the first term that leaves none.
-fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
+fn admit(pins: &[&Pin], asked: &Asked, tokens: &Tokens) -> Result<(), Refusal> {
     let name = |value: Option<&String>| value.map_or("none".to_owned(), |value| quoted(value));
     let mut left = pins.to_vec();
     let mut narrow = |reason,
@@ -191,14 +222,11 @@ fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
         let detail = || {
             format!(
                 "For {}, the {what} is {}; pinned is {first}.",
-                price_of(&asked.quote),
+                price_of(&asked.quote, tokens),
                 name(live)
             )
         };
         if left.is_empty() { Err(Refusal::new(reason, detail())) } else { Ok(()) }
-    };
-    let same = |a: Option<&String>, b: Option<&String>| {
-        a == b || a.zip(b).is_some_and(|(a, b)| same_address(a, b))
     };
     let Asked { quote, network, pay_to, amount } = asked;
     let (asset, scheme, per) = (quote.asset.as_ref(), quote.scheme.as_ref(), quote.per.as_ref());
@@ -206,10 +234,11 @@ fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
         p.network == *network
     })?;
     narrow(Reason::AssetNotPinned, "asset", asset, |p| Some(&p.asset), &|p| {
-        same(Some(&p.asset), asset)
+        asset.is_some_and(|asset| same_asset(&p.asset, asset))
     })?;
     narrow(Reason::PayeeNotPinned, "payee", pay_to.as_ref(), |p| p.pay_to.as_ref(), &|p| {
-        same(p.pay_to.as_ref(), pay_to.as_ref())
+        p.pay_to == *pay_to
+            || p.pay_to.as_ref().zip(pay_to.as_ref()).is_some_and(|(a, b)| same_address(a, b))
     })?;
     narrow(Reason::SchemeNotPinned, "scheme", scheme, |p| p.scheme.as_ref(), &|p| {
         p.scheme.is_none() || p.scheme.as_ref() == scheme

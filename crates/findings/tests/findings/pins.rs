@@ -1,12 +1,13 @@
 //! Pins admit the known terms and refuse everything else.
 
 use serde_json::json;
+use tollscope_findings::Tokens;
 use tollscope_findings::pins::{Pins, update};
 
 use crate::sample::*;
 
 fn pinned(wire: &str) -> String {
-    update("", &url(), None, Some(&response(wire))).unwrap().text
+    update("", &url(), None, Some(&response(wire)), Tokens::built_in()).unwrap().text
 }
 
 fn reason(file: &str, wire: &str) -> &'static str {
@@ -18,7 +19,7 @@ fn reason(file: &str, wire: &str) -> &'static str {
 #[test]
 fn any_term_that_moves_is_refused_by_name() {
     let file = pinned(&header(&v2()));
-    let stranger = with(option(), "/payTo", json!(OTHER_PAYEE));
+    let another_payee = with(option(), "/payTo", json!(OTHER_PAYEE));
     let hidden = with(v1(), "/accepts/0/payTo", json!(OTHER_PAYEE)).to_string();
     for (wire, expected) in [
         (header(&v2()), "allowed"),
@@ -31,7 +32,7 @@ fn any_term_that_moves_is_refused_by_name() {
         (option_with("network", json!("eip155:1")), "network-not-pinned"),
         (option_with("asset", json!(OTHER_PAYEE)), "asset-not-pinned"),
         (option_with("scheme", json!("upto")), "scheme-not-pinned"),
-        (changed("/accepts", json!([option(), stranger])), "payee-not-pinned"),
+        (changed("/accepts", json!([option(), another_payee])), "payee-not-pinned"),
         (header_and(&v2(), &[], &hidden), "payee-not-pinned"),
         (header_and(&v2(), &[&payment(&charge())], ""), "network-not-pinned"),
         (option_with("amount", json!("0.01")), "unreadable-challenge"),
@@ -96,7 +97,7 @@ fn an_update_keeps_comments_other_endpoints_and_a_ceiling_set_by_hand() {
     let own = pinned(&header(&v2())).replace("\"10000\"", "\"50000\" # agreed");
     let other = own.replace("format = 1", "# Maps").replace("/tides", "/maps");
     let file = format!("# Ours\n{own}{other}");
-    let moved = |wire: &str| update(&file, &url(), None, Some(&response(wire)));
+    let moved = |wire: &str| update(&file, &url(), None, Some(&response(wire)), Tokens::built_in());
     assert_eq!(moved(&header(&v2())).unwrap().text, file);
 
     let new_payee = option_with("payTo", json!(OTHER_PAYEE));
@@ -118,10 +119,10 @@ fn an_update_keeps_comments_other_endpoints_and_a_ceiling_set_by_hand() {
 fn a_bad_file_is_refused_with_its_line() {
     let file = pinned(&header(&v2()));
     for (from, to, message) in [
-        ("pay_to", "payee", "line 8: unknown key \"payee\""),
+        ("pay_to", "payee", "line 8: unknown field `payee`"),
         ("\"10000\"", "\"0.01\"", "line 9: max_amount is in the asset's smallest unit"),
         ("\"10000\"", "0.01", "line 9: max_amount takes text"),
-        ("max_amount", "#", "line 3: this entry has no max_amount"),
+        ("max_amount", "#", "line 3: missing field `max_amount`"),
         ("format = 1", "format = 2", "line 1: format 2 is unknown"),
         ("[[pin]]", "[pin]", "begin each entry with the line [[pin]]"),
         ("https://", "", "line 4: the URL has no scheme"),
@@ -194,4 +195,63 @@ fn another_intent_escrow_or_signing_contract_needs_a_pin_of_its_own() {
     ] {
         assert_eq!([reason(&file, &wire), reason(&pinned(&wire), &wire)], [expected, "allowed"]);
     }
+}
+
+#[test]
+fn a_scheme_whose_terms_cannot_be_read_is_refused_beside_a_pinned_offer() {
+    let file = pinned(&header(&v2()));
+    let a2a =
+        json!({"result": {"status": {"message": {"metadata": {"x402.payment.required": v1()}}}}});
+    for (line, body) in [
+        (r#"WWW-Authenticate: L402 macaroon="AgEL", invoice="lnbc9m1""#, ""),
+        (r#"www-authenticate: Bearer realm="a", lsat macaroon="AgEL", invoice="lnbc9m1""#, ""),
+        (r#"WWW-Authenticate: Bearer macaroon="AgEL", invoice="lnbc9m1""#, ""),
+        (r#"WWW-Authenticate: price="9""#, ""),
+        ("WWW-Authenticate: NextYearsRail", ""),
+        ("Crawler-Price: USD 9", ""),
+        ("X-Cashu: creqA", ""),
+        ("X-Note: none", &a2a.to_string()),
+    ] {
+        let wire = header_and(&v2(), &[line], body);
+        assert_eq!(reason(&file, &wire), "unreadable-challenge", "{wire}");
+        assert!(update(&file, &url(), None, Some(&response(&wire)), Tokens::built_in()).is_err());
+    }
+    let login = header_and(&v2(), &[r#"WWW-Authenticate: Bearer realm="L402", Basic realm=a"#], "");
+    assert_eq!(reason(&file, &login), "allowed");
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_typed_and_saved() {
+    let clean = pinned(&header(&v2()));
+    for saved in [
+        format!("\u{FEFF}{}", clean.replace('\n', "\r\n")),
+        clean.replace("format = 1", "FORMAT = '1'").replace("[[pin]]", "[[Pin]]"),
+        clean.replace("pay_to", "Pay-To").replace("max_amount", "maxAmount"),
+        clean.replace("\"10000\"", "10_000").replace("eip155:8453", "\u{A0}Base "),
+        clean.replace("eip155", "EIP155"),
+    ] {
+        assert_ne!(saved, clean);
+        assert_eq!(Pins::parse(&saved), Pins::parse(&clean), "{saved}");
+    }
+    for (broken, message) in [
+        (format!("{clean}payTo = 'x'\n"), "pay_to is given twice"),
+        ("format = 1\npin = [{ url = 'a' }]".to_owned(), "line 2: pin takes text"),
+        (clean.replace("\"exact\"", "“exact”"), "the line has curly quotes"),
+        (clean.replace("format = 1", ""), "line 1: start the file with format = 1"),
+    ] {
+        let error = Pins::parse(&broken).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn an_update_removes_the_right_pins_from_lists_in_two_spellings() {
+    let own = pinned(&header(&v2()));
+    let other = |path| own.replace("format = 1", "").replace("/tides", path);
+    let stale = other("/tides").replace("[[pin]]", "[[Pin]]").replace("10000", "1");
+    let file = format!("format = 1{}{stale}{}", other("/maps"), other("/winds"));
+    let held = response(&header(&v2()));
+    let text = update(&file, &url(), None, Some(&held), Tokens::built_in()).unwrap().text;
+    let expected = format!("format = 1{}{}{}", other("/maps"), other("/winds"), other("/tides"));
+    assert_eq!(Pins::parse(&text).unwrap(), Pins::parse(&expected).unwrap());
 }

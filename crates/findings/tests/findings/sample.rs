@@ -91,7 +91,7 @@ pub fn changed(pointer: &str, value: Value) -> String {
     header(&with(v2(), pointer, value))
 }
 
-/// The same for a member of its option.
+/// The correct challenge with one member of its option changed.
 pub fn option_with(key: &str, value: Value) -> String {
     changed(&format!("/accepts/0/{key}"), value)
 }

@@ -122,10 +122,10 @@ pub(crate) fn marker(answer: &Answer<'_>) -> Option<(Vendor, Vec<Evidence>)> {
     MARKERS.iter().find_map(|(vendor, markers)| Some((*vendor, any_marker(answer, markers)?)))
 }
 
-/// A marker together with a flip away from JSON.
+/// A marker together with a content type other than JSON.
 pub(crate) fn challenge_page(answer: &Answer<'_>) -> Option<Vec<Evidence>> {
-    let flip = answer.flip()?;
+    let content_type = answer.non_json_content_type()?;
     let (_, mut evidence) = marker(answer)?;
-    evidence.push(flip);
+    evidence.push(content_type);
     Some(evidence)
 }

@@ -29,13 +29,13 @@ pub(crate) fn edge_header<'a>(answer: &Answer<'a>) -> Option<&'a Header> {
     own.or_else(|| answer.header_is("server", &["cloudflare", "cloudflare-nginx"]))
 }
 
-/// A code of this family in one of Cloudflare's own forms, on an error status, from its edge.
+/// The evidence of [`corroborated_code`], if the code is of this family.
 pub(crate) fn corroborated(answer: &Answer<'_>, family: &[u16]) -> Option<Vec<Evidence>> {
     let (_, evidence) = corroborated_code(answer).filter(|(code, _)| family.contains(code))?;
     Some(evidence)
 }
 
-/// The same for any code.
+/// Any code in one of Cloudflare's own forms, on an error status, from its edge.
 pub(crate) fn corroborated_code(answer: &Answer<'_>) -> Option<(u16, Vec<Evidence>)> {
     let edge = edge_header(answer).filter(|_| answer.has_error_status())?;
     let (code, stated) = stated_code(answer)?;

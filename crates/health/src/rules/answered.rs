@@ -1,6 +1,7 @@
 //! The tests of the rules for an answer with neither a quote nor proof of a block: R15 to R19.
 
-use tollscope_payment::auth;
+use tollscope_evidence::http::Header;
+use tollscope_payment::{self as payment, Challenge, Kind, auth};
 
 use super::Match;
 use super::quoted::cite_attempt;
@@ -12,18 +13,24 @@ pub(super) fn unreadable_402(answer: &Answer<'_>) -> Option<Match> {
     if answer.status() != 402 {
         return None;
     }
-    let head = answer.head();
-    let is_l402 = |scheme: &str| ["l402", "lsat"].iter().any(|s| scheme.eq_ignore_ascii_case(s));
-    let l402 = head.all("www-authenticate").find(|header| {
-        auth::parse(&header.text()).iter().any(|challenge| is_l402(&challenge.scheme))
-    });
-    if let Some(header) = head.first("crawler-price").or(l402) {
+    if let Some(header) = answer.head().first("crawler-price").or_else(|| l402_header(answer)) {
         return Some(Match::on_status(answer, [Evidence::header(header)]).with(Detail::OtherRail));
     }
     let found = with_hints(answer);
     // A challenge may be in the part that we could not read.
     let saw_none = answer.attempts.is_empty() && answer.response.body_is_whole();
     Some(if saw_none { found.with(Detail::NoChallenge) } else { found })
+}
+
+/// The header of the first L402 challenge.
+fn l402_header<'a>(answer: &Answer<'a>) -> Option<&'a Header> {
+    let is_l402 = |challenge: &Challenge| match &challenge.kind {
+        Kind::Unknown { scheme } => ["l402", "lsat"].iter().any(|s| scheme.eq_ignore_ascii_case(s)),
+        Kind::X402(_) | Kind::Mpp(_) => false,
+    };
+    let challenge = payment::read(answer.response).into_iter().find(is_l402)?;
+    let payment::Place::OtherHeader(index) = challenge.place else { return None };
+    answer.head().headers().get(index)
 }
 
 pub(super) fn origin_failure(answer: &Answer<'_>) -> Option<Match> {

@@ -1,37 +1,33 @@
 //! The tests of R14a to R14f. Each names its combination of carriers in full, because read
 //! loosely R14a would take every response that R14c and R14e are for.
 
-use tollscope_payment::Attempt;
 use tollscope_payment::Carrier::{MppHeader, X402Body, X402Header};
+use tollscope_payment::{Attempt, Carrier};
 
 use super::Match;
 use crate::answer::Answer;
 use crate::{Evidence, Place};
 
-/// Whether there is a quote in the x402 header, the x402 body and the MPP header.
-fn carriers(answer: &Answer<'_>) -> [bool; 3] {
-    [X402Header, X402Body, MppHeader].map(|carrier| answer.quotes_in(carrier))
-}
-
 pub(super) fn x402_header(answer: &Answer<'_>) -> Option<Match> {
-    (carriers(answer) == [true, false, false]).then(|| cite(answer))
+    quoted_in_exactly(answer, &[X402Header])
 }
 
 pub(super) fn x402_body(answer: &Answer<'_>) -> Option<Match> {
-    (carriers(answer) == [false, true, false]).then(|| cite(answer))
+    quoted_in_exactly(answer, &[X402Body])
 }
 
 pub(super) fn x402_twice(answer: &Answer<'_>) -> Option<Match> {
-    (carriers(answer) == [true, true, false]).then(|| cite(answer))
+    quoted_in_exactly(answer, &[X402Header, X402Body])
 }
 
 pub(super) fn mpp(answer: &Answer<'_>) -> Option<Match> {
-    (carriers(answer) == [false, false, true]).then(|| cite(answer))
+    quoted_in_exactly(answer, &[MppHeader])
 }
 
 pub(super) fn both_rails(answer: &Answer<'_>) -> Option<Match> {
-    let [header, body, mpp] = carriers(answer);
-    ((header || body) && mpp).then(|| cite(answer))
+    quoted_in_exactly(answer, &[X402Header, MppHeader])
+        .or_else(|| quoted_in_exactly(answer, &[X402Body, MppHeader]))
+        .or_else(|| quoted_in_exactly(answer, &[X402Header, X402Body, MppHeader]))
 }
 
 pub(super) fn jsonrpc(answer: &Answer<'_>) -> Option<Match> {
@@ -39,11 +35,12 @@ pub(super) fn jsonrpc(answer: &Answer<'_>) -> Option<Match> {
     Some(Match::on_status(answer, [cite_attempt(first)]).with(first.carrier))
 }
 
-/// The first challenge of each carrier that quotes.
-fn cite(answer: &Answer<'_>) -> Match {
+/// Cites the first challenge of each carrier, if these carriers quote and no other does.
+fn quoted_in_exactly(answer: &Answer<'_>, carriers: &[Carrier]) -> Option<Match> {
     let mut firsts: Vec<&Attempt> = answer.quoting().collect();
     firsts.dedup_by_key(|attempt| attempt.carrier);
-    Match::on_status(answer, firsts.into_iter().map(cite_attempt))
+    let are_those = firsts.iter().map(|attempt| &attempt.carrier).eq(carriers);
+    are_those.then(|| Match::on_status(answer, firsts.into_iter().map(cite_attempt)))
 }
 
 pub(super) fn cite_attempt(attempt: &Attempt) -> Evidence {

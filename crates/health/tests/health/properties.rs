@@ -93,7 +93,7 @@ proptest! {
     })]
 
     #[test]
-    fn every_version_grades_every_response(m in mixtures(), version in 2..=7u8) {
+    fn every_version_grades_every_response(m in mixtures(), version in Rubric::FIRST.version()..=Rubric::LATEST.version()) {
         let grade = under(version, &reply(m.status, &m.headers, &m.body));
         prop_assert!(!matches!(grade.outcome, Outcome::Unreachable | Outcome::NotProbed));
         prop_assert!(!grade.evidence.is_empty());
@@ -130,7 +130,7 @@ proptest! {
     #[test]
     fn a_block_cites_evidence_that_is_in_the_response(m in mixtures()) {
         let reply = reply(m.status, &m.headers, &m.body);
-        let grade = under(7, &reply);
+        let grade = under(Rubric::LATEST.version(), &reply);
         if grade.outcome == Outcome::BlockedOrChallenged {
             let response = reply.response().unwrap();
             let whole = format!("HTTP/1.1 {} {} {}", m.status, m.headers.join(" "), response.text());

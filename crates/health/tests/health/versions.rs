@@ -7,7 +7,8 @@ use super::*;
 
 #[track_caller]
 fn assert_rules(reply: &Reply, expected: &str) {
-    let rules: Vec<&str> = (2..=7).map(|version| under(version, reply).rule.as_str()).collect();
+    let rules: Vec<&str> =
+        Rubric::all().map(|rubric| under(rubric.version(), reply).rule.as_str()).collect();
     assert_eq!(rules.join(" "), expected);
 }
 

@@ -12,7 +12,12 @@ const MAX_LINKS: usize = 64;
 
 const ACP_STATUSES: [&str; 3] = ["not_ready_for_payment", "ready_for_payment", "in_progress"];
 
-pub(super) fn read(body: &Object<'_>) -> Option<Offer> {
+pub(super) fn read(message: &str) -> Option<Offer> {
+    let body = Json::parse(message).ok()?;
+    // An MCP server wraps a checkout in its reply.
+    let wrapped = body.get("result").and_then(|result| result.get("structuredContent"));
+    let wrapped = wrapped.or_else(|| body.get("error")?.get("data"));
+    let body = &wrapped.and_then(Json::object).or(body.object())?;
     let has = |key: &str| body.get(key).is_some();
     let metadata = body.object("metadata").unwrap_or_default();
     let links = objects(body, "links");

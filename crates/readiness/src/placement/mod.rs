@@ -1,4 +1,5 @@
-//! Where a challenge puts the hash H of its transaction's record, and the link L to that record.
+//! The legal context of a challenge or a checkout: the hash of its transaction's record, which the
+//! rubric calls H, and the link to that record, which it calls L.
 
 mod checkout;
 mod mpp;
@@ -10,6 +11,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::json::{Json, Object};
 use tollscope_evidence::{Response, Url, named_enum};
+use tollscope_payment::{KnownRail, read_carriers};
 
 use crate::AtrHash;
 use crate::link::https_link;
@@ -64,13 +66,13 @@ named_enum! {
     }
 }
 
-/// H and L.
+/// What ties a payment to its terms: the hash of the transaction's record, and where to fetch it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Binding {
-    /// The hash of the transaction's record.
+    /// The SHA-256 of the transaction's record. The rubric calls it H.
     pub h: AtrHash,
-    /// The link to that record, as written.
+    /// The https URL of that record, as written. The rubric calls it L.
     pub l: String,
 }
 
@@ -130,16 +132,15 @@ impl Offer {
 
 /// Reads every challenge or checkout in a response. Those that carry H and L come first.
 pub fn read(response: &Response) -> Vec<Offer> {
-    let message = response.message();
-    let body = Json::parse(&message).ok().and_then(Json::object).unwrap_or_default();
-    // An MCP server wraps the same documents in its reply.
-    let wrapped = body.get("result").and_then(|result| result.get("structuredContent"));
-    let wrapped = wrapped.or_else(|| body.get("error")?.get("data")).and_then(Json::object);
-    let body = wrapped.unwrap_or(body);
-    let mut offers: Vec<Offer> =
-        x402::read(response.head(), &body).into_iter().chain(mpp::read(response.head())).collect();
+    let mut challenges = read_carriers(response);
+    challenges.retain(|challenge| challenge.carrier.is_some());
+    let of_rail = |rail: &KnownRail| match rail {
+        KnownRail::X402 => x402::read(&challenges, response.head()),
+        KnownRail::Mpp => mpp::read(&challenges),
+    };
+    let mut offers: Vec<Offer> = KnownRail::ALL.iter().filter_map(of_rail).collect();
     if offers.is_empty() {
-        offers.extend(checkout::read(&body));
+        offers.extend(checkout::read(&response.message()));
     }
     offers.sort_by_key(|offer| offer.binding.is_err());
     offers

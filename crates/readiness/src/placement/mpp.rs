@@ -2,10 +2,9 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use tollscope_evidence::http::Head;
 use tollscope_evidence::json::{Json, Object};
-use tollscope_payment::auth::{self, AuthChallenge};
-use tollscope_payment::{Network, decode_base64};
+use tollscope_payment::mpp::Mpp;
+use tollscope_payment::{Challenge, Kind};
 
 use super::{
     Binding, Fault, Offer, Protocol, Rail, lcp_hash, link, not_repeated, objects, older, text,
@@ -14,17 +13,19 @@ use super::{
 use crate::AtrHash;
 
 const MAX_CHALLENGES: usize = 32;
-const TEMPO_CHAIN: i64 = 4217;
 
-pub(super) fn read(head: &Head) -> Option<Offer> {
-    let mut challenges = auth::challenges(head, "www-authenticate");
-    challenges.retain(AuthChallenge::is_payment);
-    challenges.first()?;
+/// Reads the challenges in the header or, if there are none, those inside JSON-RPC.
+pub(super) fn read(challenges: &[Challenge]) -> Option<Offer> {
+    let all = challenges.iter().filter_map(|challenge| {
+        let Kind::Mpp(parsed) = &challenge.kind else { return None };
+        Some((challenge.carrier, parsed))
+    });
+    let (first, _) = all.clone().next()?;
+    let challenges: Vec<&Mpp> =
+        all.filter(|(carrier, _)| *carrier == first).map(|(_, c)| c).collect();
     let mut offer = Offer::new(Protocol::Mpp, binding(&challenges));
     for challenge in challenges.iter().take(MAX_CHALLENGES) {
-        let decoded = challenge.param("request").and_then(|text| decode_base64(text).ok());
-        let request = decoded.as_deref().and_then(|text| Json::parse(text).ok()?.object());
-        let request = request.unwrap_or_default();
+        let request = challenge.decoded().and_then(Json::object).unwrap_or_default();
         offer.rails.push(rail(challenge, &request));
         match offer.binding {
             Ok(Binding { h, .. }) => offer.warnings.extend(missing_repeat(challenge, &request, h)),
@@ -36,7 +37,7 @@ pub(super) fn read(head: &Head) -> Option<Offer> {
 }
 
 /// A challenge with no usable H and L is passed over, and the others must agree.
-fn binding(challenges: &[AuthChallenge]) -> Result<Binding, Fault> {
+fn binding(challenges: &[&Mpp]) -> Result<Binding, Fault> {
     if challenges.len() > MAX_CHALLENGES {
         return Err(Fault::ChallengeMalformed);
     }
@@ -58,7 +59,7 @@ fn binding(challenges: &[AuthChallenge]) -> Result<Binding, Fault> {
     found.ok_or(fault)
 }
 
-fn id_is(challenge: &AuthChallenge, h: AtrHash) -> bool {
+fn id_is(challenge: &Mpp, h: AtrHash) -> bool {
     let suffix = challenge.param("id").and_then(|id| id.strip_prefix(&URL_SAFE_NO_PAD.encode(h.0)));
     match (challenge.param("method"), challenge.param("intent")) {
         (Some("tempo"), Some("subscription")) => suffix == Some(""),
@@ -66,7 +67,7 @@ fn id_is(challenge: &AuthChallenge, h: AtrHash) -> bool {
     }
 }
 
-fn missing_repeat(challenge: &AuthChallenge, request: &Object<'_>, h: AtrHash) -> Option<String> {
+fn missing_repeat(challenge: &Mpp, request: &Object<'_>, h: AtrHash) -> Option<String> {
     let details = request.object("methodDetails").unwrap_or_default();
     let has_memo = |split: &Object<'_>| AtrHash::parse(&text(split, "memo")) == Some(h);
     let (place, repeats) = match (challenge.param("method")?, challenge.param("intent")?) {
@@ -88,20 +89,11 @@ fn missing_repeat(challenge: &AuthChallenge, request: &Object<'_>, h: AtrHash) -
     (!repeats).then(|| not_repeated(place))
 }
 
-fn rail(challenge: &AuthChallenge, request: &Object<'_>) -> Rail {
+fn rail(challenge: &Mpp, request: &Object<'_>) -> Rail {
     let [intent, method] = ["intent", "method"].map(|name| challenge.param(name).unwrap_or("?"));
-    let details = request.object("methodDetails").unwrap_or_default();
-    let solana = |name: &str| Network::find(name).map(|known| known.caip2.to_owned());
-    let network = match (method, text(&details, "network").as_str()) {
-        ("solana", "" | "mainnet" | "mainnet-beta") => solana("solana"),
-        ("solana", "devnet") => solana("solana-devnet"),
-        _ => (details.get("chainId").and_then(Json::integer))
-            .or((method == "tempo").then_some(TEMPO_CHAIN))
-            .map(|chain| format!("eip155:{chain}")),
-    };
     Rail {
         pairing: format!("mpp/{intent}/{method}"),
-        network: network.unwrap_or_default(),
+        network: challenge.settles_on().filter(|id| id.contains(':')).unwrap_or_default(),
         asset: text(request, "currency"),
         pay_to: text(request, "recipient"),
     }

@@ -2,7 +2,7 @@
 
 use tollscope_evidence::http::Head;
 use tollscope_evidence::json::{Json, Object};
-use tollscope_payment::decode_base64;
+use tollscope_payment::{Challenge, Kind};
 
 use super::{
     Binding, Fault, Offer, Protocol, Rail, info, lcp_hash, not_repeated, objects, older, text,
@@ -10,10 +10,12 @@ use super::{
 
 const MAX_OPTIONS: usize = 32;
 
-pub(super) fn read(head: &Head, body: &Object<'_>) -> Option<Offer> {
-    let decoded = head.first("payment-required").and_then(|h| decode_base64(&h.text()).ok());
-    let header = decoded.as_deref().and_then(|text| Json::parse(text).ok()?.object());
-    let challenge = header.iter().chain([body]).find(|c| c.get("x402Version").is_some())?;
+/// A buyer reads the first challenge that it comes to, so a later copy cannot make up for it.
+pub(super) fn read(challenges: &[Challenge], head: &Head) -> Option<Offer> {
+    let challenge = &challenges.iter().find_map(|challenge| {
+        let Kind::X402(Some(document)) = &challenge.kind else { return None };
+        document.json().object().filter(|c| c.get("x402Version").is_some())
+    })?;
     let options = objects(challenge, "accepts");
     let mut offer = Offer::new(Protocol::X402, binding(challenge));
     offer.rails = options.iter().take(MAX_OPTIONS).map(rail).collect();

@@ -72,6 +72,34 @@ fn x402_carries_them_in_its_extension() {
 }
 
 #[test]
+fn the_legal_context_is_found_in_every_place_that_quotes() {
+    let option = json!({"scheme": "exact", "network": "eip155:1", "amount": "1", "payTo": "0x1"});
+    let extensions = json!({"legalContext": {"info": info()}});
+    let challenge = json!({"x402Version": 2, "accepts": [option], "extensions": extensions});
+    let encoded = STANDARD.encode(challenge.to_string());
+    let parts =
+        json!([{"type": "text", "text": "Pay."}, {"type": "text", "text": challenge.to_string()}]);
+    for reply in [
+        challenge.clone(),
+        json!({"id": 1, "result": {"structuredContent": challenge}}),
+        json!({"id": 1, "result": {"content": parts}}),
+        json!({"id": 1, "error": {"data": challenge}}),
+        json!({"id": 1, "error": {"data": {"x402": challenge}}}),
+    ] {
+        assert_eq!(body(reply.clone()), "x402", "{reply}");
+    }
+    for value in [encoded.clone(), format!("{encoded}, {encoded}")] {
+        assert_eq!(read(&response(402, &[("Payment-Required", &value)], "")), "x402");
+    }
+
+    let mpp = json!({"challenges": [{
+        "id": format!("{}.0", URL_SAFE_NO_PAD.encode(hex::decode(&h().to_string()[2..]).unwrap())), "method": "tempo", "intent": "charge",
+        "request": {"amount": "1"}, "opaque": url64(&json!({"legalContext": lcp(), "legalContextUrl": L})),
+    }]});
+    assert_eq!(body(json!({"id": 1, "error": {"data": mpp}})), "mpp");
+}
+
+#[test]
 fn an_mpp_challenge_counts_only_if_its_id_is_the_hash() {
     let id = URL_SAFE_NO_PAD.encode(hex::decode(&h().to_string()[2..]).unwrap());
     let one = |suffix: &str, intent: &str, link: &str| {

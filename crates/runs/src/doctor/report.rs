@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 use tollscope_evidence::{Method, Probe, Timestamp, Url};
-use tollscope_findings::{BLIND_SPOTS, Conclusion, Diagnosis, FailOn, Finding, NotChecked, Payer};
+use tollscope_findings::{
+    BLIND_SPOTS, Conclusion, Diagnosis, FailOn, Finding, NotChecked, Payer, Tokens,
+};
 use tollscope_health::{Observation, Outcome};
 
 use crate::Checked;
@@ -154,9 +156,10 @@ impl Report {
         checked: Checked,
         diagnosis: Diagnosis,
         doubt: Option<&'static str>,
+        tokens: &Tokens,
     ) {
         let offers = checked.graded().reply.response().map(tollscope_findings::offers);
-        let prices = offers.iter().flatten().map(|offer| offer.price()).collect();
+        let prices = offers.iter().flatten().map(|offer| offer.price_with(tokens)).collect();
         let Checked { observation, probe, .. } = checked;
         let payers = diagnosis.payers.clone();
         self.add(Some(self.routes.len()), diagnosis);

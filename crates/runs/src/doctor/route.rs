@@ -100,7 +100,7 @@ impl Visit<'_> {
         let doubt = case.doubt();
         self.doctor.gate.apply(&mut diagnosis);
         self.paid.extend(has_price(&main).then(|| main.target.clone()));
-        report.add_route(main, diagnosis, doubt);
+        report.add_route(main, diagnosis, doubt, &self.doctor.tokens);
     }
 
     /// The preflight, and the request again with an `Origin` if its first answer had no CORS headers.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use tollscope::{Checked, Checker, Rubric, Source, Target};
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Method, Step, VantageCheck, text};
-use tollscope_findings::{Case, Review};
+use tollscope_findings::{Case, Review, Tokens};
 use tollscope_health::grade;
 use tollscope_net::Client;
 use tollscope_report::{curl, findings, observation};
@@ -102,7 +102,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
                     .of_response(checked.graded().reply.response()),
             )?;
         } else {
-            out.block(&report(&checked, &review, &path, out.width))?;
+            out.block(&report(&checked, &review, &reviewer.tokens, &path, out.width))?;
         }
     }
     Ok(exit)
@@ -111,6 +111,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
 pub(super) fn report(
     checked: &Checked,
     review: &Review,
+    tokens: &Tokens,
     path: &curl::Path,
     width: usize,
 ) -> String {
@@ -120,7 +121,7 @@ pub(super) fn report(
         None => format!("{} {}", observation.method.as_deref().unwrap_or_default(), target.url),
     };
     let mut sheet =
-        observation::sheet(observation, &subject, checked.graded().reply.response(), width);
+        observation::sheet(observation, &subject, checked.graded().reply.response(), tokens, width);
     if let Some(note) = side_story(checked) {
         sheet.wrapped("note", &note);
     }

@@ -86,6 +86,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
                     &observation,
                     &subject(path, saved),
                     saved.reply.response(),
+                    &reviewer.tokens,
                     out.width,
                 );
                 out.block(&findings::report(sheet, &review, out.width))?;

@@ -155,6 +155,7 @@ fn raw(archive: &Archive, history: &History, tick: Option<&str>, out: &mut Outpu
         &row.observation,
         &format!("{} in {tick}", history.url),
         None,
+        tollscope_findings::Tokens::built_in(),
         out.width,
     );
     tollscope_report::history::list_corrections(&mut sheet, &row.corrections);

@@ -76,9 +76,9 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         out.block(&(textwrap::fill(BANNER, out.width) + "\n"))?;
         out.block(&results.iter().map(|checked| row(checked, out.width)).collect::<String>())?;
         out.block("`tollscope check` reports on each like this:\n")?;
-        let review = Reviewer::default()
-            .review(Case::of_probe(&results[0].observation, &results[0].probe))?;
-        out.block(&check::report(&results[0], &review, &path, out.width))?;
+        let reviewer = Reviewer::default();
+        let review = reviewer.review(Case::of_probe(&results[0].observation, &results[0].probe))?;
+        out.block(&check::report(&results[0], &review, &reviewer.tokens, &path, out.width))?;
     }
 
     let (folder, draw) =

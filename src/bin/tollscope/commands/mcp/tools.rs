@@ -113,7 +113,8 @@ impl Tools {
             .context("status is a number from 100 to 999")?;
         // With no file nothing is pinned, and so nothing is allowed.
         let pins = self.args.pins.as_deref().map(read_pins).transpose()?.unwrap_or_default();
-        let verdict = pins.check(&url, held.mcp_tool.as_deref(), &response);
+        let verdict =
+            pins.check_with(&url, held.mcp_tool.as_deref(), &response, &self.doctor.tokens);
         let offers = tollscope_findings::offers(&response);
         Answer::new(ruling(&verdict), &json!({"refusals": verdict.refusals, "quotes": offers}))
     }

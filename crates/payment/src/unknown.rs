@@ -1,0 +1,69 @@
+//! Requests for payment by schemes whose terms we cannot read.
+
+use tollscope_evidence::Response;
+use tollscope_evidence::json::Json;
+
+use crate::auth::{self, AuthChallenge};
+use crate::{Challenge, Kind, Place, mpp};
+
+/// The authentication schemes that ask for a credential and move no money: IANA's registry, and
+/// five in wide use outside it. Any other may be a payment.
+#[rustfmt::skip]
+const LOGIN_SCHEMES: &[&str] = &[
+    "Basic", "Bearer", "Concealed", "Digest", "DPoP", "GNAP", "HOBA", "Mutual", "Negotiate",
+    "OAuth", "PrivateToken", "SCRAM-SHA-1", "SCRAM-SHA-256", "vapid",
+    "ApiKey", "Kerberos", "NTLM", "Signature", "Token",
+];
+
+/// Cloudflare's pay per crawl, and Cashu.
+const PRICE_HEADERS: [&str; 2] = ["crawler-price", "x-cashu"];
+
+/// A protocol, and the path to its request for payment in a JSON message.
+const PRICE_MEMBERS: [(&str, &[&str]); 2] = [
+    ("x402 over A2A", &["result", "status", "message", "metadata", "x402.payment.required"]),
+    ("Agent Commerce Kit", &["paymentRequestToken"]),
+];
+
+pub(crate) fn find(response: &Response) -> Vec<Challenge> {
+    let mut found = Vec::new();
+    for (index, header) in response.head().headers().iter().enumerate() {
+        let place = Place::OtherHeader(index);
+        if header.name.eq_ignore_ascii_case(mpp::HEADER) {
+            found.extend(from_auth_header(&header.text(), place));
+        } else if is_among(&header.name, &PRICE_HEADERS) {
+            found.push(unknown(&header.name, place, &header.text()));
+        }
+    }
+    if let Ok(message) = Json::parse(&response.message()) {
+        for (protocol, path) in PRICE_MEMBERS {
+            let member = path.iter().copied().try_fold(message, Json::get);
+            found.extend(member.map(|member| unknown(protocol, Place::Body, member.source())));
+        }
+    }
+    found
+}
+
+fn from_auth_header(value: &str, place: Place) -> Vec<Challenge> {
+    let parsed = auth::parse(value);
+    let is_known = |one: &&AuthChallenge| one.is_payment() || is_among(&one.scheme, LOGIN_SCHEMES);
+    let others = parsed.iter().filter(|one| !is_known(one));
+    let mut found: Vec<_> = others.map(|one| unknown(&one.scheme, place, &one.source)).collect();
+
+    let start = value.trim_start_matches([',', ' ', '\t']);
+    let lacks_scheme =
+        !start.is_empty() && parsed.first().is_none_or(|c| !start.starts_with(&c.scheme));
+    // L402 clients strip the scheme's name and pay any invoice that is left, under any scheme.
+    let has_invoice = value.replace("L402", "").replace("LSAT", "").contains("invoice=");
+    if found.is_empty() && (lacks_scheme || has_invoice) {
+        found.push(unknown(mpp::HEADER, place, value));
+    }
+    found
+}
+
+fn is_among(name: &str, names: &[&str]) -> bool {
+    names.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+fn unknown(scheme: &str, place: Place, source: &str) -> Challenge {
+    Challenge::new(Kind::Unknown { scheme: scheme.to_owned() }, place, None, source)
+}
