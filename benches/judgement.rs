@@ -14,7 +14,7 @@ use tollscope_loopback::{Page, Server};
 use tollscope_net::{Client, Options};
 use tollscope_readiness::Rubric;
 use tollscope_runs::audit::{Auditor, Model, Site};
-use tollscope_runs::{Policy, References};
+use tollscope_session::{Policy, References};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {

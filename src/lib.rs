@@ -41,12 +41,13 @@ pub use tollscope_core::{
     Observation, Outcome, Pins, Quote, Rubric, Target, discovery, evidence, health, payment, pins,
 };
 pub use tollscope_runs::doctor::Doctor;
-pub use tollscope_runs::{Checked, Checker, Discovered, Discoverer, Source};
+pub use tollscope_runs::{Checked, Checker, Discovered, Discoverer};
+pub use tollscope_session::Source;
 
 /// How requests are sent, and which may be.
 pub mod net {
     pub use tollscope_net::{Client, ExtraRoots, Options, Proxy, ProxyError, RootsError};
-    pub use tollscope_runs::{Policy, References};
+    pub use tollscope_session::{OptOut, OptOutError, Policy, References};
 }
 
 /// Why can nobody pay?

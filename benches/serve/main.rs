@@ -4,6 +4,8 @@
 //!
 //! The two servers run side by side and are asked in turn, so that the machine's load falls on both.
 
+#![expect(clippy::disallowed_methods, reason = "it drives the client itself")]
+
 mod history;
 
 use std::io::{BufRead, BufReader};

@@ -6,7 +6,7 @@ use libfuzzer_sys::fuzz_target;
 use tollscope_evidence::{Url, parse_url, text};
 use tollscope_lists::{Entries, TargetSet};
 use tollscope_net::Proxy;
-use tollscope_runs::OptOut;
+use tollscope_session::OptOut;
 
 fuzz_target!(|file: &[u8]| {
     let text = text::decode_file(file);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tollscope_evidence::{Url, text};
 use tollscope_fuzz::two_parts;
-use tollscope_net::robots::Rules;
+use tollscope_session::robots::Rules;
 
 fuzz_target!(|data: &[u8]| {
     let [file, path] = two_parts(data).map(|part| text::decode(part, None));

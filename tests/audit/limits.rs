@@ -84,7 +84,7 @@ fn robots_txt_and_a_rate_limit_are_obeyed() {
         let shop = Shop::provable();
         (with_result(&shop.set(path, page).audit(&[]), "not_met"), shop.server.requests().len())
     };
-    assert_eq!(audit("/robots.txt", Page::status(503)), (String::new(), 1));
+    assert_eq!(audit("/robots.txt", Page::status(503)), (String::new(), 2));
     assert_eq!(audit("/robots.txt", text("User-agent: *\nCrawl-delay: 31")), (String::new(), 1));
     assert_eq!(
         audit("/robots.txt", text("User-agent: *\nDisallow: /")),

@@ -8,7 +8,7 @@ use tollscope_discovery::resolution::{Problem, Verdict};
 use tollscope_discovery::{CONTROL_PATH, MANIFEST_PATH, MAX_MANIFEST_BYTES, Site};
 use tollscope_loopback::{Action, DnsAnswer, Page, Script, closed_port};
 use tollscope_net::{Client, ExtraRoots, Options};
-use tollscope_runs::{Policy, References};
+use tollscope_session::{Policy, References};
 
 use crate::support::*;
 use crate::world::*;

@@ -64,3 +64,21 @@ fn a_step_that_could_not_be_tested_is_not_called_open() {
             .any(|check| check["id"] == "legal-context-missing")
     );
 }
+
+#[test]
+fn an_openapi_document_in_utf_16_is_one_that_no_json_client_reads() {
+    let operation = json!({"responses": {"402": {"description": "Pay"}}});
+    let document = json!({"openapi": "3.1.0", "paths": {"/paid": {"get": operation}}}).to_string();
+    let utf_16 = format!("\u{FEFF}{document}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let message_for = |body: Vec<u8>| {
+        let world = World::new(HOST);
+        world.page("shop.test/paid", paywall());
+        let page = tollscope_loopback::Page::status(200).body("application/json", body);
+        world.page("shop.test/openapi.json", page);
+        let report = world.run(&format!("doctor --json {}", world.url(HOST, "/paid"))).only();
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        findings.find(|f| f["id"] == "openapi-missing").map(|f| f["message"].clone())
+    };
+    assert_eq!(message_for(document.into_bytes()), None);
+    assert!(message_for(utf_16).unwrap().as_str().unwrap().contains("is not UTF-8"));
+}

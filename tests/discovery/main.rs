@@ -1,6 +1,7 @@
 //! `lint`, `discover` and `census`, run as their users run them, against real servers on loopback.
 
 mod census;
+mod courtesy;
 mod discover;
 mod doctor;
 mod instruments;

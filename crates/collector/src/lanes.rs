@@ -14,19 +14,20 @@ use tokio::time::{Instant, sleep_until};
 use tollscope_archive::Event;
 use tollscope_evidence::{Reply, Skip, SkipReason};
 use tollscope_runs::probe;
+use tollscope_session::{Fetcher, Host};
 
-use super::gate::Gate;
-use super::tick::{Host, Running};
+use super::hooks::TickHooks;
+use super::tick::Running;
 
 /// Long enough to be worth a handshake.
 const TURN_PROBES: usize = 32;
 const TURN_TIME: Duration = Duration::from_secs(5);
 
-/// A host that must rest longer than this gives up its turn and its connection meanwhile.
-pub(super) const LONG_REST: Duration = Duration::from_secs(2);
+/// A host that must wait longer than this gives up its slots and its connection meanwhile.
+pub(super) const LONG_WAIT: Duration = Duration::from_secs(2);
 
-/// The right to ask: one of the domain's turns, and one of the tick's.
-pub(super) type Turn<'r> = [Option<SemaphorePermit<'r>>; 2];
+/// What a host holds during its turn: one of its domain's slots, and one of the machine's.
+pub(super) type Slots<'r> = [Option<SemaphorePermit<'r>>; 2];
 
 impl Running<'_> {
     pub(super) async fn probe_all(&self) {
@@ -48,15 +49,15 @@ impl Running<'_> {
         let target = self.list.target(index);
         let not_live = target.live_from.filter(|from| *from > self.started_at);
         let refusal = self
-            .host_refusal(&target.url)
-            .filter(|skip| skip.reason == SkipReason::OptedOut)
+            .session
+            .opted_out(&target.url)
             .or_else(|| {
                 not_live.map(|from| {
                     Skip::new(SkipReason::NotYetLive, format!("listed as live from {from}"))
                 })
             })
             .or_else(|| probe::refusal(target, self.limits.policy))
-            .or_else(|| self.host_refusal(&target.url))
+            .or_else(|| self.backoff(self.list.host(index)))
             .or_else(|| {
                 self.memory.borrow().endpoint_backoff(self.list.id(index), self.started_at)
             });
@@ -68,35 +69,36 @@ impl Running<'_> {
     async fn work_through(&self, host: &Host, order: impl Iterator<Item = usize>) {
         let mut queue = order.filter(|&target| !self.has_row(target)).peekable();
         while queue.peek().is_some() {
-            match host.long_rest() {
+            match long_wait(host) {
                 Some(ready_at) if ready_at >= self.deadline => {
                     return queue.for_each(|target| self.skip(target, too_slow(), 0..0));
                 }
                 Some(ready_at) => sleep_until(ready_at).await,
                 None => {}
             }
-            let turn = self.turn(host).await;
+            let slots = self.slots(host).await;
             // Boxed, so that the hosts that are waiting do not each hold a probe's worth of state.
-            Box::pin(self.take_turn(host, turn, &mut queue)).await;
+            Box::pin(self.take_turn(host, slots, &mut queue)).await;
         }
     }
 
-    pub(super) async fn turn<'r>(&'r self, host: &'r Host) -> Turn<'r> {
-        [host.domain_turns.acquire().await.ok(), self.machine.turns.acquire().await.ok()]
+    pub(super) async fn slots<'r>(&'r self, host: &'r Host) -> Slots<'r> {
+        [host.domain_slots().acquire().await.ok(), self.machine.turns.acquire().await.ok()]
     }
 
     async fn take_turn(
         &self,
         host: &Host,
-        turn: Turn<'_>,
+        slots: Slots<'_>,
         queue: &mut Peekable<impl Iterator<Item = usize>>,
     ) {
-        let (mut gate, began) = (Gate::new(self, host, turn), Instant::now());
+        let mut fetcher = self.session.fetcher_with(TickHooks { tick: self, host, slots });
+        let began = Instant::now();
         for (target, probes) in queue.zip(1..) {
             self.wait_for_room().await;
-            self.probe_one(&mut gate, target).await;
+            self.probe_one(&mut fetcher, target).await;
             let may_be_waited_for = self.machine.turns.available_permits() == 0
-                || host.domain_turns.available_permits() == 0;
+                || host.domain_slots().available_permits() == 0;
             let is_over = probes >= TURN_PROBES || began.elapsed() >= TURN_TIME;
             if may_be_waited_for && is_over {
                 return;
@@ -106,25 +108,23 @@ impl Running<'_> {
         }
     }
 
-    async fn probe_one(&self, gate: &mut Gate<'_, '_>, target: usize) {
+    async fn probe_one(&self, fetcher: &mut Fetcher<'_, TickHooks<'_, '_>>, target: usize) {
         let guess = self.memory.borrow().guess(self.list.id(target));
-        let probe = probe::run(gate, self.list.target(target), self.limits.policy, guess).await;
+        let probe = probe::run(fetcher, self.list.target(target), self.limits.policy, guess).await;
         match probe.captures() {
             // The failed fetch of its robots.txt has become its evidence.
             _ if self.has_row(target) => {}
             [only] if let Reply::Skipped(skip) = &only.reply => {
-                self.skip(target, skip.clone(), gate.rests_on.clone())
+                self.skip(target, skip.clone(), fetcher.refused_by.clone())
             }
             _ => drop(self.record(&Event::Probed { target, probe })),
         }
     }
 }
 
-impl Host {
-    /// When its next request can start, if that is a long way off.
-    pub(super) fn long_rest(&self) -> Option<Instant> {
-        self.pace.ready_at().filter(|ready_at| *ready_at > Instant::now() + LONG_REST)
-    }
+/// When a host's next request can start, if that is a long way off.
+pub(super) fn long_wait(host: &Host) -> Option<Instant> {
+    host.ready_at().filter(|ready_at| *ready_at > Instant::now() + LONG_WAIT)
 }
 
 pub(super) fn too_slow() -> Skip {

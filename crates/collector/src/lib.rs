@@ -2,31 +2,33 @@
 
 #![allow(missing_docs, reason = "nothing here is part of the supported library")]
 
-mod gate;
+mod hooks;
 pub mod journal;
 mod lanes;
+mod limits;
+mod lists;
 pub mod machine;
 pub mod memory;
-mod robots;
 pub mod tick;
 pub mod webhooks;
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tokio::time::Instant;
 use tollscope_archive::{
     Archive, CollectorLock, Digest, Entry, Error, OpenTick, Plan, Result, TargetList,
 };
-use tollscope_evidence::{Skip, SkipReason, Target, host_of};
-use tollscope_net::pace::registrable_domain;
+use tollscope_evidence::{Skip, SkipReason, Target};
 use tollscope_net::{Client, now};
+use tollscope_runs::{ListAccount, ListSource};
+use tollscope_session::registrable_domain;
 
+pub use self::limits::Limits;
+pub use self::lists::ListsError;
 use self::machine::Machine;
 use self::memory::{Memory, Scene};
-use tollscope_runs::{Limits, ListSource};
-
 use self::tick::Running;
 
 /// Something that the operator of a collector should know.
@@ -47,6 +49,12 @@ pub enum Notice<'a> {
     StateLost(&'a Error),
     /// The archive did not take a write, so the tick ends early.
     WriteFailed(&'a Error),
+    /// A list was read.
+    ListLoaded(&'a ListAccount),
+    /// A list did not load, for this reason.
+    ListFailed(&'a str),
+    /// The last tick's targets stand in for what did not load.
+    ListKept,
     /// Something happened in a fleet.
     Fleet {
         /// Its name in the log.
@@ -55,7 +63,7 @@ pub enum Notice<'a> {
         is_warning: bool,
         /// The vantage that it bears on, unless it is about the connection.
         vantage: Option<&'a str>,
-        /// The same in words.
+        /// What happened, in words.
         message: &'a str,
     },
 }
@@ -93,34 +101,10 @@ impl Collector {
         &self.client
     }
 
-    /// Why a list must not be fetched now: its host has opted out, or is being left alone.
-    pub fn refusal(&self, source: &ListSource) -> Result<Option<Skip>> {
-        let Some(url) = source.url() else { return Ok(None) };
-        let opted_out = self
-            .limits
-            .opt_out
-            .covers(&url)
-            .then(|| Skip::new(SkipReason::OptedOut, "on the opt-out list"));
-        Ok(opted_out
-            .or(self.memory(&self.vantage, now(), &|_| {})?.host_backoff(host_of(&url), now())))
-    }
-
-    /// Adds the last tick's targets to `targets`, if that tick read the same sources, and says
-    /// whether it did. This is how a tick goes ahead while a catalogue is out.
-    pub fn fall_back(&self, targets: &mut Vec<Target>, sources: &[ListSource]) -> Result<bool> {
-        let last = self.last_tick(&self.vantage)?;
-        let is_same = |entry: &Entry| {
-            entry.tick().is_some_and(|tick| tick.plan.limits["sources"] == sources_digest(sources))
-        };
-        let Some(list) = last.filter(is_same).and_then(|entry| entry.list()) else {
-            return Ok(false);
-        };
-        let have: HashSet<_> = targets.iter().map(Target::id).collect();
-        let list = self.archive.list(list)?;
-        targets.extend(
-            list.iter().filter(|(id, _)| !have.contains(id)).map(|(_, target)| target.clone()),
-        );
-        Ok(true)
+    /// When the tick after one that was due at `due` should begin, or `None` with no schedule. A
+    /// tick that ran long is not made up for.
+    pub fn next_due(&self, due: Instant) -> Option<Instant> {
+        self.limits.every.map(|every| Instant::now().max(due + every))
     }
 
     /// Seals the tick that a crash or a failed write left open, if there is one. Every capture that

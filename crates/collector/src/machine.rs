@@ -5,15 +5,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::{Instant, sleep_until};
-use tollscope_evidence::{Probe, VantageCheck};
-
-use super::tick::Host;
+use tollscope_evidence::{Probe, Skip, VantageCheck};
+use tollscope_session::Host;
 
 pub struct Machine {
     pub turns: Semaphore,
@@ -22,7 +21,14 @@ pub struct Machine {
     /// Whether no reference answered the last check.
     pub is_cut_off: Cell<bool>,
     /// With the start of the tick that they belong to.
-    strangers: RefCell<(Timestamp, HashMap<String, Rc<Host>>)>,
+    redirect_hosts: RefCell<(Timestamp, HashMap<String, RedirectHost>)>,
+}
+
+/// A host that the shard which was led to it does not list.
+struct RedirectHost {
+    host: Arc<Host>,
+    /// A back-off that one shard began, for the others that are led here.
+    backoff: Option<Skip>,
 }
 
 struct Check {
@@ -38,22 +44,35 @@ impl Machine {
             started: Instant::now(),
             last_check: Mutex::default(),
             is_cut_off: Cell::new(false),
-            strangers: RefCell::default(),
+            redirect_hosts: RefCell::default(),
         }
     }
 
-    /// A host that the asking shard does not list, if any shard of this tick has been led to it.
-    pub fn stranger(&self, tick_start: Timestamp, name: &str) -> Option<Rc<Host>> {
-        let (tick, hosts) = &*self.strangers.borrow();
-        hosts.get(name).filter(|_| *tick == tick_start).cloned()
-    }
-
-    pub fn meet(&self, tick_start: Timestamp, name: &str, host: Rc<Host>) {
-        let (tick, hosts) = &mut *self.strangers.borrow_mut();
+    /// The host that all shards of this tick share for a name to which redirects lead.
+    pub(crate) fn redirect_host(
+        &self,
+        tick_start: Timestamp,
+        name: &str,
+        new: impl FnOnce() -> Arc<Host>,
+    ) -> Arc<Host> {
+        let (tick, hosts) = &mut *self.redirect_hosts.borrow_mut();
         if std::mem::replace(tick, tick_start) != tick_start {
             hosts.clear();
         }
-        hosts.insert(name.to_owned(), host);
+        let new = || RedirectHost { host: new(), backoff: None };
+        hosts.entry(name.to_owned()).or_insert_with(new).host.clone()
+    }
+
+    pub(crate) fn backoff(&self, tick_start: Timestamp, name: &str) -> Option<Skip> {
+        let (tick, hosts) = &*self.redirect_hosts.borrow();
+        hosts.get(name).filter(|_| *tick == tick_start)?.backoff.clone()
+    }
+
+    pub(crate) fn share_backoff(&self, tick_start: Timestamp, name: &str, backoff: Option<Skip>) {
+        let (tick, hosts) = &mut *self.redirect_hosts.borrow_mut();
+        if let Some(host) = hosts.get_mut(name).filter(|_| *tick == tick_start) {
+            host.backoff = backoff;
+        }
     }
 
     /// When the next regular check is due. All shards get the same answer, and so share the check.

@@ -1,30 +1,26 @@
 //! A tick while it runs: what its hosts share, its reference checks, and how it ends.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::pin::pin;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use jiff::Timestamp;
-use tokio::sync::{Notify, OnceCell, Semaphore};
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollscope_archive::{Error, Event, Result, TargetList};
 use tollscope_evidence::{Probe, Skip, SkipReason, Url, host_of};
-use tollscope_net::pace::{DomainPace, HostPace, registrable_domain};
 use tollscope_net::{Client, now};
-use tollscope_runs::Limits;
-use tollscope_runs::references::ask_reference;
+use tollscope_session::{Host, Hosts, Pace, Session, ask_reference, registrable_domain};
 
-use super::Notice;
 use super::journal::Journal;
-use super::lanes::LONG_REST;
+use super::lanes::{LONG_WAIT, long_wait};
 use super::machine::Machine;
 use super::memory::{Memory, Scene};
-use super::robots::Verdict;
+use super::{Limits, Notice};
 
 /// A crash loses at most this much of a tick. Shorter frames would compress worse.
 pub const FLUSH_INTERVAL: Duration = Duration::from_secs(10);
@@ -33,22 +29,9 @@ pub const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 /// How long requests in flight may take to finish once a tick must end.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Enough hosts to fill a domain's rate. More would only hold turns that other domains could use.
-pub const TURNS_FOR_A_PACED_DOMAIN: usize = 32;
-
-/// A domain's pace, and the turns that its hosts share.
-type Domain = (Arc<DomainPace>, Rc<Semaphore>);
-
-pub struct Host {
-    pub pace: HostPace,
-    pub domain_turns: Rc<Semaphore>,
-    /// A back-off that one shard began, for the others that are led to this host.
-    pub backoff: RefCell<Option<Skip>>,
-}
-
 /// Everything runs on one thread, so cells are enough, and none is borrowed across an await.
 pub struct Running<'t> {
-    pub client: &'t Client,
+    pub session: Session<'t>,
     pub limits: &'t Limits,
     pub list: &'t TargetList,
     pub started_at: Timestamp,
@@ -62,11 +45,6 @@ pub struct Running<'t> {
     /// Keeps the pause between the last request of one tick and the first of the next.
     first_start: Instant,
     open: &'t RefCell<dyn Journal + 't>,
-    hosts: RefCell<HashMap<String, Rc<Host>>>,
-    domains: RefCell<HashMap<String, Domain>>,
-    robots: RefCell<HashMap<String, Rc<OnceCell<Verdict>>>>,
-    in_flight: Rc<()>,
-    is_stopping: Cell<bool>,
     write_error: RefCell<Option<Error>>,
     write_failed: Notify,
 }
@@ -83,8 +61,11 @@ impl<'t> Running<'t> {
     ) -> Self {
         let rested =
             memory.finished_at.map(|at| now().duration_since(at).try_into().unwrap_or_default());
+        let pace =
+            Pace { host_pause: Some(limits.host_pause), domain_interval: limits.domain_interval };
         Self {
-            client,
+            session: Session::new(client, limits.policy, &limits.references, &limits.opt_out)
+                .with_hosts(Hosts::new(pace)),
             limits,
             list,
             started_at,
@@ -96,11 +77,6 @@ impl<'t> Running<'t> {
             first_start: Instant::now()
                 + limits.host_pause.saturating_sub(rested.unwrap_or(Duration::MAX)),
             open,
-            hosts: RefCell::default(),
-            domains: RefCell::default(),
-            robots: RefCell::default(),
-            in_flight: Rc::default(),
-            is_stopping: Cell::new(false),
             write_error: RefCell::new(None),
             write_failed: Notify::new(),
         }
@@ -120,12 +96,12 @@ impl<'t> Running<'t> {
                 () = &mut stop => Some(SkipReason::Interrupted),
                 () = self.write_failed.notified() => Some(SkipReason::ArchiveWriteFailed),
                 () = sleep_until(self.deadline) => Some(SkipReason::BudgetExhausted),
-                () = self.keep_house(notify) => None,
+                () = self.flush_periodically(notify) => None,
                 () = &mut work => None,
             };
-            self.is_stopping.set(true);
+            self.session.stop();
             let landed = async {
-                while Rc::strong_count(&self.in_flight) > 1 {
+                while self.session.is_busy() {
                     sleep(Duration::from_millis(10)).await;
                 }
             };
@@ -161,7 +137,7 @@ impl<'t> Running<'t> {
         tokio::select! { biased; () = keep_checking => {}, () = self.probe_all() => {} }
     }
 
-    async fn keep_house(&self, notify: &dyn Fn(Notice<'_>)) {
+    async fn flush_periodically(&self, notify: &dyn Fn(Notice<'_>)) {
         let mut flushed = Instant::now();
         loop {
             sleep(PROGRESS_INTERVAL).await;
@@ -175,14 +151,18 @@ impl<'t> Running<'t> {
 
     async fn check_vantage(&self, since: Instant) {
         // A reference may be a listed host too. Its Crawl-delay must not hold up the check.
-        let ask = async |url: Url| match self.host(host_of(&url)) {
-            host if host.pace.pause() > LONG_REST || host.long_rest().is_some() => {
-                ask_reference(self.client, url).await
+        let ask = async |url: Url| {
+            let host = self.host(host_of(&url));
+            if host.pause() > LONG_WAIT || long_wait(&host).is_some() {
+                return ask_reference(self.session.client, url).await;
             }
-            host => host.pace.run(ask_reference(self.client, url)).await,
+            let permit = host.wait().await;
+            let capture = ask_reference(self.session.client, url).await;
+            permit.end(&capture.route);
+            capture
         };
         let round = async { Probe::new(self.limits.references.ask_each(&ask).await) };
-        let pause = Some(self.limits.host_pause).filter(|pause| *pause <= LONG_REST);
+        let pause = Some(self.limits.host_pause).filter(|pause| *pause <= LONG_WAIT);
         if let Some(probe) = self.machine.check(since, pause.unwrap_or_default(), round).await {
             self.record(&Event::Check(probe));
         }
@@ -200,9 +180,8 @@ impl<'t> Running<'t> {
                 return Ok(());
             };
             let name = host_of(&last.request.url);
-            if let Some(host) = self.machine.stranger(started_at, name) {
-                host.backoff.replace(self.memory.borrow().host_backoff(name, started_at));
-            }
+            let backoff = self.memory.borrow().host_backoff(name, started_at);
+            self.machine.share_backoff(started_at, name, backoff);
             // A block must be on disk at once, or a crash would have us ask that host again.
             open.flush()
         });
@@ -219,7 +198,7 @@ impl<'t> Running<'t> {
             && let Err(error) = write(&mut *self.open.borrow_mut())
         {
             self.write_error.replace(Some(error));
-            self.is_stopping.set(true);
+            self.session.stop();
             self.write_failed.notify_one();
         }
     }
@@ -235,49 +214,23 @@ impl<'t> Running<'t> {
         }
     }
 
-    /// Never returns once the tick is ending, so that no new request starts.
-    pub async fn stall_if_stopping(&self) {
-        if self.is_stopping.get() {
-            std::future::pending::<()>().await;
-        }
+    /// Why a host is being left alone, if it is.
+    pub fn backoff(&self, name: &str) -> Option<Skip> {
+        let stored = self.memory.borrow().host_backoff(name, self.started_at);
+        stored.or_else(|| self.machine.backoff(self.started_at, name))
     }
 
-    /// Held for the length of a request.
-    pub fn in_flight(&self) -> Rc<()> {
-        self.in_flight.clone()
-    }
-
-    pub fn robots_cell(&self, origin: String) -> Rc<OnceCell<Verdict>> {
-        self.robots.borrow_mut().entry(origin).or_default().clone()
-    }
-
-    pub fn host(&self, name: &str) -> Rc<Host> {
-        if let Some(host) = self.hosts.borrow().get(name) {
-            return host.clone();
+    pub fn host(&self, name: &str) -> Arc<Host> {
+        let start = || {
+            let delay_ends = Instant::now() + self.memory.borrow().rest_left(name, now());
+            let parts = self.domain_parts.get(registrable_domain(name)).map_or(1, |parts| *parts);
+            (self.first_start.max(delay_ends), parts)
+        };
+        let own = || self.session.hosts.named(name, start);
+        if self.list.on_host(name).is_empty() {
+            self.machine.redirect_host(self.started_at, name, own)
+        } else {
+            own()
         }
-        let is_stranger = self.list.on_host(name).is_empty();
-        if let Some(host) = self.machine.stranger(self.started_at, name).filter(|_| is_stranger) {
-            return host;
-        }
-        let parts = self.domain_parts.get(registrable_domain(name)).map_or(1, |parts| *parts);
-        let interval = self.limits.domain_interval * parts.max(1);
-        let turns =
-            if interval.is_zero() { Semaphore::MAX_PERMITS } else { TURNS_FOR_A_PACED_DOMAIN };
-        let new_domain = || (Arc::new(DomainPace::new(interval)), Rc::new(Semaphore::new(turns)));
-        let mut domains = self.domains.borrow_mut();
-        let (domain, domain_turns) =
-            domains.entry(registrable_domain(name).to_owned()).or_insert_with(new_domain).clone();
-        let first_start =
-            self.first_start.max(Instant::now() + self.memory.borrow().rest_left(name, now()));
-        let host = Rc::new(Host {
-            pace: HostPace::new(domain, self.limits.host_pause, first_start),
-            domain_turns,
-            backoff: RefCell::default(),
-        });
-        match is_stranger {
-            true => self.machine.meet(self.started_at, name, host.clone()),
-            false => drop(self.hosts.borrow_mut().insert(name.to_owned(), host.clone())),
-        }
-        host
     }
 }

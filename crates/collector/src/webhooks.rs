@@ -15,7 +15,8 @@ use tollscope_archive::{Archive, Digest, Result};
 use tollscope_evidence::{Method, Reply, Request, Step, Url, text};
 use tollscope_index::alerts::{Alert, Outbox};
 use tollscope_index::view::View;
-use tollscope_net::{Access, Client, KeepAlive, now};
+use tollscope_net::{Client, KeepAlive, now};
+use tollscope_session::send_to_own_service;
 
 /// For each receiver, so that a slow one cannot hold up a tick for long.
 const MAX_ROUND: Duration = Duration::from_secs(60);
@@ -117,10 +118,14 @@ impl Alerts {
             if self.rejected.borrow().contains_key(&number) {
                 continue;
             }
-            let reply = client
-                .send(Step::Request, self.request(webhook, &alert), Access::Any, &mut idle)
-                .await
-                .reply;
+            let reply = send_to_own_service(
+                client,
+                Step::Request,
+                self.request(webhook, &alert),
+                &mut idle,
+            )
+            .await
+            .reply;
             failure = Some(match &reply {
                 Reply::Answered(response) if (200..300).contains(&response.status()) => {
                     delivered += 1;

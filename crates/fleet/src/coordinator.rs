@@ -15,8 +15,9 @@ use tollscope_collector::tick::{FLUSH_INTERVAL, PROGRESS_INTERVAL};
 use tollscope_collector::{Collector, Notice, sources_digest};
 use tollscope_evidence::{SkipReason, Target};
 use tollscope_net::now;
-use tollscope_net::pace::registrable_domain;
-use tollscope_runs::{ListSource, References};
+use tollscope_runs::ListSource;
+use tollscope_session::References;
+use tollscope_session::registrable_domain;
 
 use super::connection::{self, COORDINATOR_INBOX, Connection};
 use super::intake::Intake;

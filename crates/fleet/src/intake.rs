@@ -6,7 +6,7 @@ use std::ops::Range;
 use tollscope_archive::{Event, OpenTick, PublicKey, Result, shipping};
 use tollscope_collector::memory::{Memory, Scene};
 use tollscope_evidence::Probe;
-use tollscope_runs::robots::origin_of;
+use tollscope_session::robots::origin_of;
 
 use super::outbox::has_failure;
 

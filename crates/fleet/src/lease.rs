@@ -12,8 +12,8 @@ use tollscope_collector::journal::Journal;
 use tollscope_collector::tick::Running;
 use tollscope_evidence::SkipReason;
 use tollscope_net::now;
-use tollscope_net::pace::registrable_domain;
-use tollscope_runs::References;
+use tollscope_session::References;
+use tollscope_session::registrable_domain;
 
 use super::outbox::Outbox;
 use super::shard_spec::ShardSpec;

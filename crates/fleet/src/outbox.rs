@@ -12,10 +12,11 @@ use jiff::Timestamp;
 use tokio::sync::{Notify, oneshot};
 use tollscope_archive::shipping::write_event;
 use tollscope_archive::{Event, Result, TargetList};
+use tollscope_collector::Limits;
 use tollscope_collector::journal::Journal;
 use tollscope_evidence::{Reply, Skip, VantageCheck};
 use tollscope_health::{Observation, Rubric, judge};
-use tollscope_runs::{Limits, References};
+use tollscope_session::References;
 
 /// A segment is closed once it holds this much.
 const SEGMENT_BYTES: usize = 1024 * 1024;

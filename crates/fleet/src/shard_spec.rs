@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tollscope_collector::Limits;
 use tollscope_collector::memory::Memory;
 use tollscope_evidence::Target;
 use tollscope_health::Rubric;
-use tollscope_runs::{Limits, OptOut, References};
+use tollscope_session::{OptOut, References};
 
 use super::wire::{self, MAX_SPEC_BYTES};
 
@@ -80,7 +81,7 @@ impl TickLimits {
         limits.host_pause = self.host_pause.min(MAX_TIME);
         limits.domain_interval = self.domain_interval.min(MAX_TIME);
         limits.budget = self.budget.min(MAX_TIME);
-        limits.opt_out = self.opt_out;
+        limits.opt_out.extend(&self.opt_out);
         match self.reference_interval {
             Some(interval) => limits.reference_interval = interval.min(MAX_TIME),
             None => limits.references = References::Off,

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use tollscope_archive::TargetList;
 use tollscope_collector::memory::Memory;
-use tollscope_collector::tick::TURNS_FOR_A_PACED_DOMAIN;
-use tollscope_net::pace::registrable_domain;
+use tollscope_session::HOSTS_OF_A_PACED_DOMAIN;
+use tollscope_session::registrable_domain;
 
 /// Enough that the last shards of a tick leave no worker idle for long.
 const WANTED_SHARDS: usize = 64;
@@ -41,7 +41,7 @@ pub(super) fn split(list: &TargetList, memory: &Memory, is_paced: bool) -> Vec<S
         }
     }
     for hosts in domains.values() {
-        let together = match hosts.len().div_ceil(TURNS_FOR_A_PACED_DOMAIN) {
+        let together = match hosts.len().div_ceil(HOSTS_OF_A_PACED_DOMAIN) {
             parts if is_paced => hosts.len().div_ceil(parts.min(MAX_PARTS_OF_A_PACED_DOMAIN)),
             1 => hosts.len(),
             _ => 1,

@@ -10,12 +10,12 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 use tollscope_archive::Archive;
 use tollscope_archive::shipping::WorkerKey;
+use tollscope_collector::Limits;
 use tollscope_collector::Notice;
 use tollscope_collector::machine::Machine;
 use tollscope_evidence::Probe;
 use tollscope_net::{Client, now};
-use tollscope_runs::references::ask_reference;
-use tollscope_runs::{Limits, References};
+use tollscope_session::{References, ask_reference};
 
 use super::connection::{self, Connection};
 use super::lease::{Lease, LeaseError};

@@ -129,6 +129,11 @@ impl Report {
         self.criteria.iter().find(|criterion| criterion.id == id)
     }
 
+    /// Whether the home page gave an answer that could be judged, be it a refusal.
+    pub fn was_answered(&self) -> bool {
+        self.criterion("R3.2").is_some_and(|admits| admits.result != Verdict::NotTested)
+    }
+
     /// Its grades without its words, one a line. A replay must give the same.
     #[doc(hidden)]
     pub fn grades(&self) -> Vec<String> {

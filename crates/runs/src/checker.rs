@@ -1,23 +1,11 @@
 //! Probes one endpoint now and grades it.
 
-use tollscope_evidence::{Capture, Probe, Request, Step, Target};
+use tollscope_evidence::{Capture, Probe, Target};
 use tollscope_health::{Observation, graded_capture, judge};
-use tollscope_net::{Access, Client, KeepAlive};
-use url::Origin;
+use tollscope_net::Client;
+use tollscope_session::{OptOut, Policy, References, Session, Source};
 
-use crate::References;
-use crate::probe::{self, Fetch, Guess, Policy};
-
-/// Where a URL came from, which decides whether it may be private.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Source {
-    /// The user chose it. Its origin may be private, since sellers test on localhost; a
-    /// redirect to any other origin must be public.
-    Typed,
-    /// It came from a list, a document or a model, and must be public.
-    Untrusted,
-}
+use crate::probe::{self, Guess};
 
 /// An observation, with the captures that it rests on.
 #[derive(Debug, Clone)]
@@ -32,6 +20,14 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// Grades a probe, first testing our own connection if that could be why it failed.
+    pub(crate) async fn judge(target: &Target, probe: Probe, session: &Session<'_>) -> Self {
+        let rubric = session.policy.rubric;
+        let vantage = session.check_connection_after(graded_capture(&probe, rubric)).await;
+        let observation = judge(target, &probe, &vantage, rubric);
+        Self { target: target.clone(), probe, observation }
+    }
+
     /// The capture that was graded.
     pub fn graded(&self) -> &Capture {
         graded_capture(&self.probe, self.observation.grade.rubric_version)
@@ -40,6 +36,8 @@ impl Checked {
 
 /// Probes endpoints on demand. It never pays and never sends a credential.
 pub struct Checker {
+    /// Who has asked not to be probed.
+    pub opt_out: OptOut,
     client: Client,
     policy: Policy,
     references: References,
@@ -48,43 +46,21 @@ pub struct Checker {
 impl Checker {
     /// A checker that sends through `client`.
     pub fn new(client: Client, policy: Policy, references: References) -> Self {
-        Self { client, policy, references }
+        Self { opt_out: OptOut::default(), client, policy, references }
     }
 
     /// Probes one endpoint and grades what came of it. A failure is a grade, not an error.
     pub async fn check(&self, target: &Target, source: Source) -> Checked {
-        let mut fetcher = Direct {
-            client: &self.client,
-            idle: KeepAlive::default(),
-            allow_private: self.policy.allow_private,
-            typed: (source == Source::Typed).then(|| target.url.origin()),
-        };
-        let probe = probe::run(&mut fetcher, target, self.policy, Guess::GetThenKnock).await;
-        let graded = graded_capture(&probe, self.policy.rubric);
-        let vantage = self.references.check_after(graded, &self.client).await;
-        let observation = judge(target, &probe, &vantage, self.policy.rubric);
-        Checked { target: target.clone(), probe, observation }
+        let session = Session::new(&self.client, self.policy, &self.references, &self.opt_out)
+            .starting_at(&target.url, source);
+        let probe =
+            probe::run(&mut session.fetcher(), target, self.policy, Guess::GetThenKnock).await;
+        Checked::judge(target, probe, &session).await
     }
 }
 
 impl Default for Checker {
     fn default() -> Self {
         Self::new(Client::new(Default::default()), Policy::default(), References::Default)
-    }
-}
-
-/// Sends at once, behind the address guard.
-struct Direct<'c> {
-    client: &'c Client,
-    idle: KeepAlive,
-    allow_private: bool,
-    typed: Option<Origin>,
-}
-
-impl Fetch for Direct<'_> {
-    async fn fetch(&mut self, step: Step, request: Request) -> Capture {
-        let may_be_private = self.allow_private || self.typed == Some(request.url.origin());
-        let access = if may_be_private { Access::Any } else { Access::PublicOnly };
-        self.client.send(step, request, access, &mut self.idle).await
     }
 }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use tollscope_archive as archive;
+use tollscope_collector::ListsError;
 use tollscope_findings::Conclusion;
 
 /// Ordered so that the maximum speaks for several results: a known failure outweighs a doubt.
@@ -23,7 +24,11 @@ impl Exit {
 
     /// An archive that cannot be read or written has failed. Any other error is the input's.
     pub fn of_error(error: &anyhow::Error) -> Self {
-        match error.downcast_ref() {
+        let of_lists = error.downcast_ref().and_then(|error| match error {
+            ListsError::Archive(error) => Some(error),
+            _ => None,
+        });
+        match error.downcast_ref().or(of_lists) {
             Some(archive::Error::Damaged { .. } | archive::Error::Io { .. }) => Self::Failed,
             _ => Self::BadInput,
         }

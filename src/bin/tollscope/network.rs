@@ -1,7 +1,7 @@
 //! The flags of every command that uses the network, and what they build.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -9,7 +9,8 @@ use tokio::runtime::Runtime;
 use tollscope::Rubric;
 use tollscope_evidence::{Url, parse_url};
 use tollscope_net::{ExtraRoots, Options};
-use tollscope_runs::{Policy, References};
+use tollscope_report::stderr;
+use tollscope_session::{OptOut, Policy, References};
 
 use crate::{input, values};
 
@@ -37,9 +38,13 @@ pub struct NetworkArgs {
     #[arg(long, value_name = "URL", value_parser = values::contact)]
     contact: Option<Url>,
 
+    /// Send nothing to the hosts and URLs of this file, one a line
+    #[arg(long, value_name = "FILE")]
+    pub opt_out: Option<PathBuf>,
+
     /// Let any URL or redirect lead to a private address, not only a URL that you typed
     #[arg(long)]
-    allow_private: bool,
+    pub allow_private: bool,
 
     /// Send PUT, PATCH and DELETE to targets that state them
     #[arg(long)]
@@ -81,6 +86,14 @@ impl NetworkArgs {
         policy
     }
 
+    pub fn opt_out(&self) -> Result<OptOut> {
+        let list = read_opt_out(self.opt_out.as_deref())?;
+        if self.opt_out.is_some() && list.is_empty() {
+            stderr::warn(OptOut::NO_ENTRY);
+        }
+        Ok(list)
+    }
+
     pub fn references(&self) -> References {
         match self.reference.as_slice() {
             _ if self.no_reference => References::Off,
@@ -88,6 +101,12 @@ impl NetworkArgs {
             given => References::Given(given.to_vec()),
         }
     }
+}
+
+pub fn read_opt_out(path: Option<&Path>) -> Result<OptOut> {
+    let Some(path) = path else { return Ok(OptOut::default()) };
+    let bytes = input::read_bytes(path, input::MAX_TEXT_BYTES).context("--opt-out")?;
+    OptOut::from_bytes(&bytes).with_context(|| input::name(path))
 }
 
 /// One thread is enough to wait on sockets, and starts fastest.

@@ -1,12 +1,8 @@
 //! The flags of the commands that sweep many hosts.
 
-use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use tollscope_runs::OptOut;
-
-use crate::{input, values};
+use crate::values;
 
 const DEFAULT_DOMAIN_RATE: f64 = 20.0;
 
@@ -50,12 +46,4 @@ pub fn hosts_at_once(asked: u16) -> usize {
     let wanted = u64::from(asked) * SOCKETS_FOR_A_HOST + SPARE_FILES;
     let granted = rlimit::increase_nofile_limit(wanted).unwrap_or(wanted).min(wanted);
     (granted.saturating_sub(SPARE_FILES) / SOCKETS_FOR_A_HOST).max(1) as usize
-}
-
-pub const NO_OPT_OUT: &str = "the --opt-out file has no entry";
-
-pub fn read_opt_out(path: Option<&Path>) -> Result<OptOut> {
-    let Some(path) = path else { return Ok(OptOut::default()) };
-    let bytes = input::read_bytes(path, input::MAX_TEXT_BYTES).context("--opt-out")?;
-    OptOut::from_bytes(&bytes).with_context(|| input::name(path))
 }

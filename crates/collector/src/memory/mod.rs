@@ -14,11 +14,11 @@ use tollscope_evidence::{
     Capture, EndpointId, Probe, Skip, SkipReason, Step, VantageCheck, host_of,
 };
 use tollscope_health::{
-    Grade, Observation, Outcome, ProbeClass, Rubric, Scope, grade, graded_capture, retry_after,
+    Grade, Observation, ProbeClass, Rubric, Scope, grade, graded_capture, retry_after,
 };
-use tollscope_net::robots::Rules;
 use tollscope_runs::probe::Guess;
-use tollscope_runs::robots::{self, Fetched};
+use tollscope_session::block_scope;
+use tollscope_session::robots::{self, Fetched, Rules, StoredCopy};
 use url::Position;
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
@@ -164,16 +164,13 @@ impl Memory {
         }
     }
 
-    pub fn robots_copy(&self, origin: &str) -> Option<&Rules> {
-        self.robots.get(origin).map(|copy| &copy.rules)
-    }
-
-    /// Whether to go by the copy. Asking again would spend one of the few requests that a long
-    /// Crawl-delay allows, and RFC 9309 lets a copy stand for a day.
-    pub fn spares_robots(&self, origin: &str, now: Timestamp) -> bool {
-        self.robots.get(origin).is_some_and(|copy| {
-            copy.rules.crawl_delay() > Some(LONG_CRAWL_DELAY) && now.duration_since(copy.at) < DAY
-        })
+    /// Asking again would spend one of the few requests that a long Crawl-delay allows, and RFC 9309
+    /// lets a copy stand for a day.
+    pub fn robots_copy(&self, origin: &str, now: Timestamp) -> Option<StoredCopy> {
+        let RobotsCopy { at, rules } = self.robots.get(origin)?;
+        let is_current =
+            rules.crawl_delay() > Some(LONG_CRAWL_DELAY) && now.duration_since(*at) < DAY;
+        Some(StoredCopy { rules: rules.clone(), is_current })
     }
 
     /// How much of its Crawl-delay a host still has to run.
@@ -250,12 +247,12 @@ impl Memory {
                     let origin = robots::origin_of(&probe.captures()[0].request.url);
                     self.robots.insert(origin, RobotsCopy { at: tick_start, rules });
                 }
-                // A wall before robots.txt says nothing of the paid routes. A rate limit is the host's.
-                let is_limited = probe.last().reply.status() == Some(429);
-                if is_limited {
-                    self.back_off_host(probe.last(), &grade_of(probe.last()), tick_start);
-                }
-                is_limited
+                // Nearly every host answers 200 or 404, and neither can be a rate limit.
+                let (last, is_usual) =
+                    (probe.last(), matches!(probe.last().reply.status(), Some(200 | 404)));
+                let grade = (!is_usual).then(|| grade_of(last));
+                let limit = grade.filter(|grade| block_scope(last, grade) == Some(Scope::Host));
+                limit.map(|grade| self.back_off_host(last, &grade, tick_start)).is_some()
             }
             _ => false,
         };
@@ -307,15 +304,15 @@ impl Memory {
         tick_start: Timestamp,
     ) -> bool {
         let host = host_of(&capture.request.url);
-        if grade.outcome != Outcome::BlockedOrChallenged {
+        let Some(scope) = block_scope(capture, grade) else {
             // An answer that was already on its way when the host refused another resets nothing.
             if capture.reply.response().is_some() && self.host_backoff(host, tick_start).is_none() {
                 self.hosts.remove(host);
                 self.endpoints.remove(&id);
             }
             return false;
-        }
-        if grade.rule.blocks() == Some(Scope::Endpoint) {
+        };
+        if scope == Scope::Endpoint {
             let backoff = Backoff::after(self.endpoints.get(&id), capture, grade, tick_start);
             self.endpoints.insert(id, backoff);
         } else {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use tollscope_archive::TargetList;
-use tollscope_runs::robots::origin_of;
+use tollscope_session::robots::origin_of;
 
 use super::Memory;
 

@@ -150,6 +150,9 @@ fn no_openapi(listing: &Listing, route: &Route<'_>, notes: &mut Notes) {
             return notes.skip(OPENAPI_MISSING, "/openapi.json could not be read");
         }
         (Content::Absent, _) => format!("There is no {name}."),
+        (Content::Text(text), None) if text.contains(['\0', char::REPLACEMENT_CHARACTER]) => {
+            format!("{name} is not UTF-8, the only encoding that a JSON client reads.")
+        }
         (Content::Text(_), None) => format!("{name} is not an OpenAPI document in JSON."),
         (Content::Text(_), Some(_)) => {
             let method = route.method.map_or(String::new(), |method| format!("{method} "));

@@ -10,8 +10,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 use tollscope_archive::PublicKey;
+use tollscope_collector::Limits;
 use tollscope_net::now;
-use tollscope_runs::Limits;
 
 use super::intake::{IndexMap, Intake};
 use super::shards::{self, Shard};

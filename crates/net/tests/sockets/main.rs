@@ -1,5 +1,7 @@
 //! The network layer against real sockets on loopback.
 
+#![expect(clippy::disallowed_methods, reason = "it drives the client itself")]
+
 mod bounds;
 mod failures;
 mod routes;

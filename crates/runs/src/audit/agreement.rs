@@ -4,15 +4,15 @@ use serde_json::json;
 use tollscope_evidence::saved::Saved;
 use tollscope_evidence::{Capture, Method, Reply, Request, Response, Step, Target, Url, parse_url};
 use tollscope_lists::TargetSet;
-use tollscope_net::Access;
 use tollscope_readiness::plan::{
     NAMED_ROUTE, atr_holds, ledger_calls, offers_in, wants_newer_messages,
 };
 use tollscope_readiness::{AtrHash, Identity, Purpose, Role, placement};
+use tollscope_session::get;
 
 use super::redact;
 use super::site::JSON;
-use super::visit::{Visit, get};
+use super::visit::Visit;
 use crate::probe;
 
 const MAX_ADVERTISED_ROUTES: usize = 3;
@@ -74,7 +74,7 @@ impl Visit<'_> {
         for fetch in
             self.dossier.fetches.iter().filter(|fetch| fetch.role.purpose == Purpose::Listing)
         {
-            let document = self.dossier.document(fetch, &self.auditor.rubric);
+            let document = self.dossier.document(fetch, self.instructions.rubric);
             if let Some(json) =
                 document.filter(|document| document.text().trim_start().starts_with('{'))
             {
@@ -83,7 +83,8 @@ impl Visit<'_> {
             }
         }
         let is_new = |target: &Target| self.site.paid.iter().all(|named| named.url != target.url);
-        let can_be_sent = |target: &Target| probe::refusal(target, self.auditor.policy).is_none();
+        let can_be_sent =
+            |target: &Target| probe::refusal(target, self.fetcher.session.policy).is_none();
         let mut routes: Vec<Target> =
             listed.into_vec().into_iter().filter(is_new).filter(can_be_sent).collect();
         routes.sort_by_key(|target| {
@@ -102,7 +103,7 @@ impl Visit<'_> {
             .collect();
         bindings.sort_by_key(|(is_named, _)| !is_named);
         let (mut tried, mut has_held) = (Vec::new(), false);
-        let fetches = self.auditor.rubric.parameters().atr_fetches;
+        let fetches = self.instructions.rubric.parameters().atr_fetches;
         // One record that holds is enough, but the user is told of each route that they named.
         for &(is_named, binding) in &bindings {
             let has_room = tried.len() < MAX_RECORDS + self.site.paid.len();
@@ -129,7 +130,9 @@ impl Visit<'_> {
             self.ask(Role::new(Purpose::Atr, Identity::Anon, h.to_string()), Step::Atr, request)
                 .await;
             let last = self.dossier.fetches.last();
-            if !last.is_some_and(|fetch| atr_holds(&self.dossier, fetch, h, &self.auditor.rubric)) {
+            if !last
+                .is_some_and(|fetch| atr_holds(&self.dossier, fetch, h, self.instructions.rubric))
+            {
                 return false;
             }
         }
@@ -147,7 +150,8 @@ impl Visit<'_> {
             for (method, params) in ledger_calls(&offers, &settlement.transaction, newer_messages) {
                 let call = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
                 let capture = self.call_node(&settlement.rpc, call.to_string()).await;
-                self.file(Role::new(Purpose::Settle, Identity::Anon, method), capture.into());
+                self.file_sent(Role::new(Purpose::Settle, Identity::Anon, method), capture.into())
+                    .await;
             }
             if !self.last_document().is_some_and(wants_newer_messages) {
                 break;
@@ -159,7 +163,8 @@ impl Visit<'_> {
     async fn call_node(&mut self, node: &Url, call: String) -> Capture {
         let mut request = get(node.clone(), JSON).with_json(call);
         request.method = Method::Post;
-        let mut capture = self.send(Step::Page, request, Access::Any, Identity::Anon).await;
+        self.fetcher.hooks.identity = Identity::Anon;
+        let mut capture = self.fetcher.fetch_chosen(Step::Page, request).await;
         capture.request.url = node.join("/").expect("a valid path");
         capture.reply = redact::reply(capture.reply, node);
         capture

@@ -7,13 +7,14 @@ use tollscope_readiness::plan::{
     Page, Searched, Transport, catalogue_paths, has_item, search_requests, search_services,
 };
 use tollscope_readiness::{Identity, Purpose, Role};
+use tollscope_session::get;
 
 use super::site::JSON;
-use super::visit::{Visit, get};
+use super::visit::Visit;
 
 impl Visit<'_> {
     pub(super) async fn catalogue(&mut self, page: &Page) {
-        let home = self.dossier.home(&self.auditor.rubric);
+        let home = self.dossier.home(self.instructions.rubric);
         // A shop is where its home page ends up, such as on `www`.
         let shop = home.map_or(self.at("/"), |home| home.request.url.clone());
         for (path, platform) in catalogue_paths(home.and_then(|home| home.reply.response())) {
@@ -27,7 +28,7 @@ impl Visit<'_> {
         }
         let request = get(shop.join(PROFILE_PATH).expect("our own paths are valid"), JSON);
         self.ask(Role::new(Purpose::UcpProfile, Identity::Anon, ""), Step::Page, request).await;
-        let Some(profile) = &self.auditor.agent_profile else { return };
+        let Some(profile) = self.instructions.agent_profile else { return };
         for (transport, endpoint) in self.last_document().map(search_services).unwrap_or_default() {
             for search in search_requests(page) {
                 match self.search(transport, &endpoint, profile, search).await {

@@ -1,30 +1,26 @@
 //! The readiness audit: which requests to make of a site, within stated limits.
 
 mod agreement;
+mod batch;
 mod catalogue;
 mod model;
 mod redact;
 mod site;
 mod visit;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use tollscope_evidence::saved::Saved;
 use tollscope_evidence::{Target, Url};
 use tollscope_net::Client;
-use tollscope_net::pace::HostPace;
 use tollscope_readiness::identity::{AgentKey, SignatureForm};
 use tollscope_readiness::{Dossier, Judgement, Report, Rubric, judge};
+use tollscope_session::{Hosts, OptOut, Pace, Policy, References, Session, Source};
 
+pub use self::batch::conclusion;
 pub use self::model::{Model, ModelError};
 use self::visit::Visit;
-use crate::{Policy, References, Source};
-
-/// The most requests in one audit, redirects and robots.txt included. The test of our own
-/// connection and the one question to a model come on top.
-pub const MAX_REQUESTS: usize = 80;
 
 /// Who signs requests.
 #[derive(Debug, Clone)]
@@ -121,19 +117,32 @@ pub struct Auditor {
     pub model: Option<Model>,
     /// The pause between requests to a host. `None` is a second, or none for a private address.
     pub host_pause: Option<Duration>,
+    /// Who has asked not to be probed.
+    pub opt_out: OptOut,
     client: Client,
     policy: Policy,
     references: References,
-    /// Audits that run side by side can meet on one host.
-    paces: Mutex<HashMap<String, Arc<HostPace>>>,
+    /// Audits that overlap can meet on one host, so they share its pace and its blocks.
+    hosts: Mutex<Weak<Hosts>>,
 }
 
 impl Auditor {
     /// An anonymous auditor under `test-0`, with no model.
     pub fn new(client: Client, policy: Policy, references: References) -> Self {
-        let (signer, agent_profile, model, host_pause, paces) = Default::default();
+        let (signer, agent_profile, model, host_pause, opt_out, hosts) = Default::default();
         let rubric = Rubric::test_0().clone();
-        Self { rubric, signer, agent_profile, model, host_pause, client, policy, references, paces }
+        Self {
+            rubric,
+            signer,
+            agent_profile,
+            model,
+            host_pause,
+            opt_out,
+            client,
+            policy,
+            references,
+            hosts,
+        }
     }
 
     /// Audits one site. Whatever goes wrong is a reason in the report, and not an error.
@@ -141,14 +150,57 @@ impl Auditor {
         self.audit_with(&self.client, site).await
     }
 
-    /// The same with another client. Pages are parsed on the calling thread, so audits that run side
-    /// by side each want a thread and a runtime, and a client's resolver is bound to one runtime.
+    /// A session under the auditor's policy and opt-out list, for fetching its lists.
+    #[doc(hidden)]
+    pub fn session(&self) -> Session<'_> {
+        Session::new(&self.client, self.policy, &self.references, &self.opt_out)
+    }
+
+    /// Audits one site through another client.
     #[doc(hidden)]
     pub async fn audit_with(&self, client: &Client, site: &Site) -> Audited {
-        let mut visit = Visit::new(self, client, site);
+        let session = Session::new(client, self.policy, &self.references, &self.opt_out)
+            .with_hosts(self.hosts());
+        let named = site.paid.iter().map(|target| &target.url).chain([&site.url]);
+        let session = named.fold(session, |session, url| session.starting_at(url, site.source));
+        let instructions = Instructions {
+            rubric: &self.rubric,
+            signer: self.signer.as_ref(),
+            agent_profile: self.agent_profile.as_ref(),
+            model: self.model.as_ref(),
+        };
+        instructions.audit(&session, site).await
+    }
+
+    fn hosts(&self) -> Arc<Hosts> {
+        let mut shared = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
+        shared.upgrade().unwrap_or_else(|| {
+            let hosts = Arc::new(Hosts::new(Pace::for_hosts(self.host_pause)));
+            *shared = Arc::downgrade(&hosts);
+            hosts
+        })
+    }
+}
+
+/// What an audit judges under, who it may say that it is, and the model that it may ask.
+#[derive(Clone, Copy)]
+pub(crate) struct Instructions<'a> {
+    rubric: &'a Rubric,
+    signer: Option<&'a Signer>,
+    agent_profile: Option<&'a Url>,
+    model: Option<&'a Model>,
+}
+
+impl<'a> Instructions<'a> {
+    pub fn anonymous() -> Self {
+        Self { rubric: Rubric::test_0(), signer: None, agent_profile: None, model: None }
+    }
+
+    pub async fn audit(self, session: &'a Session<'a>, site: &'a Site) -> Audited {
+        let mut visit = Visit::new(self, session, site);
         // What decides a headline goes first, so that a limit cuts the rest.
         visit.home().await;
-        let page = visit.dossier.home_page(&self.rubric);
+        let page = visit.dossier.home_page(self.rubric);
         visit.legal_context_and_listings().await;
         let terms = visit.terms(&page).await;
         visit.challenges().await;
@@ -158,7 +210,7 @@ impl Auditor {
         if let Some(terms) = terms {
             visit.judge_version(&terms).await;
         }
-        Audited { report: judge(&visit.dossier, &self.rubric), dossier: visit.dossier }
+        Audited { report: judge(&visit.dossier, self.rubric), dossier: visit.dossier }
     }
 }
 

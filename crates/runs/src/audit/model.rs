@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Method, Reply, Request, Step, Url, host_of};
-use tollscope_net::{Access, Client, KeepAlive, Options, is_public};
+use tollscope_net::{Client, KeepAlive, Options, is_public};
 use tollscope_readiness::Judgement;
 use tollscope_readiness::plan::{Question, Terms};
+use tollscope_session::send_to_own_service;
 
 use super::visit::Visit;
 
@@ -70,7 +71,7 @@ impl Model {
         }
         let client = Client::new(self.options.clone());
         let capture =
-            client.send(Step::Page, request, Access::Any, &mut KeepAlive::default()).await;
+            send_to_own_service(&client, Step::Page, request, &mut KeepAlive::default()).await;
         // An error's body may repeat the key, so only its status is told.
         let body = match capture.reply {
             Reply::Answered(response) if response.status() == 200 => response.text().into_owned(),
@@ -91,7 +92,7 @@ impl Model {
 
 impl Visit<'_> {
     pub(super) async fn judge_version(&mut self, terms: &Terms) {
-        let Some(model) = &self.auditor.model else { return };
+        let Some(model) = self.instructions.model else { return };
         let question = Question { model: &model.name, terms };
         let judgement =
             match self.site.judgements.iter().find(|earlier| question.is_answered_by(earlier)) {

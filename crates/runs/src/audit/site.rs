@@ -8,8 +8,9 @@ use tollscope_readiness::plan::{
     named_candidates,
 };
 use tollscope_readiness::{Identity, Purpose, Role};
+use tollscope_session::get;
 
-use super::visit::{Visit, get};
+use super::visit::Visit;
 
 pub(super) const JSON: &str = "application/json";
 const PAGE: &str = "text/html, */*;q=0.8";
@@ -19,7 +20,7 @@ const X402_MANIFEST: &str = "/.well-known/x402";
 
 impl Visit<'_> {
     pub(super) async fn home(&mut self) {
-        let signed = self.auditor.signer.as_ref().map(|_| Identity::Signed);
+        let signed = self.instructions.signer.map(|_| Identity::Signed);
         for identity in [Identity::Anon].into_iter().chain(signed) {
             self.ask(Role::new(Purpose::Home, identity, ""), Step::Page, get(self.at("/"), PAGE))
                 .await;
@@ -44,7 +45,7 @@ impl Visit<'_> {
 
     /// Gives the terms that a model should be asked about, if there are such.
     pub(super) async fn terms(&mut self, home: &Page) -> Option<Terms> {
-        let rubric = &self.auditor.rubric;
+        let rubric = self.instructions.rubric;
         let named = self.named_terms(home);
         let site = self.dossier.home(rubric).map_or(self.at("/"), |home| home.request.url.clone());
         let guessed = guessed_candidates(&site, home);
@@ -73,7 +74,7 @@ impl Visit<'_> {
     }
 
     fn named_terms(&self, page: &Page) -> Vec<(Url, &'static str)> {
-        let (dossier, rubric) = (&self.dossier, &self.auditor.rubric);
+        let (dossier, rubric) = (&self.dossier, self.instructions.rubric);
         let pinned =
             accepted_context(dossier, rubric).and_then(|context| parse_url(&context.terms).ok());
         let openapi = dossier.fetches.iter().find(|fetch| fetch.role.label == OPENAPI);

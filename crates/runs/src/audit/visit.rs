@@ -1,81 +1,52 @@
-//! One audit under way. Every request passes here, and obeys the audit's limits and its own host's
-//! robots.txt, pace and address guard.
+//! One audit under way: its limits, who its requests are from, and the filing of what comes of them.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, PoisonError};
+use std::ops::Range;
 use std::time::Duration;
 
-use tokio::time::Instant;
-use tollscope_evidence::{
-    Capture, Method, Probe, Reply, Request, Response, Skip, SkipReason, Step, Url, VantageCheck,
-    host_of,
-};
-use tollscope_net::pace::{DomainPace, HostPace};
-use tollscope_net::robots::Rules;
-use tollscope_net::{Access, Client, KeepAlive, is_public, now};
+use tollscope_evidence::{Probe, Request, Response, Step, Target, Url};
+use tollscope_net::now;
 use tollscope_readiness::identity::Claim;
 use tollscope_readiness::{Dossier, Fetch, Identity, Purpose, Role};
+use tollscope_session::{Budget, Fetcher, Hooks, Session, follow};
 
-use super::{Auditor, MAX_REQUESTS, Site};
-use crate::robots::{self, Fetched};
-use crate::{Source, probe};
+use super::{Instructions, Site};
+use crate::probe::{self, Guess};
 
+/// The test of our own connection and the question to a model come on top.
+const BUDGET: Budget = Budget {
+    name: "the audit",
+    requests: 80,
+    mebibytes: 48,
+    minutes: 5,
+    crawl_delay: Duration::from_secs(30),
+};
 const MAX_REDIRECTS: u8 = 10;
-/// No request starts once the responses so far, as they came and decoded, add up to this.
-const MAX_BYTES: usize = 48 << 20;
-const MAX_TIME: Duration = Duration::from_secs(5 * 60);
-const MAX_CRAWL_DELAY: Duration = Duration::from_secs(30);
-const PUBLIC_HOST_PAUSE: Duration = Duration::from_secs(1);
 const SIGNATURE_LIFE_SECONDS: i64 = 60;
 
 pub(super) struct Visit<'a> {
-    pub auditor: &'a Auditor,
+    pub instructions: Instructions<'a>,
     pub site: &'a Site,
     pub dossier: Dossier,
-    client: &'a Client,
+    pub fetcher: Fetcher<'a, AuditHooks<'a>>,
+    has_tested_connection: bool,
+}
+
+pub(super) struct AuditHooks<'a> {
+    instructions: Instructions<'a>,
+    site: &'a Site,
     /// Who the next request is from.
-    identity: Identity,
-    idle: KeepAlive,
-    deadline: Instant,
-    requests: usize,
-    bytes: usize,
-    robots: HashMap<String, Result<Rules, Skip>>,
-    rate_limited: HashSet<String>,
-    has_tested_vantage: bool,
-}
-
-pub(super) fn get(url: Url, accept: &str) -> Request {
-    Request::new(Method::Get, url)
-        .with_header("Accept", accept)
-        .with_header("Accept-Encoding", "gzip, br, zstd")
-}
-
-pub(super) fn random<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).expect("TLS would have failed before this without randomness");
-    bytes
+    pub identity: Identity,
+    /// The fetches of robots.txt that are not yet in the dossier.
+    robots: Vec<Probe>,
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(auditor: &'a Auditor, client: &'a Client, site: &'a Site) -> Self {
+    pub fn new(instructions: Instructions<'a>, session: &'a Session<'a>, site: &'a Site) -> Self {
         let mut dossier = Dossier::new(&site.url, now());
         dossier.particulars.robots_ignored = site.ignore_robots;
-        let (idle, requests, bytes, robots, rate_limited, has_tested_vantage) = Default::default();
-        let (identity, deadline) = (Identity::Anon, Instant::now() + MAX_TIME);
-        Self {
-            auditor,
-            site,
-            dossier,
-            client,
-            identity,
-            idle,
-            deadline,
-            requests,
-            bytes,
-            robots,
-            rate_limited,
-            has_tested_vantage,
-        }
+        let hooks = AuditHooks { instructions, site, identity: Identity::Anon, robots: Vec::new() };
+        let fetcher = session.fetcher_with(hooks).within(BUDGET);
+        Self { instructions, site, dossier, fetcher, has_tested_connection: false }
     }
 
     /// A path on the site.
@@ -85,209 +56,91 @@ impl<'a> Visit<'a> {
 
     /// The last fetch's response, if it is a 200 and no refusal.
     pub fn last_document(&self) -> Option<&Response> {
-        self.dossier.document(self.dossier.fetches.last()?, &self.auditor.rubric)
+        self.dossier.document(self.dossier.fetches.last()?, self.instructions.rubric)
     }
 
     /// Makes a request, follows its redirects if its purpose allows, and files what came of it.
     pub async fn ask(&mut self, role: Role, step: Step, request: Request) -> &Fetch {
-        self.identity = role.identity;
+        self.fetcher.hooks.identity = role.identity;
         let redirects = if role.purpose.takes_no_redirect() { 0 } else { MAX_REDIRECTS };
-        let rubric = self.auditor.rubric.parameters().refusal_rubric;
-        let probe = probe::fetch_following(self, step, request, rubric, redirects).await;
-        self.file(role, probe)
+        let probe = follow(&mut self.fetcher, step, request, |last| last.hop < redirects).await;
+        self.file_sent(role, probe).await
     }
 
-    /// The same for a health probe's requests, with its knock or its MCP handshake.
-    pub async fn probe(&mut self, role: Role, target: &tollscope_evidence::Target) -> &Fetch {
-        self.identity = role.identity;
-        let policy = self.auditor.policy;
-        let probe = probe::run(self, target, policy, probe::Guess::GetThenKnock).await;
+    /// Makes a health probe, with its knock or its MCP handshake, and files what came of it.
+    pub async fn probe(&mut self, role: Role, target: &Target) -> &Fetch {
+        self.fetcher.hooks.identity = role.identity;
+        let policy = self.fetcher.session.policy;
+        let probe = probe::run(&mut self.fetcher, target, policy, Guess::GetThenKnock).await;
+        self.file_sent(role, probe).await
+    }
+
+    /// Files a fetch after those of robots.txt that it took. The first failure that could be ours
+    /// has our own connection tested, and that test stands for the audit.
+    pub async fn file_sent(&mut self, role: Role, probe: Probe) -> &Fetch {
+        let (session, robots) =
+            (self.fetcher.session, std::mem::take(&mut self.fetcher.hooks.robots));
+        let may_be_our_fault = (robots.iter().chain([&probe]).flat_map(Probe::captures))
+            .any(|capture| session.may_be_our_fault(capture));
+        for probe in robots {
+            self.file(Role::new(Purpose::Robots, Identity::Anon, ""), probe);
+        }
+        if may_be_our_fault
+            && !std::mem::replace(&mut self.has_tested_connection, true)
+            && let Some(test) = Probe::new(session.ask_references().await)
+        {
+            self.file(Role::new(Purpose::Reference, Identity::Anon, ""), test);
+        }
         self.file(role, probe)
     }
 
     pub fn file(&mut self, role: Role, probe: Probe) -> &Fetch {
-        self.dossier.fetches.push(Fetch { role, probe });
-        &self.dossier.fetches[self.dossier.fetches.len() - 1]
+        self.dossier.fetches.push_mut(Fetch { role, probe })
+    }
+}
+
+impl Hooks for AuditHooks<'_> {
+    fn obeys_robots(&self, url: &Url) -> bool {
+        !self.site.ignore_robots || url.origin() != self.site.url.origin()
     }
 
-    fn limit_reached(&self, url: &Url) -> Option<Skip> {
-        let spent = |what: String| {
-            Some(Skip::new(
-                SkipReason::BudgetExhausted,
-                format!("the audit reached its limit of {what}"),
-            ))
-        };
-        match () {
-            () if self.rate_limited.contains(host_of(url)) => {
-                Some(Skip::new(SkipReason::Backoff, "the host has rate limited us"))
+    fn record_robots(&mut self, probe: Probe, _: bool) -> Range<u64> {
+        self.robots.push(probe);
+        0..0
+    }
+
+    fn is_signed(&self) -> bool {
+        self.identity == Identity::Signed
+    }
+
+    fn identify(&self, request: Request) -> Request {
+        match (self.identity, self.instructions.signer, self.instructions.agent_profile) {
+            (Identity::Signed, Some(signer), _) => {
+                let created = now().as_second();
+                let headers = signer.key.sign(&Claim {
+                    url: &request.url,
+                    agent: Some((&signer.agent, signer.form)),
+                    valid: created..created + SIGNATURE_LIFE_SECONDS,
+                    nonce: &random::<64>(),
+                });
+                headers
+                    .iter()
+                    .fold(request, |request, (name, value)| request.with_header(name, value))
             }
-            () if self.requests >= MAX_REQUESTS => spent(format!("{MAX_REQUESTS} requests")),
-            () if self.bytes >= MAX_BYTES => spent(format!("{} MiB", MAX_BYTES >> 20)),
-            () if Instant::now() >= self.deadline => {
-                spent(format!("{} minutes", MAX_TIME.as_secs() / 60))
+            (Identity::Ucp, _, Some(profile)) => {
+                let quoted = profile.as_str().replace('\\', "%5C").replace('"', "%22");
+                let id = uuid::Builder::from_random_bytes(random()).into_uuid();
+                request
+                    .with_header("UCP-Agent", &format!("profile=\"{quoted}\""))
+                    .with_header("Request-Id", &id.to_string())
             }
-            () => None,
-        }
-    }
-
-    async fn robots_refusal(&mut self, url: &Url) -> Option<Skip> {
-        if self.site.ignore_robots && url.origin() == self.site.url.origin() {
-            return None;
-        }
-        let origin = robots::origin_of(url);
-        if !self.robots.contains_key(&origin) {
-            let rules = self.fetch_robots(url).await;
-            self.robots.insert(origin.clone(), rules);
-        }
-        match &self.robots[&origin] {
-            Ok(rules) => robots::refusal(rules, url),
-            Err(skip) => Some(skip.clone()),
-        }
-    }
-
-    async fn fetch_robots(&mut self, of: &Url) -> Result<Rules, Skip> {
-        let mut fetched = self.fetch_robots_once(of).await;
-        // Its failure will stand for the whole origin, so it gets a second chance.
-        if matches!(fetched, Fetched::Unreachable) {
-            fetched = self.fetch_robots_once(of).await;
-        }
-        let rules = fetched.into_rules()?;
-        match rules.crawl_delay() {
-            Some(delay) if delay > MAX_CRAWL_DELAY => {
-                let detail = format!("robots.txt asks for {} s between requests", delay.as_secs());
-                return Err(Skip::new(SkipReason::BudgetExhausted, detail));
-            }
-            delay => self.pace(of).slow_to(delay.unwrap_or_default()),
-        }
-        Ok(rules)
-    }
-
-    async fn fetch_robots_once(&mut self, of: &Url) -> Fetched {
-        let rubric = self.auditor.policy.rubric;
-        let probe = probe::fetch_robots(&mut Unchecked(self), robots::request(of), rubric).await;
-        robots::read(&self.file(Role::new(Purpose::Robots, Identity::Anon, ""), probe).probe)
-    }
-
-    fn pace(&self, url: &Url) -> Arc<HostPace> {
-        let mut paces = self.auditor.paces.lock().unwrap_or_else(PoisonError::into_inner);
-        let pause = self.auditor.host_pause.unwrap_or_default();
-        let new = || {
-            Arc::new(HostPace::new(
-                Arc::new(DomainPace::new(Duration::ZERO)),
-                pause,
-                Instant::now(),
-            ))
-        };
-        paces.entry(host_of(url).to_owned()).or_insert_with(new).clone()
-    }
-
-    fn access(&self, url: &Url) -> Access {
-        let named = self.site.paid.iter().map(|target| &target.url).chain([&self.site.url]);
-        let is_typed = self.site.source == Source::Typed
-            && named.into_iter().any(|n| n.origin() == url.origin());
-        if is_typed || self.auditor.policy.allow_private { Access::Any } else { Access::PublicOnly }
-    }
-
-    /// Sends within the audit's limits and the host's pace.
-    pub async fn send(
-        &mut self,
-        step: Step,
-        request: Request,
-        access: Access,
-        identity: Identity,
-    ) -> Capture {
-        if let Some(skip) = self.limit_reached(&request.url) {
-            return Capture::skipped(step, request, skip, now());
-        }
-        let (auditor, pace, idle) = (self.auditor, self.pace(&request.url), &mut self.idle);
-        let client = self.client;
-        // Signed after the wait, so that the signature is fresh.
-        let send =
-            async { client.send(step, identified(request, identity, auditor), access, idle).await };
-        let capture = pace.run(send).await;
-
-        if auditor.host_pause.is_none() && capture.route.addresses.iter().any(|&a| is_public(a)) {
-            pace.slow_to(PUBLIC_HOST_PAUSE);
-        }
-        self.requests += 1;
-        self.bytes += capture.reply.response().map_or(0, |r| r.raw().len() + r.body().len());
-        let is_limited = capture.reply.status().is_some_and(|status| status >= 400) && {
-            let rule = tollscope_health::grade(
-                &capture.reply,
-                &VantageCheck::NotNeeded,
-                auditor.policy.rubric,
-            )
-            .rule;
-            rule.kind() == tollscope_health::RuleKind::RateLimit
-        };
-        self.rate_limited.extend(is_limited.then(|| host_of(&capture.request.url).to_owned()));
-        self.test_vantage(&capture).await;
-        capture
-    }
-
-    /// After a failure that could be ours. Once the test has failed, it stands for the audit.
-    async fn test_vantage(&mut self, capture: &Capture) {
-        let references = &self.auditor.references;
-        let is_due = matches!(capture.reply, Reply::Failed(_)) && references.bear_on(capture);
-        if is_due && !std::mem::replace(&mut self.has_tested_vantage, true) {
-            let role = Role::new(Purpose::Reference, Identity::Anon, "");
-            let probe = Probe::new(references.ask(self.client).await);
-            self.dossier.fetches.extend(probe.map(|probe| Fetch { role, probe }));
+            _ => request,
         }
     }
 }
 
-fn identified(request: Request, identity: Identity, auditor: &Auditor) -> Request {
-    match (identity, &auditor.signer, &auditor.agent_profile) {
-        (Identity::Signed, Some(signer), _) => {
-            let created = now().as_second();
-            let headers = signer.key.sign(&Claim {
-                url: &request.url,
-                agent: Some((&signer.agent, signer.form)),
-                valid: created..created + SIGNATURE_LIFE_SECONDS,
-                nonce: &random::<64>(),
-            });
-            headers.iter().fold(request, |request, (name, value)| request.with_header(name, value))
-        }
-        (Identity::Ucp, _, Some(profile)) => {
-            let quoted = profile.as_str().replace('\\', "%5C").replace('"', "%22");
-            request
-                .with_header("UCP-Agent", &format!("profile=\"{quoted}\""))
-                .with_header("Request-Id", &uuid())
-        }
-        _ => request,
-    }
-}
-
-fn uuid() -> String {
-    let mut bytes = random::<16>();
-    (bytes[6], bytes[8]) = (bytes[6] & 0x0F | 0x40, bytes[8] & 0x3F | 0x80);
-    let digits = format!("{:032x}", u128::from_be_bytes(bytes));
-    [0..8, 8..12, 12..16, 16..20, 20..32].map(|group| &digits[group]).join("-")
-}
-
-impl probe::Fetch for Visit<'_> {
-    async fn fetch(&mut self, step: Step, request: Request) -> Capture {
-        let mut refusal = self.limit_reached(&request.url);
-        if refusal.is_none() {
-            refusal = self.robots_refusal(&request.url).await;
-        }
-        match refusal {
-            Some(skip) => Capture::skipped(step, request, skip, now()),
-            None => {
-                let access = self.access(&request.url);
-                self.send(step, request, access, self.identity).await
-            }
-        }
-    }
-}
-
-/// For robots.txt itself.
-struct Unchecked<'v, 'a>(&'v mut Visit<'a>);
-
-impl probe::Fetch for Unchecked<'_, '_> {
-    async fn fetch(&mut self, step: Step, request: Request) -> Capture {
-        let access = self.0.access(&request.url);
-        self.0.send(step, request, access, Identity::Anon).await
-    }
+fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("TLS would have failed before this without randomness");
+    bytes
 }

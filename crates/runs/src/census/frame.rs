@@ -8,8 +8,8 @@ use tollscope_discovery::Host;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Target, text};
 use tollscope_lists::{Entries, ListAccount, ListError, MAX_LIST_BYTES, TargetSet};
-use tollscope_net::Client;
 
+use super::Surveyor;
 use crate::{ListSource, LoadError, load_lists};
 
 /// A frame, and what became of the rows behind it.
@@ -49,8 +49,7 @@ pub enum FrameError {
 /// whose frame is then drawn again.
 pub async fn load_frame(
     sources: &[ListSource],
-    client: &Client,
-    allow_private: bool,
+    surveyor: &Surveyor,
 ) -> Result<LoadedFrame, FrameError> {
     let (mut hosts, mut accounts, mut listed_ports) = (Vec::new(), Vec::new(), Vec::new());
     let mut unnamed = 0;
@@ -59,8 +58,7 @@ pub async fn load_frame(
             ListSource::Stdin => load_local(Ok(io::stdin()), source)?,
             ListSource::File(path) => load_local(File::open(path), source)?,
             _ => {
-                let mut loaded =
-                    load_lists(std::slice::from_ref(source), client, allow_private).await;
+                let mut loaded = load_lists(std::slice::from_ref(source), surveyor.session()).await;
                 loaded.failures.pop().map_or(Ok(()), |failure| Err(FrameError::Remote(failure)))?;
                 (loaded.targets, loaded.accounts.remove(0))
             }

@@ -4,21 +4,17 @@ pub mod battery;
 mod frame;
 mod sweep;
 
-use std::time::Duration;
-
 use futures_util::{StreamExt, stream};
 use tollscope_census::walk::Walk;
 use tollscope_census::{Census, Frame, KnownPositive, Leg, Row, SuffixList};
 use tollscope_discovery::{DnsVerdict, Host, MANIFEST_PATH, Read, Site, txt};
 use tollscope_evidence::Step;
-use tollscope_net::pace::registrable_domain;
 use tollscope_net::{Client, now};
+use tollscope_session::{Fetch, OptOut, Pace, Policy, References, Session, registrable_domain};
 
 pub use self::frame::{FrameError, LoadedFrame, load_frame};
 use self::sweep::Sweep;
 use crate::discover::reads;
-use crate::probe::Fetch;
-use crate::{Limits, OptOut};
 
 /// The apex of the draft's author, which the original census also asks first.
 pub const DEFAULT_KNOWN_POSITIVE: &str = "flareclaw.app";
@@ -35,10 +31,8 @@ pub struct Settings {
     pub suffix_list: Option<SuffixList>,
     /// Whether a host may have a private address.
     pub allow_private: bool,
-    /// The pause between the end of one request to a host and the start of the next.
-    pub host_pause: Duration,
-    /// The least time between the starts of two requests to one registrable domain.
-    pub domain_interval: Duration,
+    /// How far apart requests are.
+    pub pace: Pace,
     /// How many hosts are asked at once.
     pub concurrency: usize,
     /// Who has asked not to be probed. They get no request, and stay ungraded on the manifest leg.
@@ -47,17 +41,14 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let Limits { host_pause, domain_interval, concurrency, opt_out, .. } = Limits::default();
-        let (only, port, suffix_list, allow_private) = (None, 443, None, false);
         Self {
-            only,
-            port,
-            suffix_list,
-            allow_private,
-            host_pause,
-            domain_interval,
-            concurrency,
-            opt_out,
+            only: None,
+            port: 443,
+            suffix_list: None,
+            allow_private: false,
+            pace: Pace::SWEEP,
+            concurrency: tollscope_session::DEFAULT_CONCURRENCY,
+            opt_out: OptOut::default(),
         }
     }
 }
@@ -79,9 +70,10 @@ impl Surveyor {
         Self { client, settings }
     }
 
-    /// Its client.
-    pub fn client(&self) -> &Client {
-        &self.client
+    fn session(&self) -> Session<'_> {
+        let mut policy = Policy::default();
+        policy.allow_private = self.settings.allow_private;
+        Session::new(&self.client, policy, &References::Off, &self.settings.opt_out)
     }
 
     /// Asks names that are known to publish, until one shows an x402 record of its own. For the

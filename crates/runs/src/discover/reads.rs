@@ -1,10 +1,9 @@
 //! The reads that the resolver and the census share, so that they cannot drift apart.
 
 use tollscope_discovery::{CONTROL_PATH, Hop, Host, Lookup, Read, Shape, next_hop};
-use tollscope_evidence::{Capture, Method, Request, Skip, SkipReason, Step, Url};
-use tollscope_net::{Client, now};
-
-use crate::probe::Fetch;
+use tollscope_evidence::{Capture, Request, Step, Url};
+use tollscope_net::Client;
+use tollscope_session::{Fetch, follow};
 
 /// The TXT records under a name, and the wildcard control if there are any.
 pub(crate) async fn look_up(client: &Client, name: &Host) -> Lookup {
@@ -16,22 +15,14 @@ pub(crate) async fn look_up(client: &Client, name: &Host) -> Lookup {
 }
 
 pub(crate) fn request(url: Url) -> Request {
-    Request::new(Method::Get, url)
-        .with_header("Accept", "application/json")
-        .with_header("Accept-Encoding", "gzip, br, zstd")
+    tollscope_session::get(url, "application/json")
 }
 
 /// Gets a URL through the redirects that stay within `domain`, and gives the last capture.
 pub(crate) async fn get(fetcher: &mut impl Fetch, step: Step, url: Url, domain: &Host) -> Capture {
-    let mut capture = fetcher.fetch(step, request(url)).await;
-    while let Hop::Follow(next) = next_hop(&capture, domain) {
-        // A redirect to a challenge is the answer, and going on would walk into it.
-        if Read::of(&capture).blocked_by.is_some() {
-            break;
-        }
-        capture = fetcher.fetch(step, request(next)).await.at_hop(capture.hop + 1);
-    }
-    capture
+    let is_within = |redirect: &Capture| matches!(next_hop(redirect, domain), Hop::Follow(_));
+    let hops = follow(fetcher, step, request(url), is_within).await;
+    hops.into_captures().pop().expect("a probe has a capture")
 }
 
 /// Gets the catch-all control on the origin of a document that has just been read, and on the
@@ -46,9 +37,6 @@ pub(crate) async fn get_control(
     domain: &Host,
 ) -> Capture {
     let beside = |url: &Url| url.join(CONTROL_PATH).expect("an absolute path");
-    if doc.bars_host() {
-        return Capture::skipped(step, request(beside(url)), turned_away(), now());
-    }
     let first = get(fetcher, step, beside(url), domain).await;
     let served =
         doc.redirected_to.as_ref().filter(|_| doc.is_success() && !Read::of(&first).is_success());
@@ -67,8 +55,4 @@ pub(crate) async fn get_control(
         }
         false => first,
     }
-}
-
-pub(crate) fn turned_away() -> Skip {
-    Skip::new(SkipReason::Backoff, "the host has just turned us away")
 }

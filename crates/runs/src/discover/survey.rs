@@ -10,9 +10,10 @@ use tollscope_discovery::{MANIFEST_PATH, Read, Shape, Site};
 use tollscope_evidence::{Capture, Step, Target, VantageCheck, parse_url};
 use tollscope_health::judge;
 use tollscope_lists::TargetSet;
+use tollscope_session::Fetch;
 
 use super::{Discovered, Visit, reads};
-use crate::probe::{self, Fetch, Guess};
+use crate::probe::{self, Guess};
 
 /// Where one host in twelve that has a manifest keeps it.
 const OTHER_MANIFEST_PATH: &str = "/.well-known/x402.json";
@@ -24,7 +25,7 @@ const MAX_PROBES: usize = 3;
 impl Visit<'_> {
     pub(super) async fn survey(&mut self, site: &Site, found: &Discovered) -> Option<Served> {
         let own = found.report.names.first()?;
-        found.captures.iter().for_each(|capture| self.keep(capture.clone()));
+        self.captures.clone_from(&found.captures);
         let followed = own.url.clone().filter(|_| own.manifest.is_some());
         let mut served = Served::new(site.clone(), followed.unwrap_or(site.url(MANIFEST_PATH)));
         let records = own.txt.iter().flat_map(|txt| &txt.records);
@@ -50,7 +51,7 @@ impl Visit<'_> {
                 .filter(|target| target.listed_url.is_none() && target.placeholder().is_none());
             served.routes = Some((source, whole.map(route).collect()));
         }
-        let policy = self.policy;
+        let policy = self.fetcher.session.policy;
         targets.retain(|target| probe::refusal(target, policy).is_none());
         for target in targets.iter().take(MAX_PROBES) {
             let probe = probe::run(self, target, policy, Guess::GetThenKnock).await;

@@ -3,25 +3,23 @@
 use std::collections::HashSet;
 
 use tollscope_discovery::MANIFEST_PATH;
-use tollscope_evidence::{Method, Probe, Request, Step, Target, Url, VantageCheck, host_of, text};
+use tollscope_evidence::{Probe, Step, Target, Url, VantageCheck, host_of, text};
 use tollscope_findings::is_internal;
 use tollscope_findings::listings::{Content, Kind, Listing};
 use tollscope_health::{Outcome, grade};
+use tollscope_session::{MAX_REDIRECTS, follow, get};
 
 use super::route::Role;
 use super::visit::Visit;
 use super::{Report, SkippedRoute};
-use crate::probe::fetch_following;
-use crate::{MAX_REDIRECTS, preview};
+use crate::{Checked, preview};
 
 const OPENAPI_PATH: &str = "/openapi.json";
 
 impl Visit<'_> {
     async fn get(&mut self, origin: &Url, path: &str) -> Probe {
-        let request = Request::new(Method::Get, origin.join(path).expect("the path is absolute"))
-            .with_header("Accept", "application/json")
-            .with_header("Accept-Encoding", "gzip, br, zstd");
-        fetch_following(self, Step::List, request, self.doctor.policy.rubric, MAX_REDIRECTS).await
+        let request = get(origin.join(path).expect("the path is absolute"), "application/json");
+        follow(&mut self.fetcher, Step::List, request, |last| last.hop < MAX_REDIRECTS).await
     }
 
     fn outcome(&self, probe: &Probe) -> Outcome {
@@ -33,7 +31,7 @@ impl Visit<'_> {
         let content = match last.reply.response() {
             _ if self.outcome(probe) == Outcome::BlockedOrChallenged => Content::Unread,
             Some(response) if response.status() == 200 && response.body_is_whole() => {
-                Content::Text(text::decode_file(response.body()))
+                Content::Text(text::decode_utf8(response.body()).into_owned())
             }
             // A document that a stranger is refused is none for a directory.
             Some(response) if matches!(response.status(), 401..=405 | 410) => Content::Absent,
@@ -56,7 +54,7 @@ impl Visit<'_> {
         while self.should_retry(&probe).await {
             probe = self.probe(target).await;
         }
-        let checked = self.judge(target, probe).await;
+        let checked = Checked::judge(target, probe, self.fetcher.session).await;
         let listings = if checked.graded().reply.response().is_some() {
             let openapi = self.get(&target.url, OPENAPI_PATH).await;
             self.listings_after(&target.url, &openapi).await
@@ -71,10 +69,10 @@ impl Visit<'_> {
         while self.should_retry(&openapi).await {
             openapi = self.get(&origin.url, OPENAPI_PATH).await;
         }
-        if self.is_barred(origin) || !openapi.captures()[0].reply.was_sent() {
+        if self.is_blocked(origin) || !openapi.captures()[0].reply.was_sent() {
             // No route can be found, so this request is all the evidence there is.
             let document = Target::new(openapi.captures()[0].request.url.clone());
-            let checked = self.judge(&document, openapi).await;
+            let checked = Checked::judge(&document, openapi, self.fetcher.session).await;
             return self.examine_route(checked, &[], Role::Given, report).await;
         }
         let listings = self.listings_after(&origin.url, &openapi).await;

@@ -12,10 +12,10 @@ use tollscope_evidence::{Target, Url};
 use tollscope_findings::listings::Listing;
 use tollscope_findings::{Gate, Tokens};
 use tollscope_net::{Client, Options, now};
+use tollscope_session::{Hosts, OptOut, Pace, Policy, References, Session, Source};
 
 pub use self::report::{Located, Report, RouteReport, SkippedRoute};
 use self::visit::Visit;
-use crate::{Policy, References, Source};
 
 /// How many of an origin's routes are examined, unless [`Doctor::max_routes`] says otherwise.
 pub const DEFAULT_MAX_ROUTES: usize = 20;
@@ -45,6 +45,8 @@ pub struct Doctor {
     pub runs_discovery: bool,
     /// Whether to audit the origin's readiness.
     pub runs_readiness: bool,
+    /// Who has asked not to be probed.
+    pub opt_out: OptOut,
     options: Options,
     policy: Policy,
     references: References,
@@ -63,6 +65,7 @@ impl Doctor {
             host_pause: None,
             runs_discovery: true,
             runs_readiness: true,
+            opt_out: OptOut::default(),
             options,
             policy,
             references,
@@ -72,7 +75,12 @@ impl Doctor {
     /// Examines `target`. A bare origin stands for the paid routes that its documents list.
     pub async fn examine(&self, target: &Target, source: Source) -> Report {
         let mut report = Report::new(target.url.clone(), now(), self.gate.fail_on());
-        let mut visit = Visit::new(self, target, source);
+        let client = Client::new(self.options.clone());
+        let session = Session::new(&client, self.policy, &self.references, &self.opt_out)
+            .with_hosts(Hosts::new(Pace::for_hosts(self.host_pause)))
+            .starting_at(&target.url, source)
+            .keeping_documents();
+        let mut visit = Visit::new(self, &session);
         let is_origin =
             target.method_is_guessed() && target.url.path() == "/" && target.url.query().is_none();
         if is_origin {
@@ -80,14 +88,10 @@ impl Doctor {
         } else {
             visit.examine_one(target, &mut report).await;
         }
-        self.examine_site(&mut visit, target, source, &mut report).await;
-        report.requests += visit.requests;
+        visit.examine_site(target, source, &mut report).await;
+        report.requests = session.requests();
         report.conclude();
         report
-    }
-
-    fn client(&self) -> Client {
-        Client::new(self.options.clone())
     }
 }
 

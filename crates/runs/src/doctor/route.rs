@@ -4,11 +4,11 @@ use tollscope_evidence::{Capture, Method, Request, Response, Step, Target};
 use tollscope_findings::listings::{self, Listing, has_example};
 use tollscope_findings::{Case, Cors, Further, Replay, diagnose, payment_headers};
 use tollscope_health::Outcome;
+use tollscope_session::Fetch;
 
 use super::Report;
 use super::visit::Visit;
 use crate::Checked;
-use crate::probe::Fetch;
 
 const BAZAAR: &str = "extensions.bazaar";
 
@@ -99,7 +99,9 @@ impl Visit<'_> {
         let mut diagnosis = diagnose(&case, &self.doctor.tokens);
         let doubt = case.doubt();
         self.doctor.gate.apply(&mut diagnosis);
-        self.paid.extend(has_price(&main).then(|| main.target.clone()));
+        if has_price(&main) {
+            self.paid.push(main.target.clone());
+        }
         report.add_route(main, diagnosis, doubt, &self.doctor.tokens);
     }
 
@@ -116,7 +118,9 @@ impl Visit<'_> {
         let again = match response.head().first("access-control-allow-origin") {
             Some(_) => None,
             None => Some(
-                self.fetch(Step::Request, request.clone().with_header("Origin", &origin)).await,
+                self.fetcher
+                    .fetch(Step::Request, request.clone().with_header("Origin", &origin))
+                    .await,
             ),
         };
         headers.extend(request.body().map(|_| "content-type"));
@@ -126,7 +130,7 @@ impl Visit<'_> {
             .with_header("Origin", &origin)
             .with_header("Access-Control-Request-Method", request.method.as_str())
             .with_header("Access-Control-Request-Headers", &headers.join(","));
-        Some((self.fetch(Step::Request, preflight).await, again))
+        Some((self.fetcher.fetch(Step::Request, preflight).await, again))
     }
 }
 

@@ -51,7 +51,7 @@ impl<F: Fetch> Run<'_, F> {
             return;
         }
         if code.is_some_and(|code| WANTS_STATELESS_FORM.contains(&code)) {
-            self.send(Step::McpCall, 0, stateless_call(&url, tool, arguments, self.rubric)).await;
+            self.send(Step::McpCall, stateless_call(&url, tool, arguments, self.rubric)).await;
         } else {
             self.call_in_session(&url, tool, arguments).await;
         }
@@ -63,7 +63,7 @@ impl<F: Fetch> Run<'_, F> {
         let initialize =
             json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
         let answer =
-            self.send(Step::McpInitialize, 0, base.clone().with_json(initialize.to_string())).await;
+            self.send(Step::McpInitialize, base.clone().with_json(initialize.to_string())).await;
         let agreed = read_reply(answer, |reply| {
             echoable(&reply.object("result")?.string("protocolVersion")?)
         });
@@ -79,14 +79,13 @@ impl<F: Fetch> Run<'_, F> {
         }
         let initialized =
             base.clone().with_json(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
-        if succeeded(self.send(Step::McpInitialized, 0, initialized).await) {
-            self.send(Step::McpCall, 0, base.clone().with_json(call_body(tool, arguments, "")))
-                .await;
+        if succeeded(self.send(Step::McpInitialized, initialized).await) {
+            self.send(Step::McpCall, base.clone().with_json(call_body(tool, arguments, ""))).await;
         }
         // After a block even this would be one request too many.
         if session.is_some() && self.last_grade().outcome != Outcome::BlockedOrChallenged {
             base.method = Method::Delete;
-            self.send(Step::McpClose, 0, base).await;
+            self.send(Step::McpClose, base).await;
         }
     }
 }

@@ -2,35 +2,14 @@
 
 mod mcp;
 mod preview;
-mod redirects;
 
 pub use preview::{Preview, preview};
-pub use redirects::MAX_REDIRECTS;
 
 use tollscope_evidence::{
     Capture, Method, Probe, Request, Skip, SkipReason, Step, Target, VantageCheck,
 };
 use tollscope_health::{Grade, Outcome, Rubric};
-
-/// What a probe may send.
-#[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
-pub struct Policy {
-    /// The version to probe and grade under.
-    pub rubric: Rubric,
-    /// Whether a target may be sent PUT, PATCH or DELETE.
-    pub allow_unsafe_methods: bool,
-    /// Whether to leave a route with no example unprobed, in place of knocking.
-    pub no_knock: bool,
-    /// Whether any URL may lead to a private address, not only one that the user typed.
-    pub allow_private: bool,
-}
-
-/// Sends one request, or declines to. Every hop of every probe goes through one of these.
-#[expect(async_fn_in_trait, reason = "callers name the type, so they see whether it is Send")]
-pub trait Fetch {
-    async fn fetch(&mut self, step: Step, request: Request) -> Capture;
-}
+use tollscope_session::{Fetch, MAX_REDIRECTS, Policy, follow};
 
 /// A probe under way.
 struct Run<'f, F> {
@@ -50,6 +29,7 @@ pub enum Guess {
     GetAlone,
 }
 
+/// Makes the requests of one probe.
 pub async fn run(fetcher: &mut impl Fetch, target: &Target, policy: Policy, guess: Guess) -> Probe {
     let mut run = Run { fetcher, rubric: policy.rubric, captures: Vec::new() };
     let (step, request) = first_request(target, policy.rubric);
@@ -63,24 +43,6 @@ pub async fn run(fetcher: &mut impl Fetch, target: &Target, policy: Policy, gues
         run.follow(step, request).await;
     }
     Probe::new(run.captures).expect("every branch makes a capture")
-}
-
-/// Fetches robots.txt through its redirects.
-pub async fn fetch_robots(fetcher: &mut impl Fetch, request: Request, rubric: Rubric) -> Probe {
-    fetch_following(fetcher, Step::Robots, request, rubric, MAX_REDIRECTS).await
-}
-
-/// Sends one request through at most this many redirects.
-pub(crate) async fn fetch_following(
-    fetcher: &mut impl Fetch,
-    step: Step,
-    request: Request,
-    rubric: Rubric,
-    redirects: u8,
-) -> Probe {
-    let mut run = Run { fetcher, rubric, captures: Vec::new() };
-    run.follow_at_most(redirects, step, request).await;
-    Probe::new(run.captures).expect("a request makes a capture")
 }
 
 fn first_request(target: &Target, rubric: Rubric) -> (Step, Request) {
@@ -100,9 +62,9 @@ fn first_request(target: &Target, rubric: Rubric) -> (Step, Request) {
 
 /// Asking for JSON matters: stock paywalls send a browser an HTML page with no challenge in it.
 fn http_request(method: Method, target: &Target) -> Request {
-    Request::new(method, target.url.clone())
-        .with_header("Accept", "application/json")
-        .with_header("Accept-Encoding", "gzip, br, zstd")
+    let mut request = tollscope_session::get(target.url.clone(), "application/json");
+    request.method = method;
+    request
 }
 
 fn arguments(target: &Target) -> &str {
@@ -144,9 +106,16 @@ impl<F: Fetch> Run<'_, F> {
         }
     }
 
-    async fn send(&mut self, step: Step, hop: u8, request: Request) -> &Capture {
+    async fn send(&mut self, step: Step, request: Request) -> &Capture {
         let capture = self.fetcher.fetch(step, request).await;
-        self.captures.push(capture.at_hop(hop));
+        self.captures.push(capture);
+        self.last()
+    }
+
+    /// Sends a request and those that its redirects ask for. Gives the last capture.
+    async fn follow(&mut self, step: Step, request: Request) -> &Capture {
+        let hops = follow(self.fetcher, step, request, |last| last.hop < MAX_REDIRECTS).await;
+        self.captures.extend(hops.into_captures());
         self.last()
     }
 

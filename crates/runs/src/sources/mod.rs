@@ -1,6 +1,5 @@
 //! Loads target lists from files, standard input and URLs.
 
-mod download;
 mod source;
 mod sweep;
 
@@ -12,9 +11,9 @@ use std::io::{self, Read};
 
 use tollscope_evidence::{Target, text};
 use tollscope_lists::{ListError, MAX_LIST_BYTES, TargetSet};
-use tollscope_net::Client;
+use tollscope_session::download::DownloadError;
+use tollscope_session::{Session, Source};
 
-use self::download::{DownloadError, Downloader};
 use self::source::Location;
 
 /// What several lists came to.
@@ -50,13 +49,8 @@ enum Cause {
 
 /// Loads lists one after another, and merges them by endpoint id. A failure stops no other list.
 ///
-/// A typed URL's own origin may be private. Any other must be public, unless `allow_private`.
-/// Files are read, and lists parsed, on the calling thread.
-pub async fn load_lists(
-    sources: &[ListSource],
-    client: &Client,
-    allow_private: bool,
-) -> LoadedLists {
+/// A typed URL's own origin may be private. Files are read, and lists parsed, on the calling thread.
+pub async fn load_lists(sources: &[ListSource], mut session: Session<'_>) -> LoadedLists {
     let mut set = TargetSet::default();
     let (mut accounts, mut failures) = (Vec::new(), Vec::new());
     for source in sources {
@@ -69,9 +63,9 @@ pub async fn load_lists(
                 .map_err(Cause::from)
                 .and_then(|file| load_local(&read_text(file)?, &name, &mut set)),
             Location::Remote { url, is_typed } => {
-                let downloader =
-                    Downloader::new(client, is_typed.then(|| url.origin()), allow_private);
-                sweep::load(downloader, &url, &name, &mut set).await
+                let source = if is_typed { Source::Typed } else { Source::Untrusted };
+                session = session.starting_at(&url, source);
+                sweep::load(session.fetcher(), &url, &name, &mut set).await
             }
         };
         match loaded {

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use tollscope_evidence::Url;
 use tollscope_lists::{ListAccount, ListError, ListReader, Pagination, TargetSet};
+use tollscope_session::Fetcher;
+use tollscope_session::download::{Document, DownloadError};
 
 use super::Cause;
-use super::download::{Document, DownloadError, Downloader};
 
 /// The largest page that the specification allows.
 const PAGE_SIZE: u64 = 100;
@@ -18,21 +19,20 @@ const MAX_BARREN_PAGES: u32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 pub(super) async fn load(
-    mut downloader: Downloader<'_>,
+    mut fetcher: Fetcher<'_>,
     url: &Url,
     name: &str,
     set: &mut TargetSet,
 ) -> Result<ListAccount, Cause> {
     let is_catalogue = url.path().trim_end_matches('/').ends_with("/discovery/resources");
     let first_url = if is_catalogue { page_url(url, PAGE_SIZE, 0) } else { url.clone() };
-    let document = downloader.get(&first_url).await?;
+    let document = fetcher.download(&first_url).await?;
     let mut reader = set.reader();
     let Some(stated) = Pagination::of(&document.text) else {
         reader.read(&document.text, Some(&document.url), None)?;
         return Ok(reader.finish(name)?);
     };
-    let sweep =
-        Sweep { downloader, url, offset: 0, limit: PAGE_SIZE, total: None, gaps: Vec::new() };
+    let sweep = Sweep { fetcher, url, offset: 0, limit: PAGE_SIZE, total: None, gaps: Vec::new() };
     let partial = sweep.run(Page { document, stated }, &mut reader).await?;
     let mut account = reader.finish(name)?;
     account.partial = partial;
@@ -64,7 +64,7 @@ enum PageError {
 }
 
 struct Sweep<'a> {
-    downloader: Downloader<'a>,
+    fetcher: Fetcher<'a>,
     url: &'a Url,
     /// The first item that no page has covered yet.
     offset: u64,
@@ -100,7 +100,11 @@ impl Sweep<'_> {
                     }
                 }
                 // Asking for the next page would be asking again.
-                Err(error @ PageError::Download(DownloadError::RateLimited)) => {
+                Err(
+                    error @ PageError::Download(
+                        DownloadError::RateLimited | DownloadError::Skipped(_),
+                    ),
+                ) => {
                     break Some(error.to_string());
                 }
                 Err(error) => {
@@ -123,7 +127,7 @@ impl Sweep<'_> {
     }
 
     async fn fetch(&mut self) -> Result<Page, PageError> {
-        let document = self.downloader.get(&page_url(self.url, self.limit, self.offset)).await?;
+        let document = self.fetcher.download(&page_url(self.url, self.limit, self.offset)).await?;
         let stated = Pagination::of(&document.text).ok_or(PageError::NoPage)?;
         Ok(Page { document, stated })
     }

@@ -9,10 +9,10 @@ use tollscope_evidence::{Target, host_of, saved};
 use tollscope_findings::{Case, Tokens, diagnose};
 use tollscope_health::{ProbeClass, Rubric, judge_saved};
 use tollscope_net::Options;
-use tollscope_net::pace::registrable_domain;
 use tollscope_report::doctor::page as report;
 use tollscope_runs::doctor::Doctor;
-use tollscope_runs::{Policy, References, Source};
+use tollscope_session::registrable_domain;
+use tollscope_session::{Policy, References, Source};
 
 use super::endpoint::quotes;
 use crate::reply::{Answer, Refusal, Reply};

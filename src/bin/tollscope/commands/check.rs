@@ -83,11 +83,12 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         proxy: options.proxy.clone(),
         has_own_resolver: args.network.resolver.is_some(),
     };
-    let checker = Checker::new(
+    let mut checker = Checker::new(
         Client::new(options),
         args.network.policy(args.rubric),
         args.network.references(),
     );
+    checker.opt_out = args.network.opt_out()?;
     let runtime = network::runtime()?;
     let mut exit = Exit::Passed;
     for target in &targets {

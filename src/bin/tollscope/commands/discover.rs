@@ -60,7 +60,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     site.port = args.port.unwrap_or(site.port);
     let (client, policy) =
         (Client::new(args.network.options()?), args.network.policy(Rubric::LATEST));
-    let discoverer = Discoverer::new(client, policy, args.network.references());
+    let mut discoverer = Discoverer::new(client, policy, args.network.references());
+    discoverer.opt_out = args.network.opt_out()?;
     let runtime = network::runtime()?;
     let found = runtime.block_on(discoverer.discover(&site, Source::Typed));
     let suggest = || runtime.block_on(discoverer.suggest(&found, Source::Typed));

@@ -168,6 +168,7 @@ fn doctor(args: &Args) -> Result<Doctor> {
     let network = &args.network;
     let mut doctor =
         Doctor::new(network.options()?, network.policy(Rubric::LATEST), network.references());
+    doctor.opt_out = network.opt_out()?;
     doctor.gate = args.gate.gate();
     doctor.tokens = args.gate.tokens()?;
     doctor.catalogues = args.catalogue.iter().map(|path| catalogue(path)).collect::<Result<_>>()?;

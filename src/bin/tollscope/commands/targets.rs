@@ -10,6 +10,7 @@ use tollscope_net::Client;
 use tollscope_report::lists;
 use tollscope_report::stderr;
 use tollscope_runs::{ListSource, Preview, load_lists, preview};
+use tollscope_session::{References, Session};
 
 use crate::exit::Exit;
 use crate::input;
@@ -73,7 +74,9 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let sources = sources(&args.lists)?;
     let client = Client::new(args.network.options()?);
     let policy = args.network.policy(Rubric::LATEST);
-    let loaded = network::runtime()?.block_on(load_lists(&sources, &client, policy.allow_private));
+    let opt_out = args.network.opt_out()?;
+    let session = Session::new(&client, policy, &References::Off, &opt_out);
+    let loaded = network::runtime()?.block_on(load_lists(&sources, session));
 
     let previews = loaded.targets.iter().map(|target| (target, preview(target, policy)));
     let accounts: String =

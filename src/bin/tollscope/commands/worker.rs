@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 use tollscope::Rubric;
 use tollscope_archive::shipping::WorkerKey;
+use tollscope_collector::Limits;
 use tollscope_fleet::Worker;
 use tollscope_net::Client;
-use tollscope_runs::Limits;
 
 use super::collect::log::Log;
 use crate::exit::Exit;
@@ -69,6 +69,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let mut limits = Limits::default();
     limits.policy = args.network.policy(Rubric::LATEST);
     limits.references = args.network.references();
+    limits.opt_out = args.network.opt_out()?;
     limits.concurrency = hosts_at_once(args.concurrency);
     network::runtime()?.block_on(async {
         let worker = Worker::connect(&nats, vantage, key, client, limits).await?;

@@ -13,11 +13,12 @@ use tollscope_discovery::{CONTROL_PATH, MANIFEST_PATH, ManifestVerdict, Shape, S
 use tollscope_evidence::{
     Capture, Cause, Failure, Method, Phase, Reply, Request, Response, Step, Timestamp,
 };
+use tollscope_health::Rubric;
+use tollscope_session::Fetch;
 
 use self::cases::{Answer, CASES, Case};
 use self::mutants::{MUTANTS, Mutant};
 use super::manifest_leg;
-use crate::probe::Fetch;
 
 /// What the battery found.
 #[derive(Debug, Clone, Serialize)]
@@ -137,6 +138,10 @@ impl Fetch for Scripted<'_> {
         let silence = Failure::new(Phase::Exchange, Cause::Silence, "scripted");
         let reply = response.map_or(Reply::Failed(silence), Reply::Answered);
         Capture::new(step, request, reply, Timestamp::UNIX_EPOCH)
+    }
+
+    fn rubric(&self) -> Rubric {
+        Rubric::LATEST
     }
 }
 

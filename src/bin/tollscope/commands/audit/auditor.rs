@@ -66,6 +66,7 @@ impl AuditorArgs {
         let policy = network.policy(rubric.parameters().refusal_rubric);
         let mut auditor = Auditor::new(Client::new(options.clone()), policy, network.references());
         auditor.rubric = rubric;
+        auditor.opt_out = network.opt_out()?;
         auditor.host_pause =
             self.host_rate.map(|rate| Duration::try_from_secs_f64(1.0 / rate).unwrap_or_default());
         auditor.agent_profile =

@@ -3,20 +3,16 @@
 pub mod auditor;
 mod sites;
 
-use std::collections::VecDeque;
-use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
 use tollscope_archive::Archive;
-use tollscope_net::{Client, Options};
-use tollscope_readiness::{Report, Rubric, Verdict};
+use tollscope_readiness::{Report, Rubric};
 use tollscope_report::audit::{page, terminal};
 use tollscope_report::stderr;
-use tollscope_runs::audit::{Audited, Auditor, Site};
+use tollscope_runs::audit::{Audited, Auditor, Site, conclusion};
 
 use self::auditor::AuditorArgs;
 use self::sites::{SiteArgs, Sites};
@@ -25,11 +21,6 @@ use crate::draft::DraftFile;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
-
-/// Each holds its evidence in memory until it is reported.
-const SITES_AT_ONCE: usize = 8;
-/// As much as a main thread has, for the parsers that recurse.
-const STACK_BYTES: usize = 8 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -85,7 +76,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let options = args.network.options()?;
     let required = required(&args.require, &auditor.rubric)?;
     let Sites { mut sites, unread_rows } =
-        network::runtime()?.block_on(args.sites.sites(&args.network))?;
+        network::runtime()?.block_on(args.sites.sites(&auditor))?;
     // Found now, and not after the audits, that the page cannot be written.
     let page_file = args.html.as_deref().map(DraftFile::beside).transpose()?;
     let archive = args.archive.create_if_named()?;
@@ -94,23 +85,21 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     }
 
     let (mut exit, mut reports) = (Exit::Passed, Vec::new());
-    let (count, mut waiting, mut running) = (sites.len(), sites.into_iter(), VecDeque::new());
-    loop {
-        for site in waiting.by_ref().take(SITES_AT_ONCE - running.len()) {
-            running.push_back(start(auditor.clone(), options.clone(), site)?);
-        }
-        let Some(audit) = running.pop_front() else { break };
-        let audited = audit.join().unwrap_or_else(|panic| resume_unwind(panic));
+    let count = sites.len();
+    for audited in auditor.clone().audit_each(options, sites) {
+        let audited = audited.context("cannot start an audit")?;
         let filed = archive.as_ref().map(|archive| file(archive, &auditor, &audited)).transpose();
         let (report, entry) = (audited.report, filed.as_ref().ok().copied().flatten());
-        exit = exit.max(exit_of(&report, &required));
+        exit = exit.max(conclusion(&report, &required).into());
         match count {
             _ if out.is_json => out.json(&ReportLine { report: &report, entry }),
             1 => out.block(&terminal::report(&report, entry, out.width)),
             _ => out.line(&terminal::summary(&report, out.width)),
         }?;
         filed?;
-        reports.extend(page_file.is_some().then_some(report));
+        if page_file.is_some() {
+            reports.push(report);
+        }
     }
     page_file.map(|file| file.finish(&page::document(&reports))).transpose()?;
     if unread_rows > 0 && !required.is_empty() {
@@ -119,18 +108,6 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         exit = exit.max(Exit::CouldNotTell);
     }
     Ok(exit)
-}
-
-/// On a thread of its own, so that a page that is slow to parse runs down no other site's timeout.
-fn start(auditor: Arc<Auditor>, options: Options, site: Site) -> Result<JoinHandle<Audited>> {
-    let runtime = network::runtime()?;
-    let audit = move || {
-        let audited = runtime.block_on(auditor.audit_with(&Client::new(options), &site));
-        // A lookup that timed out may still hold one of its threads.
-        runtime.shutdown_background();
-        audited
-    };
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(audit).context("cannot start an audit")
 }
 
 fn file(archive: &Archive, auditor: &Auditor, audited: &Audited) -> Result<u64> {
@@ -157,15 +134,4 @@ fn required(levels: &[String], rubric: &Rubric) -> Result<Vec<String>> {
         Some(unknown) => bail!("--require: {unknown:?} is not one of {}", known.join(", ")),
         None => Ok(levels),
     }
-}
-
-fn exit_of(report: &Report, required: &[String]) -> Exit {
-    let was_answered = report.criterion("R3.2").is_some_and(|c| c.result != Verdict::NotTested);
-    let results = report.ladder.headlines.iter().filter(|headline| required.contains(&headline.id));
-    let exits = results.map(|headline| match headline.result {
-        Verdict::Met => Exit::Passed,
-        Verdict::NotMet => Exit::Failed,
-        _ => Exit::CouldNotTell,
-    });
-    exits.max().unwrap_or(if was_answered { Exit::Passed } else { Exit::CouldNotTell })
 }

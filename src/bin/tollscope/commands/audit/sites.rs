@@ -8,16 +8,13 @@ use tollscope::{Source, Target};
 use tollscope_evidence::saved::{self, Saved};
 use tollscope_evidence::{Url, parse_url};
 use tollscope_lists::{Entries, MAX_LIST_BYTES, Reason, TargetSet, bare_host};
-use tollscope_net::Client;
 use tollscope_readiness::placement;
-use tollscope_report::lists;
-use tollscope_report::stderr;
-use tollscope_runs::audit::{Settlement, Site};
+use tollscope_report::{lists, stderr};
+use tollscope_runs::audit::{Auditor, Settlement, Site};
 use tollscope_runs::{ListAccount, ListSource, load_lists};
 
 use crate::commands::targets;
 use crate::input;
-use crate::network::NetworkArgs;
 
 const MAX_SITES: usize = 10_000;
 const MAX_PAID_ROUTES: usize = 4;
@@ -69,7 +66,7 @@ pub struct SiteArgs {
 }
 
 impl SiteArgs {
-    pub async fn sites(&self, network: &NetworkArgs) -> Result<Sites> {
+    pub async fn sites(&self, auditor: &Auditor) -> Result<Sites> {
         let is_list = |given: &&String| {
             *given == "-" || Path::new(given).metadata().is_ok_and(|found| !found.is_dir())
         };
@@ -77,7 +74,7 @@ impl SiteArgs {
         let mut sites: Vec<Site> =
             typed.into_iter().zip(1..).map(typed_site).collect::<Result<_>>()?;
         let lists: Vec<String> = files.into_iter().chain(&self.list).cloned().collect();
-        let (listed, accounts) = listed_targets(&lists, network).await?;
+        let (listed, accounts) = listed_targets(&lists, auditor).await?;
         sites.extend(listed.into_iter().map(listed_site));
         let mut sites = by_origin(sites)?;
         ensure!(
@@ -182,17 +179,15 @@ fn by_origin(given: Vec<Site>) -> Result<Vec<Site>> {
 
 async fn listed_targets(
     lists: &[String],
-    network: &NetworkArgs,
+    auditor: &Auditor,
 ) -> Result<(Vec<Target>, Vec<ListAccount>)> {
-    let (client, policy) =
-        (Client::new(network.options()?), network.policy(tollscope::Rubric::LATEST));
     let (mut listed, mut accounts) = (Vec::new(), Vec::new());
     for source in targets::sources(lists)? {
         let path = match &source {
             ListSource::File(path) => path,
             ListSource::Stdin => Path::new("-"),
             _ => {
-                let mut loaded = load_lists(&[source], &client, policy.allow_private).await;
+                let mut loaded = load_lists(&[source], auditor.session()).await;
                 loaded.failures.pop().map_or(Ok(()), Err)?;
                 listed.extend(loaded.targets);
                 accounts.extend(loaded.accounts);

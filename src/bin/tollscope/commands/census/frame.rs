@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use tollscope::Rubric;
 use tollscope_census::{KnownPositive, SuffixList};
 use tollscope_discovery::Host;
 use tollscope_report::stderr;
@@ -11,7 +10,6 @@ use tollscope_runs::census::{DEFAULT_KNOWN_POSITIVE, LoadedFrame, Surveyor, load
 
 use crate::commands::collect::log::Log;
 use crate::commands::targets;
-use crate::network::NetworkArgs;
 use crate::{input, values};
 
 #[derive(clap::Args)]
@@ -26,15 +24,8 @@ pub struct FrameArgs {
 }
 
 impl FrameArgs {
-    pub async fn load(
-        &self,
-        surveyor: &Surveyor,
-        network: &NetworkArgs,
-        log: &Log,
-    ) -> Result<LoadedFrame> {
-        let allow_private = network.policy(Rubric::LATEST).allow_private;
-        let loaded =
-            load_frame(&targets::sources(&self.lists)?, surveyor.client(), allow_private).await?;
+    pub async fn load(&self, surveyor: &Surveyor, log: &Log) -> Result<LoadedFrame> {
+        let loaded = load_frame(&targets::sources(&self.lists)?, surveyor).await?;
         for account in &loaded.accounts {
             log.list(account);
             for row in account.set_aside_rows.iter().take(5) {

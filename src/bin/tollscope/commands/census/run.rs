@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tollscope::Rubric;
 use tollscope_archive::{Filing, Instrument};
 use tollscope_census::{ARTIFACT, Leg};
 use tollscope_collector::Notice;
 use tollscope_net::Client;
-use tollscope_report::{census, stderr};
+use tollscope_report::census;
 use tollscope_runs::census::{Settings, Surveyor};
+use tollscope_session::Pace;
 
 use super::folder::{Folder, REPORT, SERIES};
 use super::frame::{FrameArgs, read_suffix_list};
@@ -19,7 +19,7 @@ use crate::commands::collect::log::Log;
 use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
 use crate::output::Output;
-use crate::pace::{NO_OPT_OUT, PaceArgs, read_opt_out};
+use crate::pace::PaceArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,10 +57,6 @@ pub struct Args {
     #[command(flatten)]
     pace: PaceArgs,
 
-    /// Hosts and URLs never to probe, one a line
-    #[arg(long, value_name = "FILE")]
-    opt_out: Option<PathBuf>,
-
     #[command(flatten)]
     network: NetworkArgs,
 }
@@ -73,7 +69,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     guard::trust()?;
     let folder = Folder::open(&args.out)?;
     let (runtime, log) = (network::runtime()?, Log::new());
-    let loaded = runtime.block_on(args.frame.load(&surveyor, &args.network, &log))?;
+    let loaded = runtime.block_on(args.frame.load(&surveyor, &log))?;
     if let Some(port) = loaded.listed_ports.iter().find(|port| asks_hosts && **port != args.port) {
         log.warn(
             "other-port",
@@ -111,12 +107,10 @@ fn settings(args: &Args) -> Result<Settings> {
     settings.only = args.leg.parse().ok();
     settings.port = args.port;
     settings.suffix_list = args.psl.as_deref().map(read_suffix_list).transpose()?;
-    settings.allow_private = args.network.policy(Rubric::LATEST).allow_private;
-    (settings.host_pause, settings.domain_interval) = args.pace.intervals();
+    settings.allow_private = args.network.allow_private;
+    let (host_pause, domain_interval) = args.pace.intervals();
+    settings.pace = Pace { host_pause: Some(host_pause), domain_interval };
     settings.concurrency = args.pace.concurrency();
-    settings.opt_out = read_opt_out(args.opt_out.as_deref())?;
-    if args.opt_out.is_some() && settings.opt_out.is_empty() {
-        stderr::warn(NO_OPT_OUT);
-    }
+    settings.opt_out = args.network.opt_out()?;
     Ok(settings)
 }

@@ -86,6 +86,12 @@ impl Log {
             Notice::WriteFailed(error) => {
                 self.error("write-failed", &format!("the tick ends early: {error}"))
             }
+            Notice::ListLoaded(account) => self.list(account),
+            Notice::ListFailed(problem) => self.warn("list-failed", problem),
+            Notice::ListKept => self.warn(
+                "list-kept",
+                "keeping the last tick's targets too, until every list loads in full",
+            ),
             Notice::Fleet { event, is_warning, vantage, message } => {
                 let level = if is_warning { "warning" } else { "info" };
                 let message =

@@ -5,19 +5,19 @@ pub mod log;
 mod notify;
 mod service;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use tollscope::Rubric;
-use tollscope_collector::Collector;
+use tollscope_collector::{Collector, Limits, ListsError};
 use tollscope_net::Client;
-use tollscope_runs::{Limits, ListSource, load_lists};
+use tollscope_runs::{ListSource, load_lists};
+use tollscope_session::Session;
 
 use self::fleet::FleetArgs;
 use self::log::Log;
 use self::notify::NotifyArgs;
-use self::service::{NO_TARGET, Service};
+use self::service::Service;
 use super::targets;
 use crate::archive::SigningArgs;
 use crate::exit::Exit;
@@ -55,10 +55,6 @@ pub struct Args {
     #[command(flatten)]
     pace: PaceArgs,
 
-    /// Hosts and URLs never to probe, one a line; read again for each tick
-    #[arg(long, value_name = "FILE")]
-    opt_out: Option<PathBuf>,
-
     /// The name of the place that probes from. With --nats, repeat it for each vantage
     #[arg(long, value_name = "NAME", default_value = "local", value_parser = values::vantage)]
     vantage: Vec<String>,
@@ -88,25 +84,26 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let notifier = args.notify.check()?;
     let (runtime, log) = (network::runtime()?, Log::new());
     if args.archive.open().is_err() {
-        runtime.block_on(check_files(&sources, &client))?;
+        let session = Session::new(&client, limits.policy, &limits.references, &limits.opt_out);
+        runtime.block_on(check_files(&sources, session))?;
     }
     let fleet = runtime.block_on(args.fleet.connect(&args.vantage, &log))?;
     let collector = Collector::new(args.archive.create()?, client, &args.vantage[0], limits)?;
     let notifier = notifier.open(args.archive.open()?)?;
     let service =
-        Service { collector, fleet, notifier, sources, opt_out: args.opt_out.clone(), log };
+        Service { collector, fleet, notifier, sources, opt_out: args.network.opt_out.clone(), log };
     runtime.block_on(service.run(out))?;
     Ok(Exit::Passed)
 }
 
 /// A bad list is found before an archive and its key are made for it.
-async fn check_files(sources: &[ListSource], client: &Client) -> Result<()> {
+async fn check_files(sources: &[ListSource], session: Session<'_>) -> Result<()> {
     // A pipe can be read only once.
     let is_file = |source: &&ListSource| matches!(source, ListSource::File(path) if path.is_file() || path.is_dir() || !path.exists());
     let files: Vec<ListSource> = sources.iter().filter(is_file).cloned().collect();
-    let mut loaded = load_lists(&files, client, false).await;
+    let mut loaded = load_lists(&files, session).await;
     loaded.failures.drain(..).next().map_or(Ok(()), |failure| Err(anyhow!("{failure}")))?;
-    ensure!(files.len() < sources.len() || !loaded.targets.is_empty(), NO_TARGET);
+    ensure!(files.len() < sources.len() || !loaded.targets.is_empty(), ListsError::NoTarget);
     Ok(())
 }
 

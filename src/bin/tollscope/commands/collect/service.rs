@@ -2,24 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
-use tollscope::Target;
 use tollscope_collector::{Collector, Notice};
 use tollscope_fleet::Fleet;
 use tollscope_index::Index;
 use tollscope_index::view::TickSummary;
 use tollscope_report::tick;
-use tollscope_runs::{ListSource, load_lists};
+use tollscope_runs::ListSource;
+use tollscope_session::OptOut;
 
 use super::log::Log;
 use super::notify::Notifier;
+use crate::network::read_opt_out;
 use crate::output::Output;
-use crate::pace::{NO_OPT_OUT, read_opt_out};
 use crate::stop::Stop;
-
-pub const NO_TARGET: &str = "the lists have no target; `tollscope targets` shows why";
 
 pub struct Service {
     pub collector: Collector,
@@ -39,8 +37,8 @@ impl Service {
         self.notifier.start(&self.log)?;
         let mut due = Instant::now();
         self.tick(true, &stop, out).await?;
-        while let Some(every) = self.collector.limits.every {
-            due = Instant::now().max(due + every);
+        while let Some(next) = self.collector.next_due(due) {
+            due = next;
             tokio::select! {
                 biased;
                 () = stop.clone().asked() => break,
@@ -55,24 +53,20 @@ impl Service {
     }
 
     async fn tick(&mut self, is_first: bool, stop: &Stop, out: &mut Output) -> Result<()> {
-        match read_opt_out(self.opt_out.as_deref()) {
-            // A failed export leaves such a file.
-            Ok(list) if list.is_empty() && !self.collector.limits.opt_out.is_empty() => {
-                self.log.warn("opt-out-kept", &format!("{NO_OPT_OUT}; keeping the last good list"))
+        let read = read_opt_out(self.opt_out.as_deref());
+        let opt_out = &mut self.collector.limits.opt_out;
+        if is_first {
+            *opt_out = read?;
+            if opt_out.is_empty() && self.opt_out.is_some() {
+                self.log.warn("opt-out-empty", OptOut::NO_ENTRY);
             }
-            Ok(list) if list.is_empty() && is_first && self.opt_out.is_some() => {
-                self.log.warn("opt-out-empty", NO_OPT_OUT)
-            }
-            Ok(list) => self.collector.limits.opt_out = list,
-            Err(error) if is_first => return Err(error),
-            Err(error) => {
-                self.log.warn("opt-out-kept", &format!("{error:#}; keeping the last good list"))
-            }
+        } else if let Err(why) = opt_out.update(read.map_err(|error| format!("{error:#}"))) {
+            self.log.warn("opt-out-kept", &why);
         }
         let notify = |notice: Notice<'_>| self.log.notice(notice);
         self.collector.recover(&notify)?;
         let targets = tokio::select! {
-            targets = self.targets(is_first) => targets?,
+            targets = self.collector.targets(&self.sources, is_first, &notify) => targets?,
             () = stop.clone().asked() => return Ok(()),
         };
         let (collector, sources, asked) = (&self.collector, &self.sources, stop.clone().asked());
@@ -99,41 +93,5 @@ impl Service {
         }
         self.notifier.sealed(self.collector.client(), stop, &self.log).await;
         Ok(())
-    }
-
-    async fn targets(&self, is_first: bool) -> Result<Vec<Target>> {
-        let allow_private = self.collector.limits.policy.allow_private;
-        let (mut wanted, mut problems) = (Vec::new(), Vec::new());
-        for source in &self.sources {
-            match self.collector.refusal(source)? {
-                Some(skip) => problems.push(format!("{source}: its host is {}", skip.detail)),
-                None => wanted.push(source.clone()),
-            }
-        }
-        let mut loaded = load_lists(&wanted, self.collector.client(), allow_private).await;
-        loaded.accounts.iter().for_each(|account| self.log.list(account));
-        // A bad file at the start is the user's mistake, to be fixed and not worked round.
-        if let Some(failure) =
-            loaded.failures.iter().find(|failure| is_first && !failure.source_is_remote)
-        {
-            bail!("{failure}");
-        }
-        let is_partial = loaded.accounts.iter().any(|account| account.partial.is_some());
-        problems.extend(loaded.failures.iter().map(ToString::to_string));
-        if is_partial || !problems.is_empty() {
-            let fell_back = self.collector.fall_back(&mut loaded.targets, &self.sources)?;
-            if let Some(problem) = problems.first().filter(|_| !fell_back) {
-                bail!("{problem}");
-            }
-            problems.iter().for_each(|problem| self.log.warn("list-failed", problem));
-            if fell_back {
-                self.log.warn(
-                    "list-kept",
-                    "keeping the last tick's targets too, until every list loads in full",
-                );
-            }
-        }
-        ensure!(!loaded.targets.is_empty(), NO_TARGET);
-        Ok(loaded.targets)
     }
 }

@@ -1,7 +1,5 @@
 //! What the sample's sellers publish for discovery, and a census of them.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use serde_json::json;
 use tollscope_census::{Census, Frame};
@@ -9,6 +7,7 @@ use tollscope_discovery::{Host, MANIFEST_PATH};
 use tollscope_loopback::{DnsAnswer, Page, Received};
 use tollscope_net::{Client, Options};
 use tollscope_runs::census::{Settings, Surveyor};
+use tollscope_session::Pace;
 
 use super::population::{Population, ZONE};
 
@@ -47,7 +46,7 @@ pub async fn draw(population: &Population, options: Options) -> Result<Census> {
     let hosts: Vec<Host> = hosts.collect::<Result<_, _>>()?;
     let mut settings = Settings::default();
     (settings.port, settings.allow_private) = (population.port(), true);
-    (settings.host_pause, settings.domain_interval) = (Duration::ZERO, Duration::ZERO);
+    settings.pace = Pace::default();
     let surveyor = Surveyor::new(Client::new(options), settings);
     let seen = surveyor.known_positive(&hosts[..1]).await?;
     Ok(surveyor.draw(Frame::new("the sample", hosts), seen, |_| {}).await)

@@ -19,7 +19,7 @@ use tollscope_report::sheet::fit;
 use tollscope_report::stderr;
 use tollscope_report::style::{self, paint};
 use tollscope_report::{audit, census, curl, escape};
-use tollscope_runs::{Policy, References};
+use tollscope_session::{Policy, References};
 use tollscope_web::Settings;
 
 use self::observatory::Observatory;

@@ -8,11 +8,12 @@ use tollscope::{Source, Target};
 use tollscope_archive::{Archive, Filing, Instrument};
 use tollscope_census::{ARTIFACT, Census};
 use tollscope_collector::Collector;
+use tollscope_collector::Limits;
 use tollscope_net::{Client, Options};
 use tollscope_readiness::Report;
 use tollscope_report::stderr;
 use tollscope_runs::audit::{Auditor, Site};
-use tollscope_runs::{Limits, References};
+use tollscope_session::References;
 
 use super::population::Population;
 use super::{sellers, shop};

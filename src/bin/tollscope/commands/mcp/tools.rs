@@ -57,9 +57,10 @@ impl Tools {
         let network = &args.network;
         let (options, policy) = (network.options()?, network.policy(Rubric::LATEST));
         let client = || Client::new(options.clone());
+        let opt_out = network.opt_out()?;
         let mut doctor = Doctor::new(options.clone(), policy, network.references());
         (doctor.gate, doctor.tokens) = (args.gate.gate(), args.gate.tokens()?);
-        let tools = Self {
+        let mut tools = Self {
             checker: Checker::new(client(), policy, network.references()),
             discoverer: Discoverer::new(client(), policy, network.references()),
             auditor: Auditor::new(client(), policy, network.references()),
@@ -67,6 +68,8 @@ impl Tools {
             turn: Mutex::new(()),
             args,
         };
+        (tools.checker.opt_out, tools.doctor.opt_out) = (opt_out.clone(), opt_out.clone());
+        (tools.discoverer.opt_out, tools.auditor.opt_out) = (opt_out.clone(), opt_out);
         // A bad file is better named now than in the middle of a session.
         tools.reviewer().map(|_| tools)
     }

@@ -1,5 +1,4 @@
-//! robots.txt (RFC 9309), with `Crawl-delay`. What to do when it cannot be fetched is the caller's
-//! policy.
+//! The rules of a robots.txt (RFC 9309), with `Crawl-delay`. The text has no byte-order mark.
 
 use std::time::Duration;
 

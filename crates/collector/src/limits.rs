@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-
-use super::OptOut;
-use crate::{Policy, References};
+use tollscope_session::{DEFAULT_CONCURRENCY, OptOut, Pace, Policy, References};
 
 /// A collector's settings.
 #[derive(Debug, Clone)]
@@ -35,9 +33,9 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             policy: Policy::default(),
-            host_pause: Duration::from_secs(1),
-            domain_interval: Duration::from_millis(50),
-            concurrency: 256,
+            host_pause: Pace::SWEEP.host_pause.unwrap_or_default(),
+            domain_interval: Pace::SWEEP.domain_interval,
+            concurrency: DEFAULT_CONCURRENCY,
             budget: Duration::from_secs(50 * 60),
             every: None,
             references: References::Default,

@@ -3,7 +3,9 @@
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tollscope_evidence::{Capture, Method, Reply, Request, Step, Url, VantageCheck, host_of};
-use tollscope_net::{Access, Client, KeepAlive, is_public};
+use tollscope_net::{Client, KeepAlive, is_public};
+
+use crate::{Session, send_to_own_service};
 
 /// Connectivity checks that three unrelated operators publish for this purpose.
 const DEFAULT_URLS: [&str; 3] = [
@@ -44,7 +46,7 @@ impl References {
     ///
     /// A private host fails or works whatever the internet does. A name that did not resolve has
     /// no address to judge by, so the public defaults are spared only for reserved names.
-    pub(crate) fn bear_on(&self, failed: &Capture) -> bool {
+    fn bear_on(&self, failed: &Capture) -> bool {
         if !failed.route.addresses.is_empty() {
             return failed.route.addresses.iter().any(|&address| is_public(address));
         }
@@ -53,20 +55,8 @@ impl References {
         !is_reserved || *self != Self::Default
     }
 
-    /// Tests our own connection, if a request has failed in a way that it could explain.
-    pub(crate) async fn check_after(&self, capture: &Capture, client: &Client) -> VantageCheck {
-        if !matches!(capture.reply, Reply::Failed(_)) || !self.bear_on(capture) {
-            return VantageCheck::NotNeeded;
-        }
-        VantageCheck::of(&self.ask(client).await)
-    }
-
-    /// Asks them all at once, and stops at the first answer.
-    pub(crate) async fn ask(&self, client: &Client) -> Vec<Capture> {
-        self.ask_each(|url| ask_reference(client, url)).await
-    }
-
-    /// The same, for a caller that has a pace to keep.
+    /// Asks them all at once through `ask_one`, and stops at the first answer.
+    #[doc(hidden)]
     pub async fn ask_each<F: Future<Output = Capture>>(
         &self,
         ask_one: impl Fn(Url) -> F,
@@ -84,9 +74,30 @@ impl References {
     }
 }
 
+impl Session<'_> {
+    /// Whether a request failed in a way that our own connection could explain.
+    pub fn may_be_our_fault(&self, capture: &Capture) -> bool {
+        matches!(capture.reply, Reply::Failed(_)) && self.references.bear_on(capture)
+    }
+
+    /// Tests our own connection.
+    pub async fn ask_references(&self) -> Vec<Capture> {
+        self.references.ask_each(|url| ask_reference(self.client, url)).await
+    }
+
+    /// Tests our own connection, if it could explain what came of this request.
+    pub async fn check_connection_after(&self, capture: &Capture) -> VantageCheck {
+        if !self.may_be_our_fault(capture) {
+            return VantageCheck::NotNeeded;
+        }
+        VantageCheck::of(&self.ask_references().await)
+    }
+}
+
+/// Asks one reference endpoint, on a connection of its own.
 pub async fn ask_reference(client: &Client, url: Url) -> Capture {
     let request = Request::new(Method::Get, url).with_header("Accept", "*/*");
-    client.send(Step::Reference, request, Access::Any, &mut KeepAlive::default()).await
+    send_to_own_service(client, Step::Reference, request, &mut KeepAlive::default()).await
 }
 
 #[cfg(test)]

@@ -3,27 +3,27 @@
 use std::time::Duration;
 
 use tollscope_evidence::http::Flaw;
-use tollscope_evidence::{
-    Failure, Method, Reply, Request, Response, Skip, Step, Timestamp, Url, parse_url, text,
-};
+use tollscope_evidence::{Capture, Failure, Reply, Response, Skip, Step, Timestamp, Url, text};
 use tollscope_health::retry_after;
-use tollscope_net::{Access, Client, KeepAlive};
-use url::Origin;
 
-use crate::MAX_REDIRECTS;
+use crate::{Fetcher, MAX_REDIRECTS, follow, get};
 
 /// How often one request is repeated after a 429.
 const MAX_RATE_LIMIT_RETRIES: u32 = 3;
 const MAX_WAIT: Duration = Duration::from_secs(60);
 
-pub(super) struct Document {
+/// All of a document.
+pub struct Document {
     /// Where it was served, after any redirects.
     pub url: Url,
+    /// Its text.
     pub text: String,
 }
 
+/// Why a document was not fetched whole.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum DownloadError {
+#[expect(missing_docs, reason = "each message says it")]
+pub enum DownloadError {
     #[error("{}: {}", .0.cause, .0.detail)]
     Failed(Failure),
     #[error("{}: {}", .0.reason, .0.detail)]
@@ -40,61 +40,39 @@ pub(super) enum DownloadError {
     Incomplete(&'static str),
     #[error("it redirects more than {MAX_REDIRECTS} times")]
     TooManyRedirects,
-    #[error("it redirects to something other than a plain http or https URL")]
+    #[error(
+        "it redirects to a challenge, a parked domain or something other than a plain http or https URL"
+    )]
     BadRedirect,
 }
 
-pub(super) struct Downloader<'c> {
-    client: &'c Client,
-    idle: KeepAlive,
-    typed: Option<Origin>,
-    allow_private: bool,
-}
-
-impl<'c> Downloader<'c> {
-    pub fn new(client: &'c Client, typed: Option<Origin>, allow_private: bool) -> Self {
-        Self { client, idle: KeepAlive::default(), typed, allow_private }
-    }
-
-    pub async fn get(&mut self, url: &Url) -> Result<Document, DownloadError> {
+impl Fetcher<'_> {
+    /// Fetches all of a document. After a 429 it waits as the server asks, and tries again.
+    pub async fn download(&mut self, url: &Url) -> Result<Document, DownloadError> {
         let mut url = url.clone();
-        for _ in 0..=MAX_REDIRECTS {
-            let response = self.send_patiently(&url).await?;
-            let Some(location) = response.redirect() else {
-                return whole_text(&response).map(|text| Document { url, text });
+        for retries in 0.. {
+            let request = get(url, "application/json, */*;q=0.8");
+            let probe = follow(self, Step::List, request, |last| last.hop < MAX_REDIRECTS).await;
+            let Capture { request, reply, hop, .. } = probe.last();
+            url = request.url.clone();
+            let response = match reply {
+                Reply::Answered(response) => response,
+                Reply::Failed(failure) => return Err(DownloadError::Failed(failure.clone())),
+                Reply::Skipped(skip) => return Err(DownloadError::Skipped(skip.clone())),
             };
-            let next = url.join(&location).ok().and_then(|next| parse_url(next.as_str()).ok());
-            url = next.ok_or(DownloadError::BadRedirect)?;
-        }
-        Err(DownloadError::TooManyRedirects)
-    }
-
-    async fn send_patiently(&mut self, url: &Url) -> Result<Response, DownloadError> {
-        let mut retries = 0;
-        loop {
-            let response = self.send(url).await?;
-            if response.status() != 429 {
-                return Ok(response);
-            }
-            if retries == MAX_RATE_LIMIT_RETRIES {
-                return Err(DownloadError::RateLimited);
+            match response.redirect() {
+                Some(_) if *hop == MAX_REDIRECTS => return Err(DownloadError::TooManyRedirects),
+                Some(_) => return Err(DownloadError::BadRedirect),
+                None if response.status() != 429 => {
+                    return whole_text(response).map(|text| Document { url, text });
+                }
+                None if retries == MAX_RATE_LIMIT_RETRIES => break,
+                None => {}
             }
             tokio::time::sleep(wait(retry_after(response.head(), Timestamp::now()), retries)).await;
-            retries += 1;
+            self.host(&url).end_rate_limit();
         }
-    }
-
-    async fn send(&mut self, url: &Url) -> Result<Response, DownloadError> {
-        let may_be_private = self.allow_private || self.typed == Some(url.origin());
-        let access = if may_be_private { Access::Any } else { Access::PublicOnly };
-        let request = Request::new(Method::Get, url.clone())
-            .with_header("Accept", "application/json, */*;q=0.8")
-            .with_header("Accept-Encoding", "gzip, br, zstd");
-        match self.client.send(Step::List, request, access, &mut self.idle).await.reply {
-            Reply::Answered(response) => Ok(response),
-            Reply::Failed(failure) => Err(DownloadError::Failed(failure)),
-            Reply::Skipped(skip) => Err(DownloadError::Skipped(skip)),
-        }
+        Err(DownloadError::RateLimited)
     }
 }
 

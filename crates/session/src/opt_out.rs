@@ -27,6 +27,10 @@ pub struct OptOutError {
 const BETWEEN_ENTRIES: &str = ",;|\"'`<>“”‘’«»\u{FEFF}\u{200B}\u{200E}\u{200F}\u{2060}\u{1A}";
 
 impl OptOut {
+    /// What to say of a file that gave an empty list.
+    #[doc(hidden)]
+    pub const NO_ENTRY: &str = "the --opt-out file has no entry";
+
     /// Decodes a file, and reads it as [`Self::parse`] does.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, OptOutError> {
         let list = text::decode_file(bytes);
@@ -76,6 +80,29 @@ impl OptOut {
             }
         }
         Ok(opt_out)
+    }
+
+    /// Takes on a list that was read again. If that failed, or the list has gone empty as after a
+    /// failed export, this one stays in force and the error says why.
+    #[doc(hidden)]
+    pub fn update(&mut self, read: Result<Self, String>) -> Result<(), String> {
+        let why = match read {
+            Ok(list) if list.is_empty() && !self.is_empty() => Self::NO_ENTRY.to_owned(),
+            Ok(list) => {
+                *self = list;
+                return Ok(());
+            }
+            Err(error) => error,
+        };
+        Err(format!("{why}; keeping the last good list"))
+    }
+
+    /// Adds the entries of another list.
+    pub fn extend(&mut self, other: &Self) {
+        self.hosts.extend(other.hosts.iter().cloned());
+        for (host, paths) in &other.paths {
+            self.paths.entry(host.clone()).or_default().extend(paths.iter().cloned());
+        }
     }
 
     fn add(&mut self, url: &Url) {

@@ -1,0 +1,67 @@
+//! Many audits at once, and whether each met what was required of it.
+
+use std::collections::VecDeque;
+use std::io;
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use tollscope_findings::Conclusion;
+use tollscope_net::{Client, Options};
+use tollscope_readiness::{Report, Verdict};
+
+use super::{Audited, Auditor, Site};
+
+/// Each holds its evidence in memory until it is reported.
+const SITES_AT_ONCE: usize = 8;
+/// As much as a main thread has, for the parsers that recurse.
+const STACK_BYTES: usize = 8 << 20;
+
+impl Auditor {
+    /// Audits several sites at a time, and gives the results in the order of the sites. It blocks,
+    /// and fails only if the system gives it no thread.
+    #[doc(hidden)]
+    pub fn audit_each(
+        self: Arc<Self>,
+        options: Options,
+        sites: Vec<Site>,
+    ) -> impl Iterator<Item = io::Result<Audited>> {
+        let (mut waiting, mut running) = (sites.into_iter(), VecDeque::new());
+        std::iter::from_fn(move || {
+            for site in waiting.by_ref().take(SITES_AT_ONCE - running.len()) {
+                running.push_back(self.clone().start(options.clone(), site));
+            }
+            let first = running.pop_front()?;
+            Some(first.map(|audit| audit.join().unwrap_or_else(|panic| resume_unwind(panic))))
+        })
+    }
+
+    /// On a thread of its own, so that a page that is slow to parse runs down no other site's timeout.
+    fn start(self: Arc<Self>, options: Options, site: Site) -> io::Result<JoinHandle<Audited>> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+            let audited = runtime.block_on(self.audit_with(&Client::new(options), &site));
+            // A lookup that timed out may still hold one of its threads.
+            runtime.shutdown_background();
+            audited
+        })
+    }
+}
+
+/// Whether an audit met the headlines with these ids. With none, whether the site answered at all.
+pub fn conclusion(report: &Report, required: &[String]) -> Conclusion {
+    let headlines = report.ladder.headlines.iter();
+    let results: Vec<Verdict> = headlines
+        .filter(|headline| required.contains(&headline.id))
+        .map(|headline| headline.result)
+        .collect();
+    if results.contains(&Verdict::NotMet) {
+        Conclusion::Failed
+    } else if results.iter().any(|result| *result != Verdict::Met)
+        || (results.is_empty() && !report.was_answered())
+    {
+        Conclusion::CouldNotTell
+    } else {
+        Conclusion::Passed
+    }
+}

@@ -1,0 +1,278 @@
+//! The hosts of a run: one request at a time to each with a pause between, and a rate for each domain.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::sync::{Mutex as AsyncMutex, MutexGuard, Semaphore};
+use tokio::time::{Instant, sleep_until};
+use tollscope_evidence::{Capture, Request, Route, Skip, Url, host_of};
+use tollscope_health::Rubric;
+use tollscope_net::is_public;
+
+use crate::blocks::Blocks;
+use crate::lock;
+
+/// Enough hosts to fill a domain's rate. More would only hold connections open while they wait.
+pub const HOSTS_OF_A_PACED_DOMAIN: usize = 32;
+
+/// How many hosts a sweep asks at once, unless it is told otherwise.
+pub const DEFAULT_CONCURRENCY: usize = 256;
+
+const PUBLIC_HOST_PAUSE: Duration = Duration::from_secs(1);
+
+/// The part of a host that one party registers, by the compiled-in public suffix list. An
+/// address, or a name with no such part, stands for itself.
+pub fn registrable_domain(host: &str) -> &str {
+    let is_address = host.starts_with('[') || host.parse::<std::net::Ipv4Addr>().is_ok();
+    psl::domain_str(host).filter(|_| !is_address).unwrap_or(host)
+}
+
+/// How far apart requests are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Pace {
+    /// From the end of one request to a host to the start of the next. `None` is a second, or no
+    /// pause for a private address.
+    pub host_pause: Option<Duration>,
+    /// The least time between the starts of two requests to one registrable domain.
+    pub domain_interval: Duration,
+}
+
+impl Pace {
+    /// The default for a run over many hosts: a second for a host, and 20 a second for a domain.
+    pub const SWEEP: Self =
+        Self { host_pause: Some(PUBLIC_HOST_PAUSE), domain_interval: Duration::from_millis(50) };
+
+    /// A pause for each host, and no rate for domains.
+    pub fn for_hosts(host_pause: Option<Duration>) -> Self {
+        Self { host_pause, domain_interval: Duration::ZERO }
+    }
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self::for_hosts(Some(Duration::ZERO))
+    }
+}
+
+/// The hosts that have been asked, and their domains.
+#[derive(Default)]
+pub struct Hosts {
+    pace: Pace,
+    hosts: Mutex<HashMap<String, Arc<Host>>>,
+    domains: Mutex<HashMap<String, Arc<Domain>>>,
+}
+
+impl Hosts {
+    /// No host yet.
+    pub fn new(pace: Pace) -> Self {
+        Self { pace, ..Self::default() }
+    }
+
+    /// The pace that it was made with.
+    pub fn pace(&self) -> Pace {
+        self.pace
+    }
+
+    /// The host of a URL.
+    pub fn of(&self, url: &Url) -> Arc<Host> {
+        self.named(host_of(url), || (Instant::now(), 1))
+    }
+
+    /// The host with this name. For a new one, `start` gives the earliest time for its first
+    /// request, and into how many parts its domain's rate is divided, of which we have one.
+    pub fn named(&self, name: &str, start: impl FnOnce() -> (Instant, u32)) -> Arc<Host> {
+        let mut hosts = lock(&self.hosts);
+        if let Some(host) = hosts.get(name) {
+            return host.clone();
+        }
+        let (first_start, parts) = start();
+        let domain = lock(&self.domains)
+            .entry(registrable_domain(name).to_owned())
+            .or_insert_with(|| Domain::new(self.pace.domain_interval * parts.max(1)).into())
+            .clone();
+        let host = Arc::new(Host {
+            domain,
+            pause_us: AtomicU64::new(0),
+            pauses_if_public: self.pace.host_pause.is_none(),
+            first_start,
+            last_end: AsyncMutex::new(None),
+            blocks: Mutex::default(),
+        });
+        host.slow_to(self.pace.host_pause.unwrap_or_default());
+        hosts.insert(name.to_owned(), host.clone());
+        host
+    }
+}
+
+/// Spaces the starts of requests to all the hosts of a domain. Hosts are served in turn.
+struct Domain {
+    interval: Duration,
+    next_start: AsyncMutex<Instant>,
+    slots: Semaphore,
+}
+
+impl Domain {
+    fn new(interval: Duration) -> Self {
+        let slots =
+            if interval.is_zero() { Semaphore::MAX_PERMITS } else { HOSTS_OF_A_PACED_DOMAIN };
+        Self { interval, next_start: Instant::now().into(), slots: Semaphore::new(slots) }
+    }
+
+    async fn wait(&self) {
+        if !self.interval.is_zero() {
+            let mut next_start = self.next_start.lock().await;
+            wait_until(*next_start).await;
+            *next_start = Instant::now() + self.interval;
+        }
+    }
+}
+
+/// One host's pace and blocks.
+pub struct Host {
+    domain: Arc<Domain>,
+    pause_us: AtomicU64,
+    pauses_if_public: bool,
+    first_start: Instant,
+    /// Locked for the length of a request.
+    last_end: AsyncMutex<Option<Instant>>,
+    blocks: Mutex<Blocks>,
+}
+
+/// The right to send one request to a host. Others wait until it is dropped.
+pub struct Permit<'h> {
+    host: &'h Host,
+    last_end: MutexGuard<'h, Option<Instant>>,
+}
+
+impl Permit<'_> {
+    /// Starts the host's pause, after a request that went this way.
+    pub fn end(mut self, route: &Route) {
+        if self.host.pauses_if_public && route.addresses.iter().any(|&address| is_public(address)) {
+            self.host.slow_to(PUBLIC_HOST_PAUSE);
+        }
+        *self.last_end = Some(Instant::now());
+    }
+}
+
+impl Host {
+    /// Waits until the host and its domain may have a request.
+    pub async fn wait(&self) -> Permit<'_> {
+        let last_end = self.last_end.lock().await;
+        wait_until(self.after(*last_end)).await;
+        self.domain.wait().await;
+        Permit { host: self, last_end }
+    }
+
+    /// The pause that it keeps.
+    pub fn pause(&self) -> Duration {
+        Duration::from_micros(self.pause_us.load(Ordering::Relaxed))
+    }
+
+    /// When the next request could start, or `None` while one is under way.
+    pub fn ready_at(&self) -> Option<Instant> {
+        self.last_end.try_lock().ok().map(|last_end| self.after(*last_end))
+    }
+
+    /// A sweep takes one of these before it works on the host, so that a large domain cannot fill
+    /// every slot of the sweep with hosts that wait for its rate.
+    pub fn domain_slots(&self) -> &Semaphore {
+        &self.domain.slots
+    }
+
+    /// Whether it has blocked or rate-limited us, and is asked nothing more.
+    pub fn is_blocked(&self) -> bool {
+        lock(&self.blocks).bars_host()
+    }
+
+    /// Lengthens the pause, as `Crawl-delay` asks. It is never shortened.
+    pub(crate) fn slow_to(&self, pause: Duration) {
+        self.pause_us
+            .fetch_max(u64::try_from(pause.as_micros()).unwrap_or(u64::MAX), Ordering::Relaxed);
+    }
+
+    pub(crate) fn refusal(&self, request: &Request, is_signed: bool) -> Option<Skip> {
+        lock(&self.blocks).refusal(request, is_signed)
+    }
+
+    pub(crate) fn note_answer(&self, capture: &Capture, rubric: Rubric) {
+        lock(&self.blocks).note(capture, rubric);
+    }
+
+    /// For a caller that has waited as long as the host asked.
+    pub(crate) fn end_rate_limit(&self) {
+        lock(&self.blocks).end_rate_limit();
+    }
+
+    fn after(&self, last_end: Option<Instant>) -> Instant {
+        last_end.map_or(self.first_start, |end| end + self.pause())
+    }
+}
+
+/// A timer rounds up to the next millisecond even when it is due, which an unpaced run would feel.
+async fn wait_until(time: Instant) {
+    if time > Instant::now() {
+        sleep_until(time).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn hosts<const N: usize>(pace: Pace, names: [&str; N]) -> [Arc<Host>; N] {
+        let hosts = Hosts::new(pace);
+        names.map(|name| hosts.of(&format!("https://{name}/").parse().unwrap()))
+    }
+
+    /// The start of each of these requests, in milliseconds of a paused clock.
+    async fn starts(hosts: &[&Host], length: Duration, address: &str) -> Vec<u128> {
+        let (began, mut route) = (Instant::now(), Route::default());
+        route.addresses.push(address.parse().unwrap());
+        let request = async |host: &Host| {
+            let permit = host.wait().await;
+            let start = began.elapsed().as_millis();
+            tokio::time::sleep(length).await;
+            permit.end(&route);
+            start
+        };
+        join_all(hosts.iter().map(|host| request(host))).await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_host_rests_from_the_end_of_one_request_to_the_start_of_the_next() {
+        let [host] = hosts(Pace::for_hosts(Some(SECOND)), ["a.test"]);
+        host.slow_to(SECOND / 2);
+        assert_eq!(starts(&[&*host; 3], 3 * SECOND, "127.0.0.1").await, [0, 4000, 8000]);
+        host.slow_to(5 * SECOND);
+        assert_eq!(starts(&[&host], SECOND, "127.0.0.1").await, [5000]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn with_no_pause_given_only_a_public_host_gets_one() {
+        let [a, b] = hosts(Pace::for_hosts(None), ["a.test", "b.test"]);
+        assert_eq!(starts(&[&*a; 2], SECOND, "127.0.0.1").await, [0, 1000]);
+        assert_eq!(starts(&[&*b; 2], SECOND, "11.0.0.1").await, [0, 2000]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_hosts_of_a_domain_share_its_rate_and_a_slow_one_holds_up_no_other() {
+        let pace = Pace { host_pause: Some(SECOND), domain_interval: SECOND / 20 };
+        let [a, b, c] = hosts(pace, ["a.shop.test", "b.shop.test", "c.shop.test"]);
+        let starts = starts(&[&a, &a, &b, &c], 9 * SECOND, "127.0.0.1").await;
+        assert_eq!(starts, [0, 10_000, 50, 100]);
+    }
+
+    #[test]
+    fn tenants_of_a_hosting_platform_are_domains_of_their_own() {
+        assert_eq!(registrable_domain("api.shop.co.uk"), "shop.co.uk");
+        assert_eq!(registrable_domain("api.shop.workers.dev"), "shop.workers.dev");
+        assert_eq!(registrable_domain("127.0.0.1"), "127.0.0.1");
+        assert_eq!(registrable_domain("localhost"), "localhost");
+    }
+}
