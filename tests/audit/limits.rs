@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use serde_json::json;
 use tollscope_loopback::{Action, closed_port};
-use tollscope_runs::audit::MAX_REQUESTS;
 
 use crate::shop::*;
 use crate::terms::{pdf, pdf_of, stream};
@@ -16,10 +15,7 @@ fn endless_redirects_cost_no_more_than_the_limit_and_fail_nothing_that_was_not_a
         Page::redirect(302, &format!("{}x", request.path.split('?').next().unwrap()))
     });
     let report = shop.audit(&[]);
-    assert_eq!(
-        (shop.server.requests().len(), &report["requests"]),
-        (MAX_REQUESTS, &json!(MAX_REQUESTS))
-    );
+    assert_eq!((shop.server.requests().len(), &report["requests"]), (80, &json!(80)));
     assert_is(judged(&report, "R5.2"), "not_met", "redirects lead nowhere");
     assert_is(judged(&report, "R1.3"), "not_tested", "limit of 80 requests");
 }

@@ -44,3 +44,22 @@ fn live_probing_is_behind_the_address_guard_and_a_rate_limit() {
         &["amount-not-atomic", "Who can pay"],
     );
 }
+
+#[test]
+fn live_probing_reads_the_opt_out_list_before_each_run_and_keeps_the_last_good_one() {
+    let (world, folder) = (world(), tempfile::tempdir().unwrap());
+    let list = folder.path().join("opt-out.txt");
+    std::fs::write(&list, world.url("a/")).unwrap();
+    let site = Served::start(&world, &["--live-probing", "--opt-out", list.to_str().unwrap()]);
+    let is_probed = |short: &str| {
+        let before = world.asked().len();
+        assert_eq!(post(&site, "", "url", &world.url(short)).0, 200);
+        world.asked().len() > before
+    };
+    assert!(!is_probed("a/x") && is_probed("b/x"));
+
+    std::fs::write(&list, world.url("c/")).unwrap();
+    assert!(!is_probed("c/x") && is_probed("a/x"));
+    std::fs::write(&list, "").unwrap();
+    assert!(!is_probed("c/x"));
+}

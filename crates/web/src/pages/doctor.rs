@@ -11,8 +11,7 @@ use tollscope_health::{ProbeClass, Rubric, judge_saved};
 use tollscope_net::Options;
 use tollscope_report::doctor::page as report;
 use tollscope_runs::doctor::Doctor;
-use tollscope_session::registrable_domain;
-use tollscope_session::{Policy, References, Source};
+use tollscope_session::{OptOut, Policy, References, Source, registrable_domain};
 
 use super::endpoint::quotes;
 use crate::reply::{Answer, Refusal, Reply};
@@ -32,16 +31,23 @@ pub struct LiveProbing {
     options: Options,
     policy: Policy,
     references: References,
+    opt_out: Box<dyn Fn() -> OptOut + Send + Sync>,
     /// When each recent run began, and on which domain. Behind a proxy all visitors have one
     /// address, so the limits are on what we send, and not on who asks.
     runs: Mutex<Vec<(Instant, String)>>,
 }
 
 impl LiveProbing {
-    /// Unsafe methods are never sent for a visitor, whatever `policy` says.
-    pub fn new(options: Options, mut policy: Policy, references: References) -> Self {
+    /// Unsafe methods are never sent for a visitor, whatever `policy` says. `opt_out` is asked for
+    /// the current list before each run.
+    pub fn new(
+        options: Options,
+        mut policy: Policy,
+        references: References,
+        opt_out: impl Fn() -> OptOut + Send + Sync + 'static,
+    ) -> Self {
         policy.allow_unsafe_methods = false;
-        Self { options, policy, references, runs: Mutex::default() }
+        Self { options, policy, references, opt_out: Box::new(opt_out), runs: Mutex::default() }
     }
 
     fn admit(&self, target: &Target) -> Result<(), Refusal> {
@@ -70,6 +76,7 @@ impl LiveProbing {
         self.admit(&target)?;
         let mut doctor = Doctor::new(self.options.clone(), self.policy, self.references.clone());
         (doctor.max_routes, doctor.runs_readiness) = (MAX_ROUTES, false);
+        doctor.opt_out = (self.opt_out)();
         let examining = tokio::time::timeout(WINDOW, doctor.examine(&target, Source::Untrusted));
         let too_slow = |_| {
             Refusal::new(StatusCode::GATEWAY_TIMEOUT, "The examination took more than a minute.")

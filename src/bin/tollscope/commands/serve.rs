@@ -1,16 +1,19 @@
 //! `tollscope serve`: the observatory.
 
 use std::net::{SocketAddr, TcpListener};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use serde_json::json;
 use tollscope::Rubric;
 use tollscope_archive::Archive;
+use tollscope_net::Options;
+use tollscope_report::stderr;
 use tollscope_web::{LiveProbing, Settings, Site};
 
 use crate::archive::ArchiveArgs;
 use crate::exit::Exit;
-use crate::network::NetworkArgs;
+use crate::network::{NetworkArgs, read_opt_out};
 use crate::output::Output;
 use crate::stop::Stop;
 
@@ -41,10 +44,19 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (archive, options) = (args.archive.open()?, args.network.options()?);
     let contact = options.contact.clone();
-    let live = args.live_probing.then(|| {
-        LiveProbing::new(options, args.network.policy(Rubric::LATEST), args.network.references())
-    });
+    let live = args.live_probing.then(|| live_probing(&args.network, options)).transpose()?;
     serve(archive, listen(args.listen)?, Settings { contact, live, notice: None }, out)
+}
+
+fn live_probing(network: &NetworkArgs, options: Options) -> Result<LiveProbing> {
+    let (path, last_good) = (network.opt_out.clone(), Mutex::new(network.opt_out()?));
+    let opt_out = move || {
+        let mut list = last_good.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = read_opt_out(path.as_deref()).map_err(|error| format!("{error:#}"));
+        list.update(read).unwrap_or_else(|why| stderr::warn(&why));
+        list.clone()
+    };
+    Ok(LiveProbing::new(options, network.policy(Rubric::LATEST), network.references(), opt_out))
 }
 
 pub fn listen(address: SocketAddr) -> Result<TcpListener> {
