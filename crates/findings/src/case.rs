@@ -4,9 +4,9 @@ use tollscope_evidence::VantageCheck::NotNeeded;
 use tollscope_evidence::{Capture, Probe, Reply, Step, Url};
 use tollscope_health::{Detail, Observation, Outcome, graded_capture};
 
-use crate::Past;
 use crate::listings::Listing;
 use crate::pins::Pins;
+use crate::{Past, Tokens};
 
 /// The inputs of a diagnosis.
 #[derive(Debug, Clone)]
@@ -28,6 +28,8 @@ pub struct Case<'a> {
     /// The terms that a buyer has pinned.
     #[doc(hidden)]
     pub pins: Option<&'a Pins>,
+    /// The table that was given to `diagnose` or `review`.
+    pub(crate) tokens: &'a Tokens,
 }
 
 /// The results of the requests that follow a health probe.
@@ -69,7 +71,8 @@ pub struct Replay<'a> {
 impl<'a> Case<'a> {
     /// One reply, live or saved.
     pub fn new(observation: &'a Observation, reply: &'a Reply) -> Self {
-        Self { observation, reply, knock: None, further: None, past: None, pins: None }
+        let tokens = Tokens::built_in();
+        Self { observation, reply, knock: None, further: None, past: None, pins: None, tokens }
     }
 
     /// A live probe, with its knock if that was not what was graded.

@@ -9,7 +9,7 @@ use tollscope_evidence::Response;
 use tollscope_evidence::json::Json;
 use tollscope_payment::{KnownRail, Quote, quotes, read_carriers};
 
-use crate::challenges::{Challenge, Challenges, MAX_EXAMINED, Mpp, X402};
+use crate::challenges::{Challenges, MAX_EXAMINED, Mpp, X402};
 use crate::checks::option::Offer;
 use crate::checks::{access, bazaar, cors, delivery, envelope, mcp, mpp, resource};
 use crate::finding::{NEEDS_DOCTOR, Notes};
@@ -49,9 +49,9 @@ pub struct Diagnosis {
 
 /// Diagnoses a case. `tokens` is [`Tokens::built_in`] unless the user has a newer table.
 pub fn diagnose(case: &Case<'_>, tokens: &Tokens) -> Diagnosis {
-    let mut notes = Notes::default();
+    let (case, mut notes) = (&Case { tokens, ..case.clone() }, Notes::default());
     let (payers, standing) = match case.reply.response() {
-        Some(response) => examine(case, response, tokens, &mut notes),
+        Some(response) => examine(case, response, &mut notes),
         None => {
             FindingId::all()
                 .filter(|id| !table::site::ALL.contains(id))
@@ -85,43 +85,41 @@ pub fn offers(response: &Response) -> Vec<Quote> {
 fn examine(
     case: &Case<'_>,
     response: &Response,
-    tokens: &Tokens,
     notes: &mut Notes,
 ) -> (Vec<Payer>, Option<Standing>) {
     let found = &Challenges::read(response);
     delivery::check(response, found, notes);
     let sent_at = date(response).or(case.observation.observed_at);
-    let setting = mpp::Setting { asked: case.url(), sent_at, tokens };
     let mut rulings = Vec::new();
     for &rail in KnownRail::ALL {
         match rail {
             KnownRail::X402 => {
-                let examine = |c: &X402| (rail, c.place, examine_x402(case, c, tokens, notes));
-                rulings.extend(found.x402().map(examine));
+                let examine = |c: &X402| (rail, c.place, examine_x402(case, c, notes));
+                rulings.extend(found.x402.iter().map(examine));
                 examine_x402_together(response, found, notes);
             }
             KnownRail::Mpp => {
-                rulings
-                    .extend(found.mpp().map(|c| (rail, c.place, examine_mpp(c, &setting, notes))));
+                let examine = |c: &Mpp| (rail, c.place, examine_mpp(case, c, sent_at, notes));
+                rulings.extend(found.mpp.iter().map(examine));
             }
         }
     }
     if found.is_partial {
         notes.skip(OPTION_INCOMPLETE, TOO_MANY);
     }
-    test_networks(found, tokens, notes);
+    test_networks(found, case.tokens, notes);
     let reach = cors::check(case, response, found, notes);
     access::check(case, response, found, notes);
 
-    let standing = history::check(case, &found.quotes, tokens, notes);
-    listings::check(case, found, tokens, notes);
+    let standing = history::check(case, &found.quotes, notes);
+    listings::check(case, found, notes);
     match &case.further {
         Some(further) => {
             further.replays.iter().for_each(|replay| access::check_replay(replay, notes));
             if further.replays.is_empty() && !further.is_published_example {
                 notes.skip(EXAMPLE_MISSES_PAYWALL, "no published example was found");
             }
-            if !found.x402().any(envelope::is_sign_in) {
+            if !found.x402.iter().any(envelope::is_sign_in) {
                 access::check_quoting(case, response, notes);
             }
         }
@@ -154,13 +152,14 @@ fn date(response: &Response) -> Option<Timestamp> {
     httpdate::parse_http_date(&response.head().first("date")?.text()).ok()?.try_into().ok()
 }
 
-fn examine_x402(case: &Case<'_>, challenge: &X402, tokens: &Tokens, notes: &mut Notes) -> Ruling {
+fn examine_x402(case: &Case<'_>, challenge: &X402, notes: &mut Notes) -> Ruling {
     let start = notes.findings.len();
     envelope::check(challenge, notes);
     let unreadable = Ruling::stopped_by(notes.errors_since(start), "It finds nothing to sign.");
     let options = challenge.options();
     let stance = |(index, &json)| {
-        let (offer, start) = (Offer::new(challenge, index, json, tokens), notes.findings.len());
+        let (offer, start) =
+            (Offer::new(challenge, index, json, case.tokens), notes.findings.len());
         offer.check(notes);
         Stance::of(challenge, &offer, json, &notes.findings[start..])
     };
@@ -182,13 +181,18 @@ fn examine_x402_together(response: &Response, found: &Challenges, notes: &mut No
         bazaar::check_present(challenge, notes);
     }
     // Running a schema is the one costly check, and copies repeat it.
-    found.x402().take(2).for_each(|challenge| bazaar::check(challenge, notes));
+    found.x402.iter().take(2).for_each(|challenge| bazaar::check(challenge, notes));
     mcp::check(found, notes);
 }
 
-fn examine_mpp(challenge: &Mpp, setting: &mpp::Setting<'_>, notes: &mut Notes) -> Ruling {
+fn examine_mpp(
+    case: &Case<'_>,
+    challenge: &Mpp,
+    sent_at: Option<Timestamp>,
+    notes: &mut Notes,
+) -> Ruling {
     let start = notes.findings.len();
-    mpp::check(challenge, setting, notes);
+    mpp::check(case, challenge, sent_at, notes);
     let method = challenge.param("method").unwrap_or_default();
     let intent = challenge.param("intent").unwrap_or_default();
     Ruling::stopped_by(notes.errors_since(start), "It refuses the challenge.").unwrap_or_else(
@@ -202,12 +206,12 @@ fn examine_mpp(challenge: &Mpp, setting: &mpp::Setting<'_>, notes: &mut Notes) -
 }
 
 fn test_networks(found: &Challenges, tokens: &Tokens, notes: &mut Notes) {
-    let ids = found.all.iter().flat_map(|challenge| match challenge {
-        Challenge::X402(x402) => {
-            let id_of = |option: Json<'_>| Some(option.get("network")?.string()?.into_owned());
-            x402.options().into_iter().map(id_of).collect()
+    let written = |option: Json<'_>| Some(option.get("network")?.string()?.into_owned());
+    let ids = KnownRail::ALL.iter().flat_map(|rail| match rail {
+        KnownRail::X402 => {
+            found.x402.iter().flat_map(X402::options).map(written).collect::<Vec<_>>()
         }
-        Challenge::Mpp(mpp) => vec![mpp.settles_on()],
+        KnownRail::Mpp => found.mpp.iter().map(|challenge| challenge.settles_on()).collect(),
     });
     let test = ids.map(|id| tokens.network(&id?).filter(|network| network.is_test));
     let Some(mut networks) = test.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()) else {

@@ -61,19 +61,14 @@ fn payees(quotes: &[Quote]) -> BTreeSet<Key> {
     quotes.iter().map(Quote::terms).map(|[_, network, .., payee]| vec![network, payee]).collect()
 }
 
-pub(crate) fn check(
-    case: &Case<'_>,
-    live: &[Quote],
-    tokens: &Tokens,
-    notes: &mut Notes,
-) -> Option<Standing> {
+pub(crate) fn check(case: &Case<'_>, live: &[Quote], notes: &mut Notes) -> Option<Standing> {
     live.first()?;
     let rotates =
         rotates_between_requests(case, live) || case.past.is_some_and(|past| rotates(past, live));
     if rotates {
         notes.raise(Finding::new(PAYEE_ROTATES, "Requests in a row each named a new payee."));
     }
-    let has_pins = against_pins(case, tokens, notes);
+    let has_pins = against_pins(case, notes);
     let past: Vec<&Past> =
         case.past.into_iter().flatten().filter(|p| !p.quotes.is_empty()).collect();
     let Some(latest) = past.last() else {
@@ -87,7 +82,7 @@ pub(crate) fn check(
             .for_each(|id| notes.skip(*id, reason));
         return None;
     };
-    against_latest(latest, live, rotates, tokens, notes);
+    against_latest(latest, live, rotates, case.tokens, notes);
     let stood = |holds: &dyn Fn(&[Quote]) -> bool| {
         let run = past.iter().rev().take_while(|past| holds(&past.quotes));
         run.fold(None, |later: Option<Stood>, past| {
@@ -120,9 +115,9 @@ fn rotates(past: &[Past], live: &[Quote]) -> bool {
 }
 
 /// Gives whether the endpoint has any pin.
-fn against_pins(case: &Case<'_>, tokens: &Tokens, notes: &mut Notes) -> bool {
+fn against_pins(case: &Case<'_>, notes: &mut Notes) -> bool {
     let Some(pins) = case.pins else { return false };
-    let verdict = pins.judge_observed(case.observation, case.reply, tokens);
+    let verdict = pins.check_case(case);
     for refusal in &verdict.refusals {
         match refusal.reason {
             Reason::NotPinned | Reason::UrlUnknown => return false,

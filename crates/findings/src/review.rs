@@ -39,7 +39,7 @@ pub struct Review {
 pub fn review(case: &Case<'_>, tokens: &Tokens, gate: &Gate) -> Review {
     let mut diagnosis = diagnose(case, tokens);
     gate.apply(&mut diagnosis);
-    let pins = case.pins.map(|pins| pins.judge_observed(case.observation, case.reply, tokens));
+    let pins = case.pins.map(|pins| pins.check_case(&Case { tokens, ..case.clone() }));
     let fails = diagnosis.findings.iter().any(|finding| gate.fail_on().takes(finding.severity))
         || pins.as_ref().is_some_and(|verdict| !verdict.allowed);
     let result = match case.observation.grade.outcome {

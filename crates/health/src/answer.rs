@@ -120,7 +120,8 @@ impl<'a> Answer<'a> {
 }
 
 /// Whether a version of the rubric sees a challenge at all. One that it does not see leaves no
-/// trace in a row, so a new rail must be `false` here for versions 2 to 7.
+/// trace in a row, so a new rail must be `false` here for versions 2 to 7. A version that counts
+/// the rail also needs its carrier in [`Answer::quoting`], and a rule.
 fn is_read_by(rubric: Rubric, challenge: &Challenge) -> bool {
     match challenge.kind {
         Kind::X402(_) | Kind::Mpp(_) => challenge.place.is_http() || rubric.reads_jsonrpc(),

@@ -18,17 +18,25 @@ pub struct Asset<'a> {
 impl<'a> Asset<'a> {
     /// The asset of a quote, if it is a currency of its method or one of `tokens` on its network.
     pub fn of(quote: &Quote, tokens: &'a Tokens) -> Option<Self> {
-        let asset = quote.asset.as_deref()?;
-        let currency = match quote.rail {
+        let method = match quote.rail {
             Rail::X402 => None,
-            Rail::Mpp => tokens.currency(quote.scheme.as_deref().unwrap_or_default(), asset),
+            Rail::Mpp => quote.scheme.as_deref(),
         };
-        if let Some(currency) = currency {
+        Self::find(tokens, method, &quote.settles_on().unwrap_or_default(), quote.asset.as_deref()?)
+    }
+
+    /// The currency that an MPP method calls `name`, or else the token at that address.
+    pub fn find(
+        tokens: &'a Tokens,
+        method: Option<&str>,
+        network: &str,
+        name: &str,
+    ) -> Option<Self> {
+        if let Some(currency) = method.and_then(|method| tokens.currency(method, name)) {
             let (decimals, is_dollar) = (currency.decimals, currency.dollar);
             return Some(Self { symbol: &currency.code, decimals, is_dollar });
         }
-        let network = quote.settles_on()?;
-        let token = tokens.find(tokens.network(&network).map_or(&network, |n| &n.caip2), asset)?;
+        let token = tokens.find(tokens.network(network).map_or(network, |n| &n.caip2), name)?;
         Some(Self { symbol: &token.symbol, decimals: token.decimals, is_dollar: token.is_dollar })
     }
 }

@@ -168,8 +168,8 @@ fn failed_call(reply: &Document) -> Option<Finding> {
 }
 
 fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes: &mut Notes) {
-    let is_sign_in = found.x402().any(super::envelope::is_sign_in);
-    let has_mpp_in_jsonrpc = found.mpp().any(|challenge| !challenge.place.is_http());
+    let is_sign_in = found.x402.iter().any(super::envelope::is_sign_in);
+    let has_mpp_in_jsonrpc = found.mpp.iter().any(|challenge| !challenge.place.is_http());
     if is_sign_in || has_mpp_in_jsonrpc {
         return;
     }

@@ -35,7 +35,8 @@ fn payment_header(rail: KnownRail, found: &Challenges) -> Option<&'static str> {
         KnownRail::X402 if found.leading()?.version == Some(1) => "X-PAYMENT",
         KnownRail::X402 => "PAYMENT-SIGNATURE",
         KnownRail::Mpp => {
-            let named = found.mpp().find(|challenge| challenge.place.is_http())?.param("header");
+            let named =
+                found.mpp.iter().find(|challenge| challenge.place.is_http())?.param("header");
             let is_own = |name: &str| name.eq_ignore_ascii_case("payment-authorization");
             if named.is_some_and(is_own) { "Payment-Authorization" } else { "Authorization" }
         }
@@ -148,7 +149,9 @@ fn exposure(head: &Head, found: &Challenges, notes: &mut Notes) -> Vec<(KnownRai
                 let is_sent = found.x402_at(Place::Header).is_some();
                 (x402::HEADER, is_sent || head.first(x402::HEADER).is_some())
             }
-            KnownRail::Mpp => (mpp::HEADER, found.mpp().any(|challenge| challenge.place.is_http())),
+            KnownRail::Mpp => {
+                (mpp::HEADER, found.mpp.iter().any(|challenge| challenge.place.is_http()))
+            }
         };
         (is_sent && !lists(head, EXPOSE, name)).then_some((rail, name))
     });

@@ -1,8 +1,8 @@
 //! An x402 challenge as a whole, and its copies against each other.
 
 use tollscope_evidence::Response;
-use tollscope_evidence::json::{Json, Object};
-use tollscope_payment::{Place, network_id, same_address, same_asset, x402};
+use tollscope_evidence::json::Json;
+use tollscope_payment::{Offer, Place, x402};
 
 use crate::challenges::{Challenges, MAX_EXAMINED, X402};
 use crate::finding::{Finding, Notes, either, shown};
@@ -52,7 +52,8 @@ pub(crate) fn check_together(response: &Response, found: &Challenges, notes: &mu
         let message = "The body says version 2, and there is no PAYMENT-REQUIRED header.";
         notes.findings.extend(at_version(V2_BODY_ONLY, message, body));
     }
-    if let Some(first) = found.x402().next().filter(|_| found.x402().all(|c| c.version == Some(1)))
+    if let Some(first) =
+        found.x402.first().filter(|_| found.x402.iter().all(|c| c.version == Some(1)))
     {
         notes.findings.extend(at_version(X402_V1_ONLY, "There is no version 2 challenge.", first));
     }
@@ -65,64 +66,28 @@ pub(crate) fn check_together(response: &Response, found: &Challenges, notes: &mu
     }
 }
 
-/// An option that has all the fields by which copies are compared.
-struct Terms<'a> {
-    index: usize,
-    scheme: String,
-    network: String,
-    asset: String,
-    amount: (&'static str, Json<'a>),
-    payee: Json<'a>,
-}
-
-impl<'a> Terms<'a> {
-    fn of(challenge: &'a X402) -> Vec<Self> {
-        let read = |(index, option): (usize, Json<'a>)| {
-            let option: Object<'a> = option.object()?;
-            let mut fields = x402::amount_fields(challenge.version).into_iter();
-            Some(Self {
-                index,
-                scheme: option.string("scheme")?.into(),
-                network: network_id(&option.string("network")?),
-                asset: option.string("asset").unwrap_or_default().into(),
-                amount: fields.find_map(|field| Some((field, option.get(field)?)))?,
-                payee: option.get("payTo")?,
-            })
-        };
-        challenge.options().into_iter().take(MAX_EXAMINED).enumerate().filter_map(read).collect()
-    }
-
-    fn is_rival_of(&self, other: &Self) -> bool {
-        (&self.scheme, &self.network) == (&other.scheme, &other.network)
-            && same_asset(&self.asset, &other.asset)
-    }
-
-    fn has_amount_of(&self, other: &Self) -> bool {
-        self.amount.1.source().trim_matches('"') == other.amount.1.source().trim_matches('"')
-    }
-
-    fn repeats(&self, other: &Self) -> bool {
-        let payee = |terms: &Self| terms.payee.string().unwrap_or_default().into_owned();
-        self.is_rival_of(other)
-            && self.has_amount_of(other)
-            && same_address(&payee(self), &payee(other))
-    }
-}
-
 /// A copy may offer fewer tiers than the other. They disagree when each has one that the other lacks.
-fn disagreements(first: &X402, second: &X402, notes: &mut Notes) {
-    let (ours, theirs) = (Terms::of(first), Terms::of(second));
-    let is_among =
-        |terms: &Terms<'_>, others: &[Terms<'_>]| others.iter().any(|o| terms.repeats(o));
-    for odd in theirs.iter().filter(|terms| !is_among(terms, &ours)) {
-        let Some(rival) = ours.iter().find(|t| t.is_rival_of(odd) && !is_among(t, &theirs)) else {
+fn disagreements<'a>(first: &'a X402, second: &'a X402, notes: &mut Notes) {
+    let [ours, theirs] = [first, second].map(|challenge| {
+        let examined = challenge.offers.iter().take_while(|offer| offer.index < MAX_EXAMINED);
+        examined.map(|Offer { index, quote }| (*index, quote.terms())).collect::<Vec<_>>()
+    });
+    for (index, odd) in theirs.iter().filter(|(_, terms)| ours.iter().all(|(_, o)| o != terms)) {
+        // It has the same scheme, network and asset.
+        let rival =
+            ours.iter().find(|(_, t)| t[..3] == odd[..3] && theirs.iter().all(|(_, o)| o != t));
+        let Some((rival_index, [.., amount, _])) = rival else { continue };
+        let member = |challenge: &'a X402, index: usize| {
+            let amounts = x402::amount_fields(challenge.version);
+            let names = if *amount == odd[3] { &["payTo"][..] } else { &amounts };
+            names.iter().find_map(|&name| Some((name, challenge.options()[index].get(name)?)))
+        };
+        let Some(((name, here), (_, there))) =
+            member(second, *index).zip(member(first, *rival_index))
+        else {
             continue;
         };
-        let (name, here, there) = match odd.has_amount_of(rival) {
-            true => ("payTo", odd.payee, rival.payee),
-            false => (odd.amount.0, odd.amount.1, rival.amount.1),
-        };
-        let field = format!("accepts[{}].{name}", odd.index);
+        let field = format!("accepts[{index}].{name}");
         let source = |challenge: &X402| challenge.document.source().replace(", decoded", "");
         let message = format!(
             "{field} is {} in the {}, but {} in the {}.",

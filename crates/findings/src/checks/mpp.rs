@@ -3,29 +3,28 @@
 use jiff::Timestamp;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Url, host_of, text};
+use tollscope_payment::Asset;
 
 use super::money;
 use super::resource::NEEDS_URL;
-use crate::Tokens;
 use crate::challenges::Mpp;
 use crate::document::Document;
 use crate::finding::{Finding, Notes, either, quoted};
 use crate::ledger::is_internal;
 use crate::table::mpp::*;
+use crate::{Case, Tokens};
 
 /// The methods whose drafts we have read.
 pub(crate) const METHODS: [&str; 6] = ["tempo", "evm", "solana", "stripe", "card", "lightning"];
 
 const INTENTS: [&str; 3] = ["charge", "session", "subscription"];
 
-/// What a challenge is checked against.
-pub(crate) struct Setting<'a> {
-    pub asked: Option<&'a Url>,
-    pub sent_at: Option<Timestamp>,
-    pub tokens: &'a Tokens,
-}
-
-pub(crate) fn check(challenge: &Mpp, setting: &Setting<'_>, notes: &mut Notes) {
+pub(crate) fn check(
+    case: &Case<'_>,
+    challenge: &Mpp,
+    sent_at: Option<Timestamp>,
+    notes: &mut Notes,
+) {
     for (name, fault) in malformations(challenge) {
         notes.raise(at(challenge, name, Finding::new(MPP_CHALLENGE_MALFORMED, fault)));
     }
@@ -38,7 +37,7 @@ pub(crate) fn check(challenge: &Mpp, setting: &Setting<'_>, notes: &mut Notes) {
         let before = format!("WWW-Authenticate: Payment … request=\"…{lead}");
         notes.raise(finding.at_line("request", &before, &letter.to_string()));
     }
-    match (challenge.param("expires").and_then(rfc3339), setting.sent_at) {
+    match (challenge.param("expires").and_then(rfc3339), sent_at) {
         (Some(expires), Some(sent_at)) if expires < sent_at => {
             let message = format!("It expires at {expires}, and was sent at {sent_at}.");
             notes.raise(at(challenge, "expires", Finding::new(MPP_CHALLENGE_EXPIRED, message)));
@@ -46,7 +45,7 @@ pub(crate) fn check(challenge: &Mpp, setting: &Setting<'_>, notes: &mut Notes) {
         (Some(_), None) => notes.skip(MPP_CHALLENGE_EXPIRED, "the response has no Date"),
         _ => {}
     }
-    match (challenge.param("realm"), setting.asked) {
+    match (challenge.param("realm"), case.url()) {
         (Some(realm), Some(asked)) if !names_host(realm, asked) => {
             let message = format!("realm is {}.", quoted(realm));
             let expected = (!is_internal(asked)).then(|| quoted(host_of(asked)));
@@ -57,7 +56,7 @@ pub(crate) fn check(challenge: &Mpp, setting: &Setting<'_>, notes: &mut Notes) {
         _ => {}
     }
     if let Some((request, method)) = challenge.document.as_ref().zip(challenge.param("method")) {
-        check_request(challenge, request, method, setting.tokens, notes);
+        check_request(challenge, request, case.tokens, notes);
         let missing = missing_members(request.root(), method);
         if !missing.is_empty() && challenge.param("intent").is_some_and(|i| INTENTS.contains(&i)) {
             let message =
@@ -149,14 +148,8 @@ fn rfc3339(text: &str) -> Option<Timestamp> {
     ["Z", "+00:00", "-00:00"].contains(&zone).then(|| text.parse().ok())?
 }
 
-fn check_request(
-    challenge: &Mpp,
-    request: &Document,
-    method: &str,
-    tokens: &Tokens,
-    notes: &mut Notes,
-) {
-    let members = request.members();
+fn check_request(challenge: &Mpp, request: &Document, tokens: &Tokens, notes: &mut Notes) {
+    let (members, method) = (request.members(), challenge.param("method").unwrap_or_default());
     let namespace = match method {
         "tempo" | "evm" => "eip155:",
         "solana" => "solana:",
@@ -168,11 +161,9 @@ fn check_request(
         challenge.settles_on().filter(|id| !namespace.is_empty() && id.starts_with(namespace));
     let network = network.unwrap_or_else(|| namespace.to_owned());
     let currency = members.string("currency").unwrap_or_default();
-    let decimals = match method {
-        "tempo" => Some(6),
-        "stripe" | "card" => currency.eq_ignore_ascii_case("usd").then_some(2),
-        _ => tokens.find(&network, &currency).map(|token| token.decimals),
-    };
+    let known = Asset::find(tokens, Some(method), &network, &currency).map(|asset| asset.decimals);
+    // Every token on Tempo has six decimals.
+    let decimals = known.or((method == "tempo").then_some(6));
     let mut check = |key: &str, check: &dyn Fn(&str, Json<'_>) -> Option<Finding>| {
         let (field, Some(value)) = (format!("request.{key}"), members.get(key)) else { return };
         notes

@@ -1,6 +1,8 @@
 //! Validates against an untrusted JSON Schema, without letting it choose our cost or load anything.
 
-use boon::{CompileError, Compiler, InstanceToken, Schemas, SchemeUrlLoader, ValidationError};
+use boon::{
+    CompileError, Compiler, ErrorKind, InstanceToken, Schemas, SchemeUrlLoader, ValidationError,
+};
 use serde_json::Value;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::text;
@@ -45,11 +47,17 @@ pub(super) fn validate(schema: Json<'_>, instance: Json<'_>) -> Validation {
         Ok(index) => {
             schemas.validate(&instance, index).map_or_else(first_cause, |()| Validation::Passed)
         }
-        Err(CompileError::ValidationError { src, .. }) if !format!("{src:#}").contains("regex") => {
+        Err(CompileError::ValidationError { src, .. }) if !is_about_a_pattern(&src) => {
             Validation::BadSchema("is not a valid JSON Schema")
         }
         Err(_) => CANNOT_RUN,
     }
+}
+
+/// A pattern that we cannot compile may be valid in JavaScript.
+fn is_about_a_pattern(error: &ValidationError<'_, '_>) -> bool {
+    matches!(error.kind, ErrorKind::Format { want: "regex", .. })
+        || error.causes.iter().any(is_about_a_pattern)
 }
 
 fn first_cause(error: ValidationError<'_, '_>) -> Validation {

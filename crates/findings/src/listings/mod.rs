@@ -7,7 +7,6 @@ mod terms;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Response, Target, Url};
 use tollscope_lists::TargetSet;
-use tollscope_payment::Tokens;
 
 use self::entries::Route;
 use crate::Case;
@@ -102,7 +101,7 @@ pub fn has_example(target: &Target) -> bool {
 /// The example in a challenge's own bazaar extension, as a catalogue would read it.
 pub fn example_in(response: &Response, url: &Url) -> Option<Target> {
     let found = Challenges::read(response);
-    let challenge = found.x402().next()?.document.members();
+    let challenge = found.x402.first()?.document.members();
     let extensions = challenge.get("extensions")?;
     let kind = extensions.get("bazaar")?.get("info")?.get("input")?.get("type")?;
     let item = format!(
@@ -115,7 +114,7 @@ pub fn example_in(response: &Response, url: &Url) -> Option<Target> {
     targets(&item, None).pop().filter(|example| example.url.origin() == url.origin())
 }
 
-pub(crate) fn check(case: &Case<'_>, found: &Challenges, tokens: &Tokens, notes: &mut Notes) {
+pub(crate) fn check(case: &Case<'_>, found: &Challenges, notes: &mut Notes) {
     let live = &found.quotes;
     let is_tool = case.observation.mcp_tool.is_some() || found.rpc.is_some();
     let Some((further, url)) = case.further.as_ref().zip(case.observation.url.as_ref()) else {
@@ -135,7 +134,7 @@ pub(crate) fn check(case: &Case<'_>, found: &Challenges, tokens: &Tokens, notes:
         }
         if let Some(entry) = entry.filter(|_| !live.is_empty()) {
             let document = Document::new(format!("{}, this route's entry", listing.name), entry);
-            has_compared |= terms::compare(&document, &listing.name, live, tokens, notes);
+            has_compared |= terms::compare(&document, &listing.name, live, case.tokens, notes);
         }
     }
     if !has_compared {

@@ -3,31 +3,31 @@
 use tollscope_evidence::Response;
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::json::Json;
-use tollscope_payment::{Challenge, Fault, Kind, Quote, network_id, same_address, x402};
+use tollscope_payment::{Challenge, Fault, Kind, Quote, Tokens, network_id, same_address, x402};
 
-use super::{Reason, Refusal, ambiguity};
+use super::{Pin, Reason, Refusal, ambiguity};
 use crate::amount;
 use crate::challenges::MAX_EXAMINED;
 use crate::checks::money::text_of;
 use crate::finding::quoted;
+use crate::history::price_of;
 
 const MAX_CHALLENGES: usize = 2 * MAX_EXAMINED;
 const MAX_OFFERS: usize = 4 * MAX_EXAMINED;
 
 /// One amount to one payee.
-#[derive(Clone)]
 pub(super) struct Asked {
-    pub quote: Quote,
-    pub network: Option<String>,
-    pub pay_to: Option<String>,
-    pub amount: String,
+    /// The narrowest pin that admits it, for no endpoint yet.
+    pub terms: Pin,
+    /// Its price in words.
+    pub price: String,
 }
 
 fn unreadable(detail: impl Into<String>) -> Refusal {
     Refusal::new(Reason::Unreadable, detail)
 }
 
-pub(super) fn read(response: Option<&Response>) -> Result<Vec<Asked>, Refusal> {
+pub(super) fn read(response: Option<&Response>, tokens: &Tokens) -> Result<Vec<Asked>, Refusal> {
     let response = response.ok_or(Refusal::new(Reason::NoOffer, "There was no response."))?;
     if let Some(flaw) = response.flaws().iter().find(|flaw| **flaw != Flaw::BodyNotAsked) {
         return Err(unreadable(format!("The response was not read in full: {flaw}.")));
@@ -39,7 +39,7 @@ pub(super) fn read(response: Option<&Response>) -> Result<Vec<Asked>, Refusal> {
     }
     let mut all = Vec::new();
     for challenge in &challenges {
-        all.extend(payments(challenge)?);
+        all.extend(payments(challenge, tokens)?);
     }
     if all.is_empty() {
         return Err(Refusal::new(Reason::NoOffer, "The response holds no offer."));
@@ -47,7 +47,7 @@ pub(super) fn read(response: Option<&Response>) -> Result<Vec<Asked>, Refusal> {
     ambiguity::find(response, &challenges).map_or(Ok(all), |detail| Err(unreadable(detail)))
 }
 
-fn payments(challenge: &Challenge) -> Result<Vec<Asked>, Refusal> {
+fn payments(challenge: &Challenge, tokens: &Tokens) -> Result<Vec<Asked>, Refusal> {
     // An empty list hides nothing.
     if let Some((fault, detail)) = challenge.faults.iter().find(|(f, _)| *f != Fault::NoOffers) {
         return Err(unreadable(format!("A challenge could not be read ({fault}): {detail}.")));
@@ -57,18 +57,20 @@ fn payments(challenge: &Challenge) -> Result<Vec<Asked>, Refusal> {
         Kind::X402(document) => {
             let options = document.as_ref().map_or(Vec::new(), |json| x402::options(json.json()));
             for offer in &challenge.offers {
-                let asked = Asked::new(&offer.quote)?;
-                let through_contract = through_contract(&asked, options[offer.index]);
-                all.push(asked);
-                all.extend(through_contract);
+                all.push(Asked::new(offer.quote.clone(), tokens)?);
+                if let Some(through) = through_contract(&offer.quote, options[offer.index]) {
+                    all.push(Asked::new(through, tokens)?);
+                }
             }
         }
         Kind::Mpp(parsed) => {
             let details = parsed.decoded().and_then(|request| request.get("methodDetails"));
             for offer in &challenge.offers {
-                let asked = Asked::new(&offer.quote)?;
-                let payees = mpp_payees(&offer.quote, details).into_iter();
-                all.extend(payees.map(|pay_to| Asked { pay_to, ..asked.clone() }));
+                for pay_to in mpp_payees(&offer.quote, details) {
+                    let mut quote = offer.quote.clone();
+                    quote.pay_to = pay_to;
+                    all.push(Asked::new(quote, tokens)?);
+                }
             }
         }
         Kind::Unknown { scheme } => {
@@ -82,31 +84,34 @@ fn payments(challenge: &Challenge) -> Result<Vec<Asked>, Refusal> {
 }
 
 impl Asked {
-    fn new(quote: &Quote) -> Result<Self, Refusal> {
-        let Some(amount) = quote.amount.clone().filter(|amount| amount::is_atomic(amount)) else {
+    fn new(mut quote: Quote, tokens: &Tokens) -> Result<Self, Refusal> {
+        let Some(max_amount) = quote.amount.clone().filter(|text| amount::is_atomic(text)) else {
             let written = quote.amount.as_deref().map_or("missing".to_owned(), quoted);
             return Err(unreadable(format!("An amount is {written}, not atomic units.")));
         };
-        let mut quote = quote.clone();
         // An intent that we do not know is no single charge.
         if quote.per.is_none() {
             quote.per = quote.intent.clone().filter(|intent| intent != "charge");
         }
         // A pin with no network admits an offer that names none, so no default is filled in.
         let network = quote.network_caip2.as_deref().or(quote.network.as_deref()).map(network_id);
-        Ok(Self { network, pay_to: quote.pay_to.clone(), amount, quote })
+        let price = price_of(&quote, tokens);
+        let Quote { scheme, asset, pay_to, per, .. } = quote;
+        let (url, asset) = (String::new(), asset.unwrap_or_default());
+        let terms = Pin { url, tool: None, scheme, network, asset, pay_to, per, max_amount };
+        Ok(Self { terms, price })
     }
 }
 
 /// The contract that is signed for decides what moves, so one other than the token is pinned as
 /// an asset.
-fn through_contract(asked: &Asked, option: Json<'_>) -> Option<Asked> {
+fn through_contract(quote: &Quote, option: Json<'_>) -> Option<Quote> {
     let contract = text_of(option.get("extra")?.get("verifyingContract")?)?;
-    if asked.quote.asset.as_deref().is_some_and(|token| same_address(token, &contract)) {
+    if quote.asset.as_deref().is_some_and(|token| same_address(token, &contract)) {
         return None;
     }
-    let mut through = asked.clone();
-    through.quote.asset = Some(contract);
+    let mut through = quote.clone();
+    through.asset = Some(contract);
     Some(through)
 }
 

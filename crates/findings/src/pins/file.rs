@@ -13,7 +13,6 @@ use super::asked::{self, Asked};
 use super::{Pin, Pins, Reason, Refusal, admit, key_of};
 use crate::amount;
 use crate::finding::quoted;
-use crate::history::price_of;
 
 const LIST: &str = "pin";
 
@@ -100,11 +99,11 @@ pub fn update(
 ) -> Result<Updated, UpdateError> {
     let toml = with_format(toml);
     let (pins, key) = (Pins::parse(&toml)?, key_of(url));
-    let offers = asked::read(response).map_err(UpdateError::Response)?;
+    let offers = asked::read(response, tokens).map_err(UpdateError::Response)?;
     let is_own = |pin: &Pin| pin.url == key && pin.tool.as_deref() == tool;
-    let is_used = |pin: &Pin| offers.iter().any(|asked| admit(&[pin], asked, tokens).is_ok());
+    let is_used = |pin: &Pin| offers.iter().any(|asked| admit(&[pin], asked).is_ok());
     let covering = pins.covering(&key, tool);
-    let is_admitted = |asked: &Asked| admit(&covering, asked, tokens).is_ok();
+    let is_admitted = |asked: &Asked| admit(&covering, asked).is_ok();
     let mut updated = Updated { text: toml, added: Vec::new(), removed: Vec::new() };
     if offers.iter().all(is_admitted) && covering.iter().all(|pin| !is_own(pin) || is_used(pin)) {
         return Ok(updated);
@@ -117,9 +116,10 @@ pub fn update(
         pins.0.iter().filter(|pin| is_own(pin)).cloned().partition(is_used);
     updated.removed = dropped.into_iter().map(|pin| Moved { words: in_words(&pin), pin }).collect();
     for asked in &offers {
-        if admit(&kept.iter().collect::<Vec<_>>(), asked, tokens).is_err() {
-            let pin = pin_of(&key, tool, asked);
-            let words = format!("{} to {}", price_of(&asked.quote, tokens), payee_of(&pin));
+        if admit(&kept.iter().collect::<Vec<_>>(), asked).is_err() {
+            let pin =
+                Pin { url: key.clone(), tool: tool.map(str::to_owned), ..asked.terms.clone() };
+            let words = format!("{} to {}", asked.price, payee_of(&pin));
             updated.added.push(Moved { pin: pin.clone(), words });
             list.push(table_of(&pin));
             kept.push(pin);
@@ -128,18 +128,11 @@ pub fn update(
     let line_end = if updated.text.contains("\r\n") { "\r\n" } else { "\n" };
     updated.text = document.to_string().lines().flat_map(|line| [line, line_end]).collect();
     // Terms that the file cannot hold, such as a payee with spaces around it, are not pinned.
-    let unfit = |error: FileError| {
-        UpdateError::Response(Refusal::new(
-            Reason::Unreadable,
-            format!("It cannot be pinned: {}.", error.problem),
-        ))
-    };
-    let verdict = Pins::parse(&updated.text).map_err(unfit)?.judge(&key, tool, response, tokens);
-    verdict
-        .refusals
-        .into_iter()
-        .next()
-        .map_or(Ok(updated), |refusal| Err(UpdateError::Response(refusal)))
+    let saved = Pins::parse(&updated.text).map_err(|error| {
+        Refusal::new(Reason::Unreadable, format!("It cannot be pinned: {}.", error.problem))
+    });
+    let refusals = saved.map_err(UpdateError::Response)?.judge(&key, tool, Ok(offers)).refusals;
+    refusals.into_iter().next().map_or(Ok(updated), |refusal| Err(UpdateError::Response(refusal)))
 }
 
 /// Keeps the pins that `keeps` marks, in the file's order, and gives the list to add to.
@@ -158,19 +151,6 @@ fn retain_pins(
     let name = name.unwrap_or(LIST).to_owned();
     let list = document.entry(&name).or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
     list.as_array_of_tables_mut().expect("it has just been read")
-}
-
-fn pin_of(key: &str, tool: Option<&str>, asked: &Asked) -> Pin {
-    Pin {
-        url: key.to_owned(),
-        tool: tool.map(str::to_owned),
-        scheme: asked.quote.scheme.clone(),
-        network: asked.network.clone(),
-        asset: asked.quote.asset.clone().unwrap_or_default(),
-        pay_to: asked.pay_to.clone(),
-        per: asked.quote.per.clone(),
-        max_amount: asked.amount.clone(),
-    }
 }
 
 fn table_of(pin: &Pin) -> Table {

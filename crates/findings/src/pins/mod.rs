@@ -35,9 +35,9 @@ use tollscope_payment::{Tokens, same_address, same_asset};
 
 use self::asked::Asked;
 pub use self::file::{Moved, UpdateError, Updated, update};
-use crate::amount;
+use crate::Case;
+use crate::amount::compare;
 use crate::finding::quoted;
-use crate::history::price_of;
 
 /// One refusal is enough to stop a payment, and this many are enough to explain it.
 const MAX_REFUSALS: usize = 16;
@@ -145,30 +145,25 @@ impl Pins {
         response: &Response,
         tokens: &Tokens,
     ) -> Verdict {
-        self.judge(&key_of(url), tool, Some(response), tokens)
+        self.judge(&key_of(url), tool, asked::read(Some(response), tokens))
     }
 
     /// Checks a probe or a saved response. One with no URL is held to the file's only endpoint.
     pub fn check_observed(&self, observation: &Observation, reply: &Reply) -> Verdict {
-        self.judge_observed(observation, reply, Tokens::built_in())
+        self.check_case(&Case::new(observation, reply))
     }
 
-    pub(crate) fn judge_observed(
-        &self,
-        observation: &Observation,
-        reply: &Reply,
-        tokens: &Tokens,
-    ) -> Verdict {
+    pub(crate) fn check_case(&self, case: &Case<'_>) -> Verdict {
+        let (observation, asked) =
+            (case.observation, asked::read(case.reply.response(), case.tokens));
         let tool = observation.mcp_tool.as_deref();
         let only = self
             .0
             .first()
             .filter(|a| self.0.iter().all(|b| (&a.url, &a.tool) == (&b.url, &b.tool)));
         match (&observation.url, only) {
-            (Some(url), _) => self.judge(&key_of(url), tool, reply.response(), tokens),
-            (None, Some(only)) => {
-                self.judge(&only.url, tool.or(only.tool.as_deref()), reply.response(), tokens)
-            }
+            (Some(url), _) => self.judge(&key_of(url), tool, asked),
+            (None, Some(only)) => self.judge(&only.url, tool.or(only.tool.as_deref()), asked),
             (None, None) => {
                 let detail = "Nothing says which pinned URL this response is from.";
                 [Refusal::new(Reason::UrlUnknown, detail)].into_iter().collect()
@@ -176,21 +171,15 @@ impl Pins {
         }
     }
 
-    fn judge(
-        &self,
-        key: &str,
-        tool: Option<&str>,
-        response: Option<&Response>,
-        tokens: &Tokens,
-    ) -> Verdict {
+    fn judge(&self, key: &str, tool: Option<&str>, asked: Result<Vec<Asked>, Refusal>) -> Verdict {
         let pins = self.covering(key, tool);
-        let refusals = match asked::read(response) {
+        let refusals = match asked {
             _ if pins.is_empty() => {
                 let subject =
                     tool.map_or(String::new(), |tool| format!("the tool {} at ", quoted(tool)));
                 vec![Refusal::new(Reason::NotPinned, format!("No pin is for {subject}{key}."))]
             }
-            Ok(all) => all.iter().filter_map(|asked| admit(&pins, asked, tokens).err()).collect(),
+            Ok(all) => all.iter().filter_map(|asked| admit(&pins, asked).err()).collect(),
             Err(refusal) => vec![refusal],
         };
         refusals.into_iter().collect()
@@ -208,45 +197,32 @@ impl Pins {
     }
 }
 
+/// A term's refusal, its name, its value, and whether a pin's value admits an offer's. A value
+/// that is left out is empty.
+type Term = (Reason, &'static str, fn(&Pin) -> Option<&String>, fn(&str, &str) -> bool);
+
+#[rustfmt::skip]
+const TERMS: [Term; 6] = [
+    (Reason::NetworkNotPinned, "network", |p| p.network.as_ref(), str::eq),
+    (Reason::AssetNotPinned, "asset", |p| Some(&p.asset), same_asset),
+    (Reason::PayeeNotPinned, "payee", |p| p.pay_to.as_ref(), same_address),
+    (Reason::SchemeNotPinned, "scheme", |p| p.scheme.as_ref(), |a, b| a.is_empty() || a == b),
+    (Reason::SchemeNotPinned, "unit or period", |p| p.per.as_ref(), str::eq),
+    (Reason::PriceOverCeiling, "amount", |p| Some(&p.max_amount), |a, b| compare(a, b).is_ge()),
+];
+
 /// Narrows the pins term by term, and names the first term that leaves none.
-fn admit(pins: &[&Pin], asked: &Asked, tokens: &Tokens) -> Result<(), Refusal> {
-    let name = |value: Option<&String>| value.map_or("none".to_owned(), |value| quoted(value));
+fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
     let mut left = pins.to_vec();
-    let mut narrow = |reason,
-                      what: &str,
-                      live,
-                      pinned: fn(&Pin) -> Option<&String>,
-                      fits: &dyn Fn(&Pin) -> bool| {
-        let first = name(left.first().and_then(|pin| pinned(pin)));
-        left.retain(|pin| fits(pin));
-        let detail = || {
-            format!(
-                "For {}, the {what} is {}; pinned is {first}.",
-                price_of(&asked.quote, tokens),
-                name(live)
-            )
-        };
-        if left.is_empty() { Err(Refusal::new(reason, detail())) } else { Ok(()) }
-    };
-    let Asked { quote, network, pay_to, amount } = asked;
-    let (asset, scheme, per) = (quote.asset.as_ref(), quote.scheme.as_ref(), quote.per.as_ref());
-    narrow(Reason::NetworkNotPinned, "network", network.as_ref(), |p| p.network.as_ref(), &|p| {
-        p.network == *network
-    })?;
-    narrow(Reason::AssetNotPinned, "asset", asset, |p| Some(&p.asset), &|p| {
-        asset.is_some_and(|asset| same_asset(&p.asset, asset))
-    })?;
-    narrow(Reason::PayeeNotPinned, "payee", pay_to.as_ref(), |p| p.pay_to.as_ref(), &|p| {
-        p.pay_to == *pay_to
-            || p.pay_to.as_ref().zip(pay_to.as_ref()).is_some_and(|(a, b)| same_address(a, b))
-    })?;
-    narrow(Reason::SchemeNotPinned, "scheme", scheme, |p| p.scheme.as_ref(), &|p| {
-        p.scheme.is_none() || p.scheme.as_ref() == scheme
-    })?;
-    narrow(Reason::SchemeNotPinned, "unit or period", per, |p| p.per.as_ref(), &|p| {
-        p.per.as_ref() == per
-    })?;
-    narrow(Reason::PriceOverCeiling, "amount", Some(amount), |p| Some(&p.max_amount), &|p| {
-        amount::compare(amount, &p.max_amount).is_le()
-    })
+    for (reason, name, value_of, admits) in TERMS {
+        let (live, first) = (value_of(&asked.terms), left.first().and_then(|pin| value_of(pin)));
+        left.retain(|pin| admits(value_of(pin).map_or("", |v| v), live.map_or("", |v| v)));
+        if left.is_empty() {
+            let shown = |value: Option<&String>| value.filter(|v| !v.is_empty()).map(|v| quoted(v));
+            let [live, first] = [live, first].map(|value| shown(value).unwrap_or("none".into()));
+            let detail = format!("For {}, the {name} is {live}; pinned is {first}.", asked.price);
+            return Err(Refusal::new(reason, detail));
+        }
+    }
+    Ok(())
 }

@@ -116,6 +116,7 @@ fn the_bazaar_schema_is_run_against_info_and_cannot_load_or_loop() {
         ("schema", json!({"properties": {"harbour": {}}})),
         ("schema/properties/input", json!({"$ref": "file:///etc/hostname"})),
         ("schema/type", json!("thing")),
+        ("schema/properties/regex", json!({"type": "thing"})),
         ("info/input", Value::Null),
     ] {
         assert_eq!(ids(&bazaar(key, value)), ["bazaar-invalid"], "{key}");
