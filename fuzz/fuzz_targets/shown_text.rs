@@ -1,14 +1,15 @@
-//! A stranger's bytes on their way to a page or a terminal.
+//! Untrusted bytes on their way to a page or a terminal.
 
 #![no_main]
-#![allow(dead_code, reason = "the binary's modules come whole")]
+#![allow(dead_code, reason = "these modules come whole")]
 
-#[path = "../../src/bin/tollscope/render/escape.rs"]
+#[path = "../../crates/report/src/escape.rs"]
 mod escape;
-#[path = "../../src/bin/tollscope/web/wire.rs"]
+#[path = "../../crates/web/src/wire.rs"]
 mod wire;
 
 use libfuzzer_sys::fuzz_target;
+use tollscope_evidence::http::cookies::redact_response;
 use tollscope_evidence::{Method, Probe, Response, Step, Target, VantageCheck};
 use tollscope_fuzz::{capture, url};
 use tollscope_health::{Rubric, judge};
@@ -20,7 +21,7 @@ fuzz_target!(|received: &[u8]| {
     assert_eq!(serde_json::from_str::<String>(&line).unwrap(), text);
 
     // The framer says which lines are cookies, and the masking must agree.
-    if let Ok(masked) = Response::from_wire(wire::without_cookies(received), Method::Get, None) {
+    if let Ok(masked) = Response::from_wire(redact_response(received), Method::Get, None) {
         let mut cookies = masked.head().headers().iter();
         let is_bare = |name: &str, value: &str| {
             name.eq_ignore_ascii_case("set-cookie") && !value.ends_with("[value not shown]")

@@ -21,6 +21,24 @@ use super::visit::Visit;
 
 const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
+/// A metric's name, help text and labels.
+type Definition = (&'static str, &'static str, &'static [&'static str]);
+
+const REQUESTS: Definition =
+    ("http_requests_total", "Requests by route and status.", &["route", "status"]);
+const ENTRIES: Definition = ("archive_entries", "The entries that the server has read.", &[]);
+const EVENTS: Definition = ("collector_events_total", "Lines of the log by event.", &["event"]);
+const TARGETS: Definition =
+    ("collector_targets", "The running tick's targets: listed, and done.", &["state"]);
+const ALERTS_WAITING: Definition = ("collector_alerts_waiting", "Alerts not yet delivered.", &[]);
+const LAST_TICK: [Definition; 5] = [
+    ("last_tick_timestamp_seconds", "When the last tick was sealed.", &["vantage"]),
+    ("last_tick_duration_seconds", "How long it took.", &["vantage"]),
+    ("last_tick_rows", "Its rows by outcome, or withheld.", &["vantage", "outcome"]),
+    ("last_tick_rule_rows", "Its published rows by rule.", &["vantage", "rule"]),
+    ("last_tick_not_probed_rows", "Its unprobed rows by reason.", &["vantage", "reason"]),
+];
+
 fn registered<M: Collector + Clone + 'static>(
     registry: &Registry,
     metric: prometheus::Result<M>,
@@ -30,11 +48,11 @@ fn registered<M: Collector + Clone + 'static>(
         .expect("a valid, new name")
 }
 
-fn gauge(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> GaugeVec {
+fn gauge(registry: &Registry, (name, help, labels): Definition) -> GaugeVec {
     registered(registry, GaugeVec::new(Opts::new(name, help).namespace("tollscope"), labels))
 }
 
-fn counter(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> IntCounterVec {
+fn counter(registry: &Registry, (name, help, labels): Definition) -> IntCounterVec {
     registered(registry, IntCounterVec::new(Opts::new(name, help).namespace("tollscope"), labels))
 }
 
@@ -53,34 +71,10 @@ struct LastTick {
 }
 
 impl LastTick {
-    fn new(to: &Registry) -> Self {
-        Self {
-            sealed_at: gauge(
-                to,
-                "last_tick_timestamp_seconds",
-                "When the last tick was sealed.",
-                &["vantage"],
-            ),
-            seconds: gauge(to, "last_tick_duration_seconds", "How long it took.", &["vantage"]),
-            rows: gauge(
-                to,
-                "last_tick_rows",
-                "Its rows by outcome, or withheld.",
-                &["vantage", "outcome"],
-            ),
-            rules: gauge(
-                to,
-                "last_tick_rule_rows",
-                "Its published rows by rule.",
-                &["vantage", "rule"],
-            ),
-            not_probed: gauge(
-                to,
-                "last_tick_not_probed_rows",
-                "Its unprobed rows by reason.",
-                &["vantage", "reason"],
-            ),
-        }
+    fn new(registry: &Registry) -> Self {
+        let [sealed_at, seconds, rows, rules, not_probed] =
+            LAST_TICK.map(|metric| gauge(registry, metric));
+        Self { sealed_at, seconds, rows, rules, not_probed }
     }
 
     fn set(&self, vantage: &str, started_at: Timestamp, sealed_at: Timestamp, tally: &Tally) {
@@ -117,25 +111,12 @@ impl ServerMetrics {
     pub fn new() -> Self {
         let registry = Registry::new();
         let buckets = vec![0.001, 0.005, 0.025, 0.05, 0.25, 1.0, 10.0];
-        let timing = HistogramOpts::new(
-            "tollscope_http_request_duration_seconds",
-            "How long requests took.",
-        )
-        .buckets(buckets);
+        let timing = HistogramOpts::new("http_request_duration_seconds", "How long requests took.");
+        let timing = timing.namespace("tollscope").buckets(buckets);
         Self {
-            count: counter(
-                &registry,
-                "http_requests_total",
-                "Requests by route and status.",
-                &["route", "status"],
-            ),
+            count: counter(&registry, REQUESTS),
             seconds: registered(&registry, HistogramVec::new(timing, &["route"])),
-            entries: gauge(
-                &registry,
-                "archive_entries",
-                "The entries that the server has read.",
-                &[],
-            ),
+            entries: gauge(&registry, ENTRIES),
             registry,
         }
     }
@@ -183,24 +164,9 @@ impl Default for Collecting {
         let registry = Registry::new();
         Self {
             last_tick: LastTick::new(&registry),
-            events: counter(
-                &registry,
-                "collector_events_total",
-                "Lines of the log by event.",
-                &["event"],
-            ),
-            targets: gauge(
-                &registry,
-                "collector_targets",
-                "The running tick's targets: listed, and done.",
-                &["state"],
-            ),
-            alerts_waiting: gauge(
-                &registry,
-                "collector_alerts_waiting",
-                "Alerts not yet delivered.",
-                &[],
-            ),
+            events: counter(&registry, EVENTS),
+            targets: gauge(&registry, TARGETS),
+            alerts_waiting: gauge(&registry, ALERTS_WAITING),
             registry,
         }
     }

@@ -30,19 +30,16 @@ pub fn list_page(visit: &Visit) -> Answer {
     let (mut seen, paging) = (HashSet::new(), Paging::of(visit)?);
     let latest: Vec<&Filed> =
         audits(visit).filter(|filed| seen.insert(&filed.filing.subject)).collect();
-    layout::page(
-        visit,
-        "Audits",
-        html! {
-            h1 { "Can an agent read, agree to and prove the terms?" }
-            p.lead { "The last audit of " (parts::counted(latest.len(), "site")) ". " a href="/method/readiness" { "The ladder" } }
-            ul.events { @for filed in paging.slice(&latest) { li {
-                a href={ "/audits/" (filed.entry) } { (filed.filing.subject) } " " small { (parts::age(filed.filing.started_at, visit.now)) }
-                ol.steps { @for (name, result) in &filed.headlines { li { strong { (name) } (badge(*result)) } } }
-            } } }
-            (paging.links(visit, latest.len()))
-        },
-    )
+    let body = html! {
+        h1 { "Can an agent read, agree to and prove the terms?" }
+        p.lead { "The last audit of " (parts::counted(latest.len(), "site")) ". " a href="/method/readiness" { "The ladder" } }
+        ul.events { @for filed in paging.slice(&latest) { li {
+            a href={ "/audits/" (filed.entry) } { (filed.filing.subject) } " " small { (parts::age(filed.filing.started_at, visit.now)) }
+            ol.steps { @for (name, result) in &filed.headlines { li { strong { (name) } (badge(*result)) } } }
+        } } }
+        (paging.links(visit, latest.len()))
+    };
+    layout::page(visit, "Audits", body)
 }
 
 pub fn page(visit: &Visit) -> Answer {
@@ -51,18 +48,15 @@ pub fn page(visit: &Visit) -> Answer {
         (entry.sequence(), entry.audit_report()?.ok_or_else(|| Refusal::missing("audit"))?);
     let others = audits(visit)
         .filter(|filed| filed.filing.subject == report.origin && filed.entry != number);
-    layout::page(
-        visit,
-        &format!("Audit of {}", report.origin),
-        html! {
-            p.crumbs { a href="/audits" { "Audits" } " / " (parts::age(report.observed_at, visit.now)) }
-            h1.url { "Readiness of " (report.origin) }
-            (section(&report, Some(&format!("/audits/{number}/fetches/"))))
-            p { a href={ "/seals/" (number) } { "Its seal" } ". With a copy of the archive, this judges it again from its evidence:" }
-            (parts::code_block(format!("tollscope verify --archive DIR --seal {}", entry.digest)))
-            @for filed in others.take(LISTED_AUDITS) { p { a href={ "/audits/" (filed.entry) } { "The audit of " (parts::time(filed.filing.started_at)) } } }
-        },
-    )
+    let body = html! {
+        p.crumbs { a href="/audits" { "Audits" } " / " (parts::age(report.observed_at, visit.now)) }
+        h1.url { "Readiness of " (report.origin) }
+        (section(&report, Some(&format!("/audits/{number}/fetches/"))))
+        p { a href={ "/seals/" (number) } { "Its seal" } ". With a copy of the archive, this judges it again from its evidence:" }
+        (parts::code_block(format!("tollscope verify --archive DIR --seal {}", entry.digest)))
+        @for filed in others.take(LISTED_AUDITS) { p { a href={ "/audits/" (filed.entry) } { "The audit of " (parts::time(filed.filing.started_at)) } } }
+    };
+    layout::page(visit, &format!("Audit of {}", report.origin), body)
 }
 
 /// Each request of one fetch and its answer, as plain text.

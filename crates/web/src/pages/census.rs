@@ -30,14 +30,11 @@ fn requested(visit: &Visit) -> Result<u64, Refusal> {
 }
 
 pub fn latest_page(visit: &Visit) -> Answer {
-    match draws(visit).next() {
-        Some(latest) => of_entry(visit, latest.entry),
-        None => layout::page(
-            visit,
-            "Census",
-            html! { h1 { (TITLE) } p { "No census has been filed in this archive." } },
-        ),
-    }
+    let Some(latest) = draws(visit).next() else {
+        let body = html! { h1 { (TITLE) } p { "No census has been filed in this archive." } };
+        return layout::page(visit, "Census", body);
+    };
+    of_entry(visit, latest.entry)
 }
 
 pub fn page(visit: &Visit) -> Answer {
@@ -63,20 +60,17 @@ fn cached(visit: &Visit, entry: u64) -> Result<Arc<Markup>, Refusal> {
 
 fn of_entry(visit: &Visit, entry: u64) -> Answer {
     let rendered = cached(visit, entry)?;
-    layout::page(
-        visit,
-        "Census",
-        html! {
-            h1 { (TITLE) }
-            (*rendered)
-            h2 { "Draws" }
-            ul.events { @for filed in draws(visit).take(LISTED_DRAWS) { li {
-                a href={ "/census/" (filed.entry) } { (parts::time(filed.filing.started_at)) }
-                small.of { (parts::age(filed.filing.started_at, visit.now)) ", of the frame " code { (format!("{:.19}", filed.filing.subject)) } }
-            } } }
-            p { small { "Draws of different frames are of different hosts, and cannot be compared." } }
-        },
-    )
+    let body = html! {
+        h1 { (TITLE) }
+        (*rendered)
+        h2 { "Draws" }
+        ul.events { @for filed in draws(visit).take(LISTED_DRAWS) { li {
+            a href={ "/census/" (filed.entry) } { (parts::time(filed.filing.started_at)) }
+            small.of { (parts::age(filed.filing.started_at, visit.now)) ", of the frame " code { (format!("{:.19}", filed.filing.subject)) } }
+        } } }
+        p { small { "Draws of different frames are of different hosts, and cannot be compared." } }
+    };
+    layout::page(visit, "Census", body)
 }
 
 fn render(census: &Census, entry: u64) -> Markup {

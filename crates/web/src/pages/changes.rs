@@ -20,19 +20,16 @@ pub fn page(visit: &Visit) -> Answer {
     kinds.sort_by_key(|kind| *kind == ChangeKind::SeriesBreak);
     let tabs = [None].into_iter().chain(kinds.into_iter().map(Some));
     let of_host = host.map(|host| format!("&host={}", parts::url_encode(host))).unwrap_or_default();
-    layout::page(
-        visit,
-        "Changes",
-        html! {
-            h1 { "Changes" @if let Some(host) = host { " at " (host) } }
-            p.lead { "Between published readings only. What one tick shows of one host is one event. " a href="/changes.atom" { "Atom feed" } }
-            nav.tabs aria-label="Kinds" { @for tab in tabs {
-                a href={ "/changes?kind=" (tab.map_or("", ChangeKind::as_str)) (of_host) } aria-current=[(tab == kind).then_some("true")] { (tab.map_or("all", ChangeKind::as_str).replace('-', " ")) }
-            } }
-            (list(visit, &events))
-            @if let Some(older) = older { nav.pager aria-label="Pages" { a rel="next" href=(visit.link_with("from", older.id)) { "Older →" } } }
-        },
-    )
+    let body = html! {
+        h1 { "Changes" @if let Some(host) = host { " at " (host) } }
+        p.lead { "Between published readings only. What one tick shows of one host is one event. " a href="/changes.atom" { "Atom feed" } }
+        nav.tabs aria-label="Kinds" { @for tab in tabs {
+            a href={ "/changes?kind=" (tab.map_or("", ChangeKind::as_str)) (of_host) } aria-current=[(tab == kind).then_some("true")] { (tab.map_or("all", ChangeKind::as_str).replace('-', " ")) }
+        } }
+        (list(visit, &events))
+        @if let Some(older) = older { nav.pager aria-label="Pages" { a rel="next" href=(visit.link_with("from", older.id)) { "Older →" } } }
+    };
+    layout::page(visit, "Changes", body)
 }
 
 pub fn title(visit: &Visit, event: &HostEvent) -> String {
@@ -71,25 +68,22 @@ pub fn event_page(visit: &Visit) -> Answer {
     let (id, paging) = (visit.segment(0, "event")?, Paging::of(visit)?);
     let event = visit.view.event(id)?.ok_or_else(|| Refusal::missing("event"))?;
     let differences = visit.view.differences(&event, paging.skip(), PAGE_SIZE)?;
-    layout::page(
-        visit,
-        &title(visit, &event),
-        html! {
-            p.crumbs { a href="/changes" { "Changes" } @if let Some(host) = &event.host { " / " a href=(parts::host_path(host)) { (host) } } }
-            h1.url { (title(visit, &event)) }
-            @if let Some(tick) = visit.view.tick(event.entry) { p.lead { "First seen in the tick of " (parts::time(tick.started_at)) "." } }
-            table.rows {
-                thead { tr { th { "Endpoint" } th { "Was" } th { "Became" } th { "Evidence" } } }
-                tbody { @for one in &differences { tr {
-                    td.subject { a href={ "/endpoints/" (one.endpoint_id) } { (text::excerpt(&one.url, 140)) } }
-                    td { (event.kind.in_words(&one.from)) } td { "→ " (event.kind.in_words(&one.to)) }
-                    td.when {
-                        a href=(parts::row_path(one.endpoint_id, one.place)) { "Observation" }
-                        @if !visit.view.corrections_on(one.endpoint_id, event.entry).is_empty() { " " span.tag { "corrected" } }
-                    }
-                } } }
-            }
-            (paging.links(visit, event.endpoints as usize))
-        },
-    )
+    let body = html! {
+        p.crumbs { a href="/changes" { "Changes" } @if let Some(host) = &event.host { " / " a href=(parts::host_path(host)) { (host) } } }
+        h1.url { (title(visit, &event)) }
+        @if let Some(tick) = visit.view.tick(event.entry) { p.lead { "First seen in the tick of " (parts::time(tick.started_at)) "." } }
+        table.rows {
+            thead { tr { th { "Endpoint" } th { "Was" } th { "Became" } th { "Evidence" } } }
+            tbody { @for one in &differences { tr {
+                td.subject { a href={ "/endpoints/" (one.endpoint_id) } { (text::excerpt(&one.url, 140)) } }
+                td { (event.kind.in_words(&one.from)) } td { "→ " (event.kind.in_words(&one.to)) }
+                td.when {
+                    a href=(parts::row_path(one.endpoint_id, one.place)) { "Observation" }
+                    @if !visit.view.corrections_on(one.endpoint_id, event.entry).is_empty() { " " span.tag { "corrected" } }
+                }
+            } } }
+        }
+        (paging.links(visit, event.endpoints as usize))
+    };
+    layout::page(visit, &title(visit, &event), body)
 }

@@ -22,24 +22,21 @@ pub fn page(visit: &Visit) -> Answer {
     let (first, id) = (all[0], all[0].id);
     let sections =
         all.iter().map(|endpoint| from_vantage(visit, endpoint)).collect::<Result<Vec<_>, _>>()?;
-    layout::page(
-        visit,
-        &text::excerpt(&first.url, 100),
-        html! {
-            p.crumbs { a href="/endpoints" { "Endpoints" } " / " a href=(parts::host_path(&first.host)) { (first.host) } }
-            h1.url { (parts::name(first)) }
-            @if vantages::disagree(visit, &all) {
-                p.notice { "The vantages disagree about this endpoint. Each is shown as it saw it, and they are never merged." }
-            }
-            div.columns[all.len() > 1] { @for section in sections { section { (section) } } }
-            @if visit.has_several_vantages() { (chart::legend(&READ_OUTCOMES)) }
-            h2 { "Use this" }
-            dl {
-                dt { "Badge" } dd { a href={ "/endpoints/" (id) "/badge.svg" } { img src={ "/endpoints/" (id) "/badge.svg" } alt="A badge of its last reading" height="20"; } }
-                dt { "API" } dd { a href={ "/api/v1/endpoints/" (id) } { code { "/api/v1/endpoints/" (id) } } }
-            }
-        },
-    )
+    let body = html! {
+        p.crumbs { a href="/endpoints" { "Endpoints" } " / " a href=(parts::host_path(&first.host)) { (first.host) } }
+        h1.url { (parts::name(first)) }
+        @if vantages::disagree(visit, &all) {
+            p.notice { "The vantages disagree about this endpoint. Each is shown as it saw it, and they are never merged." }
+        }
+        div.columns[all.len() > 1] { @for section in sections { section { (section) } } }
+        @if visit.has_several_vantages() { (chart::legend(&READ_OUTCOMES)) }
+        h2 { "Use this" }
+        dl {
+            dt { "Badge" } dd { a href={ "/endpoints/" (id) "/badge.svg" } { img src={ "/endpoints/" (id) "/badge.svg" } alt="A badge of its last reading" height="20"; } }
+            dt { "API" } dd { a href={ "/api/v1/endpoints/" (id) } { code { "/api/v1/endpoints/" (id) } } }
+        }
+    };
+    layout::page(visit, &text::excerpt(&first.url, 100), body)
 }
 
 fn from_vantage(visit: &Visit, endpoint: &Endpoint) -> Result<Markup, Refusal> {

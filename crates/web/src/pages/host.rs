@@ -16,25 +16,22 @@ pub fn page(visit: &Visit) -> Answer {
     let (host, path) = (&*endpoints[0].host, parts::host_path(&endpoints[0].host));
     let events = visit.view.events(Some(host), None, None, u64::MAX, RECENT_EVENTS)?;
     let shown: Vec<&Endpoint> = paging.slice(endpoints).iter().collect();
-    layout::page(
-        visit,
-        host,
-        html! {
-            p.crumbs { a href="/endpoints" { "Endpoints" } " / Host" }
-            h1 { (host) }
-            p { img src={ (path) "/badge.svg" } alt="Its badge, which counts the fresh readings that quoted" height="20"; }
-            div.columns {
-                section { h2 { "Last readings" } (tally(visit, endpoints)) }
-                section {
-                    h2 { "Changes" } (changes::list(visit, &events))
-                    p { a href={ (path) "/changes.atom" } { "Atom feed" } " · " a href={ "/changes?host=" (parts::url_encode(host)) } { "All its changes" } }
-                }
+    let body = html! {
+        p.crumbs { a href="/endpoints" { "Endpoints" } " / Host" }
+        h1 { (host) }
+        p { img src={ (path) "/badge.svg" } alt="Its badge, which counts the fresh readings that quoted" height="20"; }
+        div.columns {
+            section { h2 { "Last readings" } (tally(visit, endpoints)) }
+            section {
+                h2 { "Changes" } (changes::list(visit, &events))
+                p { a href={ (path) "/changes.atom" } { "Atom feed" } " · " a href={ "/changes?host=" (parts::url_encode(host)) } { "All its changes" } }
             }
-            h2 { "Endpoints" }
-            (parts::endpoint_table(visit, &shown))
-            (paging.links(visit, endpoints.len()))
-        },
-    )
+        }
+        h2 { "Endpoints" }
+        (parts::endpoint_table(visit, &shown))
+        (paging.links(visit, endpoints.len()))
+    };
+    layout::page(visit, host, body)
 }
 
 fn tally(visit: &Visit, endpoints: &[Endpoint]) -> Markup {

@@ -16,118 +16,104 @@ const LISTED_CORRECTIONS: usize = 50;
 pub fn page(visit: &Visit) -> Answer {
     let contact = visit.site.settings.contact.as_ref();
     let corrections = visit.view.corrections();
-    layout::page(
-        visit,
-        "Method",
-        html! { div.prose {
-            h1 { "Method" }
-            p.lead { "We ask an endpoint for its price, keep the bytes that come back, and grade them under a published rule. We never pay." }
-            ul.events {
-                li { a href="/method/health" { "Health" } small.of { "Is it quoting a price? Rubric " (Rubric::LATEST) ", revision " (REVISION) "." } }
-                li { a href="/method/discovery" { "Discovery" } small.of { "Can it be found without a registry?" } }
-                li { a href="/method/readiness" { "Readiness" } small.of { "Can an agent read, agree to and prove the terms?" } }
+    let body = html! { div.prose {
+        h1 { "Method" }
+        p.lead { "We ask an endpoint for its price, keep the bytes that come back, and grade them under a published rule. We never pay." }
+        ul.events {
+            li { a href="/method/health" { "Health" } small.of { "Is it quoting a price? Rubric " (Rubric::LATEST) ", revision " (REVISION) "." } }
+            li { a href="/method/discovery" { "Discovery" } small.of { "Can it be found without a registry?" } }
+            li { a href="/method/readiness" { "Readiness" } small.of { "Can an agent read, agree to and prove the terms?" } }
+        }
+        p { "The rubrics are other people's work, and none of their authors endorses this site. Our grades and counts are our own." }
+        h2 { "How to read it" }
+        dl.wide {
+            @for &outcome in Outcome::ALL { dt { (parts::outcome(outcome)) } dd { (outcome.meaning()) } }
+            dt { "A reading" } dd { "A published row of an endpoint that was probed. Only readings are counted, compared or alerted on." }
+            dt { "Withheld" } dd { (parts::why_unread("withheld")) }
+            dt { "Stale" } dd { "Older than three of the collector's periods. A very large host is gone through over several ticks." }
+        }
+        p { "A quote is no proof that a payment would settle, or that the paid call delivers." }
+        h2 { "What we send" }
+        ul {
+            li { "A GET, the operator's own example, or an empty " code { "{}" } " to a route that needs a body and has no example." }
+            li { "Never a payment, a credential, a cookie or a browser's user agent. Ours starts with " code { "tollscope/" } "." }
+            li { "By default, one request a second to a host, and no PUT, PATCH or DELETE." }
+            li { "After a rate limit or a block we leave the host alone. We never try to get round one." }
+        }
+        h2 #opt-out { "How to opt out" }
+        p { "Add this to your robots.txt, and the collector and the audit will obey it. " code { "Crawl-delay" } " sets their pace." }
+        (parts::code_block("User-agent: tollscope\nDisallow: /"))
+        p { "The census does not read robots.txt. It asks each listed host for two well-known paths." }
+        @if let Some(contact) = contact { p { "To be left out by name, or to dispute a grade: " a href=(contact) { (contact) } } }
+        h2 { "Checking our work" }
+        p { "Each tick is sealed with a signature that covers its captures, its rows and the seal before it. Nothing sealed is rewritten. Every observation gives the command that verifies it." }
+        h2 #corrections { "Corrections" }
+        @if corrections.is_empty() { p { "None has been made." } }
+        ul.events { @for (entry, correction) in corrections.iter().rev().take(LISTED_CORRECTIONS) { li {
+            (correction.reason)
+            small.of {
+                a href={ "/seals/" (entry) } { "Entry " (entry) } ", about "
+                (correction.endpoints.as_ref().map_or("every endpoint".to_owned(), |named| parts::counted(named.len(), "endpoint")))
             }
-            p { "The rubrics are other people's work, and none of their authors endorses this site. Our grades and counts are our own." }
-            h2 { "How to read it" }
-            dl.wide {
-                @for &outcome in Outcome::ALL { dt { (parts::outcome(outcome)) } dd { (outcome.meaning()) } }
-                dt { "A reading" } dd { "A published row of an endpoint that was probed. Only readings are counted, compared or alerted on." }
-                dt { "Withheld" } dd { (parts::why_unread("withheld")) }
-                dt { "Stale" } dd { "Older than three of the collector's periods. A very large host is gone through over several ticks." }
-            }
-            p { "A quote is no proof that a payment would settle, or that the paid call delivers." }
-            h2 { "What we send" }
-            ul {
-                li { "A GET, the operator's own example, or an empty " code { "{}" } " to a route that needs a body and has no example." }
-                li { "Never a payment, a credential, a cookie or a browser's user agent. Ours starts with " code { "tollscope/" } "." }
-                li { "By default, one request a second to a host, and no PUT, PATCH or DELETE." }
-                li { "After a rate limit or a block we leave the host alone. We never try to get round one." }
-            }
-            h2 #opt-out { "How to opt out" }
-            p { "Add this to your robots.txt, and the collector and the audit will obey it. " code { "Crawl-delay" } " sets their pace." }
-            (parts::code_block("User-agent: tollscope\nDisallow: /"))
-            p { "The census does not read robots.txt. It asks each listed host for two well-known paths." }
-            @if let Some(contact) = contact { p { "To be left out by name, or to dispute a grade: " a href=(contact) { (contact) } } }
-            h2 { "Checking our work" }
-            p { "Each tick is sealed with a signature that covers its captures, its rows and the seal before it. Nothing sealed is rewritten. Every observation gives the command that verifies it." }
-            h2 #corrections { "Corrections" }
-            @if corrections.is_empty() { p { "None has been made." } }
-            ul.events { @for (entry, correction) in corrections.iter().rev().take(LISTED_CORRECTIONS) { li {
-                (correction.reason)
-                small.of {
-                    a href={ "/seals/" (entry) } { "Entry " (entry) } ", about "
-                    (correction.endpoints.as_ref().map_or("every endpoint".to_owned(), |named| parts::counted(named.len(), "endpoint")))
-                }
-            } } }
-        } },
-    )
+        } } }
+    } };
+    layout::page(visit, "Method", body)
 }
 
 fn rubric_page(visit: &Visit, title: &str, body: Markup) -> Answer {
-    layout::page(
-        visit,
-        title,
-        html! { div.prose { p.crumbs { a href="/method" { "Method" } } h1 { (title) } (body) } },
-    )
+    let body =
+        html! { div.prose { p.crumbs { a href="/method" { "Method" } } h1 { (title) } (body) } };
+    layout::page(visit, title, body)
 }
 
 pub fn health(visit: &Visit) -> Answer {
-    rubric_page(
-        visit,
-        "The health rubric",
-        html! {
-            p.lead { "The rubric is probe402's, and the wording and markers are ours. Rules are tried in order, and the first that applies decides." }
-            ul.events { @for rule in Rule::all() { li id=(rule.id) {
-                strong { (rule.id) ": " (rule.title) } " " (parts::outcome(rule.outcome))
-                small.of { (prose(rule.detail)) " " (standing(rule).unwrap_or_default()) " Confidence: " (rule.confidence) "." }
-            } } }
-            h2 { "Versions" }
-            p { "A row keeps the version that graded it, and readings are not compared across a change." }
-            dl { @for version in Rubric::all().rev() { dt { "Version " (version) } dd { @for words in version.differences() { (prose(words)) " " } } } }
-            @for (kind, codes) in SubCode::by_kind() {
-                h2 { "Sub-codes: " (kind) }
-                dl.wide { @for code in codes { dt { code { (code) } } dd { (prose(code.meaning())) } } }
-            }
-        },
-    )
+    let body = html! {
+        p.lead { "The rubric is probe402's, and the wording and markers are ours. Rules are tried in order, and the first that applies decides." }
+        ul.events { @for rule in Rule::all() { li id=(rule.id) {
+            strong { (rule.id) ": " (rule.title) } " " (parts::outcome(rule.outcome))
+            small.of { (prose(rule.detail)) " " (standing(rule).unwrap_or_default()) " Confidence: " (rule.confidence) "." }
+        } } }
+        h2 { "Versions" }
+        p { "A row keeps the version that graded it, and readings are not compared across a change." }
+        dl { @for version in Rubric::all().rev() { dt { "Version " (version) } dd { @for words in version.differences() { (prose(words)) " " } } } }
+        @for (kind, codes) in SubCode::by_kind() {
+            h2 { "Sub-codes: " (kind) }
+            dl.wide { @for code in codes { dt { code { (code) } } dd { (prose(code.meaning())) } } }
+        }
+    };
+    rubric_page(visit, "The health rubric", body)
 }
 
 pub fn discovery(visit: &Visit) -> Answer {
     let terms = glossary();
-    rubric_page(
-        visit,
-        "The discovery checks",
-        html! {
-            p.lead { "A census asks each host for its _x402 TXT record and its manifest. It also asks for a name and a path that nobody serves, and does not grade a host that answers those." }
-            @for kind in terms.chunk_by(|a, b| a.kind == b.kind) {
-                h2.sentence { (kind[0].kind) }
-                dl.wide { @for term in kind { dt { code { (term.id) } } dd { (term.meaning) } } }
-            }
-        },
-    )
+    let body = html! {
+        p.lead { "A census asks each host for its _x402 TXT record and its manifest. It also asks for a name and a path that nobody serves, and does not grade a host that answers those." }
+        @for kind in terms.chunk_by(|a, b| a.kind == b.kind) {
+            h2.sentence { (kind[0].kind) }
+            dl.wide { @for term in kind { dt { code { (term.id) } } dd { (term.meaning) } } }
+        }
+    };
+    rubric_page(visit, "The discovery checks", body)
 }
 
 pub fn readiness(visit: &Visit) -> Answer {
     let rubric = readiness::Rubric::test_0();
-    rubric_page(
-        visit,
-        "The readiness rubric",
-        html! {
-            p.lead {
-                "A dimension's level is its highest rung that is met. This is " a href="/rubric/test-0.json" { "our encoding of " (rubric.id()) }
-                ", whose SHA-256 is " code { (rubric.sha256()) } "."
+    let body = html! {
+        p.lead {
+            "A dimension's level is its highest rung that is met. This is " a href="/rubric/test-0.json" { "our encoding of " (rubric.id()) }
+            ", whose SHA-256 is " code { (rubric.sha256()) } "."
+        }
+        ol.steps { @for headline in rubric.headlines() { li {
+            strong { (headline.name) } @for (dimension, level) in &headline.requires { small { (dimension) " ≥ " (level) } }
+        } } }
+        @for dimension in rubric.dimensions() {
+            h2 { (dimension.id) " " (dimension.name) }
+            p { (dimension.question) }
+            @for criterion in rubric.criteria().iter().filter(|criterion| criterion.dimension == dimension.id) {
+                h3 id=(criterion.id) { (criterion.id) " " (criterion.question) }
+                dl { dt { "Met when" } dd { (criterion.passes_when) } dt { "Remedy" } dd { (prose(&criterion.remedy)) } }
             }
-            ol.steps { @for headline in rubric.headlines() { li {
-                strong { (headline.name) } @for (dimension, level) in &headline.requires { small { (dimension) " ≥ " (level) } }
-            } } }
-            @for dimension in rubric.dimensions() {
-                h2 { (dimension.id) " " (dimension.name) }
-                p { (dimension.question) }
-                @for criterion in rubric.criteria().iter().filter(|criterion| criterion.dimension == dimension.id) {
-                    h3 id=(criterion.id) { (criterion.id) " " (criterion.question) }
-                    dl { dt { "Met when" } dd { (criterion.passes_when) } dt { "Remedy" } dd { (prose(&criterion.remedy)) } }
-                }
-            }
-        },
-    )
+        }
+    };
+    rubric_page(visit, "The readiness rubric", body)
 }

@@ -21,39 +21,36 @@ pub fn page(visit: &Visit) -> Answer {
     let (exchanges, entry) = (visit.view.exchanges(&row)?, visit.view.archive().entry(row.entry)?);
     let began = visit.view.tick(row.entry).map_or(visit.now, |tick| tick.started_at);
     let until = began.checked_add(std::time::Duration::from_millis(1)).unwrap_or(began);
-    layout::page(
-        visit,
-        &format!("{} in {}", text::excerpt(&endpoint.url, 100), row.tick_id),
-        html! {
-            p.crumbs {
-                a href=(parts::host_path(&endpoint.host)) { (endpoint.host) } " / "
-                a href={ "/endpoints/" (endpoint.id) } { "Endpoint" } " / Observation"
-            }
-            h1.url { (parts::name(endpoint)) }
-            (parts::corrections(&row.corrections))
-            div.card {
-                (verdict(&row))
-                dl {
-                    dt { "When" } dd { (parts::time(row.observation.observed_at.unwrap_or(began))) " from " (row.vantage) ", " (parts::age(began, visit.now)) }
-                    @if row.observation.published { (grade(&row)) }
-                }
-            }
-            h2 { "The exchange" }
-            @match &exchanges {
-                None => p { "Its captures were moved out of this archive, on the record. The row and its seal are still here." },
-                Some(all) if all.is_empty() => p { "No request was made." },
-                Some(all) => (exchange_list(visit, &row, all)),
-            }
-            h2 { "Its seal" }
+    let body = html! {
+        p.crumbs {
+            a href=(parts::host_path(&endpoint.host)) { (endpoint.host) } " / "
+            a href={ "/endpoints/" (endpoint.id) } { "Endpoint" } " / Observation"
+        }
+        h1.url { (parts::name(endpoint)) }
+        (parts::corrections(&row.corrections))
+        div.card {
+            (verdict(&row))
             dl {
-                dt { "Tick" } dd { (row.tick_id) ", entry " (row.entry) }
-                dt { "Seal" } dd { a href={ "/seals/" (row.entry) } { code { (entry.digest) } } }
-                dt { "Key" } dd { code { (entry.seal.key) } }
+                dt { "When" } dd { (parts::time(row.observation.observed_at.unwrap_or(began))) " from " (row.vantage) ", " (parts::age(began, visit.now)) }
+                @if row.observation.published { (grade(&row)) }
             }
-            p { "With a copy of the archive, this derives the tick's rows again from their captures and compares the bytes:" }
-            (parts::code_block(format!("tollscope verify --archive DIR --from {began} --to {until} --seal {}", entry.digest)))
-        },
-    )
+        }
+        h2 { "The exchange" }
+        @match &exchanges {
+            None => p { "Its captures were moved out of this archive, on the record. The row and its seal are still here." },
+            Some(all) if all.is_empty() => p { "No request was made." },
+            Some(all) => (exchange_list(visit, &row, all)),
+        }
+        h2 { "Its seal" }
+        dl {
+            dt { "Tick" } dd { (row.tick_id) ", entry " (row.entry) }
+            dt { "Seal" } dd { a href={ "/seals/" (row.entry) } { code { (entry.digest) } } }
+            dt { "Key" } dd { code { (entry.seal.key) } }
+        }
+        p { "With a copy of the archive, this derives the tick's rows again from their captures and compares the bytes:" }
+        (parts::code_block(format!("tollscope verify --archive DIR --from {began} --to {until} --seal {}", entry.digest)))
+    };
+    layout::page(visit, &format!("{} in {}", text::excerpt(&endpoint.url, 100), row.tick_id), body)
 }
 
 fn verdict(row: &FullRow) -> Markup {

@@ -23,41 +23,35 @@ pub fn page(visit: &Visit) -> Answer {
         None => view.last_ticks().next(),
     };
     let Some(last) = last else {
-        return layout::page(
-            visit,
-            "Overview",
-            html! { h1 { (TITLE) } p { "No tick has been sealed yet." } },
-        );
+        let body = html! { h1 { (TITLE) } p { "No tick has been sealed yet." } };
+        return layout::page(visit, "Overview", body);
     };
     let own = view.ticks().iter().rev().filter(|tick| tick.vantage == last.vantage);
     let mut ticks: Vec<&TickSummary> = own.take(CHARTED_TICKS).collect();
     ticks.reverse();
     let events = view.events(None, None, None, u64::MAX, RECENT_EVENTS)?;
-    layout::page(
-        visit,
-        "Overview",
-        html! {
-            h1 { (TITLE) }
-            (freshness(visit, last))
-            @if ticks.iter().any(|tick| view.is_corrected(tick.entry, None)) {
-                p.notice { "Some rows of these ticks were " a href="/method#corrections" { "corrected" } " later. The figures count them as they were sealed." }
-            }
-            (search::quick_form())
-            @if visit.has_several_vantages() {
-                nav.tabs aria-label="Vantages" { @for tick in view.last_ticks() {
-                    a href=(visit.link_with("vantage", &tick.vantage)) aria-current=[(tick.vantage == last.vantage).then_some("true")] { "From " (tick.vantage) }
-                } }
-            }
-            div.columns {
-                section { h2 { "The last tick" } (outcome_table(last)) }
-                section { h2 { "Over time" } (chart::ticks(&ticks)) (chart::legend(Outcome::ALL)) (tick_table(visit, &ticks)) }
-            }
-            div.columns {
-                section { h2 { "Recent changes" } (changes::list(visit, &events)) p { a href="/changes" { "All changes →" } } }
-                section { h2 { "What was not read, and why" } (unread(last)) }
-            }
-        },
-    )
+    let body = html! {
+        h1 { (TITLE) }
+        (freshness(visit, last))
+        @if ticks.iter().any(|tick| view.is_corrected(tick.entry, None)) {
+            p.notice { "Some rows of these ticks were " a href="/method#corrections" { "corrected" } " later. The figures count them as they were sealed." }
+        }
+        (search::quick_form())
+        @if visit.has_several_vantages() {
+            nav.tabs aria-label="Vantages" { @for tick in view.last_ticks() {
+                a href=(visit.link_with("vantage", &tick.vantage)) aria-current=[(tick.vantage == last.vantage).then_some("true")] { "From " (tick.vantage) }
+            } }
+        }
+        div.columns {
+            section { h2 { "The last tick" } (outcome_table(last)) }
+            section { h2 { "Over time" } (chart::ticks(&ticks)) (chart::legend(Outcome::ALL)) (tick_table(visit, &ticks)) }
+        }
+        div.columns {
+            section { h2 { "Recent changes" } (changes::list(visit, &events)) p { a href="/changes" { "All changes →" } } }
+            section { h2 { "What was not read, and why" } (unread(last)) }
+        }
+    };
+    layout::page(visit, "Overview", body)
 }
 
 fn freshness(visit: &Visit, last: &TickSummary) -> Markup {

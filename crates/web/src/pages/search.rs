@@ -17,21 +17,18 @@ pub fn page(visit: &Visit) -> Answer {
     let is_in_time =
         |one: &Endpoint| !of_last_tick || (one.unread.is_none() && visit.view.is_listed(one));
     let found: Vec<_> = all.iter().filter(|one| filter.takes(one) && is_in_time(one)).collect();
-    layout::page(
-        visit,
-        "Endpoints",
-        html! {
-            h1 { "Endpoints" }
-            (form(visit))
-            p role="status" {
-                strong { (parts::number(found.len() as u64)) } " of " (parts::counted(all.len(), "endpoint"))
-                @if of_last_tick { ", by what the last tick read" }
-                @if visit.has_several_vantages() { ", each counted once for each vantage" }
-            }
-            @if !found.is_empty() { (parts::endpoint_table(visit, paging.slice(&found))) }
-            (paging.links(visit, found.len()))
-        },
-    )
+    let body = html! {
+        h1 { "Endpoints" }
+        (form(visit))
+        p role="status" {
+            strong { (parts::number(found.len() as u64)) } " of " (parts::counted(all.len(), "endpoint"))
+            @if of_last_tick { ", by what the last tick read" }
+            @if visit.has_several_vantages() { ", each counted once for each vantage" }
+        }
+        @if !found.is_empty() { (parts::endpoint_table(visit, paging.slice(&found))) }
+        (paging.links(visit, found.len()))
+    };
+    layout::page(visit, "Endpoints", body)
 }
 
 fn search_box(words: Option<&str>) -> Markup {

@@ -34,34 +34,31 @@ fn disagreed_on(visit: &Visit) -> Vec<Vec<&Endpoint>> {
 pub fn page(visit: &Visit) -> Answer {
     let (mut disagreed_on, paging) = (disagreed_on(visit), Paging::of(visit)?);
     disagreed_on.sort_by_key(|each| (&each[0].host, &each[0].url));
-    layout::page(
-        visit,
-        "Vantages",
-        html! {
-            h1 { "Where vantages disagree" }
-            p.lead { "A block or a failure can be about the place that asks. Each vantage is graded alone, and they are never merged." }
-            ul.events { @for tick in visit.view.last_ticks() { li {
-                a href={ "/?vantage=" (tick.vantage) } { (tick.vantage) }
-                small.of {
-                    (parts::counted(tick.endpoints.rows as usize, "endpoint")) " listed, last sealed " (parts::age(tick.sealed_at, visit.now))
-                    @if visit.view.is_retired(&tick.vantage) { ", and no longer collecting" }
-                    @else { (parts::stale_mark(visit.view.is_stale(&tick.vantage, tick.started_at, visit.now))) }
-                }
+    let body = html! {
+        h1 { "Where vantages disagree" }
+        p.lead { "A block or a failure can be about the place that asks. Each vantage is graded alone, and they are never merged." }
+        ul.events { @for tick in visit.view.last_ticks() { li {
+            a href={ "/?vantage=" (tick.vantage) } { (tick.vantage) }
+            small.of {
+                (parts::counted(tick.endpoints.rows as usize, "endpoint")) " listed, last sealed " (parts::age(tick.sealed_at, visit.now))
+                @if visit.view.is_retired(&tick.vantage) { ", and no longer collecting" }
+                @else { (parts::stale_mark(visit.view.is_stale(&tick.vantage, tick.started_at, visit.now))) }
+            }
+        } } }
+        h2 { (parts::counted(disagreed_on.len(), "endpoint")) " whose latest readings differ" }
+        @if !disagreed_on.is_empty() { table.rows {
+            thead { tr { th { "Endpoint" } @for tick in visit.view.current_ticks() { th { "From " (tick.vantage) } } } }
+            tbody { @for each in paging.slice(&disagreed_on) { tr {
+                td.subject { a href={ "/endpoints/" (each[0].id) } { (parts::name(each[0])) } }
+                @for tick in visit.view.current_ticks() { td {
+                    @if let Some(one) = each.iter().find(|one| *one.vantage == tick.vantage) {
+                        (parts::latest(visit, one)) (parts::stale_mark(visit.is_stale(one)))
+                        small.of { (tick.vantage) @if let Some(reading) = one.reading() { ": " (parts::price_or_cause(reading)) } }
+                    }
+                } }
             } } }
-            h2 { (parts::counted(disagreed_on.len(), "endpoint")) " whose latest readings differ" }
-            @if !disagreed_on.is_empty() { table.rows {
-                thead { tr { th { "Endpoint" } @for tick in visit.view.current_ticks() { th { "From " (tick.vantage) } } } }
-                tbody { @for each in paging.slice(&disagreed_on) { tr {
-                    td.subject { a href={ "/endpoints/" (each[0].id) } { (parts::name(each[0])) } }
-                    @for tick in visit.view.current_ticks() { td {
-                        @if let Some(one) = each.iter().find(|one| *one.vantage == tick.vantage) {
-                            (parts::latest(visit, one)) (parts::stale_mark(visit.is_stale(one)))
-                            small.of { (tick.vantage) @if let Some(reading) = one.reading() { ": " (parts::price_or_cause(reading)) } }
-                        }
-                    } }
-                } } }
-            } }
-            (paging.links(visit, disagreed_on.len()))
-        },
-    )
+        } }
+        (paging.links(visit, disagreed_on.len()))
+    };
+    layout::page(visit, "Vantages", body)
 }
