@@ -64,7 +64,8 @@ fn a_challenge_comes_from_a_named_route_an_advertised_one_or_a_file() {
         .audit()
         .unwrap()
         .unwrap();
-    let stored = filed.dossier.fetches.iter().filter_map(|fetch| fetch.end().reply.response());
+    let stored =
+        filed.dossier.fetches.iter().filter_map(|fetch| fetch.end(&filed.rubric).reply.response());
     assert!(stored.into_iter().all(|response| response.head().first("set-cookie").is_none()));
 
     let paid_operation = json!({"x-payment-info": {}});

@@ -202,7 +202,8 @@ fn a_key_that_the_node_repeats_is_neither_shown_nor_kept() {
         assert_is(judged(&report, "R6.4"), "not_tested", "");
         let archive = tollscope_archive::Archive::open(&shop.path("a")).unwrap();
         let filed = archive.entry(1).unwrap().audit().unwrap().unwrap();
-        let responses = filed.dossier.fetches.iter().filter_map(|f| f.end().reply.response());
+        let responses =
+            filed.dossier.fetches.iter().filter_map(|f| f.end(&filed.rubric).reply.response());
         let kept: String = responses.map(|r| String::from_utf8_lossy(r.raw())).collect();
         assert!(!format!("{report}{kept}").to_lowercase().contains("sesame"), "{kept}");
     }

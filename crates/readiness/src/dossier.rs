@@ -95,9 +95,9 @@ impl Fetch {
         &self.probe.captures()[0].request.url
     }
 
-    /// The capture that is its answer.
-    pub fn end(&self) -> &Capture {
-        graded_capture(&self.probe, tollscope_health::Rubric::LATEST)
+    /// The capture that is its answer, under the health version that the rubric names.
+    pub fn end(&self, rubric: &Rubric) -> &Capture {
+        graded_capture(&self.probe, rubric.parameters().refusal_rubric)
     }
 }
 
@@ -184,7 +184,7 @@ impl Dossier {
     }
 
     pub(crate) fn answer<'a>(&'a self, fetch: &'a Fetch, rubric: &Rubric) -> Answer<'a> {
-        let end = fetch.end();
+        let end = fetch.end(rubric);
         match &end.reply {
             Reply::Answered(response) => match refusal(end, response, rubric) {
                 Some(why) => Answer::Refused(why),

@@ -16,15 +16,15 @@ const SUPPLIED: &str = "The challenge was supplied, so we did not see this site 
 pub const NAMED_ROUTE: &str = "named";
 
 /// Every challenge that was supplied or that the site sent, each with the place of its fetch.
-pub fn offers_in(dossier: &Dossier) -> Vec<(usize, Offer)> {
-    let mut offers = offers_from_anywhere(dossier);
-    offers.retain(|(place, _)| speaks_for_site(dossier, &dossier.fetches[*place]));
+pub fn offers_in(dossier: &Dossier, rubric: &Rubric) -> Vec<(usize, Offer)> {
+    let mut offers = offers_from_anywhere(dossier, rubric);
+    offers.retain(|(place, _)| speaks_for_site(dossier, &dossier.fetches[*place], rubric));
     offers
 }
 
 /// Any site can list another seller's route, or redirect to it. The user's word is taken.
-fn speaks_for_site(dossier: &Dossier, fetch: &Fetch) -> bool {
-    let sender = &fetch.end().request.url;
+fn speaks_for_site(dossier: &Dossier, fetch: &Fetch, rubric: &Rubric) -> bool {
+    let sender = &fetch.end(rubric).request.url;
     let is_within = |site: &Url| {
         let domain = host_of(site).strip_prefix("www.").unwrap_or(host_of(site));
         let rest = host_of(sender).strip_suffix(domain);
@@ -36,21 +36,21 @@ fn speaks_for_site(dossier: &Dossier, fetch: &Fetch) -> bool {
 }
 
 /// The origin that sent a challenge, if it is not the one audited.
-fn other_origin(dossier: &Dossier, place: usize) -> Option<String> {
-    let origin = dossier.fetches[place].end().request.url.origin();
+fn other_origin(Case { dossier, rubric, .. }: &Case<'_>, place: usize) -> Option<String> {
+    let origin = dossier.fetches[place].end(rubric).request.url.origin();
     (origin != dossier.particulars.origin.origin()).then(|| origin.ascii_serialization())
 }
 
-fn offers_from_anywhere(dossier: &Dossier) -> Vec<(usize, Offer)> {
+fn offers_from_anywhere(dossier: &Dossier, rubric: &Rubric) -> Vec<(usize, Offer)> {
     let purposes = [Purpose::Supplied, Purpose::Payment, Purpose::Home];
     let fetches = purposes.into_iter().flat_map(|purpose| dossier.all(purpose));
     let offers = |(place, fetch): (usize, &Fetch)| {
-        let response = fetch.end().reply.response();
+        let response = fetch.end(rubric).reply.response();
         // A checkout exists only after a write, so one in answer to our GET is just data.
         let is_challenge = |offer: &Offer| {
             fetch.role.purpose == Purpose::Supplied
                 || matches!(offer.protocol, Protocol::X402 | Protocol::Mpp)
-                || fetch.end().reply.status() == Some(402)
+                || fetch.end(rubric).reply.status() == Some(402)
         };
         let offers = response.map(placement::read).unwrap_or_default();
         offers.into_iter().filter(is_challenge).map(|offer| (place, offer)).collect::<Vec<_>>()
@@ -111,11 +111,11 @@ pub(super) fn offered(case: &Case<'_>) -> Finding {
         Finding { cited, ..finding }
             .warning_of(offer.warnings.clone())
             .warning_of(is_supplied.then(|| SUPPLIED.to_owned()))
-            .warning_of(other_origin(case.dossier, *place).map(|origin| {
+            .warning_of(other_origin(case, *place).map(|origin| {
                 format!("The challenge is from {origin}, and not from the origin audited.")
             }))
     };
-    let offers = offers_in(case.dossier);
+    let offers = offers_in(case.dossier, case.rubric);
     // One that passes is enough. Short of that, one that tried says the most.
     let rank = |(_, offer, finding): &&(&Fetch, &Offer, Finding)| {
         let was_fetched = finding.cited.len() > 1;
@@ -147,9 +147,9 @@ pub(super) fn offered(case: &Case<'_>) -> Finding {
             hidden.map(|(route, _, finding)| format!("{} fails. {}", route.url(), finding.reason));
         return best.clone().warning_of(warnings);
     }
-    let borrowed = offers_from_anywhere(case.dossier)
+    let borrowed = offers_from_anywhere(case.dossier, case.rubric)
         .into_iter()
-        .find_map(|(place, _)| Some((place, other_origin(case.dossier, place)?)));
+        .find_map(|(place, _)| Some((place, other_origin(case, place)?)));
     borrowed.map(|(place, origin)| {
         Finding::not_tested(format!(
             "We met only a challenge of {origin}, which may be another seller. Audit that origin, or name its route."
@@ -201,7 +201,7 @@ pub(super) fn settled(case: &Case<'_>) -> Finding {
             "We never pay, and were given no transaction of a payment that you made.",
         );
     };
-    let mut supplied = offers_in(case.dossier);
+    let mut supplied = offers_in(case.dossier, case.rubric);
     supplied.retain(|(place, _)| case.dossier.fetches[*place].role.purpose == Purpose::Supplied);
     let (places, offers): (Vec<usize>, Vec<Offer>) = supplied.into_iter().unzip();
     let calls: Vec<(usize, &Fetch)> = case.dossier.all(Purpose::Settle).collect();

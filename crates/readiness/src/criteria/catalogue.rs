@@ -29,7 +29,7 @@ pub(super) fn is_readable(case: &Case<'_>) -> Finding {
 /// What one fetch alone would make of the criterion.
 fn shown(case: &Case<'_>, fetch: &Fetch) -> (Verdict, String) {
     let answer = case.answer(fetch);
-    let Some(response) = fetch.end().reply.response() else {
+    let Some(response) = fetch.end(case.rubric).reply.response() else {
         let is_refusal = matches!(answer, Answer::Forbidden(_));
         return (if is_refusal { Verdict::NotMet } else { Verdict::NotTested }, answer.in_words());
     };

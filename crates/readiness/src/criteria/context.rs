@@ -23,8 +23,10 @@ pub(super) fn published(case: &Case<'_>) -> Finding {
     let answer = case.answer(fetch);
     let said = format!("{LEGAL_CONTEXT_PATH} {}.", answer.in_words());
     let finding = match answer {
-        Answer::Served(response) if response.status() == 200 => parsed(fetch, response),
-        Answer::Silent(_) | Answer::Unknown(_) if fetch.end().reply.response().is_none() => {
+        Answer::Served(response) if response.status() == 200 => parsed(case, fetch, response),
+        Answer::Silent(_) | Answer::Unknown(_)
+            if fetch.end(case.rubric).reply.response().is_none() =>
+        {
             Finding::not_tested(said)
         }
         _ => Finding::not_met(said),
@@ -32,7 +34,7 @@ pub(super) fn published(case: &Case<'_>) -> Finding {
     finding.citing([(place, answer.in_words())])
 }
 
-fn parsed(fetch: &Fetch, response: &Response) -> Finding {
+fn parsed(case: &Case<'_>, fetch: &Fetch, response: &Response) -> Finding {
     if !response.body_is_whole() && response.body().len() <= legal_context::MAX_BYTES {
         return Finding::not_tested("The legal context did not arrive whole.");
     }
@@ -46,7 +48,7 @@ fn parsed(fetch: &Fetch, response: &Response) -> Finding {
     let ignored = tollscope_evidence::text::excerpt(&context.ignored.join(", "), 200);
     let warnings = [
         (!is_json).then(|| "Its Content-Type is not application/json.".to_owned()),
-        (fetch.end().request.url.scheme() != "https")
+        (fetch.end(case.rubric).request.url.scheme() != "https")
             .then(|| "LCP requires that it is served over https.".to_owned()),
         (!ignored.is_empty()).then(|| format!("Buyers ignore these members: {ignored}.")),
     ];
@@ -76,14 +78,16 @@ pub(super) fn pinned(case: &Case<'_>) -> Finding {
     let answer = case.answer(fetch);
     let said = format!("{} {}.", fetch.url(), answer.in_words());
     let finding = match answer {
-        Answer::Served(response) if response.status() == 200 => compared(fetch, response, pinned),
+        Answer::Served(response) if response.status() == 200 => {
+            compared(case, fetch, response, pinned)
+        }
         Answer::Unknown(_) | Answer::Forbidden(_) => Finding::not_tested(said),
         _ => Finding::not_met(said),
     };
     finding.citing(cited.chain([(place, answer.in_words())]))
 }
 
-fn compared(fetch: &Fetch, response: &Response, pinned: AtrHash) -> Finding {
+fn compared(case: &Case<'_>, fetch: &Fetch, response: &Response, pinned: AtrHash) -> Finding {
     if fetch.probe.captures().iter().any(|hop| hop.request.url.scheme() != "https") {
         return Finding::not_met("The link to the terms redirects away from https.");
     }
@@ -94,7 +98,10 @@ fn compared(fetch: &Fetch, response: &Response, pinned: AtrHash) -> Finding {
         None => Finding::not_met(format!("The terms hash to {found}, and atrHash is {pinned}.")),
     };
     let warnings = [
-        (fetch.end().hop > 0, "The link redirects, and a strict buyer would stop there."),
+        (
+            fetch.end(case.rubric).hop > 0,
+            "The link redirects, and a strict buyer would stop there.",
+        ),
         (is_coded(response), "The terms came compressed, though we asked for them as they are."),
         (
             response.body().len() > 1 << 20,

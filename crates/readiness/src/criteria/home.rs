@@ -13,7 +13,7 @@ impl Dossier {
     #[doc(hidden)]
     pub fn home(&self, rubric: &Rubric) -> Option<&Capture> {
         let mut homes = self.all(Purpose::Home).map(|(_, fetch)| fetch);
-        homes.find(|fetch| self.document(fetch, rubric).is_some()).map(|fetch| fetch.end())
+        homes.find(|fetch| self.document(fetch, rubric).is_some()).map(|fetch| fetch.end(rubric))
     }
 
     /// What it says, or nothing.

@@ -92,7 +92,7 @@ impl<'a> Case<'a> {
         let mut cited_robots = BTreeSet::new();
         for (place, note) in finding.cited {
             evidence.push(self.exhibit(place, note));
-            let end = self.dossier.fetches[place].end();
+            let end = self.dossier.fetches[place].end(self.rubric);
             let rests_on_robots = matches!(&end.reply, Reply::Skipped(skip)
                 if matches!(skip.reason, SkipReason::RobotsDisallowed | SkipReason::RobotsUnreadable));
             cited_robots.extend(
@@ -127,7 +127,7 @@ impl<'a> Case<'a> {
             identity: fetch.role.identity,
             url: fetch.url().clone(),
             redirects: hops.map(|capture| capture.request.url.clone()).collect(),
-            status: fetch.end().reply.status(),
+            status: fetch.end(self.rubric).reply.status(),
             note,
         }
     }

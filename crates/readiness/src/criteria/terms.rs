@@ -37,8 +37,9 @@ fn unreadable(case: &Case<'_>, short: &[(usize, &Fetch, Shortfall)]) -> Finding 
         Shortfall,
     )| { format!("{} {why}.", fetch.url()) };
     let unknown = short.iter().find(|(.., shortfall)| matches!(shortfall, Shortfall::Unknown(_)));
-    let nearest =
-        short.iter().find(|(_, fetch, _)| !matches!(fetch.end().reply.status(), Some(404 | 410)));
+    let nearest = short
+        .iter()
+        .find(|(_, fetch, _)| !matches!(fetch.end(case.rubric).reply.status(), Some(404 | 410)));
     let foreign = language::declared_unknown(&case.home)
         .map(|code| format!("its language ({code}) is not one we know"));
     let finding = match (unknown, foreign.as_deref().or(case.home.doubt), nearest) {

@@ -62,13 +62,13 @@ impl Terms {
         let response = match dossier.answer(fetch, rubric) {
             Answer::Served(response) if response.status() == 200 => response,
             answer @ (Answer::Unknown(_) | Answer::Silent(_))
-                if fetch.end().reply.response().is_none() =>
+                if fetch.end(rubric).reply.response().is_none() =>
             {
                 return Err(Shortfall::Unknown(answer.in_words()));
             }
             answer => return Err(Shortfall::Fails(answer.in_words())),
         };
-        let end = fetch.end();
+        let end = fetch.end(rubric);
         if end.hop > 0 && end.request.url.path() == "/" && fetch.url().path() != "/" {
             return Err(Shortfall::Fails("redirects to a home page".to_owned()));
         }

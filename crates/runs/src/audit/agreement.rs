@@ -40,7 +40,10 @@ impl Visit<'_> {
             self.probe(Role::new(Purpose::Payment, Identity::Anon, NAMED_ROUTE), target).await;
         }
         for target in self.advertised() {
-            if offers_in(&self.dossier).iter().any(|(_, offer)| offer.binding.is_ok()) {
+            if offers_in(&self.dossier, self.instructions.rubric)
+                .iter()
+                .any(|(_, offer)| offer.binding.is_ok())
+            {
                 break;
             }
             self.probe(Role::new(Purpose::Payment, Identity::Anon, "advertised"), &target).await;
@@ -79,7 +82,11 @@ impl Visit<'_> {
                 document.filter(|document| document.text().trim_start().starts_with('{'))
             {
                 // A document that lists nothing is the usual case, and no fault.
-                let _ = listed.read("", json.body(), Some(&fetch.end().request.url));
+                let _ = listed.read(
+                    "",
+                    json.body(),
+                    Some(&fetch.end(self.instructions.rubric).request.url),
+                );
             }
         }
         let is_new = |target: &Target| self.site.paid.iter().all(|named| named.url != target.url);
@@ -95,7 +102,7 @@ impl Visit<'_> {
     }
 
     pub(super) async fn records(&mut self) {
-        let offers = offers_in(&self.dossier);
+        let offers = offers_in(&self.dossier, self.instructions.rubric);
         let is_named = |place: usize| self.dossier.fetches[place].role.label == NAMED_ROUTE;
         let mut bindings: Vec<_> = offers
             .iter()
@@ -144,7 +151,9 @@ impl Visit<'_> {
         self.dossier.particulars.transaction = Some(settlement.transaction.clone());
         let is_supplied =
             |place: usize| self.dossier.fetches[place].role.purpose == Purpose::Supplied;
-        let offers = offers_in(&self.dossier).into_iter().filter(|(place, _)| is_supplied(*place));
+        let offers = offers_in(&self.dossier, self.instructions.rubric)
+            .into_iter()
+            .filter(|(place, _)| is_supplied(*place));
         let offers: Vec<_> = offers.map(|(_, offer)| offer).collect();
         for newer_messages in [false, true] {
             for (method, params) in ledger_calls(&offers, &settlement.transaction, newer_messages) {

@@ -14,7 +14,8 @@ use super::visit::Visit;
 
 impl Visit<'_> {
     pub(super) async fn catalogue(&mut self, page: &Page) {
-        let home = self.dossier.home(self.instructions.rubric);
+        let rubric = self.instructions.rubric;
+        let home = self.dossier.home(rubric);
         // A shop is where its home page ends up, such as on `www`.
         let shop = home.map_or(self.at("/"), |home| home.request.url.clone());
         for (path, platform) in catalogue_paths(home.and_then(|home| home.reply.response())) {
@@ -22,7 +23,12 @@ impl Visit<'_> {
             let fetch = self
                 .ask(Role::new(Purpose::Catalogue, Identity::Anon, platform), Step::Page, request)
                 .await;
-            if fetch.end().reply.response().is_some_and(|response| has_item(platform, response)) {
+            if fetch
+                .end(rubric)
+                .reply
+                .response()
+                .is_some_and(|response| has_item(platform, response))
+            {
                 return;
             }
         }
@@ -49,6 +55,7 @@ impl Visit<'_> {
         search: Value,
     ) -> Option<Searched> {
         let role = Role::new(Purpose::UcpSearch, Identity::Ucp, transport.as_str());
+        let rubric = self.instructions.rubric;
         let fetch = match transport {
             Transport::Rest => {
                 let mut request = get(endpoint.clone(), JSON).with_json(search.to_string());
@@ -68,7 +75,7 @@ impl Visit<'_> {
                 self.probe(role, &tool).await
             }
         };
-        let response = fetch.end().reply.response()?;
+        let response = fetch.end(rubric).reply.response()?;
         let may_be_the_query = matches!(response.status(), 200 | 400 | 422);
         Some(Searched::of(response))
             .filter(|searched| *searched != Searched::Nothing || may_be_the_query)

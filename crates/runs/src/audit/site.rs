@@ -81,7 +81,7 @@ impl Visit<'_> {
         let openapi = openapi.and_then(|fetch| dossier.document(fetch, rubric));
         // A home page that is a 402 can still have a Link header.
         let asked = dossier.fetches.iter().find(|fetch| fetch.role.purpose == Purpose::Home);
-        let home = dossier.home(rubric).or(asked.map(|fetch| fetch.end()));
+        let home = dossier.home(rubric).or(asked.map(|fetch| fetch.end(rubric)));
         let linked = home.into_iter().flat_map(|home| named_candidates(home, page, openapi));
         pinned.map(|url| (url, "legal context")).into_iter().chain(linked).collect()
     }
