@@ -17,12 +17,12 @@ fn an_artifact_that_is_cut_edited_or_of_another_version_is_refused_by_name() {
         (text[..text.len() / 2].to_owned(), "it is cut short", 2),
         (String::new(), "it is empty", 2),
         (text.replace("\"0.2.0\"", "\"0.3.0\""), "unknown version \"0.3.0\"", 2),
-        (text.replace("\"revision\": 1", "\"revision\": 2"), "unknown revision 2", 2),
+        (text.replace("\"revision\": ", "\"revision\": 9"), "needs a newer tollscope", 2),
         (text.replace("observed_at", "observedAt"), "another instrument", 2),
         ("{\"rows\": []}".to_owned(), "not an x402-discovery-census artifact", 2),
         (
             text.replace("\"port\"", "\"door\""),
-            "it has been edited: line 14: unknown field `door`",
+            "it has been edited: line 15: unknown field `door`",
             2,
         ),
         (

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tollscope_discovery::{CONTROL_PATH, Host, REVISION};
+use tollscope_discovery::{CONTROL_PATH, HEALTH_RUBRIC, Host, REVISION};
 use tollscope_evidence::Timestamp;
 
 use super::file::{self, CENSUS};
@@ -58,6 +58,9 @@ pub struct Census {
     version: String,
     /// Our reading of the rubric.
     pub revision: u32,
+    /// Revision 1 does not state it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    health_rubric_version: Option<u8>,
     /// The program that drew it.
     pub tool: String,
     /// The parts of this format that we inferred, and could not check against the original tool.
@@ -96,6 +99,7 @@ impl Census {
             artifact: CENSUS.name.to_owned(),
             version: CENSUS.version.to_owned(),
             revision: REVISION,
+            health_rubric_version: Some(HEALTH_RUBRIC.version()),
             tool: concat!("tollscope ", env!("CARGO_PKG_VERSION")).to_owned(),
             reconstructed: RECONSTRUCTED.map(str::to_owned).into(),
             content_digest: String::new(),
@@ -125,6 +129,11 @@ impl Census {
             text += &serde_json::to_string(row).expect("plain data");
         }
         text + "\n  ]\n}\n"
+    }
+
+    /// The version of the health rubric that recognised its blocks. Revision 1 used version 7.
+    pub fn health_rubric_version(&self) -> u8 {
+        self.health_rubric_version.unwrap_or(7)
     }
 
     /// Whether a leg was run.

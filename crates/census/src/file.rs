@@ -45,7 +45,9 @@ pub enum Unreadable {
         wanted: &'static str,
     },
     /// It is of a version that this build does not know.
-    #[error("it has the unknown {what} {found}; this tollscope reads {known}")]
+    #[error(
+        "it has the unknown {what} {found}; we read {known}, and a later {what} needs a newer tollscope"
+    )]
     UnknownVersion {
         /// `version` or `revision`.
         what: &'static str,
@@ -103,9 +105,9 @@ pub(super) fn open<'t>(
     if members.get("observedAt").is_some() {
         return Err(Unreadable::OtherInstrument);
     }
-    if format == CENSUS && members.get("revision").and_then(Json::integer) != Some(REVISION.into())
-    {
-        return unknown("revision", REVISION.to_string());
+    let revision = members.get("revision").and_then(Json::integer);
+    if format == CENSUS && !revision.is_some_and(|found| (1..=REVISION.into()).contains(&found)) {
+        return unknown("revision", format!("1 to {REVISION}"));
     }
     Ok((members, format))
 }

@@ -261,3 +261,14 @@ proptest! {
         prop_assert!(!guard::check(&text).is_ok_and(|defects| defects.is_empty()), "{}", &text[at.saturating_sub(30)..=at]);
     }
 }
+
+#[test]
+fn an_artifact_names_its_health_version_and_one_of_the_first_revision_still_opens() {
+    let stated = |census: &Census| json!(census)["health_rubric_version"].clone();
+    assert_eq!(stated(&Census::read(&sample().to_text()).unwrap()), 7);
+
+    let first = include_str!("../../../tests/fixtures/archive-1-mixed/chain/00000003/census.json");
+    let census = Census::read(first).unwrap();
+    assert_eq!((census.revision, census.health_rubric_version()), (1, 7));
+    assert_eq!(census.to_text(), first);
+}

@@ -25,10 +25,10 @@ pub mod vectors;
 
 pub use lookup::{Control, DnsVerdict, Lookup};
 pub use name::{Host, HostError, Site};
-pub use read::{Hop, ManifestVerdict, Read, Shape, next_hop};
+pub use read::{HEALTH_RUBRIC, Hop, ManifestVerdict, Read, Shape, next_hop};
 
 /// Our reading of the rubric. It rises with any change that can move a verdict.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// Where a host serves its manifest.
 pub const MANIFEST_PATH: &str = "/.well-known/x402";

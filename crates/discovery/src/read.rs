@@ -10,6 +10,9 @@ use tollscope_health::{Outcome, Rubric, RuleId, Scope, grade};
 use crate::manifest::rules;
 use crate::{Host, MAX_GRADED_BYTES, sha256};
 
+/// The version of the health rubric that recognises a block. Changing it raises [`crate::REVISION`].
+pub const HEALTH_RUBRIC: Rubric = Rubric::V7;
+
 const MAX_REDIRECTS: u8 = 3;
 
 /// No real media type is longer, and a row must not grow with a header.
@@ -118,7 +121,7 @@ impl Read {
         };
         // A wall in front of a path says nothing of what is behind it.
         let graded = (!shape.is_ok_and(Shape::is_served))
-            .then(|| grade(reply, &VantageCheck::NotNeeded, Rubric::LATEST));
+            .then(|| grade(reply, &VantageCheck::NotNeeded, HEALTH_RUBRIC));
         let blocked_by =
             graded.filter(|g| g.outcome == Outcome::BlockedOrChallenged).map(|g| g.rule);
         let shape = if blocked_by.is_some() { Err("blocked") } else { shape };

@@ -22,8 +22,11 @@ pub struct UnknownVersion(String);
 impl Rubric {
     /// The oldest version. No response was ever graded under a version 1.
     pub const FIRST: Self = Self(2);
+    /// Version 7, for results that must not move when a later version comes.
+    #[doc(hidden)]
+    pub const V7: Self = Self(7);
     /// The current version.
-    pub const LATEST: Self = Self(7);
+    pub const LATEST: Self = Self::V7;
 
     /// Every version, oldest first.
     pub fn all() -> impl DoubleEndedIterator<Item = Self> {

@@ -149,7 +149,7 @@ fn method(census: &Census) -> String {
          - Frame digest: {}. Subtract two draws only if theirs match.\n\
          - Artifact digest: {}. It has the host list and a row for each host.\n\
          - Public suffix list, used only to group hosts: {list}.\n\
-         - Drawn by {}, revision {} of its rules. No payment was made.\n\
+         - Drawn by {}, revision {} of its rules, with health rubric {} for blocks. No payment was made.\n\
          - The method is that of x402-discovery-checks, whose authors do not endorse this draw. \
          Reconstructed rather than confirmed: {}.\n",
         code(known.name.as_str()),
@@ -161,6 +161,7 @@ fn method(census: &Census) -> String {
         code(&census.content_digest),
         code(&census.tool),
         census.revision,
+        census.health_rubric_version(),
         reconstructed.join("; "),
     )
 }
