@@ -274,10 +274,14 @@ fn an_archive_of_format_1_opens_whole_and_verifies() {
         &world.path("archive"),
     );
     let verified = world.assert_sound(FIXTURE_TARGETS);
-    let count = |kind: &str| verified["rows"][kind].as_u64().unwrap() as usize / FIXTURE_TARGETS;
+    let rows = |ticks: usize| ticks * FIXTURE_TARGETS;
     assert_eq!(
-        [count("identical") + count("regraded"), count("captures_absent"), count("missed")],
-        FIXTURE_TICKS
+        verified["rows"],
+        json!({
+            "identical": rows(4), "captures_absent": rows(1), "missed": rows(1),
+            "regraded": 0, "disagreeing": 0, "needs_newer": 0,
+        }),
+        "no revision since has moved any of these rows"
     );
     let rows: Vec<String> = world
         .rows()
@@ -294,4 +298,3 @@ fn an_archive_of_format_1_opens_whole_and_verifies() {
 }
 
 const FIXTURE_TARGETS: usize = 13;
-const FIXTURE_TICKS: [usize; 3] = [4, 1, 1];

@@ -36,13 +36,15 @@ impl Archive {
     /// Opens an archive that exists.
     pub fn open(root: &Path) -> Result<Self> {
         let archive = Self::at(root);
-        let why = match () {
-            () if archive.chain().is_dir() || root.join(LATEST_SEAL).exists() => {
-                return Ok(archive);
-            }
-            () if root.is_dir() => "it has no chain folder",
-            () if root.exists() => "it is not a folder",
-            () => "there is no such folder",
+        if archive.chain().is_dir() || root.join(LATEST_SEAL).exists() {
+            return Ok(archive);
+        }
+        let why = if root.is_dir() {
+            "it has no chain folder"
+        } else if root.exists() {
+            "it is not a folder"
+        } else {
+            "there is no such folder"
         };
         Err(Error::NotAnArchive { path: root.to_owned(), why })
     }
@@ -98,7 +100,7 @@ impl Archive {
         Ok(archive)
     }
 
-    /// The same archive, signing with the key in this file.
+    /// Signs with the key in this file, if one is given.
     #[doc(hidden)]
     pub fn with_key_file(self, key_file: Option<&Path>) -> Self {
         Self { key_path: key_file.map_or(self.key_path, Path::to_owned), ..self }

@@ -1,9 +1,8 @@
 //! An audit in the archive: its evidence, its rubric and its report, so that it can be judged again.
 
 use serde::{Deserialize, Serialize};
-use tollscope_readiness::{
-    Dossier, Fetch, Judgement, Particulars, REVISION, Report, Role, Rubric, judge,
-};
+use tollscope_readiness::regrade::Replay;
+use tollscope_readiness::{Dossier, Fetch, Judgement, Particulars, Registry, Report, Role, Rubric};
 
 use crate::entry::CAPTURES;
 use crate::error::At;
@@ -40,10 +39,8 @@ impl Archive {
     /// Seals an audit. A collector may be running.
     pub fn file_audit(&self, dossier: &Dossier, rubric: &Rubric, report: &Report) -> Result<Entry> {
         let fetches = dossier.fetches.iter().map(|fetch| fetch.role.clone()).collect();
-        let contents = files::stamped(
-            "dossier",
-            &Contents { particulars: dossier.particulars.clone(), fetches },
-        );
+        let contents = Contents { particulars: dossier.particulars.clone(), fetches };
+        let contents = files::stamped("dossier", &contents);
         let encoder =
             Encoder::named(&format!("audit:{:.16}", crate::Digest::of(&contents).to_string()));
         let (mut records, mut number) = (Vec::new(), 0);
@@ -90,9 +87,20 @@ impl Entry {
 
     /// The whole audit, if this is one.
     pub fn audit(&self) -> Result<Option<FiledAudit>> {
-        let Some(report) = self.audit_report()? else { return Ok(None) };
-        let rubric = Rubric::from_json(&String::from_utf8_lossy(&self.filed(RUBRIC)?))
-            .map_err(|error| Error::damaged(&self.folder.join(RUBRIC), error))?;
+        self.audit_report()?.map(|report| self.audit_of(report, &Registry::BUILT_IN)).transpose()
+    }
+
+    fn audit_of(&self, report: Report, registry: &Registry<'_>) -> Result<FiledAudit> {
+        let (path, json) = (self.folder.join(RUBRIC), self.filed(RUBRIC)?);
+        let rubric =
+            registry.stored_rubric(&String::from_utf8_lossy(&json), report.rubric.revision);
+        let rubric = rubric.map_err(|error| {
+            if error.is_unknown {
+                Error::unknown(&path, error)
+            } else {
+                Error::unreadable(&path, error)
+            }
+        })?;
         let Contents { particulars, fetches: roles } =
             files::unstamped(&self.filed(DOSSIER)?, "dossier", &self.folder.join(DOSSIER))?;
 
@@ -101,7 +109,7 @@ impl Entry {
         let mut fetches = Vec::new();
         for frame in FrameReader::open(&path)? {
             for stored in read_events(&frame?.content, roles.len()) {
-                match stored.map_err(|why| Error::damaged(&path, why))?.event {
+                match stored.map_err(|why| Error::unreadable(&path, why))?.event {
                     Event::Probed { target, probe } if target == fetches.len() => {
                         fetches.push(Fetch { role: roles[target].clone(), probe });
                     }
@@ -112,28 +120,20 @@ impl Entry {
         if fetches.len() != roles.len() {
             return Err(unmatched());
         }
-        Ok(Some(FiledAudit { dossier: Dossier { particulars, fetches }, rubric, report }))
+        Ok(FiledAudit { dossier: Dossier { particulars, fetches }, rubric, report })
     }
 
-    /// Judges an audit again from its evidence. `false` if this is no audit.
-    pub(crate) fn replay_audit(&self) -> Result<bool> {
-        let Some(FiledAudit { dossier, rubric, report }) = self.audit()? else { return Ok(false) };
-        let damaged = |what: String| Err(Error::damaged(&self.folder.join(REPORT), what));
-        if report.rubric.revision > REVISION {
-            return damaged(format!(
-                "it is of revision {}, which needs a newer tollscope",
-                report.rubric.revision
-            ));
+    /// Judges an audit again from its evidence, if this is one.
+    pub(crate) fn replay_audit(&self, registry: &Registry<'_>) -> Result<Option<Replay>> {
+        let Some(report) = self.audit_report()? else { return Ok(None) };
+        let path = self.folder.join(REPORT);
+        if report.rubric.revision > registry.revision() {
+            return Err(Error::later_revision(&path, report.rubric.revision));
         }
-        let (held, derived) = (report.grades(), judge(&dossier, &rubric).grades());
-        match held.iter().zip(&derived).find(|(held, derived)| held != derived) {
-            Some((held, derived)) => {
-                damaged(format!("it says {held}, and its evidence gives {derived}"))
-            }
-            None if held.len() != derived.len() => {
-                damaged("it has other criteria than its rubric".to_owned())
-            }
-            None => Ok(true),
-        }
+        let FiledAudit { dossier, rubric, report } = self.audit_of(report, registry)?;
+        registry
+            .replay(&report, &dossier, &rubric)
+            .map(Some)
+            .map_err(|how| Error::damaged(&path, how))
     }
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
+use crate::files::Stamp;
 use crate::frames::FrameReader;
+use crate::seal::statement;
 use crate::{Digest, Error, ListRef, Period, PublicKey, Record, Result, Seal, Tick, files};
 
 pub const SEAL: &str = "seal.json";
@@ -31,6 +33,12 @@ pub struct Entry {
 
 impl Entry {
     pub(crate) fn read(folder: &Path, sequence: u64) -> Result<Self> {
+        let (entry, unknown) = Self::read_any(folder, sequence)?;
+        unknown.map_or(Ok(entry), Err)
+    }
+
+    /// Also reads an entry of a later release, as [`Record::Unknown`] with the reason.
+    pub(crate) fn read_any(folder: &Path, sequence: u64) -> Result<(Self, Option<Error>)> {
         let (seal_path, record_path) = (folder.join(SEAL), folder.join(RECORD));
         let bytes = files::read_document(&seal_path)?;
         let seal = Seal::read(&bytes, &seal_path)?;
@@ -46,8 +54,19 @@ impl Entry {
                 "its bytes are not the ones that were sealed",
             ));
         }
-        let record = files::unstamped(&json, "record", &record_path)?;
-        Ok(Self { folder: folder.to_owned(), seal, digest: Digest::of(&bytes), record })
+        let record = Stamp::check(statement(&bytes), "seal", &seal_path)
+            .and_then(|()| files::unstamped(&json, "record", &record_path));
+        let (record, unknown) = match record {
+            Ok(record) => (record, None),
+            // Every format changes keys in the same way, so that the chain can be followed.
+            Err(error) if error.needs_newer() => {
+                let key = files::parse(&json, &record_path).ok();
+                let key = key.filter(|record| matches!(record, Record::Key { .. }));
+                (key.unwrap_or(Record::Unknown), Some(error))
+            }
+            Err(error) => return Err(error),
+        };
+        Ok((Self { folder: folder.to_owned(), seal, digest: Digest::of(&bytes), record }, unknown))
     }
 
     /// Its place in the chain.

@@ -4,7 +4,11 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use tollscope_evidence::text::excerpt;
+
 use crate::FORMAT_VERSION;
+
+pub(crate) const NEEDS_NEWER: &str = "this needs a newer tollscope";
 
 /// The result of an operation on an archive.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -37,13 +41,22 @@ pub enum Error {
         /// What it is instead.
         why: &'static str,
     },
-    /// A later version wrote it.
-    #[error("{} has format version {version}, and this tollscope reads up to {FORMAT_VERSION}", .path.display())]
+    /// A later version wrote it, in a later format.
+    #[error("{} has format version {version}, and we read up to {FORMAT_VERSION}: {NEEDS_NEWER}", .path.display())]
     Newer {
         /// The file.
         path: PathBuf,
         /// Its version.
         version: u32,
+    },
+    /// A later version wrote it, with a revision, a rubric, a name or a member that is new.
+    #[error("{}: {what}: {NEEDS_NEWER}", .path.display())]
+    #[non_exhaustive]
+    Unknown {
+        /// The file.
+        path: PathBuf,
+        /// What this version does not know.
+        what: String,
     },
     /// Another collector is writing to it.
     #[error("another collector is running on {}", .0.display())]
@@ -57,6 +70,37 @@ impl Error {
     #[doc(hidden)]
     pub fn damaged(path: &Path, what: impl Display) -> Self {
         Self::Damaged { path: path.to_owned(), what: what.to_string() }
+    }
+
+    pub(crate) fn unknown(path: &Path, what: impl Display) -> Self {
+        Self::Unknown { path: path.to_owned(), what: excerpt(&what.to_string(), 200) }
+    }
+
+    pub(crate) fn later_revision(path: &Path, revision: u32) -> Self {
+        Self::unknown(path, format!("it is of revision {revision}"))
+    }
+
+    /// Stored JSON that does not parse: from a later release if a name is at fault, and else damaged.
+    #[doc(hidden)]
+    pub fn unreadable(path: &Path, why: impl Display) -> Self {
+        // Serde passes a cause on as text alone.
+        const UNKNOWN_NAME: [&str; 4] = [
+            "unknown variant `",
+            "unknown field `",
+            " is not one of ",
+            "there is no rubric version",
+        ];
+        let why = why.to_string();
+        if UNKNOWN_NAME.iter().any(|words| why.contains(words)) {
+            Self::unknown(path, why)
+        } else {
+            Self::damaged(path, why)
+        }
+    }
+
+    /// Whether a later version of tollscope may be able to read what this one could not.
+    pub fn needs_newer(&self) -> bool {
+        matches!(self, Self::Newer { .. } | Self::Unknown { .. })
     }
 }
 

@@ -71,7 +71,7 @@ pub(crate) fn push_json_line(buffer: &mut Vec<u8>, value: &impl Serialize) {
 }
 
 pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8], path: &Path) -> Result<T> {
-    serde_json::from_slice(json).map_err(|error| Error::damaged(path, error))
+    serde_json::from_slice(json).map_err(|error| Error::unreadable(path, error))
 }
 
 pub(crate) fn read_document(path: &Path) -> Result<Vec<u8>> {

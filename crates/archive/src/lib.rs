@@ -22,6 +22,7 @@ pub mod offload;
 mod period;
 mod record;
 pub mod regrade;
+mod row_v1;
 #[doc(hidden)]
 pub mod rows;
 mod seal;
@@ -42,6 +43,8 @@ pub use keys::PublicKey;
 pub use list::{HostBlock, TargetList};
 pub use period::Period;
 pub use record::{Correction, Gap, ListRef, Offload, Plan, Record, Tally, Tick, tick_id};
+#[doc(hidden)]
+pub use row_v1::RowV1;
 pub use seal::{Digest, FileDigest, Seal};
 pub use tick::{Cover, Event, OpenTick};
 

@@ -156,21 +156,26 @@ impl TargetList {
     pub(crate) fn read(path: &Path, expected: ListRef) -> Result<Self> {
         let (mut list, mut hasher) = (Self::default(), Sha256::new());
         list.targets.reserve_exact(expected.targets.min(1 << 20));
+        let mut parsed = Ok(());
         for frame in FrameReader::open(path)? {
             let frame = frame?;
             hasher.update(&frame.content);
-            let mut lines = frames::lines(&frame.content);
-            if frame.offset == 0 {
-                Stamp::check(lines.next().unwrap_or_default(), "list", path)?;
-            }
-            for line in lines {
-                list.push(files::parse(line, path)?);
-            }
+            parsed = parsed.and_then(|()| list.push_frame(&frame, path));
         }
-        if Digest(hasher.finalize().into()) != expected.sha256 || list.len() != expected.targets {
+        // The digest comes first, so that a changed list cannot pass for a later release's.
+        let is_cut = parsed.is_ok() && list.len() != expected.targets;
+        if Digest(hasher.finalize().into()) != expected.sha256 || is_cut {
             return Err(Error::damaged(path, "it is not the list that the tick names"));
         }
-        Ok(list)
+        parsed.map(|()| list)
+    }
+
+    fn push_frame(&mut self, frame: &frames::Frame, path: &Path) -> Result<()> {
+        let mut lines = frames::lines(&frame.content);
+        if frame.offset == 0 {
+            Stamp::check(lines.next().unwrap_or_default(), "list", path)?;
+        }
+        lines.try_for_each(|line| files::parse(line, path).map(|line| self.push(line)))
     }
 
     fn push(&mut self, line: Line<Url, String>) {

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::{EndpointId, SkipReason};
-use tollscope_health::{Observation, Outcome, Rubric};
+use tollscope_health::{Outcome, Rubric};
 
 use crate::tick::Check;
-use crate::{Digest, Filing, Period, PublicKey};
+use crate::{Digest, Filing, Period, PublicKey, RowV1};
 
 /// One entry's content.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,9 @@ pub enum Record {
     Offload(Offload),
     /// A census or an audit.
     Filing(Filing),
+    /// A record of a later release. Only `verify` reads on past one.
+    #[serde(skip)]
+    Unknown,
 }
 
 /// A tick's id: when it began, and its number. The number keeps it unique whatever the clock does.
@@ -122,19 +125,17 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn count(&mut self, observation: &Observation, rows: u64) {
-        let grade = &observation.grade;
+    /// Counts a line that stands for this many rows.
+    pub(crate) fn count(&mut self, row: &RowV1<impl AsRef<str>>, rows: u64) {
         self.rows += rows;
-        if !observation.published {
+        if !row.published {
             self.withheld += rows;
             return;
         }
-        *self.outcomes.entry(grade.outcome).or_default() += rows;
-        add(&mut self.rules, grade.rule.as_str(), rows);
-        if let Some(reason) =
-            grade.sub_codes.first().filter(|_| grade.outcome == Outcome::NotProbed)
-        {
-            add(&mut self.not_probed, reason.id(), rows);
+        *self.outcomes.entry(row.outcome).or_default() += rows;
+        add(&mut self.rules, row.rule.as_ref(), rows);
+        if let Some(reason) = row.sub_codes.first().filter(|_| row.outcome == Outcome::NotProbed) {
+            add(&mut self.not_probed, reason.as_ref(), rows);
         }
     }
 

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 use tollscope_evidence::{EndpointId, Url};
 use tollscope_health::regrade::{moved_fields, unnamed_between};
-use tollscope_health::{Observation, Outcome, Rubric, RuleId};
+use tollscope_health::{Observation, Outcome, REVISION, Rubric, RuleId};
 
-use crate::entry::CAPTURES;
+use crate::entry::{CAPTURES, RECORD};
 use crate::frames::FrameReader;
 use crate::offload::offloaded;
 use crate::record::{FramePlace, add};
@@ -101,6 +101,9 @@ pub fn regrade(
             summary.captures_absent += tick.tally.rows;
             continue;
         }
+        if tick.plan.revision > REVISION {
+            return Err(Error::later_revision(&entry.folder.join(RECORD), tick.plan.revision));
+        }
         summary.rows += tick.tally.rows;
         if tick.plan.rubric_version == rubric {
             continue;
@@ -134,12 +137,12 @@ struct Comparison<'a> {
 impl Comparison<'_> {
     fn moves(&self, place: &FramePlace) -> Result<Vec<Move>> {
         let (path, plan) = (self.entry.folder.join(CAPTURES), &self.tick.plan);
-        let deriver = Deriver { plan, list: self.list, checks: &self.tick.checks, is_open: false };
+        let deriver = Deriver { list: self.list, checks: &self.tick.checks, is_open: false };
         let mut moves = Vec::new();
         for stored in
             read_events(&FrameReader::at(&path, place.captures_at)?.content, self.list.len())
         {
-            let stored = stored.map_err(|why| Error::damaged(&path, why))?;
+            let stored = stored.map_err(|why| Error::unreadable(&path, why))?;
             let targets = stored.event.targets();
             if targets.is_empty() {
                 continue;

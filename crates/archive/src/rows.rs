@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tollscope_evidence::{
     Capture, EndpointId, Method, Probe, Request, Skip, SkipReason, Step, Target, VantageCheck,
 };
@@ -13,7 +13,7 @@ use tollscope_health::{Observation, ProbeClass, judge};
 use crate::entry::ROWS;
 use crate::files::{self, Stamp};
 use crate::frames::{self, FrameReader};
-use crate::{Entry, Error, Gap, Period, Record, Result, TargetList};
+use crate::{Entry, Error, Gap, Period, Plan, Record, Result, RowV1, Tally, TargetList};
 
 /// The rows of one event: one observation, and the targets that it is for.
 pub(crate) struct Rows {
@@ -24,34 +24,9 @@ pub(crate) struct Rows {
     pub observation: Observation,
 }
 
-/// The line of one target. Its members are in this order, so that a reader can filter on the first.
-#[derive(Serialize)]
-struct RowLine<'a> {
-    target: usize,
-    endpoint_id: EndpointId,
-    vantage: &'a str,
-    tick_id: &'a str,
-    captures: &'a [u64],
-    #[serde(flatten)]
-    observation: &'a Observation,
-}
-
-/// The line of a range of targets. The members that tell them apart are those of the first.
-#[derive(Serialize)]
-struct RangeLine<'a> {
-    range: [usize; 2],
-    vantage: &'a str,
-    tick_id: &'a str,
-    captures: &'a [u64],
-    #[serde(flatten)]
-    observation: &'a Observation,
-}
-
-/// Either kind of line, read in full.
+/// One target's row, read into the public types.
 #[derive(Deserialize)]
 pub struct ParsedLine {
-    pub target: Option<usize>,
-    pub range: Option<[usize; 2]>,
     pub endpoint_id: Option<EndpointId>,
     pub vantage: String,
     pub tick_id: String,
@@ -61,32 +36,40 @@ pub struct ParsedLine {
 }
 
 impl Rows {
-    pub fn len(&self) -> u64 {
-        self.targets.iter().map(|range| range.len() as u64).sum()
+    /// Each line to store, with the targets that it stands for. Lines have the plan's revision.
+    pub fn lines<'a>(
+        &'a self,
+        plan: &'a Plan,
+        list: &'a TargetList,
+    ) -> impl Iterator<Item = (&'a Range<usize>, RowV1<&'a str>)> {
+        self.targets.iter().map(move |targets| {
+            let mut row = RowV1::of(&self.observation, &plan.vantage, &plan.tick_id, plan.revision);
+            row.captures.clone_from(&self.captures);
+            if self.is_range {
+                row.range = Some([targets.start, targets.end]);
+            } else {
+                (row.target, row.endpoint_id) = (Some(targets.start), Some(list.id(targets.start)));
+            }
+            (targets, row)
+        })
     }
 
-    pub fn write(&self, vantage: &str, tick_id: &str, list: &TargetList, out: &mut Vec<u8>) {
-        let Self { captures, observation, .. } = self;
-        for &Range { start, end } in &self.targets {
-            if self.is_range {
-                files::push_json_line(
-                    out,
-                    &RangeLine { range: [start, end], vantage, tick_id, captures, observation },
-                );
-            } else {
-                let endpoint_id = list.id(start);
-                files::push_json_line(
-                    out,
-                    &RowLine {
-                        target: start,
-                        endpoint_id,
-                        vantage,
-                        tick_id,
-                        captures,
-                        observation,
-                    },
-                );
-            }
+    /// Appends the lines, and counts them.
+    pub fn write(&self, plan: &Plan, list: &TargetList, out: &mut Vec<u8>, tally: &mut Tally) {
+        for (targets, row) in self.lines(plan, list) {
+            files::push_json_line(out, &row);
+            tally.count(&row, targets.len() as u64);
+        }
+    }
+}
+
+impl RowV1 {
+    /// The places of its targets, in a list of this length.
+    pub(crate) fn targets(&self, list_len: usize, path: &Path) -> Result<Range<usize>> {
+        match (self.target, self.range) {
+            (Some(target), None) if target < list_len => Ok(target..target + 1),
+            (None, Some([start, end])) if start < end && end <= list_len => Ok(start..end),
+            _ => Err(Error::damaged(path, "a row names no target of the list")),
         }
     }
 }
@@ -109,7 +92,7 @@ pub struct Row<'a> {
 /// A stored line, before ranges are expanded.
 pub enum Line<'a> {
     One { target: usize, json: &'a [u8] },
-    Range(Range<usize>, Box<ParsedLine>),
+    Range(Range<usize>, Box<RowV1>),
 }
 
 /// Shows each stored line of a tick with the index of its frame, once its file is seen to be the one that was sealed.
@@ -131,19 +114,16 @@ pub fn for_each_line<E: From<Error>>(
 }
 
 pub fn read_line<'a>(json: &'a [u8], list_len: usize, path: &Path) -> Result<Line<'a>> {
-    let outside = || Error::damaged(path, "a row names no target of the list");
-    if let Some(rest) = json.strip_prefix(b"{\"target\":") {
+    // Most lines are of one target, and many readers want nothing else from them.
+    let target = json.strip_prefix(b"{\"target\":").and_then(|rest| {
         let digits = &rest[..rest.iter().take_while(|b| b.is_ascii_digit()).count()];
-        let target = std::str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok());
-        return Ok(Line::One {
-            target: target.filter(|&at| at < list_len).ok_or_else(outside)?,
-            json,
-        });
+        std::str::from_utf8(digits).ok()?.parse().ok()
+    });
+    if let Some(target) = target.filter(|&target| target < list_len) {
+        return Ok(Line::One { target, json });
     }
-    let parsed: ParsedLine = files::parse(json, path)?;
-    let [start, end] =
-        parsed.range.filter(|[start, end]| start < end && *end <= list_len).ok_or_else(outside)?;
-    Ok(Line::Range(start..end, Box::new(parsed)))
+    let row: RowV1 = files::parse(json, path)?;
+    Ok(Line::Range(row.targets(list_len, path)?, Box::new(row)))
 }
 
 /// Shows the row of each wanted target, for each of an entry's ticks that is within the period.
@@ -169,7 +149,7 @@ pub fn for_each_row(
         }
         Record::Gap(gap) if !list.is_empty() => {
             gap.missed().filter(|(_, due)| period.holds(*due)).try_for_each(|(id, due)| {
-                show(Line::Range(0..list.len(), Box::new(missed_line(gap, id, due, list))), due)
+                show(read_line(&missed_line(gap, &id, due, list), list.len(), &entry.folder)?, due)
             })
         }
         _ => Ok(()),
@@ -177,40 +157,26 @@ pub fn for_each_row(
 }
 
 /// The row of one target of a range.
-pub fn expand(line: &mut ParsedLine, index: usize, list: &TargetList) -> Vec<u8> {
-    let (target, observation) = (list.target(index), &mut line.observation);
-    observation.url = Some(target.url.clone());
-    observation.method = target.method.map(|method| method.to_string());
-    observation.mcp_tool = target.mcp_tool.clone();
-    observation.probe_class =
+pub fn expand(row: &mut RowV1, index: usize, list: &TargetList) -> Vec<u8> {
+    let target = list.target(index);
+    let probe_class =
         if target.lacks_example() { ProbeClass::ChallengeOnly } else { ProbeClass::Executed };
-    let ParsedLine { vantage, tick_id, captures, observation, .. } = line;
-    let mut json = files::json_line(&RowLine {
-        target: index,
-        endpoint_id: list.id(index),
-        vantage,
-        tick_id,
-        captures,
-        observation,
-    });
+    (row.target, row.endpoint_id, row.range) = (Some(index), Some(list.id(index)), None);
+    row.url = Some(target.url.to_string());
+    row.method = target.method.map(|method| method.to_string());
+    row.mcp_tool = target.mcp_tool.clone();
+    row.probe_class = probe_class.to_string();
+    let mut json = files::json_line(row);
     json.pop();
     json
 }
 
-fn missed_line(gap: &Gap, tick_id: String, due: Timestamp, list: &TargetList) -> ParsedLine {
+/// The one line that a missed tick would have had.
+fn missed_line(gap: &Gap, tick_id: &str, due: Timestamp, list: &TargetList) -> Vec<u8> {
     let skip = Skip::new(SkipReason::SchedulerGap, "no collector ran this tick");
     let probe = skipped_probe(list.target(0), skip, due);
-    let mut observation =
-        judge(list.target(0), &probe, &VantageCheck::NotNeeded, gap.rubric_version);
-    observation.grade.revision = gap.revision;
-    let vantage = gap.vantage.clone();
-    ParsedLine {
-        target: None,
-        range: None,
-        endpoint_id: None,
-        vantage,
-        tick_id,
-        captures: Vec::new(),
-        observation,
-    }
+    let observation = judge(list.target(0), &probe, &VantageCheck::NotNeeded, gap.rubric_version);
+    let mut row = RowV1::of(&observation, &gap.vantage, tick_id, gap.revision);
+    row.range = Some([0, list.len()]);
+    files::json_line(&row)
 }

@@ -135,10 +135,16 @@ impl Seal {
     }
 
     /// Reads a seal's file, and checks its signature against the key that it names.
+    ///
+    /// Every format keeps these members, so a seal of a later one is checked too. Otherwise a
+    /// changed seal could pass for a later one. [`crate::Entry`] looks at the version.
     pub(crate) fn read(bytes: &[u8], path: &Path) -> Result<Self> {
-        let first_end = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |end| end + 1);
-        let (statement, rest) = bytes.split_at(first_end);
-        let seal: Self = files::unstamped(statement, "seal", path)?;
+        let (statement, rest) = bytes.split_at(statement(bytes).len());
+        if let Err(error @ Error::Damaged { .. }) = files::Stamp::check(statement, "seal", path) {
+            return Err(error);
+        }
+        let seal: Self =
+            serde_json::from_slice(statement).map_err(|why| Error::damaged(path, why))?;
         let digits = rest.strip_prefix(b"{\"signature\":\"").and_then(|rest| rest.get(..128));
         let signature = digits.and_then(|digits| from_hex(std::str::from_utf8(digits).ok()?));
         // One spelling only, or the same seal could have two digests.
@@ -155,6 +161,11 @@ impl Seal {
     pub(crate) fn file(&self, name: &str) -> Option<&FileDigest> {
         self.files.iter().find(|file| file.name == name)
     }
+}
+
+/// The first line of a seal's file, which is what is signed.
+pub(crate) fn statement(file: &[u8]) -> &[u8] {
+    file.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default()
 }
 
 fn signature_line(signature: &[u8; 64]) -> String {

@@ -3,14 +3,15 @@
 //! A record is written with the change, before any archive is re-read. A row that then moves
 //! only as the record says is re-graded; any other movement is a disagreement.
 
+use tollscope_evidence::Capture;
 use tollscope_payment::Carrier;
 
 use crate::{Observation, Outcome, Rubric};
 
-/// What one change may move.
+/// What one version may move.
 #[non_exhaustive]
 pub struct RegradeRecord {
-    /// The version, or revision, that the change brought.
+    /// The version.
     pub to: u32,
     /// Which rows it may move, in words.
     pub rows: &'static str,
@@ -73,9 +74,25 @@ pub const VERSIONS: &[RegradeRecord] = &[
     },
 ];
 
-/// One record for each revision after the first. Only the current revision can be run, so these
-/// are what lets an older row be told from a wrong one.
-pub const REVISIONS: &[RegradeRecord] = &[];
+/// What one change to our markers and parsers may move. A revision has a record for each change.
+#[derive(Debug, Clone, Copy)]
+pub struct RevisionRecord {
+    /// The revision that the change brought.
+    pub to: u32,
+    /// Which rows it may move, in words.
+    pub rows: &'static str,
+    /// Whether it covers a row, given the row's captures and what they give today. The stored row
+    /// is not given, since it is what is being checked.
+    pub covers: fn(&[Capture], &Observation) -> bool,
+    /// Which fields of such a row it may move.
+    pub fields: &'static [&'static str],
+    /// The members that it adds to stored rows, such as `quotes.per`. Earlier rows lack them.
+    pub adds: &'static [&'static str],
+}
+
+/// The records of every revision after the first, oldest first. Only the current revision can be
+/// run, so these are what tells an older row from a wrong one.
+pub const REVISIONS: &[RevisionRecord] = &[];
 
 fn has_rule(observation: &Observation, ids: &[&str]) -> bool {
     ids.contains(&observation.grade.rule.as_str())
@@ -136,22 +153,6 @@ pub fn unnamed_between(
     unnamed
 }
 
-/// Whether the revisions since a stored row's own account for all that moved in it.
-pub fn is_regraded(
-    stored: &Observation,
-    derived: &Observation,
-    revisions: &[RegradeRecord],
-) -> bool {
-    let since = |record: &&RegradeRecord| {
-        (stored.grade.revision + 1..=derived.grade.revision).contains(&record.to)
-    };
-    let is_named =
-        |field: &&str| revisions.iter().filter(since).any(|r| r.names(field, stored, derived));
-    stored.grade.revision < derived.grade.revision
-        && stored.grade.rubric_version == derived.grade.rubric_version
-        && moved_fields(stored, derived).iter().all(is_named)
-}
-
 #[cfg(test)]
 mod tests {
     use tollscope_evidence::saved;
@@ -159,43 +160,22 @@ mod tests {
     use super::*;
     use crate::{ProbeClass, REVISION, judge_saved};
 
-    fn row(response: &str, revision: u32) -> Observation {
+    fn row(response: &str) -> Observation {
         let saved = saved::read(response.as_bytes(), None).unwrap();
-        let mut row = judge_saved(&saved[0], ProbeClass::Executed, Rubric::LATEST);
-        row.grade.revision = revision;
-        row
+        judge_saved(&saved[0], ProbeClass::Executed, Rubric::LATEST)
     }
 
     #[test]
     fn every_version_and_revision_has_its_record() {
         assert!(Rubric::all().skip(1).all(|rubric| RegradeRecord::of_version(rubric).is_some()));
-        assert!(REVISIONS.iter().map(|record| record.to).eq((1..=REVISION).skip(1)));
-    }
-
-    #[test]
-    fn a_revision_excuses_only_its_own_rows_and_fields() {
-        let records = [RegradeRecord {
-            to: 2,
-            rows: "",
-            fields: VERDICT,
-            covers: |old, _| old.grade.rule == "R18",
-        }];
-        let (bare, worded) = ("HTTP/1.1 403\n\nNo", "HTTP/1.1 403\n\nToo many requests");
-        assert!(is_regraded(&row(bare, 1), &row(worded, 2), &records));
-        assert!(is_regraded(&row(worded, 1), &row(worded, 2), &records), "only the stamp moved");
-
-        assert!(!is_regraded(&row(worded, 1), &row(bare, 2), &records), "not a row that it covers");
-        assert!(
-            !is_regraded(&row(bare, 1), &row("HTTP/1.1 429\n\n", 2), &records),
-            "the status moved"
-        );
-        assert!(!is_regraded(&row(bare, 2), &row(worded, 3), &records), "an earlier record");
-        assert!(!is_regraded(&row(bare, 2), &row(bare, 2), &records), "no revision between them");
+        let mut recorded: Vec<u32> = REVISIONS.iter().map(|record| record.to).collect();
+        recorded.dedup();
+        assert!(recorded.into_iter().eq((1..=REVISION).skip(1)));
     }
 
     #[test]
     fn every_field_but_the_stamps_is_compared() {
-        let (one, mut other) = (row("HTTP/1.1 200\n\n", 1), row("HTTP/1.1 200\n\n", 1));
+        let (one, mut other) = (row("HTTP/1.1 200\n\n"), row("HTTP/1.1 200\n\n"));
         let fields = serde_json::to_value(&one).unwrap().as_object().unwrap().len();
         assert_eq!(fields, 10 + 8 + 2, "a new field needs its place in `moved_fields`");
         other.published = false;

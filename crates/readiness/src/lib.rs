@@ -16,17 +16,20 @@ mod link;
 mod organization;
 mod page;
 pub mod placement;
+mod registry;
+pub mod regrade;
 mod report;
 mod rubric;
 mod terms;
 mod ucp;
 
-pub use criteria::judge;
+pub use criteria::{Case, Check, Finding, judge};
 pub use dossier::{Dossier, Fetch, Identity, Particulars, Purpose, Role};
 pub use hash::{AtrHash, LcpString, MalformedLcpString};
 pub use judgement::Judgement;
 pub use ladder::{DimensionLevel, HeadlineResult, Ladder, NextStep};
 pub use organization::{Identifier, Organization, Presence};
+pub use registry::Registry;
 pub use report::{CriterionResult, Exhibit, Report, RubricRef, Verdict};
 pub use rubric::{Criterion, Dimension, Headline, Parameters, REVISION, Rubric, RubricError};
 

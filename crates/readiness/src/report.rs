@@ -133,19 +133,4 @@ impl Report {
     pub fn was_answered(&self) -> bool {
         self.criterion("R3.2").is_some_and(|admits| admits.result != Verdict::NotTested)
     }
-
-    /// Its grades without its words, one a line. A replay must give the same.
-    #[doc(hidden)]
-    pub fn grades(&self) -> Vec<String> {
-        let Ladder { headline, unbroken_headline, dimensions, .. } = &self.ladder;
-        let mut grades = vec![
-            format!("origin {}", self.origin),
-            format!("rubric {}", self.rubric.sha256),
-            format!("headline {headline}, unbroken {unbroken_headline}"),
-        ];
-        grades
-            .extend(dimensions.iter().filter_map(|d| Some(format!("{} level {}", d.id, d.level?))));
-        grades.extend(self.criteria.iter().map(|c| format!("{} {}", c.id, c.result)));
-        grades
-    }
 }

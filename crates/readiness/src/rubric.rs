@@ -1,21 +1,27 @@
 //! The rubric as data.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use crate::Registry;
+use crate::criteria::Check;
 use crate::hash::sha256_hex;
 
 /// The number of our own reading of the rubric: what its probes send and how answers are read.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = Registry::BUILT_IN.revision();
 
-const TEST_0: &str = include_str!("../rubric/test-0.json");
+const FORMAT: &str = "tollscope-readiness-rubric";
+const FORMAT_VERSION: u32 = 1;
 
 /// The numbers and patterns that the criteria leave open.
+///
+/// Stored reports hold these, so a new one needs a `#[serde(default)]`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -97,78 +103,88 @@ pub struct Criterion {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Document {
+pub(crate) struct Document {
     format: String,
     version: u32,
-    id: String,
+    pub id: String,
     parameters: Parameters,
     headlines: Vec<Headline>,
     dimensions: Vec<Dimension>,
-    criteria: Vec<Criterion>,
+    pub criteria: Vec<Criterion>,
 }
 
 /// A readiness rubric that has been checked.
 #[derive(Debug, Clone)]
 pub struct Rubric {
     document: Document,
+    pub(crate) json: String,
+    /// The test of each criterion, in the same order.
+    pub(crate) checks: Vec<Check>,
     pub(crate) version_pattern: Regex,
     pub(crate) version_veto: Regex,
 }
 
 /// What is wrong with a rubric's file, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct RubricError(String);
+#[error("{what}")]
+pub struct RubricError {
+    what: String,
+    /// Whether it names a format, a rubric or a criterion that a later release may have.
+    pub is_unknown: bool,
+}
+
+impl RubricError {
+    pub(crate) fn invalid(what: impl Display) -> Self {
+        Self { what: what.to_string(), is_unknown: false }
+    }
+
+    pub(crate) fn unknown(what: String) -> Self {
+        Self { what, is_unknown: true }
+    }
+}
 
 fn ensure(holds: bool, what: impl FnOnce() -> String) -> Result<(), RubricError> {
-    if holds { Ok(()) } else { Err(RubricError(what())) }
+    if holds { Ok(()) } else { Err(RubricError::invalid(what())) }
 }
 
 impl Rubric {
     /// Our encoding of `test-0`.
     pub fn test_0() -> &'static Self {
-        static RUBRIC: LazyLock<Rubric> =
-            LazyLock::new(|| Rubric::from_json("{}").expect("the built-in rubric is valid"));
+        static RUBRIC: LazyLock<Rubric> = LazyLock::new(|| {
+            Rubric::from_json(r#"{"id": "test-0"}"#).expect("the built-in rubric is valid")
+        });
         &RUBRIC
     }
 
-    /// Reads a rubric. A member or a parameter that it leaves out is that of `test-0`.
+    /// Reads a rubric. What it leaves out comes from the built-in rubric with its `id`, or else
+    /// from `test-0`.
     pub fn from_json(json: &str) -> Result<Self, RubricError> {
-        let failed = |error: serde_json::Error| RubricError(error.to_string());
-        let mut merged: Value = serde_json::from_str(TEST_0).map_err(failed)?;
-        let built_in = Document::deserialize(&merged).map_err(failed)?;
-        for (name, value) in serde_json::from_str::<Map<String, Value>>(json).map_err(failed)? {
-            match (value, &mut merged[&name]) {
-                (Value::Object(changes), Value::Object(parameters)) if name == "parameters" => {
-                    let spelt = |key: String| {
-                        if key == "termsMinWords" { "terms_min_words".to_owned() } else { key }
-                    };
-                    parameters.extend(changes.into_iter().map(|(key, value)| (spelt(key), value)));
-                }
-                (whole, member) => *member = whole,
-            }
-        }
-        let document: Document = serde_path_to_error::deserialize(&merged)
-            .map_err(|error| RubricError(error.to_string()))?;
-        document.check(&built_in)?;
+        Registry::BUILT_IN.rubric(json)
+    }
+
+    pub(crate) fn new(document: Document, checks: Vec<Check>) -> Result<Self, RubricError> {
+        document.check()?;
         let compile = |name: &str, pattern: &str| {
-            Regex::new(pattern).map_err(|error| RubricError(format!("parameters.{name}: {error}")))
+            Regex::new(pattern)
+                .map_err(|why| RubricError::invalid(format!("parameters.{name}: {why}")))
         };
         Ok(Self {
             version_pattern: compile("version_pattern", &document.parameters.version_pattern)?,
             version_veto: compile("version_veto", &document.parameters.version_veto)?,
+            json: serde_json::to_string_pretty(&document).expect("it has string keys") + "\n",
             document,
+            checks,
         })
     }
 
     /// The whole rubric in its one spelling.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(&self.document).expect("it has string keys") + "\n"
+        self.json.clone()
     }
 
     /// The SHA-256 of [`Self::to_json`], in hex.
     pub fn sha256(&self) -> String {
-        sha256_hex(&self.to_json())
+        sha256_hex(&self.json)
     }
 
     /// Its name.
@@ -198,21 +214,22 @@ impl Rubric {
 }
 
 impl Document {
-    fn check(&self, built_in: &Self) -> Result<(), RubricError> {
-        ensure((&self.format, self.version) == (&built_in.format, built_in.version), || {
-            format!(
-                "this tollscope reads format {:?}, version {}",
-                built_in.format, built_in.version
-            )
-        })?;
-        let shape = |document: &Self| {
-            let rungs =
-                document.criteria.iter().map(|c| format!("{} {} {}", c.id, c.dimension, c.rung));
-            rungs.chain(document.dimensions.iter().map(|d| d.id.clone())).collect::<Vec<_>>()
-        };
-        ensure(shape(self) == shape(built_in), || {
-            "criteria and dimensions can be reworded, and not added, removed or moved".to_owned()
-        })?;
+    pub fn of(json: &Value) -> Result<Self, RubricError> {
+        if json["format"] != FORMAT || json["version"] != FORMAT_VERSION {
+            let what = format!("this tollscope reads format {FORMAT:?}, version {FORMAT_VERSION}");
+            let is_unknown = json["version"].as_u64() > Some(FORMAT_VERSION.into());
+            return Err(RubricError { what, is_unknown });
+        }
+        serde_path_to_error::deserialize(json).map_err(RubricError::invalid)
+    }
+
+    /// The id of each criterion with its dimension and rung, and then the id of each dimension.
+    pub fn shape(&self) -> impl Iterator<Item = (&str, Option<(&str, u8)>)> {
+        let criteria = self.criteria.iter().map(|c| (&*c.id, Some((&*c.dimension, c.rung))));
+        criteria.chain(self.dimensions.iter().map(|dimension| (&*dimension.id, None)))
+    }
+
+    fn check(&self) -> Result<(), RubricError> {
         let p = &self.parameters;
         let ranges: [(&str, usize, RangeInclusive<usize>); 6] = [
             ("terms_min_words", p.terms_min_words, 1..=100_000),

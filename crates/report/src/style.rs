@@ -7,7 +7,8 @@ use tollscope_health::{Observation, Outcome};
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 /// Red, for a failure.
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
-pub(crate) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+/// Yellow, for "could not tell".
+pub const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
 /// Bold.
 pub const STRONG: Style = Style::new().bold();
 pub(crate) const QUIET: Style = Style::new().dimmed();

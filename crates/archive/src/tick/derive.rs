@@ -7,8 +7,8 @@ use tollscope_evidence::{Probe, Reply, VantageCheck};
 use tollscope_health::{Observation, Rubric, graded_capture, judge};
 
 use super::Event;
+use crate::TargetList;
 use crate::rows::{self, Rows};
-use crate::{Plan, TargetList};
 
 /// A round of requests to the reference endpoints.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +38,6 @@ impl Check {
 }
 
 pub(crate) struct Deriver<'a> {
-    pub plan: &'a Plan,
     pub list: &'a TargetList,
     pub checks: &'a [Check],
     /// Whether the tick is still running, so that a check is yet to come after the last capture.
@@ -97,10 +96,5 @@ impl Deriver<'_> {
             (None, Some(passed)) => (VantageCheck::Passed, Some(passed)),
             (None, None) => (VantageCheck::Disabled, None),
         }
-    }
-
-    /// Appends the rows' lines.
-    pub fn write(&self, rows: &Rows, out: &mut Vec<u8>) {
-        rows.write(&self.plan.vantage, &self.plan.tick_id, self.list, out);
     }
 }

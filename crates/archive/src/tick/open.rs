@@ -78,7 +78,7 @@ impl OpenTick {
         };
         for frame in FrameReader::open(&path)? {
             for stored in read_events(&frame?.content, tick.list.len()) {
-                let event = stored.map_err(|why| Error::damaged(&path, why))?.event;
+                let event = stored.map_err(|why| Error::unreadable(&path, why))?.event;
                 tick.claim(&event)?;
                 let observation = tick.account(&event);
                 tick.rows.pending.clear();
@@ -126,7 +126,7 @@ impl OpenTick {
         self.write(event, None)
     }
 
-    /// The same for an event that came signed by a worker's key.
+    /// Adds an event that came signed by a worker's key, as [`Self::record`] does.
     pub fn record_from(&mut self, worker: PublicKey, event: &Event) -> Result<Option<Observation>> {
         self.claim(event)?;
         self.write(event, Some(worker))
@@ -240,10 +240,9 @@ impl OpenTick {
             self.checks.push(check);
         }
         let checks = if self.rows_are_stale { &[] } else { &self.checks[..] };
-        let deriver = Deriver { plan: &self.plan, list: &self.list, checks, is_open: true };
+        let deriver = Deriver { list: &self.list, checks, is_open: true };
         let rows = deriver.rows(event, first, self.plan.rubric_version)?;
-        deriver.write(&rows, &mut self.rows.pending);
-        self.tally.count(&rows.observation, rows.len());
+        rows.write(&self.plan, &self.list, &mut self.rows.pending, &mut self.tally);
         Some(rows.observation)
     }
 
@@ -256,8 +255,7 @@ impl OpenTick {
 
     fn derive_rows_again(&mut self) -> Result<()> {
         let path = self.folder.join(CAPTURES);
-        let deriver =
-            Deriver { plan: &self.plan, list: &self.list, checks: &self.checks, is_open: false };
+        let deriver = Deriver { list: &self.list, checks: &self.checks, is_open: false };
         self.rows = FrameWriter::open(&self.folder.join(ROWS), 0)?;
         self.rows.pending = Stamp::line("rows");
         (self.tally, self.frames) = Default::default();
@@ -265,13 +263,12 @@ impl OpenTick {
         for frame in FrameReader::open(&path)? {
             let (frame, first_capture) = (frame?, next_capture);
             for stored in read_events(&frame.content, self.list.len()) {
-                let stored = stored.map_err(|why| Error::damaged(&path, why))?;
+                let stored = stored.map_err(|why| Error::unreadable(&path, why))?;
                 next_capture += stored.event.captures().len() as u64;
                 if let Some(rows) =
                     deriver.rows(&stored.event, stored.first, self.plan.rubric_version)
                 {
-                    deriver.write(&rows, &mut self.rows.pending);
-                    self.tally.count(&rows.observation, rows.len());
+                    rows.write(&self.plan, &self.list, &mut self.rows.pending, &mut self.tally);
                 }
             }
             self.frames.push(FramePlace {

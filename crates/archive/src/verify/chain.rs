@@ -10,7 +10,7 @@ use crate::{Archive, Digest, Entry, Error, Record, Seal, files};
 /// A stray folder with a huge number must not have us look for millions of entries.
 const MAX_MISSING_ENTRIES: usize = 1000;
 
-/// Gives the entries that could be read.
+/// Gives the entries whose seals could be read. A later release's are linked and signed as any other.
 pub(super) fn check(archive: &Archive, options: &Options, found: &mut Findings) -> Vec<Entry> {
     // Read first: a collector may seal more meanwhile, and this copy never runs ahead.
     let latest_path = archive.root().join(LATEST_SEAL);
@@ -28,8 +28,13 @@ pub(super) fn check(archive: &Archive, options: &Options, found: &mut Findings) 
         missing <= MAX_MISSING_ENTRIES
     };
     let sequences: Vec<u64> = (0..length).take_while(is_worth_reading).collect();
-    let read: Vec<_> = sequences.into_par_iter().map(|sequence| archive.entry(sequence)).collect();
-    let entries: Vec<Entry> = read.into_iter().filter_map(|entry| found.note(entry)).collect();
+    let read = |sequence| Entry::read_any(&archive.folder_of(sequence), sequence);
+    let mut entries = Vec::new();
+    for result in sequences.into_par_iter().map(read).collect::<Vec<_>>() {
+        let Some((entry, unknown)) = found.note(result) else { continue };
+        unknown.into_iter().for_each(|error| found.fault(error));
+        entries.push(entry);
+    }
 
     let mut before: Option<&Entry> = None;
     for entry in &entries {

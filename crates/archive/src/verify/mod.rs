@@ -1,6 +1,7 @@
 //! Proves an archive: its chain, its signatures, its files, and every row against its captures.
 
 mod chain;
+mod recount;
 mod replay;
 
 use std::collections::BTreeSet;
@@ -8,11 +9,17 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use serde::Serialize;
+use tollscope_health::regrade::{REVISIONS, RevisionRecord};
+use tollscope_readiness::Registry;
+use tollscope_readiness::regrade::Replay;
 
 use crate::archive::names_in;
-use crate::entry::{CAPTURES, LIST, SEAL};
+use crate::entry::{CAPTURES, LIST, RECORD, SEAL};
+use crate::error::NEEDS_NEWER;
 use crate::offload::offloaded;
-use crate::{Archive, Digest, Entry, Error, Period, PublicKey, Record, Result, TargetList};
+use crate::{
+    Archive, Digest, Entry, Error, Period, PublicKey, Record, Result, RowV1, TargetList, files,
+};
 
 /// Past this many, problems are counted and not listed.
 const MAX_LISTED_PROBLEMS: usize = 100;
@@ -29,7 +36,28 @@ pub struct Options {
     pub seal: Option<Digest>,
 }
 
-/// Something that is not as it was sealed.
+/// What a release replays an archive with. Tests pass those of a later release.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Release<'a> {
+    pub revisions: &'a [RevisionRecord],
+    pub write_row: fn(&mut Vec<u8>, &RowV1<&str>),
+    pub readiness: Registry<'a>,
+}
+
+impl Release<'_> {
+    pub const CURRENT: Release<'static> = Release {
+        revisions: REVISIONS,
+        write_row: |out, row| files::push_json_line(out, row),
+        readiness: Registry::BUILT_IN,
+    };
+
+    fn revision(&self) -> u32 {
+        self.revisions.last().map_or(1, |record| record.to)
+    }
+}
+
+/// Something that is not as it was sealed, or that this version cannot check.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Problem {
@@ -53,6 +81,8 @@ pub struct RowCounts {
     pub captures_absent: u64,
     /// Of ticks that never ran, so with no captures.
     pub missed: u64,
+    /// Sealed and intact, and needing a newer tollscope to be derived again.
+    pub needs_newer: u64,
 }
 
 impl std::ops::AddAssign for RowCounts {
@@ -62,6 +92,7 @@ impl std::ops::AddAssign for RowCounts {
         self.disagreeing += other.disagreeing;
         self.captures_absent += other.captures_absent;
         self.missed += other.missed;
+        self.needs_newer += other.needs_newer;
     }
 }
 
@@ -69,7 +100,7 @@ impl std::ops::AddAssign for RowCounts {
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// Whether there was no problem.
+    /// Whether all of it was checked, with no problem.
     pub passed: bool,
     /// How many entries the chain has.
     pub entries: u64,
@@ -77,6 +108,8 @@ pub struct Report {
     pub ticks: u64,
     /// How many audits were judged again from their evidence, with the same results.
     pub audits: u64,
+    /// How many had results that a later revision moved, only as its re-grade record says.
+    pub audits_regraded: u64,
     /// How many corrections the chain has.
     pub corrections: u64,
     /// The rows of the ticks that were read.
@@ -89,6 +122,9 @@ pub struct Report {
     pub problem_count: u64,
     /// The first hundred of them.
     pub problems: Vec<Problem>,
+    /// The first hundred things that a later release wrote and this one cannot check. They are
+    /// not damage, and the archive has not passed.
+    pub needs_newer: Vec<Problem>,
 }
 
 /// What checking one part of the archive found.
@@ -96,16 +132,24 @@ pub struct Report {
 struct Findings {
     rows: RowCounts,
     audits: u64,
+    audits_regraded: u64,
     errors: Vec<Error>,
+    unknown: Vec<Error>,
     unlisted: u64,
 }
 
 impl Findings {
     fn fault(&mut self, error: Error) {
-        if self.errors.len() < MAX_LISTED_PROBLEMS {
-            self.errors.push(error)
+        if error.needs_newer() {
+            // Every row of a file may have the same new member.
+            let is_repeat = |known: &Error| known.to_string() == error.to_string();
+            if self.unknown.len() < MAX_LISTED_PROBLEMS && !self.unknown.iter().any(is_repeat) {
+                self.unknown.push(error);
+            }
+        } else if self.errors.len() < MAX_LISTED_PROBLEMS {
+            self.errors.push(error);
         } else {
-            self.unlisted += 1
+            self.unlisted += 1;
         }
     }
 
@@ -117,14 +161,20 @@ impl Findings {
     fn merge(mut self, other: Self) -> Self {
         self.rows += other.rows;
         self.audits += other.audits;
+        self.audits_regraded += other.audits_regraded;
         self.unlisted += other.unlisted;
-        other.errors.into_iter().for_each(|error| self.fault(error));
+        other.errors.into_iter().chain(other.unknown).for_each(|error| self.fault(error));
         self
     }
 }
 
 /// Verifies the entries that are sealed now, on every core. A collector may be running.
 pub fn verify(archive: &Archive, options: &Options) -> Report {
+    verify_as(&Release::CURRENT, archive, options)
+}
+
+#[doc(hidden)]
+pub fn verify_as(release: &Release<'_>, archive: &Archive, options: &Options) -> Report {
     let mut found = Findings::default();
     let entries = chain::check(archive, options, &mut found);
     let absent = offloaded(&entries);
@@ -132,7 +182,7 @@ pub fn verify(archive: &Archive, options: &Options) -> Report {
     let is_chosen = |entry: &&Entry| {
         let is_filed_in =
             entry.filing().is_some_and(|filing| options.period.holds(filing.started_at));
-        whole || is_filed_in || entry.has_rows_in(options.period)
+        whole || is_filed_in || entry.record == Record::Unknown || entry.has_rows_in(options.period)
     };
     let chosen: Vec<&Entry> = entries.iter().filter(is_chosen).collect();
 
@@ -142,23 +192,25 @@ pub fn verify(archive: &Archive, options: &Options) -> Report {
             // Within the whole archive, a damaged list is reported where it is sealed.
             let loaded = archive.list(list);
             let is_reported = whole
-                && list.entry.is_some_and(|at| match archive.entry(at) {
-                    Ok(holder) => holder.seal.file(LIST).is_some() && holder.checked(LIST).is_err(),
+                && list.entry.is_some_and(|at| match entries.iter().find(|e| e.sequence() == at) {
+                    Some(holder) => {
+                        holder.seal.file(LIST).is_some() && holder.checked(LIST).is_err()
+                    }
                     // The chain's check has not reported an entry beyond its end.
-                    Err(_) => !found.errors.is_empty(),
+                    None => !found.errors.is_empty(),
                 });
             if is_reported { loaded.ok() } else { found.note(loaded) }
         });
         let each = group
             .par_iter()
-            .map(|entry| check_entry(entry, list.as_deref(), options.period, &absent));
+            .map(|entry| check_entry(release, entry, list.as_deref(), options.period, &absent));
         found = found.merge(each.reduce(Findings::default, Findings::merge));
     }
 
     let mut keys: Vec<PublicKey> = entries.iter().map(|entry| entry.seal.key).collect();
     keys.dedup();
     Report {
-        passed: found.errors.is_empty(),
+        passed: found.errors.is_empty() && found.unknown.is_empty(),
         entries: entries.last().map_or(0, |last| last.sequence() + 1),
         ticks: chosen.iter().filter(|entry| entry.tick().is_some()).count() as u64,
         corrections: entries
@@ -167,14 +219,17 @@ pub fn verify(archive: &Archive, options: &Options) -> Report {
             .count() as u64,
         rows: found.rows,
         audits: found.audits,
+        audits_regraded: found.audits_regraded,
         keys,
         latest_seal: entries.last().map(|last| last.digest),
         problem_count: found.errors.len() as u64 + found.unlisted,
         problems: found.errors.into_iter().map(|error| problem(archive, error)).collect(),
+        needs_newer: found.unknown.into_iter().map(|error| problem(archive, error)).collect(),
     }
 }
 
 fn check_entry(
+    release: &Release<'_>,
     entry: &Entry,
     list: Option<&TargetList>,
     period: Period,
@@ -191,17 +246,58 @@ fn check_entry(
     for name in found.note(names_in(&entry.folder)).into_iter().flatten().filter(is_stray) {
         found.fault(Error::damaged(&entry.folder.join(name), "the seal does not list this file"));
     }
-    match (&entry.record, list.filter(|_| found.errors.is_empty())) {
-        (Record::Tick(tick), Some(_)) if is_away => found.rows.captures_absent += tick.tally.rows,
-        (Record::Tick(tick), Some(list)) => return replay::check(entry, tick, list),
+    if !found.errors.is_empty() {
+        return found;
+    }
+    match (&entry.record, list) {
+        (Record::Tick(_) | Record::Unknown, _) => {
+            return found.merge(check_rows(release, entry, list, is_away));
+        }
         (Record::Gap(gap), Some(list)) => {
             found.rows.missed +=
                 (gap.missed().filter(|(_, due)| period.holds(*due)).count() * list.len()) as u64;
         }
-        (Record::Filing(_), _) if found.errors.is_empty() => {
-            found.audits += u64::from(found.note(entry.replay_audit()) == Some(true));
+        (Record::Filing(_), _) => {
+            match found.note(entry.replay_audit(&release.readiness)).flatten() {
+                Some(Replay::Same) => found.audits += 1,
+                Some(Replay::Regraded) => found.audits_regraded += 1,
+                None => {}
+            }
         }
         _ => {}
+    }
+    found
+}
+
+/// Counts a tick's stored rows, and derives them again if this release and the archive can.
+fn check_rows(
+    release: &Release<'_>,
+    entry: &Entry,
+    list: Option<&TargetList>,
+    is_away: bool,
+) -> Findings {
+    let (mut found, path) = (Findings::default(), entry.folder.join(RECORD));
+    let Some(json) = found.note(entry.filed(RECORD)) else { return found };
+    // An unknown record may be a tick of a later rubric, or may have no rows at all.
+    let Ok(claims) = files::unstamped::<recount::Claims>(&json, "record", &path) else {
+        return found;
+    };
+    found.note(recount::check(entry, &claims));
+    let is_later_format = found.unknown.iter().any(|error| matches!(error, Error::Newer { .. }));
+    match (entry.tick(), list) {
+        (Some(tick), _) if tick.plan.revision > release.revision() => {
+            found.fault(Error::later_revision(&path, tick.plan.revision));
+        }
+        (Some(_), _) if is_away => found.rows.captures_absent = claims.tally.rows,
+        (Some(tick), Some(list)) if !is_later_format => {
+            found = found.merge(replay::Replay { entry, tick, list, release }.check());
+        }
+        _ => {}
+    }
+    if entry.record == Record::Unknown || !found.unknown.is_empty() {
+        let RowCounts { identical, regraded, disagreeing, captures_absent, .. } = found.rows;
+        let checked = identical + regraded + disagreeing + captures_absent;
+        found.rows.needs_newer = claims.tally.rows.saturating_sub(checked);
     }
     found
 }
@@ -214,8 +310,9 @@ fn problem(archive: &Archive, error: Error) -> Problem {
         Error::Io { path, cause } => (path, cause.to_string()),
         Error::Damaged { path, what } => (path, what),
         Error::Newer { path, version } => {
-            (path, format!("its format version, {version}, is newer than this tollscope"))
+            (path, format!("it has format version {version}: {NEEDS_NEWER}"))
         }
+        Error::Unknown { path, what } => (path, format!("{what}: {NEEDS_NEWER}")),
         other => (archive.root().to_owned(), other.to_string()),
     };
     Problem {

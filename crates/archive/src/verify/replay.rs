@@ -1,166 +1,160 @@
-//! Derives a tick's rows again from its captures, and compares the bytes.
+//! Derives a tick's rows again from its captures, and compares them with the stored ones.
 
-use std::ops::Range;
-use std::path::Path;
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use tollscope_health::regrade::{REVISIONS, is_regraded, moved_fields};
+use serde_json::Value;
+use tollscope_health::regrade::RevisionRecord;
 
-use super::Findings;
+use super::recount::listed_frame;
+use super::{Findings, Release};
 use crate::entry::{CAPTURES, RECORD, ROWS};
-use crate::files::{self, Stamp};
-use crate::frames::{self, FrameReader};
-use crate::rows::ParsedLine;
 use crate::tick::{Check, Deriver, read_events};
-use crate::{Entry, Error, Event, Result, Tally, TargetList, Tick};
+use crate::{Entry, Error, Event, Result, RowV1, TargetList, Tick, files, frames};
 
-/// What replaying some frames found.
-#[derive(Default)]
-struct Replayed {
-    found: Findings,
-    tally: Tally,
-    checks: Vec<Check>,
-    covered: Vec<Range<usize>>,
+/// How a stored row compares with the one that its captures give.
+enum Comparison {
+    Identical,
+    Regraded,
+    Disagrees(String),
+    /// It agrees, but for these members that this release does not write.
+    NewMembers(String),
 }
 
-impl Replayed {
-    fn merge(mut self, mut other: Self) -> Self {
-        self.tally.merge(&other.tally);
-        self.checks.append(&mut other.checks);
-        self.covered.append(&mut other.covered);
-        Self { found: self.found.merge(other.found), ..self }
-    }
+pub(super) struct Replay<'a> {
+    pub entry: &'a Entry,
+    pub tick: &'a Tick,
+    pub list: &'a TargetList,
+    pub release: &'a Release<'a>,
 }
 
-pub(super) fn check(entry: &Entry, tick: &Tick, list: &TargetList) -> Findings {
-    let replay = |index: usize| {
-        let mut replayed = Replayed::default();
-        if let Err(error) = replay_frame(entry, tick, list, index, &mut replayed) {
-            replayed.found.fault(error);
-        }
-        replayed
-    };
-    let frames = (0..tick.frames.len()).into_par_iter().map(replay);
-    let Replayed { mut found, tally, checks, mut covered } =
-        frames.reduce(Replayed::default, Replayed::merge);
-    if !found.errors.is_empty() {
-        return found;
-    }
-    covered.sort_unstable_by_key(|range| range.start);
-    let reached =
-        covered.iter().try_fold(0, |next, range| (range.start == next).then_some(range.end));
-    let claims = [
-        (reached == Some(list.len()), "the targets do not have exactly one row each"),
-        (checks == tick.checks, "its reference checks are not those of the captures"),
-        (tally == tick.tally || found.rows.regraded > 0, "its tally is not that of the rows"),
-    ];
-    for (_, what) in claims.into_iter().filter(|(holds, _)| !holds) {
-        found.fault(Error::damaged(&entry.folder.join(RECORD), what));
-    }
-    found
-}
-
-fn replay_frame(
-    entry: &Entry,
-    tick: &Tick,
-    list: &TargetList,
-    index: usize,
-    replayed: &mut Replayed,
-) -> Result<()> {
-    let (captures_path, rows_path) = (entry.folder.join(CAPTURES), entry.folder.join(ROWS));
-    let (place, next) = (tick.frames[index], tick.frames.get(index + 1));
-    let captures = FrameReader::at(&captures_path, place.captures_at)?;
-    let rows = FrameReader::at(&rows_path, place.rows_at)?;
-
-    // Bytes between the listed frames would be rows that readers show and no replay sees.
-    let length = |name: &str| entry.seal.file(name).map(|file| file.bytes);
-    let ends = next.map_or((length(CAPTURES), length(ROWS)), |next| {
-        (Some(next.captures_at), Some(next.rows_at))
-    });
-    let starts_well = index > 0 || (place.captures_at, place.rows_at) == (0, 0);
-    if !starts_well || ends != (Some(captures.end), Some(rows.end)) {
-        return Err(Error::damaged(
-            &entry.folder.join(RECORD),
-            format!("frame {index} is not where it says"),
-        ));
-    }
-
-    let mut stored_lines = frames::lines(&rows.content);
-    if index == 0 {
-        Stamp::check(stored_lines.next().unwrap_or_default(), "rows", &rows_path)?;
-    }
-    let deriver = Deriver { plan: &tick.plan, list, checks: &tick.checks, is_open: false };
-    let (mut derived, mut next_capture) = (Vec::new(), place.first_capture);
-    for stored in read_events(&captures.content, list.len()) {
-        let stored = stored.map_err(|why| Error::damaged(&captures_path, why))?;
-        if !stored.numbers().is_empty()
-            && std::mem::replace(&mut next_capture, stored.numbers().end) != stored.first
-        {
-            return Err(Error::damaged(
-                &captures_path,
-                format!("capture {} is out of order", stored.first),
-            ));
-        }
-        if let Event::Check(probe) = &stored.event {
-            replayed.checks.push(Check::of(probe, stored.first));
-        }
-        let Some(rows) = deriver.rows(&stored.event, stored.first, tick.plan.rubric_version) else {
-            continue;
+impl Replay<'_> {
+    pub fn check(&self) -> Findings {
+        let replay = |index: usize| {
+            let mut found = Findings::default();
+            let replayed = self.frame(index, &mut found);
+            let checks = found.note(replayed);
+            (found, checks)
         };
-        derived.clear();
-        deriver.write(&rows, &mut derived);
-        replayed.tally.count(&rows.observation, rows.len());
-        for (line, targets) in frames::lines(&derived).zip(&rows.targets) {
-            let subject = || {
-                format!("the row of {} in {}", list.target(targets.start).url, tick.plan.tick_id)
+        let (found, checks): (Vec<_>, Vec<_>) =
+            (0..self.tick.frames.len()).into_par_iter().map(replay).unzip();
+        let mut found = found.into_iter().fold(Findings::default(), Findings::merge);
+        let checks: Option<Vec<Vec<Check>>> = checks.into_iter().collect();
+        if checks.is_some_and(|checks| checks.concat() != self.tick.checks) {
+            let what = "its reference checks are not those of the captures";
+            found.fault(Error::damaged(&self.entry.folder.join(RECORD), what));
+        }
+        found
+    }
+
+    /// Gives the reference checks that the frame holds.
+    fn frame(&self, index: usize, found: &mut Findings) -> Result<Vec<Check>> {
+        let Self { entry, tick, list, release } = *self;
+        let (captures_path, rows_path) = (entry.folder.join(CAPTURES), entry.folder.join(ROWS));
+        let captures = listed_frame(entry, CAPTURES, &tick.frames, index, |at| at.captures_at)?;
+        let rows = listed_frame(entry, ROWS, &tick.frames, index, |at| at.rows_at)?;
+        let mut stored_lines = frames::lines(&rows).skip(usize::from(index == 0));
+
+        let deriver = Deriver { list, checks: &tick.checks, is_open: false };
+        let (mut checks, mut derived) = (Vec::new(), Vec::new());
+        let mut next_capture = tick.frames[index].first_capture;
+        for stored in read_events(&captures, list.len()) {
+            let stored = stored.map_err(|why| Error::unreadable(&captures_path, why))?;
+            if !stored.numbers().is_empty()
+                && std::mem::replace(&mut next_capture, stored.numbers().end) != stored.first
+            {
+                let what = format!("capture {} is out of order", stored.first);
+                return Err(Error::damaged(&captures_path, what));
+            }
+            if let Event::Check(probe) = &stored.event {
+                checks.push(Check::of(probe, stored.first));
+            }
+            let Some(rows) = deriver.rows(&stored.event, stored.first, tick.plan.rubric_version)
+            else {
+                continue;
             };
-            let held = stored_lines
-                .next()
-                .ok_or_else(|| Error::damaged(&rows_path, format!("{} is missing", subject())))?;
-            let counts = &mut replayed.found.rows;
-            if held == line {
-                counts.identical += targets.len() as u64;
-            } else if let Some(why) = disagreement(held, line, &rows_path) {
-                counts.disagreeing += targets.len() as u64;
-                replayed.found.fault(Error::damaged(&rows_path, format!("{} {why}", subject())));
-            } else {
-                counts.regraded += targets.len() as u64;
+            for (targets, row) in rows.lines(&tick.plan, list) {
+                let fault = |what: &str| {
+                    let (url, tick_id) = (&list.target(targets.start).url, &tick.plan.tick_id);
+                    Error::damaged(&rows_path, format!("the row of {url} in {tick_id} {what}"))
+                };
+                let line = stored_lines.next().ok_or_else(|| fault("is missing"))?;
+                derived.clear();
+                (release.write_row)(&mut derived, &row);
+                let covers = |record: &RevisionRecord| {
+                    (record.covers)(stored.event.captures(), &rows.observation)
+                };
+                let count = targets.len() as u64;
+                match self.compare(line, derived.trim_ascii_end(), covers) {
+                    Comparison::Identical => found.rows.identical += count,
+                    Comparison::Regraded => found.rows.regraded += count,
+                    Comparison::Disagrees(how) => {
+                        found.rows.disagreeing += count;
+                        found.fault(fault(&how));
+                    }
+                    Comparison::NewMembers(names) => {
+                        found.fault(Error::unknown(&rows_path, format!("its rows have {names}")));
+                    }
+                }
             }
         }
-        replayed.covered.extend(rows.targets);
+        if stored_lines.next().is_some() {
+            let what = format!("frame {index} has a row that no capture gives");
+            return Err(Error::damaged(&rows_path, what));
+        }
+        Ok(checks)
     }
-    match stored_lines.next() {
-        Some(_) => Err(Error::damaged(
-            &rows_path,
-            format!("frame {index} has a row that no capture gives"),
-        )),
-        None => Ok(()),
+
+    /// Both lines have the stamp of the tick's own revision, so most are the same bytes.
+    fn compare(
+        &self,
+        stored: &[u8],
+        derived: &[u8],
+        covers: impl Fn(&RevisionRecord) -> bool,
+    ) -> Comparison {
+        if stored == derived {
+            return Comparison::Identical;
+        }
+        let since = || self.release.revisions.iter().filter(|r| r.to > self.tick.plan.revision);
+        let [old, mut new] =
+            [stored, derived].map(|line| serde_json::from_slice::<Value>(line).unwrap_or_default());
+        since().flat_map(|record| record.adds).for_each(|added| remove(&mut new, added));
+        let mut moved = differing_members(&old, &new);
+        for record in since().filter(|record| covers(record)) {
+            moved.retain(|field| !record.fields.contains(field));
+        }
+        // A repeated member, for one, would let two readers see different rows.
+        let is_canonical = serde_json::from_slice::<RowV1>(stored)
+            .is_ok_and(|row| files::json_line(&row).trim_ascii_end() == stored);
+        let names = moved.join(", ");
+        if moved.iter().any(|name| new.get(name).is_some()) {
+            Comparison::Disagrees(format!("differs from what its captures give, in {names}"))
+        } else if !moved.is_empty() {
+            Comparison::NewMembers(names)
+        } else if !is_canonical {
+            Comparison::Disagrees("is not written as its captures give it".to_owned())
+        } else if old == new {
+            Comparison::Identical
+        } else {
+            Comparison::Regraded
+        }
     }
 }
 
-/// How two lines that differ disagree, or `None` if a revision's record accounts for it.
-fn disagreement(held: &[u8], derived: &[u8], path: &Path) -> Option<String> {
-    let parse = |line| files::parse::<ParsedLine>(line, path);
-    let (Ok(held), Ok(derived)) = (parse(held), parse(derived)) else {
-        return Some("cannot be read".to_owned());
-    };
-    let identity = |l: &ParsedLine| {
-        (l.target, l.range, l.endpoint_id, l.vantage.clone(), l.tick_id.clone(), l.captures.clone())
-    };
-    if identity(&held) != identity(&derived) {
-        return Some("names another target, tick or capture".to_owned());
-    }
-    let (held, derived) = (held.observation, derived.observation);
-    if held.grade.revision > derived.grade.revision {
-        return Some(format!(
-            "is of revision {}, which needs a newer tollscope",
-            held.grade.revision
-        ));
-    }
-    (!is_regraded(&held, &derived, REVISIONS)).then(|| {
-        match moved_fields(&held, &derived).join(", ") {
-            none if none.is_empty() => "is not written as its captures give it".to_owned(),
-            fields => format!("differs from what its captures give, in {fields}"),
+/// Removes a member by its path, such as `quotes.rail`, from every item of the lists on the way.
+fn remove(value: &mut Value, path: &str) {
+    match (value, path.split_once('.')) {
+        (Value::Array(items), _) => items.iter_mut().for_each(|item| remove(item, path)),
+        (Value::Object(members), Some((name, rest))) => {
+            members.get_mut(name).into_iter().for_each(|member| remove(member, rest));
         }
-    })
+        (Value::Object(members), None) => drop(members.remove(path)),
+        _ => {}
+    }
+}
+
+fn differing_members<'a>(one: &'a Value, other: &'a Value) -> Vec<&'a str> {
+    let objects = [one, other].into_iter().filter_map(Value::as_object);
+    let names: BTreeSet<&str> = objects.flat_map(|all| all.keys().map(String::as_str)).collect();
+    names.into_iter().filter(|name| one.get(name) != other.get(name)).collect()
 }

@@ -74,9 +74,9 @@ fn a_row_that_its_captures_do_not_give_is_named_with_its_fields() {
     forged("rows.jsonl.zst", |rows| rows.replacen(",", ", ", 1))
         .assert_broken("rows.jsonl.zst", "not written as");
     forged("rows.jsonl.zst", |rows| rows.replace("\"revision\":", "\"revision\":99"))
-        .assert_broken("rows.jsonl.zst", "newer tollscope");
+        .assert_broken("rows.jsonl.zst", "or revision than its record");
     forged("rows.jsonl.zst", |rows| rows.replace("[2,4]", "[2,3]"))
-        .assert_broken("rows.jsonl.zst", "another target");
+        .assert_broken("rows.jsonl.zst", "in range");
 }
 
 #[test]
@@ -104,15 +104,11 @@ fn rows_in_a_frame_that_the_record_does_not_list_are_found() {
 }
 
 #[test]
-fn a_seal_by_another_key_of_a_later_format_or_with_a_path_in_it_is_refused() {
+fn a_seal_by_another_key_or_with_a_path_in_it_is_refused() {
     let sample = forged("record.json", |record| record);
     seal_again(&sample, &SigningKey::from_bytes(&[7; 32]), |_| {});
     sample.assert_broken("seal.json", "the chain's key is");
-    seal_again(&sample, &own_key(&sample), |seal| seal["version"] = 2.into());
-    sample.assert_broken("seal.json", "newer than this tollscope");
-    seal_again(&sample, &own_key(&sample), |seal| {
-        (seal["version"], seal["files"][0]["name"]) = (1.into(), "../x".into())
-    });
+    seal_again(&sample, &own_key(&sample), |seal| seal["files"][0]["name"] = "../x".into());
     sample.assert_broken("seal.json", "not a plain file name");
 }
 

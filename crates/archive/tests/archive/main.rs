@@ -2,6 +2,7 @@
 
 mod filing;
 mod forgery;
+mod growth;
 mod recovery;
 mod shipping;
 mod tampering;

@@ -1,4 +1,4 @@
-//! Each difference between versions: the rule in versions 2 to 7, for a reply that shows it.
+//! Each difference between versions: the rule under each, oldest first, for a reply that shows it.
 
 use tollscope_evidence::{Cause, Failure, Phase};
 use tollscope_health::Confidence;

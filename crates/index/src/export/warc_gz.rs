@@ -38,7 +38,7 @@ pub(super) fn write(archive: &Archive, filter: &Filter, mut out: impl Write) -> 
                 write_record(info.bytes)?;
             }
             for stored in read_events(&frame.content, list.len()) {
-                let stored = stored.map_err(|why| Error::damaged(&path, why))?;
+                let stored = stored.map_err(|why| Error::unreadable(&path, why))?;
                 if takes(filter, &list, &stored.event) {
                     stored.records.iter().try_for_each(|record| write_record(record.bytes))?;
                 }

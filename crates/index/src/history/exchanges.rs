@@ -53,7 +53,7 @@ pub(crate) fn read(entry: &Entry, numbers: &[u64]) -> Result<Vec<Exchange>> {
     for offset in offsets {
         let frame = FrameReader::at(&path, offset)?;
         for stored in read_events_from(&frame.content, tick.plan.list.targets, numbers) {
-            let stored = stored.map_err(|why| Error::damaged(&path, why))?;
+            let stored = stored.map_err(|why| Error::unreadable(&path, why))?;
             let numbered = stored.numbers().zip(stored.event.captures());
             for (number, capture) in numbered.filter(|(number, _)| numbers.contains(number)) {
                 let [sent, received] = ["request", "response"]

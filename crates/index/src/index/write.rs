@@ -121,10 +121,8 @@ impl Writer<'_> {
         };
         for_each_line(entry, self.list.len(), |frame, line| match line {
             Line::One { target, json } => add(target, frame as i64, json),
-            Line::Range(mut targets, line)
-                if line.observation.grade.outcome == Outcome::NotProbed =>
-            {
-                let reason = line.observation.grade.sub_codes.first().map_or("", |code| code.id());
+            Line::Range(mut targets, line) if line.outcome == Outcome::NotProbed => {
+                let reason = line.sub_codes.first().map_or("", String::as_str);
                 Ok(targets.try_for_each(|target| self.add_unread(target, frame as i64, reason))?)
             }
             Line::Range(mut targets, mut line) => targets.try_for_each(|target| {

@@ -58,6 +58,10 @@ fn parsed(case: &Case<'_>, fetch: &Fetch, response: &Response) -> Finding {
 }
 
 pub(super) fn pinned(case: &Case<'_>) -> Finding {
+    let published = published(case);
+    if !published.is_met() {
+        return published.passed_on("R5.2");
+    }
     let context = accepted_context(case.dossier, case.rubric);
     let cited = case
         .dossier

@@ -6,7 +6,7 @@ use tollscope_health::RuleKind;
 use super::{Case, Finding};
 use crate::dossier::{Answer, health_grade};
 use crate::page::{Page, words};
-use crate::{Dossier, Identity, Organization, Presence, Purpose, Rubric, Verdict};
+use crate::{Dossier, Identity, Presence, Purpose, Rubric, Verdict};
 
 impl Dossier {
     /// The home page, as the first identity that got it did.
@@ -92,7 +92,8 @@ fn parked(case: &Case<'_>) -> Option<String> {
     is_parked.then(|| "It looks like a parked domain's page.".to_owned())
 }
 
-pub(super) fn identifies(case: &Case<'_>, organization: &Organization) -> Finding {
+pub(super) fn identifies(case: &Case<'_>) -> Finding {
+    let organization = &case.organization;
     let name =
         organization.name.as_ref().map_or("with no name".to_owned(), |name| format!("{name:?}"));
     let (good, bad): (Vec<_>, Vec<_>) =

@@ -9,6 +9,7 @@ mod terms;
 pub use agreement::{NAMED_ROUTE, atr_holds, offers_in};
 pub use context::{LEGAL_CONTEXT_PATH, accepted_context};
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use tollscope_evidence::{Reply, SkipReason};
@@ -20,11 +21,43 @@ use crate::{
     Report, Rubric, RubricRef, Verdict,
 };
 
+/// How one criterion is judged.
+#[derive(Debug, Clone, Copy)]
+pub struct Check {
+    /// The criterion's id. It means the same in every rubric.
+    pub id: &'static str,
+    /// The fetches that its result depends on. A revision can move it only by way of these.
+    pub reads: &'static [Purpose],
+    /// Its test.
+    pub judge: fn(&Case<'_>) -> Finding,
+}
+
+/// Every criterion that a rubric can name. Reading a rubric fails on any other.
+pub(crate) const CHECKS: &[Check] = {
+    use Purpose::*;
+    &[
+        Check { id: "R1.2", reads: &[Home], judge: home::answers },
+        Check {
+            id: "R1.3",
+            reads: &[Catalogue, UcpProfile, UcpSearch],
+            judge: catalogue::is_readable,
+        },
+        Check { id: "R3.2", reads: &[Home], judge: home::admits },
+        Check { id: "R4.2", reads: &[Home, Terms], judge: |case| case.terms().0.clone() },
+        Check { id: "R4.3", reads: &[Home, Terms], judge: |case| case.terms().1.clone() },
+        Check { id: "R5.2", reads: &[WellKnown], judge: context::published },
+        Check { id: "R5.3", reads: &[WellKnown, Terms], judge: context::pinned },
+        Check { id: "R6.3", reads: &[Supplied, Payment, Home, Atr], judge: agreement::offered },
+        Check { id: "R6.4", reads: &[Supplied, Settle], judge: agreement::settled },
+        Check { id: "R7.2", reads: &[Home], judge: home::identifies },
+    ]
+};
+
 /// A result with its grounds, before the rubric's words are added.
 #[derive(Debug, Clone)]
-pub(crate) struct Finding {
+pub struct Finding {
     verdict: Verdict,
-    pub reason: String,
+    pub(crate) reason: String,
     /// Fetches by their place, each with what it showed.
     cited: Vec<(usize, String)>,
     warnings: Vec<String>,
@@ -35,27 +68,28 @@ impl Finding {
         Self { verdict, reason: reason.into(), cited: Vec::new(), warnings: Vec::new() }
     }
 
+    /// The criterion holds.
     pub fn met(reason: impl Into<String>) -> Self {
         Self::new(Verdict::Met, reason)
     }
 
-    pub fn not_met(reason: impl Into<String>) -> Self {
+    pub(crate) fn not_met(reason: impl Into<String>) -> Self {
         Self::new(Verdict::NotMet, reason)
     }
 
-    pub fn not_tested(reason: impl Into<String>) -> Self {
+    pub(crate) fn not_tested(reason: impl Into<String>) -> Self {
         Self::new(Verdict::NotTested, reason)
     }
 
-    pub fn is_met(&self) -> bool {
+    pub(crate) fn is_met(&self) -> bool {
         self.verdict == Verdict::Met
     }
 
-    pub fn is_not_met(&self) -> bool {
+    pub(crate) fn is_not_met(&self) -> bool {
         self.verdict == Verdict::NotMet
     }
 
-    pub fn warning(self, warning: impl Into<String>) -> Self {
+    pub(crate) fn warning(self, warning: impl Into<String>) -> Self {
         self.warning_of([warning.into()])
     }
 
@@ -76,13 +110,21 @@ impl Finding {
     }
 }
 
-struct Case<'a> {
+/// An audit that is being judged, with what several criteria read from it.
+pub struct Case<'a> {
     dossier: &'a Dossier,
     rubric: &'a Rubric,
     home: Page,
+    organization: Organization,
+    terms: OnceCell<(Finding, Finding)>,
 }
 
 impl<'a> Case<'a> {
+    /// Whether the terms are readable, and whether they state their version.
+    fn terms(&self) -> &(Finding, Finding) {
+        self.terms.get_or_init(|| terms::readable_and_versioned(self))
+    }
+
     fn answer(&self, fetch: &'a Fetch) -> Answer<'a> {
         self.dossier.answer(fetch, self.rubric)
     }
@@ -135,25 +177,12 @@ impl<'a> Case<'a> {
 
 /// Judges the evidence of an audit.
 pub fn judge(dossier: &Dossier, rubric: &Rubric) -> Report {
-    let case = Case { dossier, rubric, home: dossier.home_page(rubric) };
-    let organization = Organization::of(&case.home);
-    let (readable, versioned) = terms::readable_and_versioned(&case);
-    let published = context::published(&case);
-    let finding = |id: &str| match id {
-        "R1.2" => home::answers(&case),
-        "R1.3" => catalogue::is_readable(&case),
-        "R3.2" => home::admits(&case),
-        "R4.2" => readable.clone(),
-        "R4.3" => versioned.clone(),
-        "R5.2" => published.clone(),
-        "R5.3" if published.is_met() => context::pinned(&case),
-        "R5.3" => published.passed_on("R5.2"),
-        "R6.3" => agreement::offered(&case),
-        "R6.4" => agreement::settled(&case),
-        _ => home::identifies(&case, &organization),
-    };
-    let criteria: Vec<_> =
-        rubric.criteria().iter().map(|c| case.result(c, finding(&c.id))).collect();
+    let home = dossier.home_page(rubric);
+    let organization = Organization::of(&home);
+    let case = Case { dossier, rubric, home, organization, terms: OnceCell::new() };
+    let criteria: Vec<_> = (rubric.criteria().iter().zip(&rubric.checks))
+        .map(|(criterion, check)| case.result(criterion, (check.judge)(&case)))
+        .collect();
 
     let ours = dossier.fetches.iter().filter(|fetch| fetch.role.purpose != Purpose::Supplied);
     let made = |fetch: &Fetch| {
@@ -172,7 +201,7 @@ pub fn judge(dossier: &Dossier, rubric: &Rubric) -> Report {
         },
         ladder: Ladder::of(&criteria, rubric),
         criteria,
-        organization,
+        organization: case.organization,
         judgement: particulars.judgement.clone(),
         identities: identities.collect::<BTreeSet<_>>().into_iter().collect(),
         robots_ignored: particulars.robots_ignored,

@@ -53,7 +53,9 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (mut unnamed, mut named) = (Vec::new(), Vec::new());
     let summary = regrade(&args.archive.open()?, args.rubric, args.period.period()?, |moved| {
         let kept = if moved.unnamed_fields.is_empty() { &mut named } else { &mut unnamed };
-        kept.extend((kept.len() < limit).then_some(moved));
+        if kept.len() < limit {
+            kept.push(moved);
+        }
     })?;
     let moves = unnamed.into_iter().chain(named).take(limit).collect();
     let report =

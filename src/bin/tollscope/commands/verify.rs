@@ -7,7 +7,7 @@ use tollscope_archive::verify::{Options, Report, verify};
 use tollscope_archive::{Digest, Period, PublicKey};
 use tollscope_report::sheet::Sheet;
 use tollscope_report::stderr;
-use tollscope_report::style::{BAD, GOOD};
+use tollscope_report::style::{BAD, GOOD, UNSURE};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
 use crate::exit::Exit;
@@ -20,7 +20,7 @@ const EXAMPLE: &str = "\
 Example:
   tollscope verify --archive tolls --seal seal-we-posted.json
 
-Exit codes: 0 verified, 1 the archive is broken, 2 bad usage.";
+Exit codes: 0 verified, 1 the archive is broken, 2 bad usage, 3 part of it needs a newer tollscope.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
@@ -47,11 +47,20 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     options.seal = args.seal.as_deref().map(seal_digest).transpose().context("--seal")?;
     let report = verify(&args.archive.open()?, &options);
     if out.is_json { out.json(&report) } else { out.block(&sheet(&report, &options, out.width)) }?;
-    if report.ticks + report.audits + report.rows.missed == 0 && options.period != Period::default()
-    {
+    let read = report.ticks + report.audits + report.audits_regraded + report.rows.missed;
+    if read == 0 && report.needs_newer.is_empty() && options.period != Period::default() {
         stderr::warn("the archive has nothing in that period, so only its chain was checked");
     }
-    Ok(Exit::of_test(report.passed))
+    Ok(exit(&report))
+}
+
+/// Damage outweighs whatever could not be checked.
+fn exit(report: &Report) -> Exit {
+    if !report.passed && report.problem_count == 0 {
+        Exit::CouldNotTell
+    } else {
+        Exit::of_test(report.passed)
+    }
 }
 
 fn seal_digest(given: &str) -> Result<Digest> {
@@ -65,16 +74,20 @@ fn seal_digest(given: &str) -> Result<Digest> {
 fn sheet(report: &Report, options: &Options, width: usize) -> String {
     let Report { entries, ticks, corrections, rows, problem_count, .. } = report;
     let extent = format!("entries: {entries}, ticks read: {ticks}, corrections: {corrections}");
-    let mut sheet = if report.passed {
-        Sheet::new(GOOD, "Verified", &extent, width)
-    } else {
-        Sheet::new(BAD, "Broken", &extent, width)
+    let (style, verdict) = match exit(report) {
+        Exit::Passed => (GOOD, "Verified"),
+        Exit::CouldNotTell => (UNSURE, "Could not tell"),
+        Exit::Failed | Exit::BadInput => (BAD, "Broken"),
     };
+    let mut sheet = Sheet::new(style, verdict, &extent, width);
     for problem in report.problems.iter().take(SHOWN_PROBLEMS) {
         sheet.wrapped("problem", &format!("{}: {}", problem.place.display(), problem.message));
     }
     if *problem_count > SHOWN_PROBLEMS as u64 {
         sheet.wrapped("problem", &format!("and {} more", problem_count - SHOWN_PROBLEMS as u64));
+    }
+    for unknown in report.needs_newer.iter().take(SHOWN_PROBLEMS) {
+        sheet.wrapped("unchecked", &format!("{}: {}", unknown.place.display(), unknown.message));
     }
     sheet.wrapped(
         "rows",
@@ -85,15 +98,17 @@ fn sheet(report: &Report, options: &Options, width: usize) -> String {
         (rows.disagreeing, "disagree with their captures"),
         (rows.captures_absent, "intact, with captures that were moved away on the record"),
         (rows.missed, "of ticks that never ran"),
+        (rows.needs_newer, "intact, and need a newer tollscope to be derived again"),
     ];
     for (count, words) in others.into_iter().filter(|(count, _)| *count > 0) {
         sheet.wrapped("rows", &format!("{count} {words}"));
     }
-    if report.audits > 0 {
-        sheet.wrapped(
-            "audits",
-            &format!("{} judged again from their evidence, with the same results", report.audits),
-        );
+    let audits = [
+        (report.audits, "judged again from their evidence, with the same results"),
+        (report.audits_regraded, "re-graded, as a revision's record says"),
+    ];
+    for (count, words) in audits.into_iter().filter(|(count, _)| *count > 0) {
+        sheet.wrapped("audits", &format!("{count} {words}"));
     }
     report.keys.iter().for_each(|key| sheet.whole("key", &key.to_string()));
     report.latest_seal.iter().for_each(|seal| sheet.whole("last seal", &seal.to_string()));

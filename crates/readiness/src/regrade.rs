@@ -1,0 +1,108 @@
+//! Re-grade records: what each revision may move in a stored audit.
+//!
+//! Only the current revision can be run, so these are what tells an older audit from a wrong one.
+
+use tollscope_evidence::Response;
+use tollscope_payment::{Carrier, MppReading, read_challenges};
+
+use crate::{Dossier, Fetch, Ladder, Registry, Report, Rubric, judge};
+
+/// What one change may move. A revision has a record for each of its changes.
+#[derive(Debug, Clone, Copy)]
+pub struct RevisionRecord {
+    /// The revision that the change brought.
+    pub to: u32,
+    /// Which fetches it reads differently, in words.
+    pub fetches: &'static str,
+    /// Whether a fetch is one of those.
+    pub covers: fn(&Fetch) -> bool,
+    /// The criteria whose result may move, if they read such a fetch.
+    pub criteria: &'static [&'static str],
+    /// The criteria and dimensions that it adds to a built-in rubric. Earlier audits lack them.
+    pub adds: &'static [&'static str],
+}
+
+/// The records of every revision after the first.
+pub const REVISIONS: &[RevisionRecord] = &[RevisionRecord {
+    to: 2,
+    fetches: "a challenge inside JSON-RPC or an event stream, or several in `PAYMENT-REQUIRED`",
+    covers: |fetch| responses(fetch).any(has_nested_or_several_challenges),
+    // A 402 that offers a record is no refusal, which is what R3.2 asks about.
+    criteria: &["R3.2", "R6.3", "R6.4"],
+    adds: &[],
+}];
+
+fn responses(fetch: &Fetch) -> impl Iterator<Item = &Response> {
+    fetch.probe.captures().iter().filter_map(|capture| capture.reply.response())
+}
+
+fn has_nested_or_several_challenges(response: &Response) -> bool {
+    let attempts = read_challenges(response, MppReading::Full);
+    let count = |carrier| attempts.iter().filter(|attempt| attempt.carrier == carrier).count();
+    let in_http = count(Carrier::X402Header) + count(Carrier::X402Body) + count(Carrier::MppHeader);
+    // Revision 1 also looked into wrappers that are not quite JSON-RPC, where no client does.
+    let is_wrapped = count(Carrier::X402Body) == 0 && response.message().contains("x402Version");
+    attempts.len() > in_http || is_wrapped || count(Carrier::X402Header) > 1
+}
+
+/// What came of judging a stored audit again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Replay {
+    /// Every result is the same.
+    Same,
+    /// Results moved, only as the records of later revisions allow.
+    Regraded,
+}
+
+impl Registry<'_> {
+    /// Judges a stored audit again, and compares the results. Its wording is free to change.
+    /// The error says how the report does not follow from its evidence.
+    pub fn replay(
+        &self,
+        stored: &Report,
+        dossier: &Dossier,
+        rubric: &Rubric,
+    ) -> Result<Replay, String> {
+        let mut derived = judge(dossier, rubric);
+        let mut replay = Replay::Same;
+        let results = stored.criteria.iter().zip(&mut derived.criteria);
+        for ((before, now), check) in results.zip(&rubric.checks) {
+            let read = || dossier.fetches.iter().filter(|f| check.reads.contains(&f.role.purpose));
+            let allows = |record: &RevisionRecord| {
+                record.criteria.contains(&check.id) && read().any(record.covers)
+            };
+            if before.result != now.result && self.since(stored.rubric.revision).any(allows) {
+                now.result = before.result;
+                replay = Replay::Regraded;
+            }
+        }
+        // The stored levels and headlines must follow from the stored results, re-graded or not.
+        derived.ladder = Ladder::of(&derived.criteria, rubric);
+
+        let (stored, derived) = (grades(stored), grades(&derived));
+        match stored.iter().zip(&derived).find(|(stored, derived)| stored != derived) {
+            Some((stored, derived)) => {
+                Err(format!("it says {stored}, and its evidence gives {derived}"))
+            }
+            None if stored.len() != derived.len() => {
+                Err("it has other criteria than its rubric".to_owned())
+            }
+            None => Ok(replay),
+        }
+    }
+}
+
+/// A report's grades without its words, one a line.
+fn grades(report: &Report) -> Vec<String> {
+    let Ladder { headline, unbroken_headline, headlines, dimensions, .. } = &report.ladder;
+    let mut grades = vec![
+        format!("origin {}", report.origin),
+        format!("rubric {}", report.rubric.sha256),
+        format!("health rubric {}", report.rubric.parameters.refusal_rubric),
+        format!("headline {headline}, unbroken {unbroken_headline}"),
+    ];
+    grades.extend(headlines.iter().map(|h| format!("{} {}", h.id, h.result)));
+    grades.extend(dimensions.iter().filter_map(|d| Some(format!("{} level {}", d.id, d.level?))));
+    grades.extend(report.criteria.iter().map(|c| format!("{} {}", c.id, c.result)));
+    grades
+}
