@@ -22,6 +22,7 @@ fuzz_target!(|data: &[u8]| {
     assert!(text::excerpt(&decoded, 10).chars().count() <= 11);
     let file = text::decode_file(bytes);
     if let Ok(plain) = str::from_utf8(bytes) {
+        let decoded = text::decode(bytes, None);
         assert_eq!(decoded, plain.strip_prefix('\u{FEFF}').unwrap_or(plain));
         let marked = [0xFEFF].into_iter().chain(decoded.encode_utf16());
         let utf16: Vec<u8> = marked.flat_map(u16::to_le_bytes).collect();

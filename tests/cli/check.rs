@@ -21,7 +21,7 @@ fn a_quote_has_every_field_of_the_contract_and_costs_one_honest_request() {
         &seen,
         json!({
             "url": url, "outcome": "quoted", "rule": "R14a", "confidence": "high", "sub_codes": [],
-            "rubric_version": 7, "revision": 1, "probe_class": "executed", "published": true,
+            "rubric_version": 7, "revision": 2, "probe_class": "executed", "published": true,
             "prices": ["0.01 USDC on Base"],
         }),
     );

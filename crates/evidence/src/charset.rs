@@ -2,25 +2,41 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8};
 
-/// The text of a body or a header value.
-///
-/// A byte-order mark decides first. Valid UTF-8 comes next, since labels are wrong more often
-/// than such bytes are something else; then the label; then Windows-1252.
+/// The text of a body or a header value: by its byte-order mark, its charset label, or else as
+/// UTF-8. Bytes that do not decode become U+FFFD.
 pub fn decode<'a>(bytes: &'a [u8], charset: Option<&str>) -> Cow<'a, str> {
-    if let Some((encoding, length)) = Encoding::for_bom(bytes) {
-        return encoding.decode_without_bom_handling(&bytes[length..]).0;
-    }
-    match std::str::from_utf8(bytes) {
-        Ok(text) => Cow::Borrowed(text),
-        // Cut in the middle of its last character, but UTF-8 all the same.
-        Err(error) if error.error_len().is_none() && !bytes[..error.valid_up_to()].is_ascii() => {
-            String::from_utf8_lossy(bytes)
-        }
-        Err(_) => {
-            let labelled = charset.and_then(|label| Encoding::for_label(label.as_bytes()));
-            labelled.unwrap_or(WINDOWS_1252).decode_without_bom_handling(bytes).0
+    let labelled = charset.and_then(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+    labelled.unwrap_or(UTF_8).decode(bytes).0
+}
+
+/// Whether text has U+FFFD, the mark of bytes that did not decode.
+pub fn is_garbled(text: &str) -> bool {
+    text.contains(char::REPLACEMENT_CHARACTER)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Response;
+
+    #[test]
+    fn a_body_is_read_by_its_mark_or_its_label_and_never_by_a_guess() {
+        let cases: [(&str, &[u8], &str); 10] = [
+            ("text/html; charset=windows-1251", b"\xC4\xE0", "Да"),
+            ("text/html; Charset=\"ISO-8859-1\"", "é".as_bytes(), "Ã©"),
+            ("text/html; charset=iso-8859-1", b"\xEF\xBB\xBF\xC3\xA9", "é"),
+            ("text/html", b"\xFF\xFE\xE9\0", "é"),
+            ("text/html", b"caf\xE9", "caf\u{FFFD}"),
+            ("text/html; charset=nonsense", "é".as_bytes(), "é"),
+            ("text/html; charset=iso-2022-kr", b"ok", "ok"),
+            ("application/json; charset=iso-8859-1", "é".as_bytes(), "é"),
+            ("application/problem+json; charset=utf-16", b"{}", "{}"),
+            ("text/event-stream; charset=iso-8859-1", "é".as_bytes(), "é"),
+        ];
+        for (media, body, text) in cases {
+            let response = Response::from_parts(200, [("content-type", media)], body).unwrap();
+            assert_eq!(response.text(), text, "{media}");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 
-pub use crate::charset::decode;
+pub use crate::charset::{decode, is_garbled};
 
 /// What to say of a value for which [`is_undecodable`] holds.
 pub const NOT_UTF8: &str = "it has bytes that are not UTF-8; save the file as UTF-8";
@@ -104,14 +104,6 @@ mod tests {
         assert_eq!(without_fence("\n```json\r\n{}\r\n```\r\n"), "\n\r\n{}\r\n");
         assert_eq!(without_fence("``` json\n{}\n```"), "\n{}\n");
         assert_eq!(without_fence("[\"```\"]"), "[\"```\"]");
-    }
-
-    #[test]
-    fn a_label_is_used_only_when_the_bytes_are_not_utf8() {
-        assert_eq!(decode(b"\xC4\xE0", Some("windows-1251")), "Да");
-        assert_eq!(decode("Да".as_bytes(), Some("windows-1251")), "Да");
-        assert_eq!(decode(&"Да".as_bytes()[..3], None), "Д\u{FFFD}");
-        assert_eq!(decode(b"caf\xE9", None), "café");
     }
 
     #[test]

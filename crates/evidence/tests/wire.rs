@@ -74,7 +74,7 @@ fn folded_repeated_and_odd_headers_are_kept() {
         None,
     );
     let values: Vec<_> = response.head().all("a").map(|header| header.text()).collect();
-    assert_eq!(values, ["one, two", "café\u{1}"]);
+    assert_eq!(values, ["one, two", "caf\u{FFFD}\u{1}"]);
     assert_eq!(response.flaws(), [Flaw::HeaderMalformed]);
 }
 

@@ -75,7 +75,10 @@ impl Page {
                     let text = String::from_utf8_lossy(&bytes);
                     match part {
                         Part::Visible => {
-                            letters += text.chars().filter(|c| c.is_alphabetic()).count();
+                            // An article in an undeclared charset is still an article.
+                            let is_letter =
+                                |c: &char| c.is_alphabetic() || *c == char::REPLACEMENT_CHARACTER;
+                            letters += text.chars().filter(is_letter).count();
                             push_collapsed(&mut page.text, &text);
                         }
                         Part::Script => page.scripts.push(text.into_owned()),

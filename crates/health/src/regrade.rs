@@ -3,7 +3,8 @@
 //! A record is written with the change, before any archive is re-read. A row that then moves
 //! only as the record says is re-graded; any other movement is a disagreement.
 
-use tollscope_evidence::Capture;
+use tollscope_evidence::text::is_garbled;
+use tollscope_evidence::{Capture, Reply, Step};
 use tollscope_payment::Carrier;
 
 use crate::{Observation, Outcome, Rubric};
@@ -34,7 +35,7 @@ const VERDICT_AND_QUOTES: &[&str] = &[
     "published",
 ];
 
-/// When a change decides whether a knock found the wall, another request is graded, and these
+/// When a change decides whether a knock got a payment challenge, another request is graded, and these
 /// describe that one.
 const GRADED_REQUEST: &[&str] =
     &["method", "status", "vendors", "retry_after", "probe_class", "final_url", "timings"];
@@ -91,8 +92,62 @@ pub struct RevisionRecord {
 }
 
 /// The records of every revision after the first, oldest first. Only the current revision can be
-/// run, so these are what tells an older row from a wrong one.
-pub const REVISIONS: &[RevisionRecord] = &[];
+/// run, so these are what tells an older row from a wrong one. A record that can move a refusal
+/// needs one in the readiness rubric too.
+pub const REVISIONS: &[RevisionRecord] = &[
+    RevisionRecord {
+        to: 2,
+        rows: "A response or a challenge whose text is not plain UTF-8. Revision 1 guessed its charset",
+        covers: |captures, row| {
+            captures.iter().any(is_not_utf8) || is_garbled(&format!("{:?}", row.grade.quotes))
+        },
+        fields: &[
+            "outcome",
+            "rule",
+            "confidence",
+            "sub_codes",
+            "evidence",
+            "quotes",
+            "parse_attempts",
+            "published",
+            "vendors",
+            "retry_after",
+        ],
+        adds: &[],
+    },
+    RevisionRecord {
+        to: 2,
+        rows: "A knock with such a response, which decides whether the knock or the GET is graded",
+        covers: |captures, _| captures.iter().any(|c| c.step == Step::Knock && is_not_utf8(c)),
+        fields: GRADED_REQUEST,
+        adds: &[],
+    },
+    RevisionRecord {
+        to: 2,
+        rows: "A fault in a decoded challenge, whose message quotes the text or counts its bytes",
+        covers: |_, row| {
+            let mut details = row.grade.parse_attempts.iter().filter_map(|a| a.detail.as_deref());
+            details.any(|detail| is_garbled(detail) || detail.contains("once decoded"))
+        },
+        fields: &["evidence", "parse_attempts"],
+        adds: &[],
+    },
+];
+
+/// Whether any text of a reply is other than plain UTF-8, by its bytes or by its label.
+pub fn is_not_utf8(capture: &Capture) -> bool {
+    match &capture.reply {
+        Reply::Answered(response) => {
+            let (head, text) = (response.head(), response.text());
+            is_garbled(&text)
+                || !response.body().ends_with(text.as_bytes())
+                || is_garbled(head.status_line())
+                || head.headers().iter().any(|header| is_garbled(&header.text()))
+        }
+        Reply::Failed(failure) => str::from_utf8(&failure.received).is_err(),
+        Reply::Skipped(_) => false,
+    }
+}
 
 fn has_rule(observation: &Observation, ids: &[&str]) -> bool {
     ids.contains(&observation.grade.rule.as_str())

@@ -1,7 +1,7 @@
 //! A payment challenge, kept whole, and the search for every one in a response.
 
-use tollscope_evidence::Response;
 use tollscope_evidence::json::{Json, JsonBuf};
+use tollscope_evidence::{Response, text};
 
 use crate::mpp::{self, Mpp};
 use crate::{Carrier, Fault, Quote, distinct_quotes, jsonrpc, unknown, x402};
@@ -85,7 +85,8 @@ pub fn read(response: &Response) -> Vec<Challenge> {
 /// JSON-RPC. Unlike [`read`], this does not decode every header, which a tick cannot afford.
 pub fn read_carriers(response: &Response) -> Vec<Challenge> {
     let mut found = x402::from_header(response.head());
-    found.extend(x402::from_body(&response.text()));
+    // Clients read JSON as UTF-8, whatever the content type says.
+    found.extend(x402::from_body(&text::decode(response.body(), None)));
     found.extend(mpp::from_header(response.head()));
     if let Some(message) = Json::parse(&response.message()).ok().and_then(Json::object) {
         found.extend(jsonrpc::from_message(&message));

@@ -3,9 +3,12 @@
 //! Only the current revision can be run, so these are what tells an older audit from a wrong one.
 
 use tollscope_evidence::Response;
+use tollscope_evidence::json::Json;
+use tollscope_evidence::text::is_garbled;
+use tollscope_health::regrade::is_not_utf8;
 use tollscope_payment::{Carrier, MppReading, read_challenges};
 
-use crate::{Dossier, Fetch, Ladder, Registry, Report, Rubric, judge};
+use crate::{Dossier, Fetch, Ladder, Registry, Report, Rubric, judge, page, placement};
 
 /// What one change may move. A revision has a record for each of its changes.
 #[derive(Debug, Clone, Copy)]
@@ -23,26 +26,58 @@ pub struct RevisionRecord {
 }
 
 /// The records of every revision after the first.
-pub const REVISIONS: &[RevisionRecord] = &[RevisionRecord {
-    to: 2,
-    fetches: "a challenge inside JSON-RPC or an event stream, or several in `PAYMENT-REQUIRED`",
-    covers: |fetch| responses(fetch).any(has_nested_or_several_challenges),
-    // A 402 that offers a record is no refusal, which is what R3.2 asks about.
-    criteria: &["R3.2", "R6.3", "R6.4"],
-    adds: &[],
-}];
+pub const REVISIONS: &[RevisionRecord] = &[
+    RevisionRecord {
+        to: 2,
+        fetches: "a challenge inside JSON-RPC or an event stream, or several in `PAYMENT-REQUIRED`",
+        covers: |fetch| responses(fetch).any(has_nested_or_several_challenges),
+        // A 402 that offers a record is no refusal, which is what R3.2 asks about.
+        criteria: &["R3.2", "R6.3", "R6.4"],
+        adds: &[],
+    },
+    RevisionRecord {
+        to: 2,
+        fetches: "an MPP challenge, whose network is now read as its quote's is",
+        covers: |fetch| responses(fetch).flat_map(carriers).any(|c| c == Carrier::MppHeader),
+        criteria: &["R6.4"],
+        adds: &[],
+    },
+    RevisionRecord {
+        to: 2,
+        fetches: "a response whose text is not plain UTF-8",
+        covers: |fetch| {
+            fetch.probe.captures().iter().any(is_not_utf8)
+                || responses(fetch).any(has_non_utf8_page_or_link)
+        },
+        criteria: &["R1.2", "R1.3", "R3.2", "R4.2", "R4.3", "R5.2", "R5.3", "R6.3", "R6.4"],
+        adds: &[],
+    },
+];
 
 fn responses(fetch: &Fetch) -> impl Iterator<Item = &Response> {
     fetch.probe.captures().iter().filter_map(|capture| capture.reply.response())
 }
 
+fn carriers(response: &Response) -> impl Iterator<Item = Carrier> + use<> {
+    read_challenges(response, MppReading::Full).into_iter().map(|attempt| attempt.carrier)
+}
+
 fn has_nested_or_several_challenges(response: &Response) -> bool {
-    let attempts = read_challenges(response, MppReading::Full);
-    let count = |carrier| attempts.iter().filter(|attempt| attempt.carrier == carrier).count();
-    let in_http = count(Carrier::X402Header) + count(Carrier::X402Body) + count(Carrier::MppHeader);
-    // Revision 1 also looked into wrappers that are not quite JSON-RPC, where no client does.
-    let is_wrapped = count(Carrier::X402Body) == 0 && response.message().contains("x402Version");
-    attempts.len() > in_http || is_wrapped || count(Carrier::X402Header) > 1
+    // Revision 1 unwrapped any such message, even one that no client takes for JSON-RPC.
+    let is_wrapper =
+        |json: Json<'_>| json.get("result").or_else(|| json.get("error")?.get("data")).is_some();
+    let message = response.message();
+    let is_wrapped = message != response.text() || Json::parse(&message).is_ok_and(is_wrapper);
+    (is_wrapped && message.contains("x402Version"))
+        || carriers(response).any(|c| c.is_x402_in_jsonrpc() || c == Carrier::MppInJsonRpc)
+        || carriers(response).filter(|c| *c == Carrier::X402Header).count() > 1
+}
+
+/// A page can declare a charset of its own, and a challenge's link can be inside base64.
+fn has_non_utf8_page_or_link(response: &Response) -> bool {
+    let mut bindings = placement::read(response).into_iter().flat_map(|offer| offer.binding);
+    !response.body().ends_with(page::decode(response).as_bytes())
+        || bindings.any(|binding| is_garbled(&binding.l))
 }
 
 /// What came of judging a stored audit again.

@@ -1,5 +1,6 @@
 //! The rubric's doc page, written from the tables that the grader runs.
 
+use tollscope_health::regrade::REVISIONS;
 use tollscope_health::{Confidence, Outcome, ProbeClass, REVISION, Rubric, Rule, SubCode};
 
 use crate::words::markdown_table;
@@ -44,6 +45,13 @@ pub fn markdown() -> String {
     let versions = Rubric::all().rev().map(|v| format!("{v} | {}", v.differences().join("<br>")));
     page +=
         &table("## Versions\n\n`--rubric N` runs any of them.", "Version | What it does", versions);
+    let revisions =
+        REVISIONS.iter().map(|r| format!("{} | {} | {}", r.to, r.rows, r.fields.join(", ")));
+    page += &table(
+        "## Revisions\n\nAn archived row of an earlier revision verifies as re-graded if it moves only as listed here.",
+        "Revision | Rows | Fields that may move",
+        revisions,
+    );
     page += "\n## Sub-codes\n";
     for (kind, codes) in SubCode::by_kind() {
         let rows = codes.iter().map(|code| format!("`{code}` | {}", code.meaning()));

@@ -16,6 +16,10 @@ use super::*;
 const TICKS: &str = "archive-1";
 /// Two ticks, a census, and an audit as entry 4.
 const MIXED: &str = "archive-1-mixed";
+/// What revision 2 reads differently. Entry 1 is a tick: seven rows whose text revision 1 guessed
+/// the charset of, and two controls. Entries 2 to 5 are audits: terms in an undeclared charset, and
+/// a challenge in an MCP text part, in `error.data.x402` and in a comma-joined header.
+const REGRADED: &str = "archive-1-regraded";
 
 const RECORD: &str = "record.json";
 const ROWS: &str = "rows.jsonl.zst";
@@ -202,7 +206,7 @@ fn set_result(report: &mut Value, id: &str, result: &str) {
 fn old_archives_verify_under_a_new_revision_row_field_criterion_and_rubric() {
     let later = later_release(LATER_ROWS, LATER_AUDITS);
     assert_eq!(later.readiness.rubric(r#"{"id": "test-0"}"#).unwrap().criteria().len(), 11);
-    for (name, audits) in [(TICKS, 0), (MIXED, 1)] {
+    for (name, has_r15, audits) in [(TICKS, true, 0), (MIXED, false, 1)] {
         let fixture = Fixture::new(name);
         let now = fixture.verify(&Release::CURRENT);
         assert!(now.passed, "{now:#?}");
@@ -212,11 +216,32 @@ fn old_archives_verify_under_a_new_revision_row_field_criterion_and_rubric() {
         let replayed = entries.iter().filter(|e| e.folder.join("captures.warc.zst").exists());
         let r15: u64 = replayed.filter_map(|entry| entry.tick()?.tally.rules.get("R15")).sum();
         let then = fixture.verify(&later);
-        assert!(then.passed && r15 > 0, "{then:#?}");
+        assert!(then.passed && has_r15 == (r15 > 0), "{then:#?}");
         assert_eq!((then.rows.identical, then.rows.regraded), (now.rows.identical - r15, r15));
         assert_eq!((then.audits, then.audits_regraded), (0, audits));
         assert!(fixture.signed_again().verify(&later).passed);
     }
+}
+
+#[test]
+fn what_revision_2_reads_differently_verifies_as_regraded() {
+    let fixture = Fixture::new(REGRADED);
+    let report = fixture.verify(&Release::CURRENT);
+    assert!(report.passed, "{report:#?}");
+    assert_eq!((report.rows.regraded, report.rows.identical), (7, 2));
+    assert_eq!((report.audits_regraded, report.audits), (4, 0));
+
+    // No record covers a row of plain UTF-8, or the status of a GET.
+    for (from, to, what) in [
+        (r#""rule":"R18""#, r#""rule":"R19""#, "h-plain"),
+        (r#""status":429"#, r#""status":200"#, "in status"),
+    ] {
+        let forged = Fixture::new(REGRADED).replace_in_rows(1, from, to);
+        assert_damaged(&forged.verify(&Release::CURRENT), ROWS, what);
+    }
+    // R4.3 reads the terms, which this audit's challenge has no part in.
+    let forged = fixture.edit(3, REPORT, |report| set_result(report, "R4.3", "not_tested"));
+    assert_damaged(&forged.verify(&Release::CURRENT), REPORT, "it says R4.3 not_tested");
 }
 
 #[test]

@@ -127,9 +127,14 @@ impl Head {
         (!bare.is_empty()).then(|| bare.to_ascii_lowercase())
     }
 
-    /// The `charset` parameter of the content type.
+    /// The `charset` parameter of the content type. JSON and event streams are UTF-8 by
+    /// definition, and clients ignore a label on them.
     #[doc(hidden)]
     pub fn charset(&self) -> Option<String> {
+        let is_utf8 = |media: String| media.ends_with("json") || media == "text/event-stream";
+        if self.media_type().is_some_and(is_utf8) {
+            return Some("utf-8".to_owned());
+        }
         let value = self.first("content-type")?.text().to_ascii_lowercase();
         let label = value.split(';').find_map(|part| part.trim().strip_prefix("charset="))?;
         Some(label.trim_matches(['"', '\'']).to_owned())

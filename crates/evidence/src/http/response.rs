@@ -170,7 +170,7 @@ impl Response {
     /// The JSON text that a JSON-RPC client would read: an event stream's reply, or the body.
     #[doc(hidden)]
     pub fn message(&self) -> Cow<'_, str> {
-        let text = self.text();
+        let text = text::decode(&self.body, None);
         let start = text.trim_start();
         let is_stream = self.head.media_type().is_some_and(|media| media == "text/event-stream")
             || ["event:", "data:"].iter().any(|field| start.starts_with(field));

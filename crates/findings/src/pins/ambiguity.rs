@@ -129,7 +129,7 @@ fn in_body(response: &Response) -> Option<String> {
     // fetch reads UTF-8 whatever the label says.
     let (text, is_not_utf8) = UTF_8.decode_with_bom_removal(response.body());
     let message = response.message();
-    let is_stream = message != response.text()
+    let is_stream = message != tollscope_evidence::text::decode(response.body(), None)
         || response.head().media_type().is_some_and(|media| media == "text/event-stream");
     if is_not_utf8 && (is_stream || text.trim_start().starts_with('{')) {
         return Some("The body is not UTF-8.".to_owned());

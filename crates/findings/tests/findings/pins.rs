@@ -171,8 +171,10 @@ fn terms_that_another_client_would_read_are_refused() {
 
     let head = [("payment-required", &*encode(&v2())), ("content-type", "a/b; charset=utf-16le")];
     let mislabelled = [&b"{\"a\":\"\xFF\","[..], &moved_v1.as_bytes()[1..]].concat();
-    let held = tollscope_evidence::Response::from_parts(402, head, &mislabelled).unwrap();
-    assert!(!Pins::parse(&file).unwrap().check(&url(), None, &held).allowed);
+    for body in [&mislabelled[..], moved_v1.as_bytes()] {
+        let held = tollscope_evidence::Response::from_parts(402, head, body).unwrap();
+        assert!(!Pins::parse(&file).unwrap().check(&url(), None, &held).allowed);
+    }
 
     for wire in [
         header_and(&v2(), &[&format!("X-Payment-Required: {}", encode(&v1()))], ""),

@@ -81,7 +81,9 @@ fn a_vendors_marker_counts_only_as_markup_on_a_thin_flipped_page() {
 #[test]
 fn a_long_page_is_not_thin_in_any_charset() {
     let page = [&b"<div id=px-captcha></div>"[..], &b"\xE4\xE0 ".repeat(1200)].concat();
-    assert_eq!(graded(200, &["Content-Type: text/html; charset=windows-1251"], page).rule, "R19");
+    for header in ["Content-Type: text/html; charset=windows-1251", "Content-Type: text/html"] {
+        assert_eq!(graded(200, &[header], &page).rule, "R19", "{header}");
+    }
 }
 
 #[test]

@@ -4,9 +4,9 @@ mod html;
 mod pdf;
 pub(crate) mod words;
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use encoding_rs::Encoding;
 use regex::bytes::Regex;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Response, text};
@@ -23,7 +23,7 @@ pub struct Page {
     pub(crate) titles: Vec<String>,
     /// Its content, a line for each block.
     pub(crate) text: String,
-    /// The same without links and what is hidden, if it has any. A page speaks of itself here.
+    /// `text` without links and hidden parts, if it has any.
     prose: Option<String>,
     /// What is in dialogs or hidden.
     pub(crate) unshown: String,
@@ -53,9 +53,10 @@ impl Page {
             let (text, doubt) = pdf::text(response.body())?;
             return Ok(Self { doubt, ..Self::plain(text) });
         }
-        let (text, is_guess) = decode(response);
+        let text = decode(response).into_owned();
+        let is_garbled = text::is_garbled(&text);
         let mut page = Self::from_text(text, &media)?;
-        page.doubt = page.doubt.or(is_guess.then_some("its charset is undeclared or wrong"));
+        page.doubt = page.doubt.or(is_garbled.then_some("its charset is undeclared or wrong"));
         Ok(page)
     }
 
@@ -124,8 +125,8 @@ impl Page {
     }
 }
 
-/// The text, and whether its charset is a guess that may have garbled it.
-fn decode(response: &Response) -> (String, bool) {
+/// The text, in the charset that the header declares or else the page.
+pub(crate) fn decode(response: &Response) -> Cow<'_, str> {
     static META: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?i-u)<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)"#)
             .expect("a valid pattern")
@@ -137,17 +138,5 @@ fn decode(response: &Response) -> (String, bool) {
         let is_utf16 = label.to_ascii_lowercase().starts_with(b"utf-16");
         (!is_utf16).then(|| String::from_utf8_lossy(label).into_owned())
     };
-    let label = response.head().charset().or_else(in_page);
-    let encoding = label.as_deref().and_then(|label| Encoding::for_label(label.as_bytes()));
-    // Windows-1252 is assumed then, in which accents seldom come four in a row.
-    let is_guess = encoding.is_none_or(|encoding| encoding == encoding_rs::UTF_8)
-        && Encoding::for_bom(body).is_none()
-        && std::str::from_utf8(body).is_err_and(|error| error.error_len().is_some())
-        && body.windows(4).any(|run| run.iter().all(|byte| !byte.is_ascii()));
-    let text = match encoding {
-        // Such bytes can be valid UTF-8 too, so here the label goes first.
-        Some(encoding) if !encoding.is_ascii_compatible() => encoding.decode(body).0.into_owned(),
-        _ => text::decode(body, label.as_deref()).into_owned(),
-    };
-    (text, is_guess)
+    text::decode(body, response.head().charset().or_else(in_page).as_deref())
 }
