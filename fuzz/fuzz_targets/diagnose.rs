@@ -15,11 +15,9 @@ fuzz_target!(|data: &[u8]| {
     let target = Target::new(url());
     let probe = Probe::from(capture(Step::Request, url(), response.clone()));
     let observation = judge(&target, &probe, &VantageCheck::NotNeeded, Rubric::LATEST);
-    let listings = [Kind::OpenApi, Kind::Manifest, Kind::Catalogue].map(|kind| Listing {
-        kind,
-        name: "the listing".to_owned(),
-        url: Some(url()),
-        content: Content::Text(String::from_utf8_lossy(document).into_owned()),
+    let listings = [Kind::OpenApi, Kind::Manifest, Kind::Catalogue].map(|kind| {
+        let content = Content::Text(String::from_utf8_lossy(document).into_owned());
+        Listing::new(kind, "the listing".to_owned(), Some(url()), content)
     });
 
     let (mut case, mut further) = (Case::of_probe(&observation, &probe), Further::default());

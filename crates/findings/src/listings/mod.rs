@@ -4,7 +4,9 @@
 mod entries;
 mod terms;
 
-use tollscope_evidence::json::Json;
+use std::sync::OnceLock;
+
+use tollscope_evidence::json::{Json, JsonBuf};
 use tollscope_evidence::{Response, Target, Url};
 use tollscope_lists::TargetSet;
 
@@ -17,7 +19,7 @@ use crate::finding::{Finding, NEEDS_DOCUMENTS, Notes};
 use crate::table::listing::{LISTING_DRIFT, OPENAPI_MISSING};
 
 /// A document that may list a route.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Listing {
     /// What kind it should be.
     pub kind: Kind,
@@ -25,8 +27,10 @@ pub struct Listing {
     pub name: String,
     /// Where it was served.
     pub url: Option<Url>,
-    /// What came of asking for it.
-    pub content: Content,
+    content: Content,
+    /// Its text, if that is a JSON object.
+    json: Option<JsonBuf>,
+    routes: OnceLock<Vec<Target>>,
 }
 
 /// A kind of listing.
@@ -53,12 +57,25 @@ pub enum Content {
 }
 
 impl Listing {
+    /// Parses a document once, for all the routes that are compared with it.
+    pub fn new(kind: Kind, name: String, url: Option<Url>, content: Content) -> Self {
+        let json = match &content {
+            Content::Text(text) => Json::parse(text).ok(),
+            _ => None,
+        };
+        let json = json.filter(|json| json.source().starts_with('{')).map(JsonBuf::from);
+        Self { kind, name, url, content, json, routes: OnceLock::new() }
+    }
+
+    /// Whether we could not tell if there is such a document.
+    pub fn is_unread(&self) -> bool {
+        self.content == Content::Unread
+    }
+
     /// The paid routes that it lists, with their examples.
-    pub fn routes(&self) -> Vec<Target> {
-        match &self.content {
-            Content::Text(text) if self.json().is_some() => targets(text, self.url.as_ref()),
-            _ => Vec::new(),
-        }
+    pub fn routes(&self) -> &[Target] {
+        let read = |json: Json<'_>| targets(json.source(), self.url.as_ref());
+        self.routes.get_or_init(|| self.json().map(read).unwrap_or_default())
     }
 
     /// The request that it gives for this route, on the route's own origin.
@@ -71,7 +88,7 @@ impl Listing {
                 && listed.mcp_tool == route.mcp_tool
                 && path_fits(listed.listed().path(), route.url.path())
         };
-        let mut example = self.routes().into_iter().find(is_it)?;
+        let mut example = self.routes().iter().find(|listed| is_it(listed))?.clone();
         let mut url = route.url.clone();
         url.set_query(example.url.query());
         if example.placeholder().is_none() {
@@ -83,8 +100,7 @@ impl Listing {
     }
 
     fn json(&self) -> Option<Json<'_>> {
-        let Content::Text(text) = &self.content else { return None };
-        Json::parse(text).ok().filter(|json| json.source().starts_with('{'))
+        self.json.as_ref().map(JsonBuf::json)
     }
 }
 

@@ -176,7 +176,7 @@ pub fn with_replay(answer: &str) -> Diagnosis {
 
 pub fn with_listing(wire: &str, kind: Kind, document: Option<Value>) -> Diagnosis {
     let content = document.map_or(Content::Absent, |json| Content::Text(json.to_string()));
-    let listings = [Listing { kind, name: "the listing".to_owned(), url: Some(url()), content }];
+    let listings = [Listing::new(kind, "the listing".to_owned(), Some(url()), content)];
     let mut more = Further::default();
     more.listings = &listings;
     further(wire, more)

@@ -37,7 +37,7 @@ impl Visit<'_> {
             Some(response) if matches!(response.status(), 401..=405 | 410) => Content::Absent,
             _ => Content::Unread,
         };
-        Listing { kind, name: name.to_owned(), url: Some(last.request.url.clone()), content }
+        Listing::new(kind, name.to_owned(), Some(last.request.url.clone()), content)
     }
 
     async fn listings_after(&mut self, origin: &Url, openapi: &Probe) -> Vec<Listing> {
@@ -83,7 +83,7 @@ impl Visit<'_> {
         }
         if routes.is_empty() {
             let checked = self.check(origin).await;
-            let is_unread = listings.iter().any(|listing| listing.content == Content::Unread);
+            let is_unread = listings.iter().any(Listing::is_unread);
             let may_have_routes = is_unread || report.skipped_route_count > 0;
             let role = if may_have_routes { Role::StandIn } else { Role::Given };
             self.examine_route(checked, &listings, role, report).await;
@@ -117,7 +117,7 @@ impl Visit<'_> {
 /// The routes of the origin's own documents, each once.
 fn listed_routes(listings: &[Listing], origin: &Url) -> Vec<Target> {
     let own = listings.iter().filter(|listing| listing.kind != Kind::Catalogue);
-    let mut routes: Vec<Target> = own.flat_map(Listing::routes).collect();
+    let mut routes: Vec<Target> = own.flat_map(Listing::routes).cloned().collect();
     if is_internal(origin) {
         // A document written for production, served by a test run.
         for route in routes.iter_mut().filter(|route| route.url.origin() != origin.origin()) {

@@ -194,7 +194,7 @@ fn catalogue(path: &Path) -> Result<Listing> {
         ["items", "resources"].iter().any(|key| json.get(key).and_then(Json::array).is_some()),
         "{name} has no items list; save a page of a facilitator's /discovery/resources"
     );
-    Ok(Listing { kind: Kind::Catalogue, name, url: None, content: Content::Text(text) })
+    Ok(Listing::new(Kind::Catalogue, name, None, Content::Text(text)))
 }
 
 fn render(report: &Report, format: Format, outputs: &OutputArgs, width: usize) -> Result<String> {
