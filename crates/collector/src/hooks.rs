@@ -12,7 +12,7 @@ use tollscope_session::robots::{StoredCopy, origin_of};
 use tollscope_session::{Hooks, Host};
 use url::Position;
 
-use super::lanes::{Slots, long_wait, too_slow};
+use super::scheduler::{Slots, long_wait, too_slow};
 use super::tick::Running;
 
 /// A redirect waits no longer than this on the host that it leads to.

@@ -23,7 +23,7 @@ pub trait Journal {
     fn next_capture(&self) -> u64;
 
     /// The hosts are about to ask for their turns.
-    fn lanes_begin(&mut self) {}
+    fn probing_begins(&mut self) {}
 
     /// Whether so much is waiting to be sent that probing should pause.
     fn is_backed_up(&self) -> bool {

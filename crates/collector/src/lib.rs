@@ -4,11 +4,11 @@
 
 mod hooks;
 pub mod journal;
-mod lanes;
 mod limits;
 mod lists;
 pub mod machine;
 pub mod memory;
+mod scheduler;
 pub mod tick;
 pub mod webhooks;
 

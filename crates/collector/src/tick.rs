@@ -17,9 +17,9 @@ use tollscope_net::{Client, now};
 use tollscope_session::{Host, Hosts, Pace, Session, ask_reference, registrable_domain};
 
 use super::journal::Journal;
-use super::lanes::{LONG_WAIT, long_wait};
 use super::machine::Machine;
 use super::memory::{Memory, Scene};
+use super::scheduler::{LONG_WAIT, long_wait};
 use super::{Limits, Notice};
 
 /// A crash loses at most this much of a tick. Shorter frames would compress worse.
@@ -126,7 +126,7 @@ impl<'t> Running<'t> {
         let age = Duration::try_from(now().duration_since(self.started_at)).unwrap_or_default();
         let since = Instant::now().checked_sub(age.min(self.limits.reference_interval));
         self.check_vantage(since.unwrap_or_else(Instant::now)).await;
-        self.open.borrow_mut().lanes_begin();
+        self.open.borrow_mut().probing_begins();
         let keep_checking = async {
             while !(self.yields_if_cut_off && self.machine.is_cut_off.get()) {
                 let due = self.machine.next_check(self.limits.reference_interval);
@@ -222,7 +222,7 @@ impl<'t> Running<'t> {
 
     pub fn host(&self, name: &str) -> Arc<Host> {
         let start = || {
-            let delay_ends = Instant::now() + self.memory.borrow().rest_left(name, now());
+            let delay_ends = Instant::now() + self.memory.borrow().crawl_delay_left(name, now());
             let parts = self.domain_parts.get(registrable_domain(name)).map_or(1, |parts| *parts);
             (self.first_start.max(delay_ends), parts)
         };

@@ -40,7 +40,7 @@ pub struct Alerts {
     webhooks: Vec<Webhook>,
     key: Option<Vec<u8>>,
     held: u64,
-    /// When each alert that is resting was rejected, by its number.
+    /// When each alert that waits for a retry was rejected, by its number.
     rejected: RefCell<HashMap<i64, Instant>>,
 }
 
@@ -136,7 +136,7 @@ impl Alerts {
                 Reply::Failed(failure) => failure.cause.to_string(),
                 Reply::Skipped(skip) => skip.reason.to_string(),
             });
-            // One alert that a receiver dislikes must not keep the rest from it.
+            // One alert that a receiver rejects must not keep the rest from it.
             if !matches!(reply.status(), Some(400 | 413 | 422)) {
                 break;
             }

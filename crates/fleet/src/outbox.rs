@@ -155,7 +155,7 @@ impl Journal for Outbox<'_> {
         self.closed.iter().map(Vec::len).sum::<usize>() > MAX_WAITING_BYTES
     }
 
-    fn lanes_begin(&mut self) {
+    fn probing_begins(&mut self) {
         self.starting.take();
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod census;
+pub mod census_files;
 pub mod census_markdown;
 pub mod curl;
 pub mod discovery;

@@ -78,6 +78,16 @@ impl fmt::Display for Defect {
     }
 }
 
+/// Refuses a file in which [`check`] finds any defect.
+pub fn pass(text: &str) -> Result<(), Unreadable> {
+    refuse(check(text)?)
+}
+
+/// Makes an error of any defects.
+pub fn refuse(defects: Vec<Defect>) -> Result<(), Unreadable> {
+    if defects.is_empty() { Ok(()) } else { Err(Unreadable::Defective(defects)) }
+}
+
 /// The defects of a census, a comparison, a walk or a series, which are told apart by content.
 pub fn check(text: &str) -> Result<Vec<Defect>, Unreadable> {
     let mut defects = if !is_series(text) {

@@ -25,7 +25,7 @@ const DAY: SignedDuration = SignedDuration::from_hours(24);
 const FIRST_BACKOFF: Duration = Duration::from_secs(30 * 60);
 const LONG_CRAWL_DELAY: Duration = Duration::from_secs(60);
 const ROBOTS_COPY_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
-/// After this long with no news, earlier blocks no longer lengthen the next back-off.
+/// After this long with no new block, earlier blocks no longer lengthen the next back-off.
 const STRIKE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// For one host, which could otherwise make up a new name for every answer.
 const MAX_REDIRECTS_KEPT: usize = 16;
@@ -37,7 +37,7 @@ pub struct Memory {
     hosts: BTreeMap<String, Backoff>,
     endpoints: BTreeMap<EndpointId, Backoff>,
     /// For a URL with no stated method: when its knock last found nothing, or `None` if it
-    /// found the wall.
+    /// drew a payment challenge.
     knocks: BTreeMap<EndpointId, Option<Timestamp>>,
     robots: BTreeMap<String, RobotsCopy>,
     /// For a host with a Crawl-delay: when its last request ended, and that delay in milliseconds.
@@ -129,7 +129,7 @@ impl Backoff {
 }
 
 impl Memory {
-    /// Readies it for a tick that begins at `now`. A time in the future means that the clock has
+    /// Prepares it for a tick that begins at `now`. A time in the future means that the clock has
     /// jumped, and is taken as now, so that nothing is remembered for longer than it should be.
     pub fn open(&mut self, now: Timestamp) {
         let is_fresh = |at: &mut Timestamp, life: SignedDuration| {
@@ -174,7 +174,7 @@ impl Memory {
     }
 
     /// How much of its Crawl-delay a host still has to run.
-    pub fn rest_left(&self, host: &str, now: Timestamp) -> Duration {
+    pub fn crawl_delay_left(&self, host: &str, now: Timestamp) -> Duration {
         let left = |&(ended, delay): &(Timestamp, i64)| {
             let delay = SignedDuration::from_millis(delay);
             delay.saturating_sub(now.duration_since(ended)).min(delay).try_into().ok()
@@ -196,7 +196,7 @@ impl Memory {
         }
     }
 
-    /// A host's targets in the order to probe them: from where the last tick stopped, and round.
+    /// A host's targets in the order to probe them: from where the last tick stopped, wrapping round.
     pub fn order(
         &self,
         list: &TargetList,

@@ -10,7 +10,7 @@ use super::Memory;
 
 impl Memory {
     /// All that bears on these targets. A redirect can lead anywhere, so that includes every host
-    /// that is being left alone or is resting.
+    /// that is in a back-off or a crawl delay.
     pub fn share(&self, list: &TargetList, places: &[usize], tick_start: Timestamp) -> Self {
         let ids = || places.iter().map(|&at| list.id(at));
         let hosts: BTreeSet<&str> = places.iter().map(|&at| list.host(at)).collect();

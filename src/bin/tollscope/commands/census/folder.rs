@@ -1,4 +1,4 @@
-//! The folder that draws are published in. Nothing is written there that the guard has not passed.
+//! The folder that draws are published in.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,26 +7,18 @@ use anyhow::{Context, Result};
 use tollscope_census::guard::{self, Defect};
 use tollscope_census::series::{self, Entry};
 use tollscope_census::{ARTIFACT, Census, Unreadable};
-use tollscope_evidence::Timestamp;
-use tollscope_report::census_markdown::{REPORT_TITLE, markdown};
-use tollscope_report::escape;
+use tollscope_report::census_files::{DRAWS, Publication, REPORT, SERIES, artifact, draw_path};
+use tollscope_report::census_markdown::REPORT_TITLE;
 
 use super::{destination, read_census};
 use crate::draft::update;
 use crate::input;
 
-pub const SERIES: &str = "series.csv";
-pub const REPORT: &str = "report.md";
-const DRAWS: &str = "draws";
+const LEFT_ALONE: &str = "nothing was written";
 
 pub struct Folder {
     root: PathBuf,
     earlier: Option<Census>,
-}
-
-pub struct Written {
-    pub artifact: String,
-    pub report: String,
 }
 
 impl Folder {
@@ -38,10 +30,10 @@ impl Folder {
         let text = folder.series()?;
         if !text.trim().is_empty() {
             let name = || input::name(&root.join(SERIES));
-            passes(&text).with_context(name).context(LEFT_ALONE)?;
+            guard::pass(&text).with_context(name).context(LEFT_ALONE)?;
             let latest = folder.earlier.iter().map(Entry::of).collect();
             let defects = check_rows(Some(root), &text, latest).context(LEFT_ALONE)?;
-            refuse(defects).with_context(name).context(LEFT_ALONE)?;
+            guard::refuse(defects).with_context(name).context(LEFT_ALONE)?;
         }
         let is_report = |text: &str| text.starts_with(REPORT_TITLE);
         destination::may_replace(&root.join(REPORT), "the report of a census", is_report)?;
@@ -55,24 +47,20 @@ impl Folder {
         tried.map(drop).with_context(|| format!("cannot write in {}", self.root.display()))
     }
 
-    pub fn publish(&self, draw: &Census) -> Result<Written> {
-        let artifact = escape::json_lines(&draw.to_text());
-        let series = series::append(&self.series()?, draw).context(LEFT_ALONE)?;
-        passes(&artifact).and_then(|()| passes(&series)).context(LEFT_ALONE)?;
-        let report = markdown(draw, self.earlier.as_ref());
-
+    pub fn publish<'c>(&self, draw: &'c Census) -> Result<Publication<'c>> {
+        let publication =
+            Publication::new(draw, self.earlier.as_ref(), &self.series()?).context(LEFT_ALONE)?;
         // A census.json that was copied here alone is the only copy that we know of.
         if let Some(earlier) = &self.earlier {
-            let kept = draw_path(&self.root, earlier.observed_at);
+            let kept = self.root.join(draw_path(earlier.observed_at));
             if !kept.exists() {
-                update(&kept, &escape::json_lines(&earlier.to_text()))?;
+                update(&kept, &artifact(earlier))?;
             }
         }
-        update(&draw_path(&self.root, draw.observed_at), &artifact)?;
-        for (name, text) in [(ARTIFACT, &artifact), (SERIES, &series), (REPORT, &report)] {
-            update(&self.root.join(name), text)?;
+        for (path, text) in publication.files() {
+            update(&self.root.join(path), text)?;
         }
-        Ok(Written { artifact, report })
+        Ok(publication)
     }
 
     fn series(&self) -> Result<String> {
@@ -82,17 +70,12 @@ impl Folder {
     }
 }
 
-const LEFT_ALONE: &str = "nothing was written";
-
-fn draw_path(root: &Path, observed_at: Timestamp) -> PathBuf {
-    root.join(DRAWS).join(format!("{}.json", observed_at.strftime("%Y-%m-%dT%H%M%S%.3fZ")))
-}
-
 /// Checks the rows of a series against these draws, and against those kept in its folder.
 pub fn check_rows(root: Option<&Path>, text: &str, mut draws: Vec<Entry>) -> Result<Vec<Defect>> {
     for time in series::times(text)? {
         let is_given = draws.iter().any(|draw| draw.observed_at() == time);
-        let kept = root.map(|root| draw_path(root, time)).filter(|path| !is_given && path.exists());
+        let kept =
+            root.map(|root| root.join(draw_path(time))).filter(|path| !is_given && path.exists());
         match kept.as_deref().map(read_census) {
             Some(Ok(census)) => draws.push(Entry::of(&census)),
             // A series outlives the revisions of the rubric.
@@ -105,12 +88,4 @@ pub fn check_rows(root: Option<&Path>, text: &str, mut draws: Vec<Entry>) -> Res
         }
     }
     Ok(series::check_against(text, &draws)?)
-}
-
-pub fn passes(text: &str) -> Result<(), Unreadable> {
-    refuse(guard::check(text)?)
-}
-
-fn refuse(defects: Vec<Defect>) -> Result<(), Unreadable> {
-    if defects.is_empty() { Ok(()) } else { Err(Unreadable::Defective(defects)) }
 }

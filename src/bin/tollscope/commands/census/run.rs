@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tollscope_archive::{Filing, Instrument};
 use tollscope_census::{ARTIFACT, Leg};
 use tollscope_collector::Notice;
 use tollscope_net::Client;
 use tollscope_report::census;
+use tollscope_report::census_files::{REPORT, SERIES};
 use tollscope_runs::census::{Settings, Surveyor};
 use tollscope_session::Pace;
 
-use super::folder::{Folder, REPORT, SERIES};
+use super::folder::Folder;
 use super::frame::{FrameArgs, read_suffix_list};
 use super::guard;
 use crate::archive::SigningArgs;
@@ -87,15 +87,13 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let draw = runtime.block_on(surveyor.draw(loaded.frame, seen, progress));
     log.clear_progress();
 
-    let written = folder.publish(&draw)?;
+    let publication = folder.publish(&draw)?;
     let mut sheet = census::sheet(&draw, out.width);
     for name in [ARTIFACT, SERIES, REPORT] {
         sheet.whole("wrote", &args.out.join(name).display().to_string());
     }
     if let Some(archive) = archive {
-        let filing = Filing::new(Instrument::Census, draw.frame.digest.clone(), draw.observed_at);
-        let files = [(ARTIFACT, written.artifact.as_bytes()), (REPORT, written.report.as_bytes())];
-        let entry = archive.file(filing, &files)?;
+        let entry = publication.file_in(&archive)?;
         sheet.whole("filed", &format!("entry {}, seal {}", entry.sequence(), entry.digest));
     }
     if out.is_json { out.json(&draw) } else { out.block(&sheet.finish()) }?;

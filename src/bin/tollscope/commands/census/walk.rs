@@ -10,7 +10,6 @@ use tollscope_runs::ListSource;
 use tollscope_runs::census::{Settings, Surveyor};
 
 use super::destination;
-use super::folder::passes;
 use super::frame::{FrameArgs, read_suffix_list};
 use crate::commands::collect::log::Log;
 use crate::commands::targets;
@@ -72,7 +71,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     }
     if out.is_json { out.json(&walk) } else { out.block(&census::walk(&walk, out.width)) }?;
     if let Some(path) = &args.out {
-        passes(&serde_json::to_string(&walk)?).context("nothing was written")?;
+        tollscope_census::guard::pass(&serde_json::to_string(&walk)?)
+            .context("nothing was written")?;
         draft::save_json(path, &walk)?;
     }
     Ok(Exit::Passed)

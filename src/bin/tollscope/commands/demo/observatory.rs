@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tollscope::{Source, Target};
-use tollscope_archive::{Archive, Filing, Instrument};
-use tollscope_census::{ARTIFACT, Census};
+use tollscope_archive::Archive;
+use tollscope_census::Census;
 use tollscope_collector::Collector;
 use tollscope_collector::Limits;
 use tollscope_net::{Client, Options};
 use tollscope_readiness::Report;
+use tollscope_report::census_files::Publication;
 use tollscope_report::stderr;
 use tollscope_runs::audit::{Auditor, Site};
 use tollscope_session::References;
@@ -62,8 +63,7 @@ impl<'p> Observatory<'p> {
         }
 
         let archive = observatory.collector.archive();
-        let filing = Filing::new(Instrument::Census, draw.frame.digest.clone(), draw.observed_at);
-        archive.file(filing, &[(ARTIFACT, draw.to_text().as_bytes())])?;
+        Publication::new(draw, None, "")?.file_in(archive)?;
         let audited =
             auditor.audit(&Site::new(population.url(shop::NAME, "/"), Source::Typed)).await;
         archive.file_audit(&audited.dossier, &auditor.rubric, &audited.report)?;

@@ -31,21 +31,21 @@ pub(super) type Slots<'r> = [Option<SemaphorePermit<'r>>; 2];
 
 impl Running<'_> {
     pub(super) async fn probe_all(&self) {
-        (0..self.list.len()).for_each(|target| self.refuse_outright(target));
+        (0..self.list.len()).for_each(|target| self.skip_if_refused(target));
         let mut blocks: Vec<_> =
             self.list.hosts().iter().map(|block| block.targets.clone()).collect();
         blocks
             .sort_by_cached_key(|block| self.memory.borrow().priority(self.list.host(block.start)));
-        let lane = |block: std::ops::Range<usize>| {
+        let probe_host = |block: std::ops::Range<usize>| {
             let host = self.host(self.list.host(block.start));
             let order = self.memory.borrow().order(self.list, block);
             async move { self.work_through(&host, order).await }
         };
-        blocks.into_iter().map(lane).collect::<FuturesUnordered<_>>().collect::<()>().await;
+        blocks.into_iter().map(probe_host).collect::<FuturesUnordered<_>>().collect::<()>().await;
     }
 
     /// Gives a target its R20 row at once if the reason is known before any request.
-    fn refuse_outright(&self, index: usize) {
+    fn skip_if_refused(&self, index: usize) {
         let target = self.list.target(index);
         let not_live = target.live_from.filter(|from| *from > self.started_at);
         let refusal = self
