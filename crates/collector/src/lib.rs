@@ -1,7 +1,5 @@
 //! The collector: probes a whole list politely, and seals what it saw.
 
-#![allow(missing_docs, reason = "nothing here is part of the supported library")]
-
 mod hooks;
 pub mod journal;
 mod limits;

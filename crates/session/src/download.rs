@@ -22,7 +22,6 @@ pub struct Document {
 
 /// Why a document was not fetched whole.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says it")]
 pub enum DownloadError {
     #[error("{}: {}", .0.cause, .0.detail)]
     Failed(Failure),
