@@ -26,12 +26,11 @@ use tollscope_session::registrable_domain;
 pub use self::limits::Limits;
 pub use self::lists::ListsError;
 use self::machine::Machine;
-use self::memory::{Memory, Scene};
+use self::memory::{Memory, TickContext};
 use self::tick::Running;
 
 /// Something that the operator of a collector should know.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Notice<'a> {
     /// A tick that an earlier run left open was sealed.
     Recovered(&'a Entry),
@@ -39,7 +38,6 @@ pub enum Notice<'a> {
     SetAside(&'a Error, PathBuf),
     /// Ticks that never ran were recorded.
     Missed(&'a Entry),
-    /// A tick began.
     Began(&'a Plan),
     /// This many targets of the tick have their row.
     Progress(usize),
@@ -47,13 +45,11 @@ pub enum Notice<'a> {
     StateLost(&'a Error),
     /// The archive did not take a write, so the tick ends early.
     WriteFailed(&'a Error),
-    /// A list was read.
     ListLoaded(&'a ListAccount),
     /// A list did not load, for this reason.
     ListFailed(&'a str),
     /// The last tick's targets stand in for what did not load.
     ListKept,
-    /// Something happened in a fleet.
     Fleet {
         /// Its name in the log.
         event: &'static str,
@@ -61,7 +57,6 @@ pub enum Notice<'a> {
         is_warning: bool,
         /// The vantage that it bears on, unless it is about the connection.
         vantage: Option<&'a str>,
-        /// What happened, in words.
         message: &'a str,
     },
 }
@@ -89,12 +84,10 @@ impl Collector {
         })
     }
 
-    /// Its archive.
     pub fn archive(&self) -> &Archive {
         &self.archive
     }
 
-    /// Its client.
     pub fn client(&self) -> &Client {
         &self.client
     }
@@ -208,7 +201,7 @@ impl Collector {
         let Some(plan) = self.archive.unsealed_plan(&self.lock)? else { return Ok(None) };
         let mut memory = self.memory(&plan.vantage, plan.started_at, &|_| {})?;
         let open = self.archive.resume_tick(&self.lock, plan, |open, event, observation| {
-            memory.learn(Scene::of(open), event, observation);
+            memory.learn(TickContext::of(open), event, observation);
         })?;
         let ending = if self.archive.write_failed() {
             SkipReason::ArchiveWriteFailed

@@ -5,11 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tollscope_session::{DEFAULT_CONCURRENCY, OptOut, Pace, Policy, References};
 
-/// A collector's settings.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Limits {
-    /// What may be sent.
     pub policy: Policy,
     /// The pause between the end of one request to a host and the start of the next.
     pub host_pause: Duration,
@@ -21,11 +18,9 @@ pub struct Limits {
     pub budget: Duration,
     /// How far apart ticks are due, for a collector on a schedule.
     pub every: Option<Duration>,
-    /// How our own connection is tested.
     pub references: References,
     /// How often during a tick, besides at both ends.
     pub reference_interval: Duration,
-    /// Who has asked not to be probed.
     pub opt_out: OptOut,
 }
 

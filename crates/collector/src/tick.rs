@@ -18,7 +18,7 @@ use tollscope_session::{Host, Hosts, Pace, Session, ask_reference, registrable_d
 
 use super::journal::Journal;
 use super::machine::Machine;
-use super::memory::{Memory, Scene};
+use super::memory::{Memory, TickContext};
 use super::scheduler::{LONG_WAIT, long_wait};
 use super::{Limits, Notice};
 
@@ -172,10 +172,11 @@ impl<'t> Running<'t> {
     pub fn record(&self, event: &Event) -> Range<u64> {
         let first = self.open.borrow().next_capture();
         let (rubric, started_at) = (self.limits.policy.rubric, self.started_at);
-        let scene = Scene { list: self.list, rubric, started_at };
+        let context = TickContext { list: self.list, rubric, started_at };
         self.write(|open| {
             let observation = open.record(event)?;
-            let began_backoff = self.memory.borrow_mut().learn(scene, event, observation.as_ref());
+            let began_backoff =
+                self.memory.borrow_mut().learn(context, event, observation.as_ref());
             let Some(last) = event.captures().last().filter(|_| began_backoff) else {
                 return Ok(());
             };

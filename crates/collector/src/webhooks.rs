@@ -33,7 +33,6 @@ pub struct Webhook {
     pub is_slack: bool,
 }
 
-/// A collector's alerts.
 pub struct Alerts {
     archive: Arc<Archive>,
     outbox: Outbox,
@@ -48,11 +47,8 @@ pub struct Alerts {
 pub struct Round {
     /// The origin of its URL.
     pub receiver: String,
-    /// How many it took.
     pub delivered: u64,
-    /// How many still wait.
     pub waiting: i64,
-    /// Why it did not take one.
     pub failure: Option<String>,
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use tollscope_archive::{Event, OpenTick, PublicKey, Result, shipping};
-use tollscope_collector::memory::{Memory, Scene};
+use tollscope_collector::memory::{Memory, TickContext};
 use tollscope_evidence::Probe;
 use tollscope_session::robots::origin_of;
 
@@ -134,8 +134,8 @@ impl Intake {
                 other => other,
             };
             let observation = self.open.record_from(worker, &event)?;
-            let scene = Scene::of(&self.open);
-            began_backoff |= self.memory.learn(scene, &event, observation.as_ref());
+            let context = TickContext::of(&self.open);
+            began_backoff |= self.memory.learn(context, &event, observation.as_ref());
         }
         // A block must be on disk at once, or a crash would have us ask that host again.
         if began_backoff { self.open.flush() } else { Ok(()) }

@@ -14,7 +14,6 @@ pub struct Budget {
     pub requests: usize,
     /// The responses so far, as they came and decoded.
     pub mebibytes: usize,
-    /// The length of the run.
     pub minutes: u64,
     /// An origin whose robots.txt asks for a longer pause gets no request.
     pub crawl_delay: Duration,

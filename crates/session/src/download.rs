@@ -12,11 +12,9 @@ use crate::{Fetcher, MAX_REDIRECTS, follow, get};
 const MAX_RATE_LIMIT_RETRIES: u32 = 3;
 const MAX_WAIT: Duration = Duration::from_secs(60);
 
-/// All of a document.
 pub struct Document {
     /// Where it was served, after any redirects.
     pub url: Url,
-    /// Its text.
     pub text: String,
 }
 

@@ -74,9 +74,7 @@ impl Hooks for () {}
 
 /// One task's requests, made one after another on a connection that is kept between them.
 pub struct Fetcher<'s, H = ()> {
-    /// The run that it belongs to.
     pub session: &'s Session<'s>,
-    /// What that run adds.
     pub hooks: H,
     /// The numbers of the robots.txt captures behind the last refusal, if that is what refused.
     pub refused_by: Range<u64>,

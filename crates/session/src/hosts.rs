@@ -65,17 +65,10 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    /// No host yet.
     pub fn new(pace: Pace) -> Self {
         Self { pace, ..Self::default() }
     }
 
-    /// The pace that it was made with.
-    pub fn pace(&self) -> Pace {
-        self.pace
-    }
-
-    /// The host of a URL.
     pub fn of(&self, url: &Url) -> Arc<Host> {
         self.named(host_of(url), || (Instant::now(), 1))
     }
@@ -165,7 +158,6 @@ impl Host {
         Permit { host: self, last_end }
     }
 
-    /// The pause that it keeps.
     pub fn pause(&self) -> Duration {
         Duration::from_micros(self.pause_us.load(Ordering::Relaxed))
     }

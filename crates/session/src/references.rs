@@ -80,7 +80,6 @@ impl Session<'_> {
         matches!(capture.reply, Reply::Failed(_)) && self.references.bear_on(capture)
     }
 
-    /// Tests our own connection.
     pub async fn ask_references(&self) -> Vec<Capture> {
         self.references.ask_each(|url| ask_reference(self.client, url)).await
     }

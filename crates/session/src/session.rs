@@ -39,11 +39,8 @@ pub enum Source {
 
 /// One run. A host that blocks one of its requests gets no other.
 pub struct Session<'a> {
-    /// What it sends through.
     pub client: &'a Client,
-    /// What it may send.
     pub policy: Policy,
-    /// How it tests our own connection.
     pub references: &'a References,
     /// The pace and the blocks of each host. Sessions that run side by side may share them.
     pub hosts: Arc<Hosts>,

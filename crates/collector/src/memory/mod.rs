@@ -79,13 +79,13 @@ struct Resume {
 
 /// The tick in which an event happened.
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
+pub struct TickContext<'a> {
     pub list: &'a TargetList,
     pub rubric: Rubric,
     pub started_at: Timestamp,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> TickContext<'a> {
     pub fn of(open: &'a OpenTick) -> Self {
         let plan = open.plan();
         Self { list: open.list(), rubric: plan.rubric_version, started_at: plan.started_at }
@@ -182,7 +182,7 @@ impl Memory {
         self.resting.get(host).and_then(left).unwrap_or_default()
     }
 
-    fn learn_rest(&mut self, capture: &Capture) {
+    fn learn_crawl_delay(&mut self, capture: &Capture) {
         let url = &capture.request.url;
         let delay =
             self.robots.get(&url[..Position::BeforePath]).and_then(|copy| copy.rules.crawl_delay());
@@ -219,11 +219,11 @@ impl Memory {
     /// Learns from an event, and says whether it began a back-off.
     pub fn learn(
         &mut self,
-        scene: Scene<'_>,
+        context: TickContext<'_>,
         event: &Event,
         observation: Option<&Observation>,
     ) -> bool {
-        let Scene { list, rubric, started_at: tick_start } = scene;
+        let TickContext { list, rubric, started_at: tick_start } = context;
         let grade_of = |capture: &Capture| grade(&capture.reply, &VantageCheck::NotNeeded, rubric);
         let began_backoff = match (event, observation) {
             (Event::Probed { target, probe }, Some(observation)) => {
@@ -256,7 +256,7 @@ impl Memory {
             }
             _ => false,
         };
-        event.captures().iter().for_each(|capture| self.learn_rest(capture));
+        event.captures().iter().for_each(|capture| self.learn_crawl_delay(capture));
         if !matches!(event, Event::Check(_)) {
             self.learn_redirects(event.captures(), tick_start);
         }
@@ -287,11 +287,11 @@ impl Memory {
             let stands = observation.probe_class == ProbeClass::ChallengeOnly;
             let was_remembered = probe.captures()[0].step == Step::Knock;
             // A block or a failure says nothing against a method that has worked.
-            let found_the_wall = stands && (observation.published || was_remembered);
+            let drew_challenge = stands && (observation.published || was_remembered);
             let is_outage =
                 knock.reply.status().is_some_and(|status| (502..=504).contains(&status));
-            if found_the_wall || !is_outage {
-                self.knocks.insert(id, (!found_the_wall).then_some(tick_start));
+            if drew_challenge || !is_outage {
+                self.knocks.insert(id, (!drew_challenge).then_some(tick_start));
             }
         }
     }

@@ -26,7 +26,6 @@ use self::visit::Visit;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Signer {
-    /// The key.
     pub key: AgentKey,
     /// The origin that hosts its directory.
     pub agent: Url,
@@ -53,7 +52,6 @@ pub struct Settlement {
 }
 
 impl Settlement {
-    /// A settlement.
     pub fn new(transaction: String, rpc: Url) -> Self {
         Self { transaction, rpc }
     }

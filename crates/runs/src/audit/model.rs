@@ -26,7 +26,6 @@ pub struct Model {
 /// A key that would cross the internet in the clear.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("a model's key is sent only over https, or to localhost or a private address")]
-#[non_exhaustive]
 pub struct ModelError;
 
 impl Model {

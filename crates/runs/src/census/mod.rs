@@ -21,7 +21,6 @@ pub const DEFAULT_KNOWN_POSITIVE: &str = "flareclaw.app";
 
 /// How a draw is made.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Settings {
     /// The one leg to run, if not both.
     pub only: Option<Leg>,
@@ -31,7 +30,6 @@ pub struct Settings {
     pub suffix_list: Option<SuffixList>,
     /// Whether a host may have a private address.
     pub allow_private: bool,
-    /// How far apart requests are.
     pub pace: Pace,
     /// How many hosts are asked at once.
     pub concurrency: usize,
@@ -65,7 +63,6 @@ pub struct Surveyor {
 }
 
 impl Surveyor {
-    /// A surveyor that sends through `client`.
     pub fn new(client: Client, settings: Settings) -> Self {
         Self { client, settings }
     }

@@ -47,12 +47,10 @@ pub(crate) async fn get_control(
     };
     let second = get(fetcher, step, other, domain).await;
     let read = Read::of(&second);
-    // Counted as a hop, so that the record of the read says where it was made.
-    match read.is_success() || read.shape == Shape::Unreachable {
-        true => {
-            let hop = second.hop + 1;
-            second.at_hop(hop)
-        }
-        false => first,
+    if !read.is_success() && read.shape != Shape::Unreachable {
+        return first;
     }
+    // Counted as a hop, so that the record of the read says where it was made.
+    let hop = second.hop + 1;
+    second.at_hop(hop)
 }

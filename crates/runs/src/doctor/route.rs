@@ -55,9 +55,9 @@ impl Visit<'_> {
         let mut first_try = None;
         let mut replays: Vec<(&str, Checked)> = Vec::new();
         let outcome = main.observation.grade.outcome;
-        let examples = match matches!(outcome, Outcome::Quoted | Outcome::AnsweredNoQuote) {
-            true => published_examples(&main, listings),
-            false => Vec::new(),
+        let examples = match outcome {
+            Outcome::Quoted | Outcome::AnsweredNoQuote => published_examples(&main, listings),
+            _ => Vec::new(),
         };
         for (source, example) in examples {
             if has_sent(&main, &example) {

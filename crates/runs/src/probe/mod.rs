@@ -23,7 +23,7 @@ struct Run<'f, F> {
 pub enum Guess {
     /// Nothing: GET, and knock if that is refused.
     GetThenKnock,
-    /// A knock found the wall, so start there.
+    /// A knock drew a payment challenge, so start there.
     KnockThenGet,
     /// A knock found nothing lately, so spare the host another.
     GetAlone,

@@ -7,7 +7,6 @@ use super::{Policy, first_request, refusal};
 
 /// How a target would be probed, as far as can be told with no network and no clock.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Preview {
     /// The method of the first request.
     pub method: Method,

@@ -16,7 +16,6 @@ use crate::{Fetch, Fetcher, Hooks, MAX_REDIRECTS, follow};
 
 /// The rules that an earlier run read. They stand in if robots.txt cannot be read now.
 pub struct StoredCopy {
-    /// The rules.
     pub rules: Rules,
     /// Whether to go by them without asking again.
     pub is_current: bool,
@@ -146,7 +145,6 @@ pub fn origin_of(url: &Url) -> String {
     url[..Position::BeforePath].to_owned()
 }
 
-/// What a fetch of robots.txt gave.
 pub fn read(probe: &Probe) -> Fetched {
     let last = probe.last();
     // Another host's failure at the end of a redirect is no evidence about this one.

@@ -20,25 +20,18 @@ use self::cases::{Answer, CASES, Case};
 use self::mutants::{MUTANTS, Mutant};
 use super::manifest_leg;
 
-/// What the battery found.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Battery {
     /// Whether every case passed and can fail, and every mutant died.
     pub passed: bool,
     /// How much of the tables is the original's.
     pub note: &'static str,
-    /// The cases.
     pub cases: Vec<CaseResult>,
-    /// The mutants.
     pub mutants: Vec<MutantResult>,
 }
 
-/// One case.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct CaseResult {
-    /// Its number.
     pub id: usize,
     /// What the host answers.
     pub title: &'static str,
@@ -54,9 +47,7 @@ pub struct CaseResult {
     pub kills: Vec<String>,
 }
 
-/// One mutant.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct MutantResult {
     /// `M1` to `M10`.
     pub id: String,

@@ -8,8 +8,8 @@ pub(super) type Graded = (Verdict, Option<Shape>);
 /// What it does wrong, and the gate over the control and the document.
 pub(super) type Mutant = (&'static str, fn(&Read, &Read) -> Graded);
 
-fn blind_if(fires: bool, doc: &Read) -> Graded {
-    (if fires { Verdict::Blinded } else { doc.shape.into() }, Some(doc.shape))
+fn blind_if(is_catch_all: bool, doc: &Read) -> Graded {
+    (if is_catch_all { Verdict::Blinded } else { doc.shape.into() }, Some(doc.shape))
 }
 
 #[rustfmt::skip]

@@ -98,7 +98,6 @@ impl Log {
                     vantage.map_or(message.to_owned(), |name| format!("{name}: {message}"));
                 self.write(level, event, Some(&message), json!({"vantage": vantage}))
             }
-            _ => {}
         }
     }
 
