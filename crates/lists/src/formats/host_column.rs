@@ -43,12 +43,17 @@ impl HostColumn {
                 .zip(0..MAX_COLUMNS)
                 .filter(move |&(_, column)| is_candidate(column))
         };
-        let mut hosts =
-            cells().filter_map(|(cell, column)| Some((Entries::Hosts.url(cell).ok()?, column)));
+        // With no heading to vouch for it, `docs.test/page` is likelier a link than the row's host.
+        let may_be_host = |(cell, _): &(&str, usize)| {
+            !self.named.is_empty() || cell.contains("://") || Entries::Hosts.is_bare_host(cell)
+        };
+        let mut hosts = (cells().filter(may_be_host))
+            .filter_map(|(cell, column)| Some((Entries::Hosts.url(cell).ok()?, column)));
         let Some((url, first)) = hosts.next() else {
-            let telling =
-                cells().min_by_key(|(cell, _)| (!text::is_undecodable(cell), cell.is_empty()));
-            return Ok(telling.map_or(row.len(), |(_, column)| column));
+            let closest = cells().min_by_key(|&(cell, column)| {
+                (Some(column) != self.previous, !text::is_undecodable(cell), cell.is_empty())
+            });
+            return Ok(closest.map_or(row.len(), |(_, column)| column));
         };
         let mut chosen = first;
         for (other_url, other) in hosts {
