@@ -4,6 +4,7 @@ mod cases;
 mod catalogues;
 mod check;
 mod doctor;
+mod encodings;
 mod grade;
 mod list_urls;
 mod manual;

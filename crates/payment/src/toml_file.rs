@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
+use tollscope_evidence::text::{NOT_UTF8, is_undecodable, line_at};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -30,8 +31,7 @@ pub struct FileError {
 
 impl FileError {
     pub(crate) fn at(text: &str, span: Range<usize>, problem: impl Into<String>) -> Self {
-        let line = text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1;
-        Self { line, problem: problem.into() }
+        Self { line: line_at(text, span.start), problem: problem.into() }
     }
 }
 
@@ -89,6 +89,7 @@ fn normalise(text: &str, table: &mut DeTable<'_>) -> Result<(), FileError> {
                 return fail(format!("begin each entry with the line [[{key}]]"));
             }
             (scalar, None) => match as_text(scalar).filter(|text| !text.is_empty()) {
+                Some(text) if is_undecodable(&text) => return fail(NOT_UTF8.to_owned()),
                 Some(text) => *scalar = DeValue::String(text.into()),
                 None => {
                     let problem = "takes text in quotes or a whole number, and cannot be empty";
@@ -129,7 +130,9 @@ pub fn toml_hint(text: &str, span: Option<Range<usize>>) -> &'static str {
     let at = text.floor_char_boundary(span.map_or(0, |span| span.start));
     let line =
         text[text[..at].rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default();
-    if line.contains('\u{A0}') {
+    if is_undecodable(line) {
+        "; the line has bytes that are not UTF-8, so save the file as UTF-8"
+    } else if line.contains('\u{A0}') {
         "; the line has a no-break space"
     } else if line.contains(['“', '”', '‘', '’']) {
         "; the line has curly quotes"
