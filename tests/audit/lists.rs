@@ -18,6 +18,21 @@ fn a_file_may_name_bare_hosts_and_a_row_that_is_set_aside_keeps_the_gate_shut() 
 }
 
 #[test]
+fn bare_hosts_read_the_same_from_a_file_and_from_a_url() {
+    let shop = Shop::bare();
+    let host = format!("other.test:{}", shop.server.address().port());
+    let record = format!(r#"{{"host": "{host}"}}"#);
+    for list in [host.clone(), format!("[{record}]"), format!("{record}\n{record}\n")] {
+        shop.write("sites", &list);
+        shop.set("/sites", text(list.clone()));
+        for source in ["sites", &shop.url("/sites")] {
+            let report = shop.run(&["audit", "--list", source, "--json", "--allow-private"]).only();
+            assert_eq!(report["origin"], format!("https://{host}"), "{source}: {list}");
+        }
+    }
+}
+
+#[test]
 fn the_routes_of_one_origin_are_merged() {
     let shop = Shop::provable();
     shop.set("/.well-known/x402", Page::status(404));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tollscope_archive::{Entry, Error};
 use tollscope_evidence::{Target, host_of};
 use tollscope_net::now;
-use tollscope_runs::{ListSource, load_lists};
+use tollscope_runs::{Entries, ListSource, load_lists};
 use tollscope_session::Session;
 
 use crate::{Collector, Notice, sources_digest};
@@ -46,7 +46,7 @@ impl Collector {
                 None => wanted.push(source.clone()),
             }
         }
-        let mut loaded = load_lists(&wanted, session).await;
+        let mut loaded = load_lists(&wanted, Entries::Urls, session).await;
         loaded.accounts.iter().for_each(|account| notify(Notice::ListLoaded(account)));
         let bad_file = loaded.failures.iter().find(|failure| !failure.source_is_remote);
         if let Some(failure) = bad_file.filter(|_| is_first) {

@@ -15,7 +15,7 @@ const PAGE_SIZE: u64 = 100;
 const MAX_PAGES: u32 = 2_000;
 const MAX_TIME: Duration = Duration::from_secs(15 * 60);
 /// After this many pages in a row with nothing in them, the rest is taken to be the same.
-const MAX_BARREN_PAGES: u32 = 3;
+const MAX_EMPTY_PAGES: u32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 pub(super) async fn load(
@@ -27,11 +27,10 @@ pub(super) async fn load(
     let is_catalogue = url.path().trim_end_matches('/').ends_with("/discovery/resources");
     let first_url = if is_catalogue { page_url(url, PAGE_SIZE, 0) } else { url.clone() };
     let document = fetcher.download(&first_url).await?;
-    let mut reader = set.reader();
     let Some(stated) = Pagination::of(&document.text) else {
-        reader.read(&document.text, Some(&document.url), None)?;
-        return Ok(reader.finish(name)?);
+        return super::add(&document.text, Some(&document.url), name, set);
     };
+    let mut reader = set.reader();
     let sweep = Sweep { fetcher, url, offset: 0, limit: PAGE_SIZE, total: None, gaps: Vec::new() };
     let partial = sweep.run(Page { document, stated }, &mut reader).await?;
     let mut account = reader.finish(name)?;
@@ -81,11 +80,11 @@ impl Sweep<'_> {
         reader: &mut ListReader<'_>,
     ) -> Result<Option<String>, ListError> {
         let started = Instant::now();
-        let (mut answer, mut number, mut barren) = (Ok(first), 1, 0);
+        let (mut answer, mut number, mut empty_pages) = (Ok(first), 1, 0);
         let mut seen = HashSet::new();
         let stopped = loop {
-            barren += 1;
-            match self.retry_if_wanting(answer).await {
+            empty_pages += 1;
+            match self.retry_if_incomplete(answer).await {
                 Ok(Page { document, stated }) => {
                     let is_repeat = stated.items > 0 && !seen.insert(stated.fingerprint);
                     if is_repeat || (stated.items > 0 && self.span(&stated).1 <= self.offset) {
@@ -94,7 +93,7 @@ impl Sweep<'_> {
                     reader.read(&document.text, Some(&document.url), Some(number))?;
                     self.advance(&stated);
                     if stated.items > 0 {
-                        barren = 0;
+                        empty_pages = 0;
                     } else if self.total.is_none() {
                         break None;
                     }
@@ -114,8 +113,8 @@ impl Sweep<'_> {
             }
             if self.total.is_some_and(|total| self.offset >= total) {
                 break None;
-            } else if barren == MAX_BARREN_PAGES {
-                break Some(format!("{MAX_BARREN_PAGES} pages in a row gave nothing"));
+            } else if empty_pages == MAX_EMPTY_PAGES {
+                break Some(format!("{MAX_EMPTY_PAGES} pages in a row gave nothing"));
             } else if number == MAX_PAGES {
                 break Some(format!("the limit is {MAX_PAGES} pages"));
             } else if started.elapsed() > MAX_TIME {
@@ -133,7 +132,7 @@ impl Sweep<'_> {
     }
 
     /// Asks once more for a page that failed or is short, and gives the better answer.
-    async fn retry_if_wanting(
+    async fn retry_if_incomplete(
         &mut self,
         answer: Result<Page, PageError>,
     ) -> Result<Page, PageError> {

@@ -9,7 +9,7 @@ use tollscope_health::ProbeClass;
 use tollscope_net::Client;
 use tollscope_report::lists;
 use tollscope_report::stderr;
-use tollscope_runs::{ListSource, Preview, load_lists, preview};
+use tollscope_runs::{Entries, ListSource, Preview, load_lists, preview};
 use tollscope_session::{References, Session};
 
 use crate::exit::Exit;
@@ -76,7 +76,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let policy = args.network.policy(Rubric::LATEST);
     let opt_out = args.network.opt_out()?;
     let session = Session::new(&client, policy, &References::Off, &opt_out);
-    let loaded = network::runtime()?.block_on(load_lists(&sources, session));
+    let loaded = network::runtime()?.block_on(load_lists(&sources, Entries::Urls, session));
 
     let previews = loaded.targets.iter().map(|target| (target, preview(target, policy)));
     let accounts: String =

@@ -7,11 +7,11 @@ use anyhow::{Context, Result, bail, ensure};
 use tollscope::{Source, Target};
 use tollscope_evidence::saved::{self, Saved};
 use tollscope_evidence::{Url, parse_url};
-use tollscope_lists::{Entries, MAX_LIST_BYTES, Reason, TargetSet, bare_host};
+use tollscope_lists::{Entries, Reason, bare_host};
 use tollscope_readiness::placement;
 use tollscope_report::{lists, stderr};
 use tollscope_runs::audit::{Auditor, Settlement, Site};
-use tollscope_runs::{ListAccount, ListSource, load_lists};
+use tollscope_runs::{LoadedLists, load_lists};
 
 use crate::commands::targets;
 use crate::input;
@@ -74,8 +74,12 @@ impl SiteArgs {
         let mut sites: Vec<Site> =
             typed.into_iter().zip(1..).map(typed_site).collect::<Result<_>>()?;
         let lists: Vec<String> = files.into_iter().chain(&self.list).cloned().collect();
-        let (listed, accounts) = listed_targets(&lists, auditor).await?;
-        sites.extend(listed.into_iter().map(listed_site));
+        let LoadedLists { targets, accounts, .. } =
+            load_lists(&targets::sources(&lists)?, Entries::Sites, auditor.session())
+                .await
+                .complete()?;
+        accounts.iter().for_each(|account| stderr::aside(&lists::account(account, false)));
+        sites.extend(targets.into_iter().map(listed_site));
         let mut sites = by_origin(sites)?;
         ensure!(
             sites.len() <= MAX_SITES,
@@ -175,32 +179,6 @@ fn by_origin(given: Vec<Site>) -> Result<Vec<Site>> {
         }
     }
     Ok(sites)
-}
-
-async fn listed_targets(
-    lists: &[String],
-    auditor: &Auditor,
-) -> Result<(Vec<Target>, Vec<ListAccount>)> {
-    let (mut listed, mut accounts) = (Vec::new(), Vec::new());
-    for source in targets::sources(lists)? {
-        let path = match &source {
-            ListSource::File(path) => path,
-            ListSource::Stdin => Path::new("-"),
-            _ => {
-                let mut loaded = load_lists(&[source], auditor.session()).await;
-                loaded.failures.pop().map_or(Ok(()), Err)?;
-                listed.extend(loaded.targets);
-                accounts.extend(loaded.accounts);
-                continue;
-            }
-        };
-        let (name, bytes) = (source.to_string(), input::read_bytes(path, MAX_LIST_BYTES)?);
-        let mut set = TargetSet::new(Entries::Sites);
-        accounts.push(set.read(&name, &bytes, None).context(name)?);
-        listed.extend(set.into_vec());
-    }
-    accounts.iter().for_each(|account| stderr::aside(&lists::account(account, false)));
-    Ok((listed, accounts))
 }
 
 fn challenges(path: &Path) -> Result<Vec<Saved>> {

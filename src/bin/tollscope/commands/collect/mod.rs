@@ -7,11 +7,11 @@ mod service;
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use tollscope::Rubric;
 use tollscope_collector::{Collector, Limits, ListsError};
 use tollscope_net::Client;
-use tollscope_runs::{ListSource, load_lists};
+use tollscope_runs::{Entries, ListSource, load_lists};
 use tollscope_session::Session;
 
 use self::fleet::FleetArgs;
@@ -101,8 +101,7 @@ async fn check_files(sources: &[ListSource], session: Session<'_>) -> Result<()>
     // A pipe can be read only once.
     let is_file = |source: &&ListSource| matches!(source, ListSource::File(path) if path.is_file() || path.is_dir() || !path.exists());
     let files: Vec<ListSource> = sources.iter().filter(is_file).cloned().collect();
-    let mut loaded = load_lists(&files, session).await;
-    loaded.failures.drain(..).next().map_or(Ok(()), |failure| Err(anyhow!("{failure}")))?;
+    let loaded = load_lists(&files, Entries::Urls, session).await.complete()?;
     ensure!(files.len() < sources.len() || !loaded.targets.is_empty(), ListsError::NoTarget);
     Ok(())
 }
