@@ -17,6 +17,11 @@ fn with_file(line: &str, file: &[u8]) -> Run {
     Run::of(tollscope(&line.split(' ').collect::<Vec<_>>()).current_dir(folder.path()))
 }
 
+/// The exit code and the output, but for digests of the file's bytes.
+fn result(run: &Run) -> (i32, Vec<&str>) {
+    (run.code, run.stdout.lines().filter(|line| !line.contains("sha256:")).collect())
+}
+
 fn latin_1(text: &str) -> Vec<u8> {
     text.chars().map(|c| u8::try_from(c).unwrap()).collect()
 }
@@ -44,10 +49,10 @@ fn undecodable_bytes_pass_in_a_comment_and_are_placed_in_a_value() {
         let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
         for saved in [latin_1(&good), wide(&format!("\u{FEFF}{good}"))] {
             let read = with_file(command, &saved);
-            assert_eq!((read.code, &read.stderr), (clean.code, &clean.stderr), "{command}");
+            assert_eq!(result(&read), result(&clean), "{command}: {}", read.stderr);
         }
         let bad = latin_1(&format!("# café\n{}", text.replace('@', "é")));
-        for (saved, line) in [(bad, text.lines().count() + 1), (wide(&good), 1)] {
+        for (saved, line) in [(bad, text.lines().count() + 1), (wide(text), 1)] {
             let refused = with_file(command, &saved);
             refused.assert_refused(&format!("line {line}: "));
             refused.assert_refused("save the file as UTF-8");

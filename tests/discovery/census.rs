@@ -172,14 +172,13 @@ fn a_frame_reads_the_same_from_a_file_and_from_a_url() {
     let world = World::new("a.test b.test");
     let digest = world.census("--leg dns")["frame"]["digest"].take();
     let artifact = world.read("census/census.json");
-    world.write("psl.dat", "com\ntest\n");
     let lines = "{\"host\": \"a.test\"}\n{\"host\": \"b.test\"}\n";
     for list in ["a.test\nb.test", "rank;Host\r\n1;A.test\r\n2;b.test", lines, &artifact] {
         world.write("list", list);
         world.page("a.test", ok(list));
         for source in ["list", &world.url("a.test", "/list")] {
-            let walk = world.run(&format!("census walk {source} --psl psl.dat --offline --json"));
-            assert_eq!(walk.only()["frame"]["digest"], digest, "{source}: {list}");
+            let draw = world.run(&format!("census run {source} --leg dns --json"));
+            assert_eq!(draw.only()["frame"]["digest"], digest, "{source}: {list}");
         }
     }
 }

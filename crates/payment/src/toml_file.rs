@@ -132,6 +132,8 @@ pub fn toml_hint(text: &str, span: Option<Range<usize>>) -> &'static str {
         text[text[..at].rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default();
     if is_undecodable(line) {
         "; the line has bytes that are not UTF-8, so save the file as UTF-8"
+    } else if line.starts_with("```") {
+        "; remove the Markdown fence"
     } else if line.contains('\u{A0}') {
         "; the line has a no-break space"
     } else if line.contains(['“', '”', '‘', '’']) {

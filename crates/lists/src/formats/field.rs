@@ -58,7 +58,7 @@ pub(super) enum HostHeading {
 
 pub(super) fn host_heading(written: &str) -> Option<HostHeading> {
     let is_any = |names: &[&str]| {
-        let singular = written.trim_end().trim_end_matches(['s', 'S']);
+        let singular = written.trim_end().trim_end_matches(['"', 's', 'S']);
         names.iter().any(|name| is_spelling(singular, name))
     };
     if is_any(&["host", "hostname", "fqdn"]) {

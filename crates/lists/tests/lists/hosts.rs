@@ -86,6 +86,7 @@ fn only_the_column_of_hosts_is_taken() {
         "Hosts\n#\tHost name\n1\ta.test\n2\tb.test",
         "host,url\na.test,https://a.test/\nb.test,",
         "c.test/docs,a.test\n,b.test",
+        "\"docs\", \"Hosts\"\n\"https://c.test/\", \"a.test\"\n\"\", \"b.test\"",
         "name,price\na.test,1.5\nb.test,2",
         "url,method,live from\na.test,,\nhttps://b.test/,ANY,01/02/2027",
         "url\nhttps://a.test/,POST\nb.test",
