@@ -19,40 +19,32 @@ const RECONSTRUCTED: [&str; 4] = [
 /// The positive control: a host that is known to publish. A census cannot run without seeing it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct KnownPositive {
-    /// The name that was asked.
     pub name: Host,
     /// Always true in a valid artifact.
     pub seen: bool,
-    /// The leg on which it was seen.
     pub leg: Leg,
     /// The record, or the document's digest.
     pub evidence: String,
 }
 
 impl KnownPositive {
-    /// A name that was seen on a leg.
     pub fn seen(name: Host, leg: Leg, evidence: String) -> Self {
         Self { name, seen: true, leg, evidence }
     }
 }
 
-/// The controls of a draw.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Controls {
     /// The invented label of both negative controls.
     pub label: String,
-    /// The positive control.
     pub known_positive: KnownPositive,
 }
 
 /// One draw: its frame, a row for each host, and the bounds that follow from the rows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Census {
     artifact: String,
     version: String,
@@ -71,13 +63,10 @@ pub struct Census {
     pub observed_at: Timestamp,
     /// The HTTPS port that was asked.
     pub port: u16,
-    /// The positive and negative controls.
     pub controls: Controls,
     /// The suffix list that grouped the hosts, or `None` for the one built into `tool`.
     pub suffix_list: Option<Pin>,
-    /// The counts, each as an interval.
     pub published: Published,
-    /// The hosts that were sampled.
     pub frame: Frame,
     /// One row for each host, in the frame's order.
     pub rows: Vec<Row>,
@@ -134,6 +123,11 @@ impl Census {
     /// The version of the health rubric that recognised its blocks. Revision 1 used version 7.
     pub fn health_rubric_version(&self) -> u8 {
         self.health_rubric_version.unwrap_or(7)
+    }
+
+    /// How many hosts pass a test.
+    pub fn count(&self, test: impl Fn(&Row) -> bool) -> usize {
+        self.rows.iter().filter(|row| test(row)).count()
     }
 
     /// Whether a leg was run.

@@ -25,12 +25,10 @@ impl Bound {
         Self { observed, indeterminate, lo: observed, hi, basis: basis.into() }
     }
 
-    /// The lower and upper bounds.
     pub fn interval(&self) -> std::ops::RangeInclusive<u32> {
         self.lo..=self.hi
     }
 
-    /// Why some could not be graded.
     pub fn basis(&self) -> &str {
         &self.basis
     }

@@ -19,18 +19,14 @@ named_enum! {
     }
 }
 
-/// Two draws, side by side.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Comparison {
     artifact: String,
     version: String,
     /// A checksum of the other fields, to detect edits. It is not a signature.
     pub content_digest: String,
-    /// The first draw.
     pub from: Draw,
-    /// The second draw.
     pub to: Draw,
     /// Whether they cover the same hosts. If not, their counts cannot be compared.
     pub same_frame: bool,
@@ -44,37 +40,24 @@ pub struct Comparison {
     pub sentence: String,
 }
 
-/// Identifies a draw.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Draw {
-    /// When it began.
     pub observed_at: Timestamp,
-    /// Its frame's digest.
     pub frame_digest: String,
-    /// Its frame's size.
     pub hosts: usize,
 }
 
 /// The change in the hosts of one class.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Delta {
-    /// What is counted.
     pub class: Class,
-    /// The count in the first draw.
     pub from: Bound,
-    /// The count in the second draw.
     pub to: Bound,
-    /// The lower bound of the change.
     pub change_lo: i64,
-    /// The upper bound of the change.
     pub change_hi: i64,
-    /// Whether it rose or fell, if the intervals show that.
     pub direction: Direction,
-    /// The change in words.
     pub sentence: String,
 }
 

@@ -8,7 +8,6 @@ use tollscope_evidence::text::excerpt;
 
 use super::guard::Defect;
 
-/// The largest artifact that is read, in bytes.
 pub const MAX_ARTIFACT_BYTES: usize = 256 * 1024 * 1024;
 
 /// The name and the format version that a kind of file states.
@@ -25,47 +24,28 @@ pub(super) const SCORES: Format = Format { name: "x402-discovery-rule-comparison
 
 /// Why a stored file cannot be used. The message may quote it, and is not escaped.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Unreadable {
-    /// It has nothing in it.
     #[error("it is empty")]
     Empty,
-    /// It ends in the middle.
     #[error("it is cut short: it ends at line {0}, in the middle of its content")]
     CutShort(usize),
-    /// It is not JSON.
     #[error("it is not JSON: {0}")]
     NotJson(String),
-    /// It is some other file.
     #[error("it is {found}, and not an {wanted} artifact")]
-    OtherKind {
-        /// What it says that it is.
-        found: String,
-        /// What was asked for.
-        wanted: &'static str,
-    },
-    /// It is of a version that this build does not know.
+    OtherKind { found: String, wanted: &'static str },
+    /// `what` is `version` or `revision`.
     #[error(
         "it has the unknown {what} {found}; we read {known}, and a later {what} needs a newer tollscope"
     )]
-    UnknownVersion {
-        /// `version` or `revision`.
-        what: &'static str,
-        /// What it states.
-        found: String,
-        /// What this build reads.
-        known: String,
-    },
+    UnknownVersion { what: &'static str, found: String, known: String },
     /// The original census tool wrote it, in its own format.
     #[error("its keys are camelCase, so another instrument wrote it; only our own can be read")]
     OtherInstrument,
     /// A member is missing, unknown or of the wrong type.
     #[error("it has been edited: {0}")]
     Edited(String),
-    /// It is not a table that a series could be.
     #[error("it is not a series: {0}")]
     NotSeries(String),
-    /// The guard refuses it.
     #[error("the guard refuses it: {}", first_of(.0))]
     Defective(Vec<Defect>),
 }
@@ -93,11 +73,8 @@ pub(super) fn open<'t>(
         return Err(Unreadable::OtherKind { found, wanted: known[0].name });
     };
     let unknown = |what, known: String| {
-        Err(Unreadable::UnknownVersion {
-            what,
-            found: stated(what).unwrap_or("(none)".into()),
-            known,
-        })
+        let found = stated(what).unwrap_or("(none)".into());
+        Err(Unreadable::UnknownVersion { what, found, known })
     };
     if members.string("version").as_deref() != Some(format.version) {
         return unknown("version", format!("\"{}\"", format.version));

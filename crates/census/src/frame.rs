@@ -17,7 +17,6 @@ pub struct Frame {
     pub listings: usize,
     /// How many of those rows gave no host.
     pub set_aside: usize,
-    /// How many distinct hosts there are.
     pub hosts: usize,
     /// `sha256:` and the digest of the host list joined by line feeds, with none at the end.
     pub digest: String,

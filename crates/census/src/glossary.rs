@@ -7,15 +7,10 @@ use tollscope_discovery::{DnsVerdict, ManifestVerdict, Shape, txt};
 use crate::guard::DefectId;
 use crate::score::RULES;
 
-/// An id and its meaning.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Term {
-    /// What kind of id it is.
     pub kind: &'static str,
-    /// The id, as it is printed.
     pub id: String,
-    /// What it means.
     pub meaning: String,
 }
 

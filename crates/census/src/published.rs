@@ -20,7 +20,6 @@ named_enum! {
 
 named_enum! {
     /// Something that a census counts.
-    #[non_exhaustive]
     pub enum Class {
         /// serve a JSON document at the well-known path
         Serving = "serving",
@@ -44,7 +43,6 @@ named_enum! {
 }
 
 impl Class {
-    /// The leg that counts it.
     pub fn leg(self) -> Leg {
         if self <= Self::CoreInvalid { Leg::Manifest } else { Leg::Dns }
     }
@@ -116,21 +114,16 @@ impl Published {
     pub(super) fn of(rows: &[Row]) -> Self {
         let mut by_domain = BTreeMap::<&str, Vec<&Row>>::new();
         rows.iter().for_each(|row| by_domain.entry(&row.domain).or_default().push(row));
-        let over = |leg: Leg, bound: &dyn Fn(Class) -> Bound| {
-            let has_run = rows.iter().any(|row| leg.ran_on(row));
-            let classes = Class::ALL.iter().filter(|class| has_run && class.leg() == leg);
-            classes.map(|&class| (class, bound(class))).collect()
+        let over = |bound: &dyn Fn(Class) -> Bound| {
+            let of_leg = |leg: Leg| {
+                let has_run = rows.iter().any(|row| leg.ran_on(row));
+                let classes = Class::ALL.iter().filter(|class| has_run && class.leg() == leg);
+                classes.map(|&class| (class, bound(class))).collect()
+            };
+            Bounds { manifest: of_leg(Leg::Manifest), dns: of_leg(Leg::Dns) }
         };
-        let of_hosts = |class| over_hosts(class, rows);
-        let of_domains = |class| over_domains(class, &by_domain);
-        Self {
-            manifest: over(Leg::Manifest, &of_hosts),
-            dns: over(Leg::Dns, &of_hosts),
-            domains: Bounds {
-                manifest: over(Leg::Manifest, &of_domains),
-                dns: over(Leg::Dns, &of_domains),
-            },
-        }
+        let Bounds { manifest, dns } = over(&|class| over_hosts(class, rows));
+        Self { manifest, dns, domains: over(&|class| over_domains(class, &by_domain)) }
     }
 
     /// How many hosts are in a class, if its leg was run.

@@ -6,13 +6,10 @@ use tollscope_discovery::{Control, DnsVerdict, Host, Lookup, ManifestVerdict, Re
 /// What both legs saw of a host. The fields of a leg that was not run are empty.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Row {
-    /// The host that was sampled.
     pub host: Host,
     /// Its registrable domain.
     pub domain: String,
-    /// Its verdict on the DNS leg.
     pub dns: Option<DnsVerdict>,
     /// The name at which the walk stopped, on a record or on a failure.
     pub dns_owner: Option<Host>,
@@ -24,7 +21,6 @@ pub struct Row {
     pub dns_cause: Option<String>,
     /// The TXT records at that name.
     pub records: Vec<String>,
-    /// Its verdict on the manifest leg.
     pub manifest: Option<ManifestVerdict>,
     /// The read of the catch-all control.
     pub ctrl: Option<Read>,
@@ -69,7 +65,6 @@ impl Row {
         }
     }
 
-    /// Adds the manifest leg.
     pub fn with_manifest(self, doc: Read, ctrl: Read) -> Self {
         let manifest = Some(ManifestVerdict::of(&doc, &ctrl));
         Self { manifest, doc: Some(doc), ctrl: Some(ctrl), ..self }

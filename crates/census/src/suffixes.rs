@@ -16,7 +16,6 @@ pub struct Pin {
     pub digest: String,
     /// The version that its header states.
     pub version: Option<String>,
-    /// How many rules it has.
     pub rules: usize,
 }
 
@@ -33,16 +32,13 @@ pub struct SuffixList {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SuffixListError {
-    /// A line is no rule.
     #[error("line {0}: {1:?} is not a rule of a public suffix list")]
     BadRule(usize, String),
     /// A rule has bytes that could not be decoded.
     #[error("line {0}: {NOT_UTF8}")]
     NotUtf8(usize),
-    /// It has no rules.
     #[error("it has no rules; get the list from https://publicsuffix.org/list/")]
     Empty,
-    /// A section never ends.
     #[error("it is cut short: a section has its BEGIN line and no END line")]
     CutShort,
 }
@@ -84,7 +80,6 @@ impl SuffixList {
         Ok(Self { pin, listed, wildcard_parents, exceptions })
     }
 
-    /// Which list this is.
     pub fn pin(&self) -> &Pin {
         &self.pin
     }

@@ -16,7 +16,6 @@ pub const ARTIFACT: &str = WALK.name;
 /// The walk over a frame. Given the frame and the list, every figure is exact but one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Walk {
     artifact: String,
     version: String,
@@ -28,7 +27,6 @@ pub struct Walk {
     pub observed_at: Option<Timestamp>,
     /// The positive control of those lookups.
     pub known_positive: Option<KnownPositive>,
-    /// The public suffix list that was used.
     pub suffix_list: Pin,
     /// The distinct names on every host's walk, the hosts among them.
     pub names_walked: usize,
@@ -36,13 +34,11 @@ pub struct Walk {
     pub hosts_reaching_public_suffix: usize,
     /// The distinct suffixes that are some host's nearest.
     pub public_suffixes_reached: usize,
-    /// The frame's registrable domains.
     pub registrable_domains: usize,
     /// The suffixes with an x402 record. This is the one figure read over the network.
     pub suffixes_carrying_record: Bound,
     /// Each suffix, the most shared first.
     pub suffixes: Vec<Suffix>,
-    /// The hosts that were sampled.
     pub frame: Frame,
     /// Each host that reaches a suffix.
     pub rows: Vec<Reach>,
@@ -51,9 +47,7 @@ pub struct Walk {
 /// A public suffix on some host's walk.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Suffix {
-    /// The public suffix.
     pub suffix: Host,
     /// The hosts whose nearest suffix it is.
     pub hosts: usize,
@@ -64,11 +58,8 @@ pub struct Suffix {
 /// A host and its nearest suffix.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Reach {
-    /// A host of the frame.
     pub host: Host,
-    /// The nearest public suffix on its walk.
     pub suffix: Host,
 }
 
@@ -80,12 +71,8 @@ impl Walk {
             Some(Reach { host: host.clone(), suffix })
         };
         let rows: Vec<Reach> = frame.host_list.iter().filter_map(reach).collect();
-        let suffix = |(suffix, hosts): (&Host, usize)| Suffix {
-            suffix: suffix.clone(),
-            hosts,
-            lookup: None,
-        };
-        let mut suffixes: Vec<Suffix> = hosts_by_suffix(&rows).into_iter().map(suffix).collect();
+        let unasked = |(suffix, hosts)| Suffix { suffix: Host::clone(suffix), hosts, lookup: None };
+        let mut suffixes: Vec<Suffix> = hosts_by_suffix(&rows).into_iter().map(unasked).collect();
         suffixes.sort_by_key(|suffix| Reverse(suffix.hosts));
         let domains: HashSet<&str> =
             frame.host_list.iter().map(|h| list.registrable_domain(h)).collect();
@@ -93,9 +80,7 @@ impl Walk {
             content_digest: String::new(),
             artifact: WALK.name.to_owned(),
             version: WALK.version.to_owned(),
-            reconstructed: vec![
-                "a host that reaches two suffixes counts for the nearer".to_owned(),
-            ],
+            reconstructed: vec!["a host that reaches two suffixes counts for the nearer".into()],
             observed_at: None,
             known_positive: None,
             suffix_list: list.pin().clone(),

@@ -49,7 +49,6 @@ named_enum! {
 pub struct Lookup {
     /// The name, without `_x402`.
     pub owner: Host,
-    /// Its TXT records.
     pub records: Vec<String>,
     /// The control, which is asked only beside a record.
     pub control: Option<Control>,

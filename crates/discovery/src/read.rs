@@ -59,7 +59,6 @@ pub struct Read {
     pub bytes: u64,
     /// The SHA-256 of that body, if all of it was read.
     pub sha256: Option<String>,
-    /// What it would be graded as.
     pub shape: Shape,
     /// Why the shape is `unreachable`: a sub-code, `blocked` or `status`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -67,7 +66,6 @@ pub struct Read {
     /// The health rule that recognised a block.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked_by: Option<RuleId>,
-    /// Where redirects led.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub redirected_to: Option<String>,
 }
@@ -180,12 +178,10 @@ impl From<Shape> for ManifestVerdict {
     }
 }
 
-/// What a capture leads to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Hop {
     /// It is no redirect.
     End,
-    /// A redirect to follow.
     Follow(Url),
     /// A redirect that may not be followed, and why.
     Refused(String),
@@ -196,17 +192,13 @@ pub fn next_hop(capture: &Capture, domain: &Host) -> Hop {
     let Some(location) = capture.reply.response().and_then(Response::redirect) else {
         return Hop::End;
     };
-    match capture.request.url.join(&location).ok().and_then(|url| parse_url(url.as_str()).ok()) {
-        None => Hop::Refused("it redirects to something other than a plain HTTPS URL".to_owned()),
-        Some(url) if !domain.contains(&url) => {
-            Hop::Refused(format!("it redirects to {url}, which is outside {domain}"))
-        }
-        Some(url) if url.scheme() != "https" => {
-            Hop::Refused(format!("it redirects to {url}, which is not HTTPS"))
-        }
-        Some(_) if capture.hop >= MAX_REDIRECTS => {
-            Hop::Refused(format!("it redirects more than {MAX_REDIRECTS} times"))
-        }
-        Some(url) => Hop::Follow(url),
-    }
+    let url = capture.request.url.join(&location).ok().and_then(|url| parse_url(url.as_str()).ok());
+    let how = match url {
+        None => "to something other than a plain HTTPS URL".to_owned(),
+        Some(url) if !domain.contains(&url) => format!("to {url}, which is outside {domain}"),
+        Some(url) if url.scheme() != "https" => format!("to {url}, which is not HTTPS"),
+        Some(_) if capture.hop >= MAX_REDIRECTS => format!("more than {MAX_REDIRECTS} times"),
+        Some(url) => return Hop::Follow(url),
+    };
+    Hop::Refused(format!("it redirects {how}"))
 }

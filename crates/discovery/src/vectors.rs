@@ -26,32 +26,25 @@ const RECORDS: [(&str, &str, Option<&str>); 10] = [
     ("shop.example", "google-site-verification=c2FtcGxlLXRva2Vu", None),
 ];
 
-/// The vector file.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Vectors {
     artifact: &'static str,
     version: &'static str,
     note: &'static str,
-    /// One for each sample record.
     pub vectors: Vec<Vector>,
 }
 
 /// A record, and what the shipped parser makes of it.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Vector {
     /// The name below `_x402`.
     pub domain: &'static str,
-    /// The record's text.
     pub record: &'static str,
     /// `synthetic`, or `observed` and the day.
     pub origin: String,
-    /// What the parser calls it.
     pub verdict: Verdict,
     /// Whether its URL is in-domain, if it has one.
     pub in_domain: Option<bool>,
-    /// What is at fault.
     pub faults: Vec<FaultId>,
     /// The record to publish in its place.
     pub corrected: Option<String>,

@@ -20,7 +20,6 @@ pub struct Identity {
 }
 
 impl Authority {
-    /// A new authority that nothing trusts yet.
     pub fn generate() -> Self {
         let mut params = params("tollscope sample authority", &[]);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -61,7 +60,6 @@ impl Identity {
         Self::new(&params.self_signed(&key).expect("valid parameters"), &key)
     }
 
-    /// The certificate, in PEM.
     pub fn pem(&self) -> &str {
         &self.pem
     }

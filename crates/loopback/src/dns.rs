@@ -24,12 +24,10 @@ pub enum DnsAnswer {
     ServerFailure,
     /// REFUSED.
     Refused,
-    /// No reply.
     Silence,
 }
 
 impl DnsAnswer {
-    /// 127.0.0.1.
     pub fn loopback() -> Self {
         Self::Addresses(vec![Ipv4Addr::LOCALHOST.into()])
     }
@@ -42,7 +40,7 @@ pub struct DnsServer {
 }
 
 impl DnsServer {
-    /// Starts it. `zone` gets each name in lower case, without the final dot.
+    /// `zone` gets each name in lower case, without the final dot.
     pub fn start(zone: impl Fn(&str) -> DnsAnswer + Send + 'static) -> io::Result<Self> {
         let socket = std::net::UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
         socket.set_nonblocking(true)?;
@@ -60,7 +58,6 @@ impl DnsServer {
         Ok(Self { address, _background: background })
     }
 
-    /// Where it listens.
     pub fn address(&self) -> SocketAddr {
         self.address
     }

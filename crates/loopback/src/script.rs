@@ -4,12 +4,9 @@ use std::time::Duration;
 
 use crate::Gate;
 
-/// One thing that a server does.
 #[derive(Debug, Clone)]
 pub enum Action {
-    /// Sends these bytes.
     Send(Vec<u8>),
-    /// Waits.
     Wait(Duration),
     /// Waits until the gate is open.
     Pass(Gate),
@@ -17,9 +14,7 @@ pub enum Action {
     Repeat(Vec<u8>, Duration),
     /// Says nothing more until the client leaves.
     Hang,
-    /// Closes the connection cleanly.
     Close,
-    /// Resets the connection.
     Reset,
     /// Acts as a proxy's tunnel to the request's target, which must be a loopback address.
     Tunnel,
@@ -35,7 +30,6 @@ impl Script {
         Action::Send(bytes.into()).into()
     }
 
-    /// Does one more thing.
     pub fn then(mut self, next: impl Into<Self>) -> Self {
         self.0.extend(next.into().0);
         self
@@ -61,24 +55,20 @@ impl Page {
         Self { head: format!("HTTP/1.1 {status} {}\r\n", reason(status)), body: Vec::new() }
     }
 
-    /// A redirect.
     pub fn redirect(status: u16, location: &str) -> Self {
         Self::status(status).header("Location", location)
     }
 
-    /// Adds a header.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.head.extend([name, ": ", value, "\r\n"]);
         self
     }
 
-    /// Sets the body and its type.
     pub fn body(mut self, media_type: &str, body: impl Into<Vec<u8>>) -> Self {
         self.body = body.into();
         self.header("Content-Type", media_type)
     }
 
-    /// Sets a JSON body.
     pub fn json(self, json: impl ToString) -> Self {
         self.body("application/json", json.to_string())
     }

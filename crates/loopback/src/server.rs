@@ -13,10 +13,8 @@ use crate::background::Background;
 use crate::ports::ANY_PORT;
 use crate::{Action, Identity, Script};
 
-/// A request as the server received it.
 #[derive(Debug, Clone)]
 pub struct Received {
-    /// The method, as it was sent.
     pub method: String,
     /// The path and query.
     pub path: String,
@@ -26,7 +24,6 @@ pub struct Received {
     pub body: String,
     /// Which connection carried it, counted from 0.
     pub connection: usize,
-    /// When it arrived.
     pub at: Instant,
 }
 
@@ -117,7 +114,6 @@ impl Server {
         Ok(Self { address, is_tls: identity.is_some(), log, _background: background })
     }
 
-    /// Where it listens.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -194,14 +190,11 @@ impl Client {
             return Ok(None);
         };
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let header = |one: &httparse::Header| (one.name.to_ascii_lowercase(), text(one.value));
         let request = Received {
             method: head.method.unwrap_or_default().to_owned(),
             path: head.path.unwrap_or_default().to_owned(),
-            headers: head
-                .headers
-                .iter()
-                .map(|h| (h.name.to_ascii_lowercase(), text(h.value)))
-                .collect(),
+            headers: head.headers.iter().map(header).collect(),
             body: text(&buffer[end..]),
             connection: self.number,
             at: Instant::now(),

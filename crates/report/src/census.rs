@@ -5,11 +5,9 @@ use tollscope_census::walk::Walk;
 use tollscope_census::{Census, Class, Leg, Row};
 use tollscope_discovery::{Host, Lookup};
 
-use super::sheet::Sheet;
-use super::style::{GOOD, PLAIN, QUIET, STRONG, UNSURE};
-use super::words::counted;
+use crate::style::{GOOD, PLAIN, QUIET, STRONG, UNSURE};
+use crate::{Sheet, counted};
 
-/// A census's counts and controls.
 pub fn sheet(census: &Census, width: usize) -> Sheet {
     let (hosts, domains, published) = (census.frame.hosts, census.domains(), &census.published);
     let subject = format!("{} in {}", counted(hosts, "host"), counted(domains, "domain"));
@@ -20,44 +18,31 @@ pub fn sheet(census: &Census, width: usize) -> Sheet {
         let mut basis = None;
         for &class in Class::ALL.iter().filter(|class| class.leg() == leg) {
             if let Some((hosts, domains)) = published.hosts(class).zip(published.domains(class)) {
-                sheet.whole(
-                    leg.as_str(),
-                    &format!("{hosts:>column$}  {domains:>column$}  {}", class.meaning()),
-                );
+                let line = format!("{hosts:>column$}  {domains:>column$}  {}", class.meaning());
+                sheet.whole(leg.as_str(), &line);
                 basis = Some(hosts.basis());
             }
         }
-        sheet.cut(
-            leg.as_str(),
-            QUIET,
-            &basis.map_or("not run".into(), |who| format!("not graded: {who}")),
-        );
+        let ungraded = basis.map_or("not run".into(), |who| format!("not graded: {who}"));
+        sheet.cut(leg.as_str(), QUIET, &ungraded);
     }
-    let count = |test: fn(&Row) -> bool| census.rows.iter().filter(|row| test(row)).count();
     let is_private =
         |row: &Row| row.doc.iter().any(|d| d.cause.as_deref() == Some("private-address"));
-    for (hosts, what) in [
-        (
-            count(Row::is_false_blind),
-            "blinded, with a JSON document that is recorded and not graded",
-        ),
-        (count(Row::is_uncontrolled), "counted as serving, with a control that failed"),
-        (count(is_private), "at a private address, which --allow-private would let us ask"),
-    ] {
-        if hosts > 0 {
+    let mut note = |test: fn(&Row) -> bool, what: &str| {
+        if let hosts @ 1.. = census.count(test) {
             sheet.wrapped("note", &format!("{}: {what}.", counted(hosts, "host")));
         }
-    }
-    sheet.whole(
-        "control",
-        &format!("the known-positive {} was seen", census.controls.known_positive.name),
-    );
+    };
+    note(Row::is_false_blind, "blinded, with a JSON document that is recorded and not graded");
+    note(Row::is_uncontrolled, "counted as serving, with a control that failed");
+    note(is_private, "at a private address, which --allow-private would let us ask");
+    let known = &census.controls.known_positive.name;
+    sheet.whole("control", &format!("the known-positive {known} was seen"));
     sheet.whole("frame", &census.frame.digest);
     sheet.wrapped("method", "Some verdicts and names are reconstructed. The artifact lists which.");
     sheet
 }
 
-/// What changed between two censuses.
 pub fn comparison(comparison: &Comparison, width: usize) -> String {
     let (style, verdict) =
         if comparison.same_frame { (GOOD, "Same frame") } else { (UNSURE, "Different frames") };
@@ -72,7 +57,6 @@ pub fn comparison(comparison: &Comparison, width: usize) -> String {
     sheet.finish()
 }
 
-/// The figures of the ancestor walk.
 pub fn walk(walk: &Walk, width: usize) -> String {
     let (hosts, reaching) = (walk.frame.hosts, walk.hosts_reaching_public_suffix);
     let subject =
@@ -92,15 +76,13 @@ pub fn walk(walk: &Walk, width: usize) -> String {
     sheet.list("suffixes", suffixes);
     let lookups = walk.suffixes.iter().filter_map(|suffix| suffix.lookup.as_ref());
     let carriers: Vec<&Lookup> = lookups.filter(|lookup| lookup.has_x402_record()).collect();
-    sheet.list(
-        "records",
-        carriers.iter().map(|l| format!("{} ({})", l.owner.record_name(), l.verdict())),
-    );
+    let record = |one: &&Lookup| format!("{} ({})", one.owner.record_name(), one.verdict());
+    sheet.list("records", carriers.iter().map(record));
     sheet.whole("frame", &walk.frame.digest);
     sheet.whole("list", &walk.suffix_list.digest);
     walk.suffix_list.version.iter().for_each(|version| sheet.cut("list", PLAIN, version));
-    walk.reconstructed
-        .iter()
-        .for_each(|what| sheet.wrapped("note", &format!("Reconstructed: {what}.")));
+    for what in &walk.reconstructed {
+        sheet.wrapped("note", &format!("Reconstructed: {what}."));
+    }
     sheet.finish()
 }

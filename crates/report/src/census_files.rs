@@ -11,7 +11,6 @@ use crate::escape;
 
 /// The name of the table with a row for each draw.
 pub const SERIES: &str = "series.csv";
-/// The name of the latest draw's report.
 pub const REPORT: &str = "report.md";
 /// The name of the folder that keeps every draw.
 pub const DRAWS: &str = "draws";
@@ -55,7 +54,6 @@ impl<'c> Publication<'c> {
     }
 }
 
-/// The text of a draw's artifact.
 pub fn artifact(draw: &Census) -> String {
     escape::json_lines(&draw.to_text())
 }

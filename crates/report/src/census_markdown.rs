@@ -3,14 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use tollscope_census::compare::compare;
+use tollscope_census::compare::{Delta, compare};
 use tollscope_census::{Census, Class, Leg, Row};
 use tollscope_discovery::{DnsVerdict, txt};
 use tollscope_evidence::text::excerpt;
 
 use crate::words::{counted, markdown_table};
 
-/// How every report starts.
 pub const REPORT_TITLE: &str = "# x402 discovery census";
 
 /// With these, a report stays under the 65,536 characters of a GitHub comment.
@@ -20,15 +19,11 @@ const MAX_CAUSES: usize = 12;
 
 /// The report of a draw, with what changed since an earlier one if that is given.
 pub fn markdown(census: &Census, earlier: Option<&Census>) -> String {
-    let since = earlier.map(|earlier| since(earlier, census));
-    let sections = [
-        Some(counts(census)),
-        Some(ungraded(census)),
-        records(census),
-        since,
-        Some(method(census)),
-    ];
-    sections.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    let mut sections = vec![counts(census), ungraded(census)];
+    sections.extend(records(census));
+    sections.extend(earlier.map(|earlier| since(earlier, census)));
+    sections.push(method(census));
+    sections.join("\n")
 }
 
 fn counts(census: &Census) -> String {
@@ -36,12 +31,8 @@ fn counts(census: &Census) -> String {
     let mut sizes = BTreeMap::<&str, usize>::new();
     census.rows.iter().for_each(|row| *sizes.entry(&row.domain).or_default() += 1);
     let row = |&class: &Class| {
-        Some(format!(
-            "{} | {} | {}",
-            class.meaning(),
-            published.hosts(class)?,
-            published.domains(class)?
-        ))
+        let (hosts, domains) = (published.hosts(class)?, published.domains(class)?);
+        Some(format!("{} | {hosts} | {domains}", class.meaning()))
     };
     format!(
         "{REPORT_TITLE}, {}\n\n\
@@ -62,7 +53,6 @@ fn counts(census: &Census) -> String {
 }
 
 fn ungraded(census: &Census) -> String {
-    let count = |test: &dyn Fn(&Row) -> bool| census.rows.iter().filter(|row| test(row)).count();
     let row = |&leg: &Leg| {
         let mut causes = BTreeMap::<&str, usize>::new();
         for row in census.rows.iter().filter(|row| leg.is_unreachable(row)) {
@@ -73,8 +63,8 @@ fn ungraded(census: &Census) -> String {
         let mut causes: Vec<_> = causes.into_iter().collect();
         causes.sort_by_key(|(_, hosts)| Reverse(*hosts));
         let named = causes.iter().take(MAX_CAUSES).map(|(cause, n)| format!("{n} {}", code(cause)));
-        let (blinded, unreachable) =
-            (count(&|r| leg.is_blinded(r)), count(&|r| leg.is_unreachable(r)));
+        let blinded = census.count(|row| leg.is_blinded(row));
+        let unreachable = census.count(|row| leg.is_unreachable(row));
         let name = if leg == Leg::Dns { "DNS" } else { "Manifest" };
         if !census.has(leg) {
             return format!("{name} | | | This leg was not run");
@@ -88,8 +78,8 @@ fn ungraded(census: &Census) -> String {
         text += &format!(
             "\n- Blinded hosts that did return a JSON document, which is recorded and not graded: {}.\n\
              - Hosts counted as serving though their control failed, and so might be catch-alls: {}.\n",
-            count(&Row::is_false_blind),
-            count(&Row::is_uncontrolled),
+            census.count(Row::is_false_blind),
+            census.count(Row::is_uncontrolled),
         );
     }
     text
@@ -108,10 +98,9 @@ fn records(census: &Census) -> Option<String> {
     }
     let rows = owners.iter().take(MAX_RECORD_ROWS).map(|((diagnosis, owner), (row, heirs))| {
         let record = row.records.iter().min_by_key(|record| txt::diagnose(record, None).verdict);
-        let others = if row.records.len() > 1 {
-            format!(" and {} more", row.records.len() - 1)
-        } else {
-            String::new()
+        let others = match row.records.len() {
+            ..=1 => String::new(),
+            all => format!(" and {} more", all - 1),
         };
         let (owner, record) = (code(&owner.record_name()), code(record.map_or("", String::as_str)));
         format!("{owner} | `{diagnosis}` | {record}{others} | {heirs}")
@@ -124,9 +113,7 @@ fn records(census: &Census) -> Option<String> {
 
 fn since(earlier: &Census, census: &Census) -> String {
     let comparison = compare(earlier, census);
-    let line = |d: &tollscope_census::compare::Delta| {
-        format!("- Hosts that {}: {}\n", d.class.meaning(), d.sentence)
-    };
+    let line = |d: &Delta| format!("- Hosts that {}: {}\n", d.class.meaning(), d.sentence);
     let deltas: String = comparison.deltas.iter().map(line).collect();
     let day = earlier.observed_at.strftime("%Y-%m-%d %H:%M UTC");
     format!("## Since {day}\n\n{}\n\n{deltas}", comparison.sentence).trim_end().to_owned() + "\n"
@@ -134,10 +121,8 @@ fn since(earlier: &Census, census: &Census) -> String {
 
 fn method(census: &Census) -> String {
     let (frame, known) = (&census.frame, &census.controls.known_positive);
-    let list = census
-        .suffix_list
-        .as_ref()
-        .map_or("built into the tool".to_owned(), |pin| code(&pin.digest));
+    let pin = census.suffix_list.as_ref();
+    let list = pin.map_or("built into the tool".to_owned(), |pin| code(&pin.digest));
     let reconstructed: Vec<String> =
         census.reconstructed.iter().take(8).map(|what| prose(what)).collect();
     format!(
@@ -173,19 +158,13 @@ fn code(text: &str) -> String {
         _ => c.escape_unicode().to_string(),
     };
     let spelt: String = text.chars().take(MAX_CODE_CHARS + 1).map(spell).collect();
-    if spelt.trim().is_empty() {
-        "(empty)".into()
-    } else {
-        format!("`{}`", excerpt(&spelt, MAX_CODE_CHARS))
-    }
+    let shown = excerpt(&spelt, MAX_CODE_CHARS);
+    if spelt.trim().is_empty() { "(empty)".into() } else { format!("`{shown}`") }
 }
 
 /// Text that should be our own. If an edited artifact has put markup in it, it is a code span.
 fn prose(text: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || " ,.'_".contains(c);
-    if text.chars().all(is_plain) && !text.contains("www.") {
-        excerpt(text, MAX_CODE_CHARS)
-    } else {
-        code(text)
-    }
+    let is_safe = text.chars().all(is_plain) && !text.contains("www.");
+    if is_safe { excerpt(text, MAX_CODE_CHARS) } else { code(text) }
 }

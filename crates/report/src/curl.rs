@@ -7,16 +7,14 @@ use tollscope_evidence::{Capture, Method, Reply, Step};
 use tollscope_net::Proxy;
 use tollscope_runs::Checked;
 
-use super::escape::shell;
+use crate::escape::shell;
 
 const SESSION_HEADER: &str = "Mcp-Session-Id";
 
 /// The settings that curl needs too, in order to take the same path.
 #[derive(Default)]
 pub struct Path {
-    /// The file of `--ca-file`.
     pub ca_file: Option<PathBuf>,
-    /// The proxy that the request went through.
     pub proxy: Option<Proxy>,
     /// Whether `--resolver` was given, in which case curl is told the address.
     pub has_own_resolver: bool,

@@ -5,9 +5,8 @@ use tollscope_discovery::resolution::{Attempt, Live, LiveCheck, Report, Txt, Ver
 use tollscope_discovery::suggest::Suggestion;
 use tollscope_discovery::{Control, DnsVerdict, Read, Shape};
 
-use super::sheet::Sheet;
-use super::style::{BAD, GOOD, PLAIN, STRONG, UNSURE};
-use super::{escape, lint};
+use crate::style::{BAD, GOOD, PLAIN, STRONG, UNSURE};
+use crate::{Sheet, escape, lint};
 
 /// The host, and then a block for each ancestor that was tried.
 pub fn report(report: &Report, width: usize) -> Vec<String> {
@@ -49,16 +48,12 @@ fn details(sheet: &mut Sheet, attempt: &Attempt, is_own: bool) {
     attempt.txt.iter().for_each(|txt| records(sheet, txt, &attempt.name.record_name()));
     if let (Some(url), Some(doc), Some(ctrl)) = (&attempt.url, &attempt.doc, &attempt.ctrl) {
         sheet.whole("manifest", &format!("{url} ({})", attempt.via));
-        doc.redirected_to
-            .iter()
-            .for_each(|url| sheet.cut("manifest", PLAIN, &format!("redirects to {url}")));
+        if let Some(url) = &doc.redirected_to {
+            sheet.cut("manifest", PLAIN, &format!("redirects to {url}"));
+        }
         let is_graded = attempt.verdict != Verdict::Uninformative;
-        let shape = if is_graded {
-            doc.shape.to_string()
-        } else {
-            format!("{}, recorded and not graded", doc.shape)
-        };
-        sheet.cut("manifest", PLAIN, &format!("{}: {shape}", answer(doc)));
+        let ungraded = if is_graded { "" } else { ", recorded and not graded" };
+        sheet.cut("manifest", PLAIN, &format!("{}: {}{ungraded}", answer(doc), doc.shape));
         let meaning = match ctrl {
             _ if ctrl.is_success() => "so the host answers anything",
             _ if ctrl.shape == Shape::Unreachable => "so a catch-all is not ruled out",
@@ -68,28 +63,22 @@ fn details(sheet: &mut Sheet, attempt: &Attempt, is_own: bool) {
             sheet
                 .wrapped("control", &format!("An invented path gets {}, {meaning}.", answer(ctrl)));
         }
-        attempt
-            .manifest
-            .iter()
-            .filter(|_| is_graded)
-            .for_each(|found| lint::violations(sheet, found));
+        if let Some(found) = attempt.manifest.as_ref().filter(|_| is_graded) {
+            lint::violations(sheet, found);
+        }
     }
     live(sheet, &attempt.live_check);
 }
 
 fn records(sheet: &mut Sheet, txt: &Txt, name: &str) {
     let state = match (txt.control, &txt.cause) {
-        (None, Some(cause)) => format!("unknown ({cause})"),
-        (None, None) => "no record".to_owned(),
-        (Some(Control::Silent), _) => {
-            "an invented name beside it gets nothing, as it should".to_owned()
-        }
+        (None, Some(cause)) => &format!("unknown ({cause})"),
+        (None, None) => "no record",
+        (Some(Control::Silent), _) => "an invented name beside it gets nothing, as it should",
         (Some(Control::Fired), _) => {
-            "an invented name gets a record too, so the zone has a wildcard".to_owned()
+            "an invented name gets a record too, so the zone has a wildcard"
         }
-        (Some(Control::Unknown), _) => {
-            "its control got no answer, so a wildcard is not ruled out".to_owned()
-        }
+        (Some(Control::Unknown), _) => "its control got no answer, so a wildcard is not ruled out",
     };
     sheet.wrapped("txt", &format!("{name}: {state}"));
     for record in txt.records.iter().take(8) {
@@ -116,21 +105,16 @@ fn live(sheet: &mut Sheet, live: &Live) {
         format!("{} on {}{version}", kind.scheme, kind.network)
     };
     let agrees = live.only_in_manifest.is_empty() && live.only_live.is_empty();
-    match (live.result, &live.detail) {
-        (LiveCheck::Skipped, _) => {}
-        (result, Some(detail)) => sheet.wrapped("live", &format!("{result}: {detail}")),
-        (_, None) if agrees => {
-            sheet.wrapped("live", "The facilitator supports what the manifest says.")
-        }
-        (_, None) => {
-            sheet.wrapped("live", "The facilitator's own list differs, and is what counts.")
-        }
+    let result = match (live.result, &live.detail) {
+        (LiveCheck::Skipped, _) => return,
+        (result, Some(detail)) => &format!("{result}: {detail}"),
+        (_, None) if agrees => "The facilitator supports what the manifest says.",
+        (_, None) => "The facilitator's own list differs, and is what counts.",
+    };
+    sheet.wrapped("live", result);
+    for (place, kinds) in [("in the manifest", &live.only_in_manifest), ("live", &live.only_live)] {
+        sheet.list("live", kinds.iter().map(|one| format!("only {place}: {}", kind(one))));
     }
-    sheet.list(
-        "live",
-        live.only_in_manifest.iter().map(|k| format!("only in the manifest: {}", kind(k))),
-    );
-    sheet.list("live", live.only_live.iter().map(|k| format!("only live: {}", kind(k))));
 }
 
 /// The TXT record and the manifest to publish, and what was inferred for them.

@@ -55,7 +55,6 @@ pub struct Lines<W> {
 }
 
 impl<W> Lines<W> {
-    /// Wraps a writer.
     pub fn new(to: W) -> Self {
         Self { to, line: Vec::new() }
     }

@@ -1,14 +1,13 @@
 //! Findings as a compiler shows them.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use tollscope_findings::{
     BLIND_SPOTS, Conclusion, Excerpt, Finding, NotChecked, Review, Severity, Standing, Stood,
 };
 
-use super::escape;
-use super::sheet::{Sheet, wrap};
-use super::style::{BAD, GOOD, PLAIN};
-use super::words::counted;
+use crate::sheet::{Sheet, wrap};
+use crate::style::{BAD, GOOD, PLAIN};
+use crate::{counted, escape};
 
 /// Past this many of one kind, the rest is counted and left to `--json`.
 const MAX_OF_A_KIND: usize = 2;
@@ -37,10 +36,8 @@ pub(crate) fn blocks<'f>(
         for (finding, shown) in alike.iter().zip(1..=MAX_OF_A_KIND) {
             let mut notes: Vec<String> = place.iter().map(|place| format!("On {place}.")).collect();
             if shown == MAX_OF_A_KIND && alike.len() > shown {
-                notes.push(format!(
-                    "And {} more of this kind; --json lists all.",
-                    alike.len() - shown
-                ));
+                let hidden = alike.len() - shown;
+                notes.push(format!("And {hidden} more of this kind; --json lists all."));
             }
             blocks.push(block(finding, &notes, width));
         }
@@ -72,10 +69,7 @@ fn block(finding: &Finding, more_notes: &[String], width: usize) -> String {
     Renderer::styled().term_width(width).render(&[group]) + "\n"
 }
 
-fn snippet(
-    excerpt: &Excerpt,
-    label: Option<String>,
-) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+fn snippet(excerpt: &Excerpt, label: Option<String>) -> Snippet<'static, Annotation<'static>> {
     let (before, marked) = (escape::lines(&excerpt.before), escape::terminal(&excerpt.marked));
     let span = before.len()..before.len() + marked.len();
     Snippet::source(before + &marked + &escape::lines(&excerpt.after))

@@ -21,7 +21,6 @@ A check that lacks what it needs is listed as not checked.
 | --- | --- |
 ";
 
-/// The text of `docs/findings.md`.
 pub fn markdown() -> String {
     let mut page = OPENING.to_owned();
     page.extend(Severity::ALL.iter().rev().map(|s| format!("| `{s}` | {} |\n", s.meaning())));

@@ -3,13 +3,12 @@
 use tollscope_archive::CorrectionNote;
 use tollscope_evidence::{Reply, Timestamp, Url, text};
 use tollscope_health::Observation;
-use tollscope_index::history::{Exchange, FullRow, History, Reading, Span};
+use tollscope_index::history::{Exchange, FullRow, History, Missed, Reading, Span};
 use tollscope_payment::Quote;
 
-use super::escape;
-use super::sheet::Sheet;
-use super::style::{self, PLAIN, QUIET, STRONG, UNSURE, paint};
-use super::words::age;
+use crate::style::{self, PLAIN, QUIET, STRONG, UNSURE, paint};
+use crate::words::age;
+use crate::{Sheet, escape};
 
 /// An endpoint's latest reading, its spans, its changes and its corrections.
 pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
@@ -18,27 +17,20 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
         Some(latest) => {
             let outcome = latest.reading.outcome;
             let mut sheet = Sheet::new(style::of(outcome), outcome.label(), &subject, width);
-            sheet.wrapped(
-                "as of",
-                &format!("{}, {}", latest.last.tick_id, age(latest.last.at, now)),
-            );
+            let last = &latest.last;
+            sheet.wrapped("as of", &format!("{}, {}", last.tick_id, age(last.at, now)));
             sheet
         }
         None => Sheet::new(UNSURE, "No reading", &subject, width),
     };
     sheet.wrapped("endpoint", &format!("{}, from {}", history.endpoint_id, history.vantage));
     let History { readings, withheld, not_probed, .. } = history;
-    sheet.wrapped(
-        "rows",
-        &format!("{readings} read, {withheld} withheld, {not_probed} not probed, in all"),
-    );
+    let rows = format!("{readings} read, {withheld} withheld, {not_probed} not probed, in all");
+    sheet.wrapped("rows", &rows);
     for span in &history.spans {
         sheet.cut("readings", PLAIN, &span_line(span));
-        sheet.cut(
-            "readings",
-            QUIET,
-            &format!("  {}{}", price_or_cause(&span.reading), correction_marks(&span.corrections)),
-        );
+        let marks = correction_marks(&span.corrections);
+        sheet.cut("readings", QUIET, &format!("  {}{marks}", price_or_cause(&span.reading)));
     }
     for change in &history.changes {
         let [from, to] =
@@ -46,11 +38,8 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
         sheet
             .wrapped("changes", &format!("{:.0}  {}: {from} -> {to}", change.tick.at, change.kind));
     }
-    for missed in &history.missed {
-        sheet.wrapped(
-            "missed",
-            &format!("from {:.0}, when no collector ran (ticks: {})", missed.from, missed.ticks),
-        );
+    for Missed { from, ticks, .. } in &history.missed {
+        sheet.wrapped("missed", &format!("from {from:.0}, when no collector ran (ticks: {ticks})"));
     }
     list_corrections(&mut sheet, &history.corrections);
     sheet.finish()
@@ -83,15 +72,12 @@ pub(crate) fn correction_marks(corrections: &[CorrectionNote]) -> String {
     corrections.iter().map(|note| format!(" [correction {}]", note.entry)).collect()
 }
 
-/// Adds a row for each correction.
 pub fn list_corrections(sheet: &mut Sheet, corrections: &[CorrectionNote]) {
     for note in corrections {
         let from = note.period.from.map(|from| format!(" from {from:.0}")).unwrap_or_default();
         let to = note.period.to.map(|to| format!(" before {to:.0}")).unwrap_or_default();
-        sheet.wrapped(
-            "corrected",
-            &format!("[correction {}] Earlier ticks{from}{to}: {}", note.entry, note.reason),
-        );
+        let text = format!("[correction {}] Earlier ticks{from}{to}: {}", note.entry, note.reason);
+        sheet.wrapped("corrected", &text);
     }
 }
 
@@ -120,11 +106,8 @@ fn row(row: &FullRow, column: usize) -> String {
 /// The head as it arrived and the body decoded, each line escaped and marked as curl marks them.
 pub fn exchange(exchange: &Exchange) -> String {
     let capture = &exchange.capture;
-    let marked = |mark: &str, bytes: &[u8]| -> String {
-        text::decode(bytes, None)
-            .lines()
-            .map(|line| format!("{mark} {}\n", escape::terminal(line)))
-            .collect()
+    let marked = |mark: &str, text: &str| -> String {
+        text.lines().map(|line| format!("{mark} {}\n", escape::terminal(line))).collect()
     };
     let worker = exchange.worker.map(|key| format!(", by the worker {key}")).unwrap_or_default();
     let title = format!(
@@ -133,22 +116,18 @@ pub fn exchange(exchange: &Exchange) -> String {
     );
     let answer = match &capture.reply {
         Reply::Answered(response) => {
-            let head = response.head();
-            let headers =
-                head.headers().iter().map(|header| format!("{}: {}\n", header.name, header.text()));
-            let whole = format!(
-                "{}\n{}\n{}",
-                head.status_line(),
-                headers.collect::<String>(),
-                response.text()
-            );
-            marked("<", whole.as_bytes())
+            let mut head = format!("{}\n", response.head().status_line());
+            for header in response.head().headers() {
+                head += &format!("{}: {}\n", header.name, header.text());
+            }
+            marked("<", &format!("{head}\n{}", response.text()))
         }
         Reply::Failed(failure) => {
-            marked("<", &exchange.received)
-                + &marked("!", format!("{}: {}", failure.cause, failure.detail).as_bytes())
+            marked("<", &text::decode(&exchange.received, None))
+                + &marked("!", &format!("{}: {}", failure.cause, failure.detail))
         }
-        Reply::Skipped(skip) => marked("!", format!("{}: {}", skip.reason, skip.detail).as_bytes()),
+        Reply::Skipped(skip) => marked("!", &format!("{}: {}", skip.reason, skip.detail)),
     };
-    format!("{}\n{}{answer}", paint(STRONG, &escape::terminal(&title)), marked(">", &exchange.sent))
+    let sent = marked(">", &text::decode(&exchange.sent, None));
+    format!("{}\n{sent}{answer}", paint(STRONG, &escape::terminal(&title)))
 }

@@ -1,9 +1,9 @@
 //! The shell of a self-contained page. maud escapes all text, and the policy lets nothing run or load.
 
+use anstyle::Style;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::escape;
-use crate::style::Tone;
+use crate::{escape, style};
 
 /// The style sheet of a report, which the web site extends.
 pub const STYLE: &str = include_str!("report.css");
@@ -11,8 +11,8 @@ const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
 /// A coloured label. The colour only repeats what the words say.
-pub(crate) fn badge(tone: Tone, words: &str) -> Markup {
-    html! { span class={ "badge " (tone.class()) } { (words) } }
+pub(crate) fn badge(colour: Style, words: &str) -> Markup {
+    html! { span class={ "badge " (style::class(colour)) } { (words) } }
 }
 
 pub(crate) fn document(title: &str, body: &Markup) -> String {

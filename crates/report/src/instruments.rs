@@ -1,20 +1,18 @@
 //! What the guard, the scorer and the battery found.
 
 use tollscope_census::guard::{Defect, Trial};
-use tollscope_census::score::{KnownAnswer, RULES, Reading, Scores};
+use tollscope_census::score::{KnownAnswer, RULES, Rule, Score, Scores};
 use tollscope_discovery::Host;
 use tollscope_runs::census::battery::Battery;
 
-use super::sheet::Sheet;
-use super::style::{BAD, GOOD, PLAIN, QUIET, STRONG};
-use super::words::counted;
+use crate::style::{BAD, GOOD, PLAIN, QUIET, STRONG};
+use crate::{Sheet, counted};
 
 fn outcome(has_passed: bool, subject: &str, width: usize) -> Sheet {
     let (style, verdict) = if has_passed { (GOOD, "Passed") } else { (BAD, "Failed") };
     Sheet::new(style, verdict, subject, width)
 }
 
-/// The defects that the guard found in a census artifact.
 pub fn defects(defects: &[Defect], file: &str, width: usize) -> String {
     let mut sheet = outcome(defects.is_empty(), file, width);
     for defect in defects {
@@ -24,7 +22,6 @@ pub fn defects(defects: &[Defect], file: &str, width: usize) -> String {
     sheet.finish()
 }
 
-/// The result of the guard's self-test.
 pub fn trials(trials: &[Trial], has_passed: bool, width: usize) -> String {
     let mut sheet = outcome(has_passed, "the guard's self-test", width);
     for trial in trials {
@@ -46,21 +43,17 @@ fn columns<T: std::fmt::Display>(cells: impl IntoIterator<Item = T>) -> String {
 
 const KEY: &str = "P publisher, A absent, U unreadable";
 
-/// The result of the scorer's self-test.
 pub fn known_answers(answers: &[KnownAnswer], width: usize) -> String {
     let mut sheet = outcome(true, "the scorer's self-test", width);
     sheet.cut("hosts", QUIET, &format!("{} {KEY}", columns(RULES.map(|rule| rule.id))));
     for answer in answers {
         sheet.whole("hosts", &format!("{} {}", columns(answer.scored.chars()), answer.host));
     }
-    sheet.wrapped(
-        "note",
-        "The reads are Circadian's, and the table is reconstructed. No host is contacted.",
-    );
+    let note = "The reads are Circadian's, and the table is reconstructed. No host is contacted.";
+    sheet.wrapped("note", note);
     sheet.finish()
 }
 
-/// A census scored under each rival rule.
 pub fn scores(scores: &Scores, width: usize) -> String {
     let draw = &scores.census;
     let subject = format!("{} drawn at {:.0}", counted(draw.hosts, "host"), draw.observed_at);
@@ -68,34 +61,25 @@ pub fn scores(scores: &Scores, width: usize) -> String {
     sheet.cut("totals", QUIET, "rule  publisher  absent  unreadable  false blinds");
     for score in &scores.rules {
         let id = format!("{}{}", score.rule.id, if score.rule.reconstructed { "*" } else { "" });
-        let (publisher, absent, unreadable) = (score.publisher, score.absent, score.unreadable);
-        sheet.whole(
-            "totals",
-            &format!(
-                "{id:5} {publisher:9}  {absent:6}  {unreadable:10}  {:12}",
-                score.false_blinds.len()
-            ),
-        );
+        let Score { publisher, absent, unreadable, .. } = score;
+        let blinds = score.false_blinds.len();
+        let line = format!("{id:5} {publisher:9}  {absent:6}  {unreadable:10}  {blinds:12}");
+        sheet.whole("totals", &line);
     }
-    for rule in scores.rules.iter().map(|score| &score.rule) {
-        sheet
-            .wrapped("rules", &format!("{} ({}) blinds when {}.", rule.id, rule.source, rule.text));
+    for Rule { id, source, text, .. } in scores.rules.iter().map(|score| &score.rule) {
+        sheet.wrapped("rules", &format!("{id} ({source}) blinds when {text}."));
     }
     let gap = &scores.graded_without_control;
-    sheet.wrapped(
-        "R3, R3s",
-        &format!("Graded as shipped though the control failed: {}.", counted(gap.len(), "host")),
-    );
+    let hosts = counted(gap.len(), "host");
+    sheet.wrapped("R3, R3s", &format!("Graded as shipped though the control failed: {hosts}."));
     sheet.list("R3, R3s", gap.iter().map(Host::to_string));
     if !scores.disagreements.is_empty() {
         sheet.cut("differ", QUIET, &format!("{} {KEY}", columns(RULES.map(|rule| rule.id))));
     }
-    let initial = |reading: Reading| reading.as_str()[..1].to_uppercase();
-    let rows = scores.disagreements.iter();
-    sheet.list(
-        "differ",
-        rows.map(|(host, by)| format!("{} {host}", columns(RULES.map(|r| initial(by[r.id]))))),
-    );
+    let rows = scores.disagreements.iter().map(|(host, by_rule)| {
+        format!("{} {host}", columns(RULES.map(|rule| by_rule[rule.id].initial())))
+    });
+    sheet.list("differ", rows);
     sheet.wrapped("note", "* Reconstructed in whole or part, as is the order of the three readings. No rule's owner has checked these.");
     sheet.finish()
 }
@@ -106,34 +90,22 @@ pub fn battery(battery: &Battery, shows_all: bool, width: usize) -> String {
     let mut sheet = outcome(battery.passed, "the control battery", width);
     let right = cases.iter().filter(|case| case.passed).count();
     let able = cases.iter().filter(|case| !case.kills.is_empty()).count();
-    sheet.wrapped(
-        "cases",
-        &format!("{right} of {} get their known answer, and {able} can fail", cases.len()),
-    );
+    let text = format!("{right} of {} get their known answer, and {able} can fail", cases.len());
+    sheet.wrapped("cases", &text);
     for case in cases.iter().filter(|case| shows_all || !case.passed || case.kills.is_empty()) {
         let (verdict, shape) =
             (case.verdict.map_or("", |v| v.as_str()), case.doc_shape.map_or("", |s| s.as_str()));
         let style = if case.passed { PLAIN } else { BAD };
         sheet.cut("cases", style, &format!("{:2}  {} ({})", case.id, case.title, case.modelled_on));
-        sheet.cut(
-            "cases",
-            QUIET,
-            &format!("    {verdict}, document {shape}; kills {}", case.kills.join(" ")),
-        );
+        let kills = case.kills.join(" ");
+        sheet.cut("cases", QUIET, &format!("    {verdict}, document {shape}; kills {kills}"));
     }
     let killed = mutants.iter().filter(|mutant| !mutant.killed_by.is_empty()).count();
     sheet.wrapped("mutants", &format!("{killed} of {} are killed", mutants.len()));
     for mutant in mutants.iter().filter(|mutant| shows_all || mutant.killed_by.is_empty()) {
-        sheet.cut(
-            "mutants",
-            PLAIN,
-            &format!(
-                "{:3} {}: killed by {}",
-                mutant.id,
-                mutant.title,
-                counted(mutant.killed_by.len(), "case")
-            ),
-        );
+        let killers = counted(mutant.killed_by.len(), "case");
+        let line = format!("{:3} {}: killed by {killers}", mutant.id, mutant.title);
+        sheet.cut("mutants", PLAIN, &line);
     }
     sheet.wrapped("note", battery.note);
     sheet.finish()

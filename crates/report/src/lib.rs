@@ -23,3 +23,6 @@ pub mod style;
 pub mod tick;
 pub mod vantages;
 pub mod words;
+
+use self::sheet::Sheet;
+use self::words::counted;

@@ -1,11 +1,11 @@
 //! The diagnosis of a TXT record or a manifest.
 
-use tollscope_discovery::manifest::{Contents, Lint};
+use tollscope_discovery::manifest::{Contents, Lint, Resource};
 use tollscope_discovery::txt::{self, Diagnosis, FaultId, Verdict};
 use tollscope_discovery::{Host, Shape};
 
-use super::sheet::{Sheet, fit};
-use super::style::{BAD, GOOD, PLAIN};
+use crate::sheet::{Sheet, fit};
+use crate::style::{BAD, GOOD, PLAIN};
 
 /// A TXT record's verdict, its faults, and the corrected record.
 pub fn txt(diagnosis: &Diagnosis, owner: Option<&Host>, width: usize) -> String {
@@ -66,10 +66,8 @@ pub(crate) fn violations(sheet: &mut Sheet, lint: &Lint) {
     for violation in &lint.violations {
         let (label, place) = (violation.source.as_str(), &violation.place);
         sheet.next_item();
-        sheet.wrapped(
-            label,
-            &format!("Line {}, column {}: {}", place.line, place.column, violation.message),
-        );
+        let text = format!("Line {}, column {}: {}", place.line, place.column, violation.message);
+        sheet.wrapped(label, &text);
         sheet.marked(label, place.excerpt.each_ref().map(String::as_str));
         violation.remedy.iter().for_each(|fix| sheet.wrapped(label, fix));
     }
@@ -81,30 +79,23 @@ pub(crate) fn violations(sheet: &mut Sheet, lint: &Lint) {
 }
 
 fn contents(sheet: &mut Sheet, contents: &Contents) {
-    let resource = |r: &tollscope_discovery::manifest::Resource| {
+    let resource = |r: &Resource| {
         r.method.as_ref().map_or(r.url.to_string(), |method| format!("{method} {}", r.url))
     };
     contents.kind.iter().for_each(|kind| sheet.whole("kind", kind.as_str()));
     sheet.list("sells", contents.resources.iter().map(resource));
     if let Some(facilitator) = &contents.facilitator {
-        let note = if facilitator.in_domain {
-            ""
-        } else {
-            "not an in-domain URL, so a resolver refuses it: "
-        };
+        let refusal = "not an in-domain URL, so a resolver refuses it: ";
+        let note = if facilitator.in_domain { "" } else { refusal };
         sheet.cut("settles", PLAIN, &format!("{note}{}", facilitator.base_url));
     }
     sheet.list("uses", contents.uses_facilitator.iter().cloned());
     sheet.list("peers", contents.peers.iter().map(Host::to_string));
-    sheet.list(
-        "verifier",
-        contents.attestation_verifier.iter().map(|url| format!("{url} (not asked)")),
-    );
-    let dropped = contents.dropped.iter();
-    sheet.list(
-        "dropped",
-        dropped.map(|d| format!("from {}, as {}: {}", d.field, d.reason, d.value)),
-    );
+    let verifier = contents.attestation_verifier.iter();
+    sheet.list("verifier", verifier.map(|url| format!("{url} (not asked)")));
+    let dropped =
+        contents.dropped.iter().map(|d| format!("from {}, as {}: {}", d.field, d.reason, d.value));
+    sheet.list("dropped", dropped);
     if contents.dropped_total > contents.dropped.len() {
         sheet.whole("dropped", &format!("{} in all, too many to list", contents.dropped_total));
     }

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use tollscope_evidence::Target;
-use tollscope_lists::{ListAccount, Reason, SetAsideRow};
+use tollscope_lists::{ListAccount, MergedRow, Reason, SetAsideRow};
 use tollscope_runs::Preview;
 
-use super::escape;
-use super::style::{QUIET, UNSURE, paint};
-use super::words::counted;
+use crate::style::{QUIET, UNSURE, paint};
+use crate::{counted, escape};
 
 /// How many rows of one kind are shown, unless all are asked for.
 const SHOWN_ROWS: usize = 5;
@@ -37,11 +36,8 @@ pub fn account(account: &ListAccount, shows_all: bool) -> String {
     for rows in by_reason(account).into_values() {
         text += &first_rows(rows.iter().map(ToString::to_string), shown);
     }
-    let merged = account.merged_rows.iter();
-    text + &first_rows(
-        merged.map(|row| format!("{}: merged into {}", row.place, row.endpoint_id)),
-        shown,
-    )
+    let merged = |row: &MergedRow| format!("{}: merged into {}", row.place, row.endpoint_id);
+    text + &first_rows(account.merged_rows.iter().map(merged), shown)
 }
 
 fn by_reason(account: &ListAccount) -> BTreeMap<Reason, Vec<&SetAsideRow>> {

@@ -6,9 +6,9 @@ use tollscope_health::{Detail, Evidence, Grade, Observation, Place, ProbeClass, 
 use tollscope_payment::{Quote, Tokens};
 use tollscope_readiness::placement::{self, Fault, Offer};
 
-use super::sheet::Sheet;
-use super::style::{self, PLAIN, STRONG};
-use super::words::{outcome, uncounted_offers};
+use crate::Sheet;
+use crate::style::{self, PLAIN, STRONG};
+use crate::words::{outcome, uncounted_offers};
 
 /// Past these, the rest is counted and left to `--json`.
 const MAX_QUOTES: usize = 4;
@@ -76,10 +76,11 @@ fn show_legal_context(sheet: &mut Sheet, offer: &Offer) {
             sheet.whole("record", &format!("H {}", binding.h));
             sheet.cut("record", PLAIN, &format!("L {}", binding.l));
         }
-        (_, Some(older)) => sheet.wrapped(
-            "record",
-            &format!("H is in {}, an older placement that buyers do not read.", older.place),
-        ),
+        (_, Some(older)) => {
+            let text =
+                format!("H is in {}, an older placement that buyers do not read.", older.place);
+            sheet.wrapped("record", &text);
+        }
         (Err(fault @ (Fault::Malformed | Fault::NotHttps | Fault::Conflict)), _) => {
             sheet.wrapped("record", &format!("{}/{fault}: {}", offer.protocol, fault.meaning()));
         }
@@ -90,13 +91,8 @@ fn show_legal_context(sheet: &mut Sheet, offer: &Offer) {
 fn terms(quote: &Quote) -> String {
     let version = quote.x402_version.map(|version| format!("v{version}"));
     let payee = quote.pay_to.as_ref().map(|payee| format!("to {payee}"));
-    let words = [
-        Some(quote.rail.known().to_string()),
-        version,
-        quote.scheme.clone(),
-        quote.intent.clone(),
-        payee,
-    ];
+    let rail = Some(quote.rail.known().to_string());
+    let words = [rail, version, quote.scheme.clone(), quote.intent.clone(), payee];
     words.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
@@ -105,10 +101,8 @@ fn list_faults(sheet: &mut Sheet, grade: &Grade) {
     let mut faults: Vec<_> = faulty.collect();
     faults.dedup();
     for (fault, detail) in faults.iter().take(MAX_FAULTS) {
-        sheet.wrapped(
-            "unread",
-            &format!("{fault}: {} Here, {}.", fault.meaning(), text::excerpt(detail, 100)),
-        );
+        let detail = text::excerpt(detail, 100);
+        sheet.wrapped("unread", &format!("{fault}: {} Here, {detail}.", fault.meaning()));
     }
     count_hidden(sheet, "unread", faults.len().saturating_sub(MAX_FAULTS));
 }

@@ -4,15 +4,14 @@ use anstyle::Style;
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use super::escape;
-use super::style::{BAD, PLAIN, QUIET, paint};
+use crate::escape;
+use crate::style::{BAD, PLAIN, QUIET, paint};
 
 const LABEL_WIDTH: usize = 10;
 const INDENT: usize = 2;
 /// How many rows of a list are shown. The JSON has them all.
 const MAX_LISTED: usize = 5;
 
-/// A block of terminal output that is being built.
 pub struct Sheet {
     text: String,
     room: usize,
@@ -26,7 +25,6 @@ impl Sheet {
         Self { text, room: width - INDENT - LABEL_WIDTH, last_label: "" }
     }
 
-    /// Prose, wrapped.
     pub fn wrapped(&mut self, label: &'static str, text: &str) {
         for line in wrap(text, self.room).split('\n') {
             self.push(label, PLAIN, line);
@@ -44,11 +42,7 @@ impl Sheet {
     }
 
     /// The first few rows, each cut to fit, and a count of the rest.
-    pub(crate) fn list(
-        &mut self,
-        label: &'static str,
-        rows: impl ExactSizeIterator<Item = String>,
-    ) {
+    pub fn list(&mut self, label: &'static str, rows: impl ExactSizeIterator<Item = String>) {
         let hidden = rows.len().saturating_sub(MAX_LISTED);
         let more = (hidden > 0).then(|| format!("and {hidden} more, which --json shows"));
         rows.take(MAX_LISTED).chain(more).for_each(|row| self.cut(label, PLAIN, &row));
@@ -77,7 +71,6 @@ impl Sheet {
         self.last_label = "";
     }
 
-    /// The text.
     pub fn finish(self) -> String {
         self.text
     }

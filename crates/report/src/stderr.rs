@@ -9,7 +9,6 @@ pub fn aside(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-/// Prints `warning:` and the message, escaped.
 pub fn warn(message: &str) {
     aside(&format!("{} {}\n", style::paint(style::UNSURE, "warning:"), escape::terminal(message)));
 }

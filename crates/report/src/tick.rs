@@ -8,9 +8,8 @@ use tollscope_evidence::{SkipReason, Timestamp};
 use tollscope_health::{Outcome, Rubric};
 use tollscope_index::view::TickSummary;
 
-use super::sheet::Sheet;
-use super::style::{GOOD, UNSURE};
-use super::words::counted;
+use crate::style::{GOOD, UNSURE};
+use crate::{Sheet, counted};
 
 /// A tick in figures, as `collect --json` and the API give it.
 #[derive(Serialize)]
@@ -35,7 +34,6 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    /// Takes the figures from the index's summary.
     pub fn of(tick: &'a TickSummary) -> Self {
         let tally = &tick.endpoints;
         let count =
@@ -61,26 +59,20 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// The figures for a terminal.
     pub fn sheet(&self, width: usize) -> String {
         let (style, verdict) =
             if self.ended_early.is_some() { (UNSURE, "Sealed early") } else { (GOOD, "Sealed") };
         let seconds = self.elapsed_ms as f64 / 1000.0;
-        let subject = format!(
-            "{} from {}: {} in {seconds:.1} s",
-            self.tick_id,
-            self.vantage,
-            counted(self.targets as usize, "target")
-        );
+        let targets = counted(self.targets as usize, "target");
+        let subject =
+            format!("{} from {}: {targets} in {seconds:.1} s", self.tick_id, self.vantage);
         let mut sheet = Sheet::new(style, verdict, &subject, width);
         let digits = self.targets.to_string().len();
         for (outcome, rows) in &self.outcomes {
             sheet.whole("rows", &format!("{rows:digits$}  {}", outcome.label()));
         }
-        sheet.whole(
-            "rows",
-            &format!("{:digits$}  Withheld, as the answer may be about our request", self.withheld),
-        );
+        let label = "Withheld, as the answer may be about our request";
+        sheet.whole("rows", &format!("{:digits$}  {label}", self.withheld));
         if !self.not_probed.is_empty() {
             let reasons = self.not_probed.iter().map(|(reason, rows)| format!("{rows} {reason}"));
             sheet.wrapped("unprobed", &reasons.collect::<Vec<_>>().join(", "));

@@ -4,10 +4,10 @@ use tollscope_evidence::Timestamp;
 use tollscope_index::history::Reading;
 use tollscope_index::vantages::{Comparison, Difference, Disagreement};
 
-use super::history::{correction_marks, price_or_cause, subject};
-use super::sheet::Sheet;
-use super::style::{self, PLAIN, QUIET, STRONG, UNSURE};
-use super::words::age;
+use crate::Sheet;
+use crate::history::{correction_marks, price_or_cause, subject};
+use crate::style::{self, PLAIN, QUIET, STRONG, UNSURE};
+use crate::words::age;
 
 /// Each vantage's latest reading, and then their disagreements.
 pub fn sheet(compared: &Comparison, now: Timestamp, width: usize) -> String {

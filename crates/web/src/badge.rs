@@ -4,8 +4,8 @@ use maud::html;
 use tollscope_health::Outcome;
 use tollscope_index::view::Endpoint;
 
-use super::reply::{Answer, Refusal, Reply, SVG};
-use super::visit::Visit;
+use crate::Visit;
+use crate::reply::{Answer, Refusal, Reply, SVG};
 
 const GREEN: &str = "#116329";
 const RED: &str = "#b3261e";
@@ -22,11 +22,10 @@ fn of_one_vantage<'a>(
     let vantage = visit.text("vantage").or(first).unwrap_or_default();
     let chosen: Vec<&Endpoint> =
         all.iter().copied().filter(|one| *one.vantage == *vantage).collect();
-    let label = if visit.has_several_vantages() {
-        format!("tollscope from {vantage}")
-    } else {
-        "tollscope".to_owned()
-    };
+    let mut label = "tollscope".to_owned();
+    if visit.has_several_vantages() {
+        label += &format!(" from {vantage}");
+    }
     if chosen.is_empty() { Err(Refusal::missing("vantage")) } else { Ok((label, chosen)) }
 }
 
@@ -53,14 +52,11 @@ pub fn of_host(visit: &Visit) -> Answer {
         .filter_map(Endpoint::reading)
         .collect();
     let quoted = fresh.iter().filter(|reading| reading.outcome == Outcome::Quoted).count();
-    match fresh.len() {
-        0 => badge(&label, "no fresh reading", GREY),
-        read => badge(
-            &label,
-            &format!("{quoted} of {read} read quoted"),
-            if quoted == read { GREEN } else { AMBER },
-        ),
+    if fresh.is_empty() {
+        return badge(&label, "no fresh reading", GREY);
     }
+    let colour = if quoted == fresh.len() { GREEN } else { AMBER };
+    badge(&label, &format!("{quoted} of {} read quoted", fresh.len()), colour)
 }
 
 fn badge(label: &str, words: &str, colour: &str) -> Answer {

@@ -8,7 +8,7 @@ use tollscope_health::Outcome;
 use tollscope_index::history::Span;
 use tollscope_index::view::{Latency, TickSummary};
 
-use super::parts::{self, READ_OUTCOMES};
+use crate::parts::{self, READ_OUTCOMES, outcome_count, read_count};
 
 const HEIGHT: f64 = 150.0;
 /// Keeps the bars narrow when there are few.
@@ -43,23 +43,19 @@ pub fn legend(outcomes: &[Outcome]) -> Markup {
 
 /// Each tick's rows, stacked to the height of the largest tick.
 pub fn ticks(ticks: &[&TickSummary]) -> Markup {
-    let (slots, most) = (
-        ticks.len().max(MIN_SLOTS) as f64,
-        ticks.iter().map(|tick| tick.endpoints.rows).max().unwrap_or(0),
-    );
+    let slots = ticks.len().max(MIN_SLOTS) as f64;
+    let most = ticks.iter().map(|tick| tick.endpoints.rows).max().unwrap_or(0);
     let stack = |tick: &TickSummary| {
-        let count = |outcome: &Outcome| tick.endpoints.outcomes.get(outcome).copied().unwrap_or(0);
-        let unread = tick.endpoints.rows - READ_OUTCOMES.iter().map(count).sum::<u64>();
-        let parts = READ_OUTCOMES
-            .iter()
-            .map(|outcome| (*outcome, count(outcome)))
-            .chain([(Outcome::NotProbed, unread)]);
+        let read = READ_OUTCOMES.map(|outcome| (outcome, outcome_count(tick, outcome)));
+        let unread = (Outcome::NotProbed, tick.endpoints.rows - read_count(tick));
         let mut top = HEIGHT;
-        let placed = parts.filter(|(_, rows)| *rows > 0).map(|(outcome, rows)| {
-            let height = HEIGHT * rows as f64 / most as f64;
-            top -= height;
-            (outcome, top, height)
-        });
+        let placed = read.into_iter().chain([unread]).filter(|(_, rows)| *rows > 0).map(
+            |(outcome, rows)| {
+                let height = HEIGHT * rows as f64 / most as f64;
+                top -= height;
+                (outcome, top, height)
+            },
+        );
         placed.collect::<Vec<_>>()
     };
     html! { figure {
@@ -81,9 +77,8 @@ pub fn ticks(ticks: &[&TickSummary]) -> Markup {
 /// Each span is as wide as its share of the readings.
 pub fn timeline(spans: &[Span]) -> Markup {
     let total = spans.iter().map(|span| span.readings).sum::<u64>().max(1) as f64;
-    let starts = spans
-        .iter()
-        .scan(0, |before, span| Some(std::mem::replace(before, *before + span.readings)));
+    let starts =
+        spans.iter().scan(0, |sum, span| Some(std::mem::replace(sum, *sum + span.readings)));
     html! { figure {
         svg.strip width="100%" height="28" role="img" aria-label="Its readings, oldest first. The table below lists them." {
             @for (span, start) in spans.iter().zip(starts) {

@@ -4,10 +4,9 @@ use maud::{PreEscaped, html};
 use tollscope_evidence::Timestamp;
 use tollscope_report::escape;
 
-use super::pages::changes::{summary, title};
-use super::parts::{PAGE_SIZE, host_path};
-use super::reply::{Answer, Reply};
-use super::visit::Visit;
+use crate::pages::changes::{summary, title};
+use crate::parts::{PAGE_SIZE, host_path};
+use crate::{Answer, Reply, Visit};
 
 pub fn of_all(visit: &Visit) -> Answer {
     feed(visit, None)

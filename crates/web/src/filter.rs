@@ -4,8 +4,7 @@ use tollscope_health::{Outcome, Rule};
 use tollscope_index::view::Endpoint;
 use tollscope_payment::{Quote, Rail, Tokens, same_address};
 
-use super::reply::Refusal;
-use super::visit::Visit;
+use crate::{Refusal, Visit};
 
 pub const NAMES: [&str; 10] = [
     "q",
@@ -44,14 +43,9 @@ impl<'a> Filter<'a> {
             }
             price => Ok(price),
         };
+        let words = visit.text("q").unwrap_or_default().split_whitespace();
         Ok(Self {
-            words: visit
-                .text("q")
-                .unwrap_or_default()
-                .split_whitespace()
-                .take(8)
-                .map(str::to_ascii_lowercase)
-                .collect(),
+            words: words.take(8).map(str::to_ascii_lowercase).collect(),
             host: visit.named_host(),
             vantage: visit.text("vantage"),
             outcome: visit.parsed("outcome")?,
@@ -70,16 +64,13 @@ impl<'a> Filter<'a> {
             || self.network.is_some()
             || self.payee.is_some()
             || self.dollars != [None; 2];
+        let outcome = reading.map_or(Outcome::NotProbed, |reading| reading.outcome);
+        let mut quotes = reading.into_iter().flat_map(|reading| reading.quotes.iter());
         self.host.as_ref().is_none_or(|host| *host == *endpoint.host)
             && self.vantage.is_none_or(|vantage| *vantage == *endpoint.vantage)
-            && self
-                .outcome
-                .is_none_or(|outcome| outcome == reading.map_or(Outcome::NotProbed, |r| r.outcome))
+            && self.outcome.is_none_or(|wanted| wanted == outcome)
             && self.rule.is_none_or(|rule| reading.is_some_and(|reading| reading.rule == rule))
-            && (!asks_for_a_quote
-                || reading.is_some_and(|reading| {
-                    reading.quotes.iter().any(|quote| self.takes_quote(quote))
-                }))
+            && (!asks_for_a_quote || quotes.any(|quote| self.takes_quote(quote)))
             && (self.words.is_empty() || self.finds_its_words(endpoint))
     }
 

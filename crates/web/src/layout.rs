@@ -3,8 +3,8 @@
 use maud::{DOCTYPE, Markup, html};
 use tollscope_report::escape;
 
-use super::reply::{Answer, HTML, Reply};
-use super::visit::Visit;
+use crate::Visit;
+use crate::reply::{Answer, HTML, Reply};
 
 /// The navigation: each section's path, its name, and the other paths that belong under it.
 const SECTIONS: [(&str, &str, &[&str]); 8] = [

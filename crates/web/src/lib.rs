@@ -30,11 +30,12 @@ use tollscope_index::view::View;
 use tollscope_report::stderr;
 
 pub use self::pages::doctor::LiveProbing;
+use self::reply::{Answer, Refusal, Reply};
+use self::visit::Visit;
 
 const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 
-/// What the operator sets for a site.
 #[derive(Default)]
 pub struct Settings {
     /// Where an operator can write, to opt out or to dispute a grade.
@@ -95,11 +96,8 @@ impl Site {
 
     /// Reloads the view, and gives the time until the next check. On an error the old view stays.
     fn refresh(&self) -> Duration {
-        let fresh = self
-            .view()
-            .is_behind()
-            .then(|| Self::open_view(&self.archive, &self.temp_dir))
-            .transpose();
+        let is_behind = self.view().is_behind();
+        let fresh = is_behind.then(|| Self::open_view(&self.archive, &self.temp_dir)).transpose();
         let failed_before = self.refresh_failed.swap(fresh.is_err(), Ordering::Relaxed);
         match fresh {
             Ok(Some(view)) => {

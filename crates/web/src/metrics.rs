@@ -16,8 +16,7 @@ use tollscope_archive::Tally;
 use tollscope_evidence::{SkipReason, Timestamp};
 use tollscope_health::{Outcome, Rule};
 
-use super::reply::{Answer, Reply};
-use super::visit::Visit;
+use crate::{Answer, Reply, Visit};
 
 const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -149,7 +148,6 @@ pub(crate) fn health(visit: &Visit) -> Answer {
     Ok(if is_healthy { reply } else { Reply { status: StatusCode::SERVICE_UNAVAILABLE, ..reply } })
 }
 
-/// The metrics of a running collector.
 #[derive(Clone)]
 pub struct Collecting {
     registry: Registry,
@@ -173,18 +171,15 @@ impl Default for Collecting {
 }
 
 impl Collecting {
-    /// Counts one log event.
     pub fn count(&self, event: &str) {
         self.events.with_label_values(&[event]).inc();
     }
 
-    /// Sets how many of the running tick's targets are done.
     pub fn set_progress(&self, done: u64, listed: u64) {
         self.targets.with_label_values(&["done"]).set(done as f64);
         self.targets.with_label_values(&["listed"]).set(listed as f64);
     }
 
-    /// Sets how many alerts are not yet delivered.
     pub fn set_alerts_waiting(&self, count: i64) {
         self.alerts_waiting.with_label_values::<&str>(&[]).set(count as f64);
     }

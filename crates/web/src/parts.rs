@@ -5,17 +5,24 @@ use tollscope_archive::CorrectionNote;
 use tollscope_evidence::{EndpointId, Timestamp, text};
 use tollscope_health::{Outcome, RuleId, SubCode};
 use tollscope_index::history::Reading;
-use tollscope_index::view::{Endpoint, RowPlace, WITHHELD};
+use tollscope_index::view::{Endpoint, RowPlace, TickSummary, WITHHELD};
 use tollscope_report::words;
 
-use super::reply::Refusal;
-use super::visit::Visit;
+use crate::{Refusal, Visit};
 
 pub const PAGE_SIZE: usize = 50;
 
 /// The outcomes that a reading can have.
 pub const READ_OUTCOMES: [Outcome; 4] =
     [Outcome::Quoted, Outcome::AnsweredNoQuote, Outcome::BlockedOrChallenged, Outcome::Unreachable];
+
+pub fn outcome_count(tick: &TickSummary, outcome: Outcome) -> u64 {
+    tick.endpoints.outcomes.get(&outcome).copied().unwrap_or(0)
+}
+
+pub fn read_count(tick: &TickSummary) -> u64 {
+    READ_OUTCOMES.iter().map(|outcome| outcome_count(tick, *outcome)).sum()
+}
 
 /// An outcome's label with its own shape, so that colour is never the only sign.
 pub fn outcome(outcome: Outcome) -> Markup {

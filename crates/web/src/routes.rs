@@ -17,13 +17,12 @@ use tokio::time::{sleep, timeout};
 use tollscope_index::view::View;
 use tollscope_readiness::Rubric;
 
-use super::pages::{
+use crate::pages::{
     audits, census, changes, doctor, endpoint, host, method, observation, overview, search,
     vantages,
 };
-use super::reply::{Answer, JSON, Refusal, Reply, SVG, TEXT};
-use super::visit::Visit;
-use super::{Site, api, badge, feed, layout, metrics};
+use crate::reply::{Answer, JSON, Refusal, Reply, SVG, TEXT};
+use crate::{Site, Visit, api, badge, feed, layout, metrics};
 
 const MAX_QUERY_BYTES: usize = 16 * 1024;
 const MAX_FORM_BYTES: usize = 1024 * 1024;

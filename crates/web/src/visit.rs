@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::http::Uri;
+use tollscope_archive::Instrument;
 use tollscope_evidence::{Timestamp, text};
 use tollscope_index::history::FullRow;
-use tollscope_index::view::{Endpoint, RowPlace, View};
+use tollscope_index::view::{Endpoint, Filed, RowPlace, View};
 
-use super::Site;
-use super::reply::Refusal;
+use crate::{Refusal, Site};
 
 pub struct Visit {
     pub site: Arc<Site>,
@@ -52,10 +52,9 @@ impl Visit {
         for (index, (name, _)) in self.parameters.iter().enumerate() {
             let shown = text::excerpt(name, 40);
             if !known.contains(&name.as_str()) {
-                return Err(Refusal::bad(format!(
-                    "{shown:?} is no parameter here; there are: {}",
-                    known.join(", ")
-                )));
+                let message =
+                    format!("{shown:?} is no parameter here; there are: {}", known.join(", "));
+                return Err(Refusal::bad(message));
             }
             if self.parameters[..index].iter().any(|(earlier, _)| earlier == name) {
                 return Err(Refusal::bad(format!("{shown} is given twice")));
@@ -104,11 +103,8 @@ impl Visit {
         let frame = self.parsed("frame")?;
         let missing = || Refusal::missing("observation");
         let tick = self.view.tick(self.segment(0, "observation")?).ok_or_else(missing)?;
-        let endpoint = self
-            .endpoint(1)?
-            .into_iter()
-            .find(|one| *one.vantage == tick.vantage)
-            .ok_or_else(missing)?;
+        let mut from_each = self.endpoint(1)?.into_iter();
+        let endpoint = from_each.find(|one| *one.vantage == tick.vantage).ok_or_else(missing)?;
         let latest = endpoint.latest.as_ref().map(|latest| latest.place);
         let known = latest.into_iter().chain([endpoint.last_row]).find(|at| at.entry == tick.entry);
         let frame = known.map(|place| place.frame).or(frame).unwrap_or(endpoint.last_row.frame);
@@ -117,10 +113,20 @@ impl Visit {
     }
 
     pub fn is_stale(&self, endpoint: &Endpoint) -> bool {
-        endpoint
-            .latest
-            .as_ref()
-            .is_some_and(|latest| self.view.is_stale(&endpoint.vantage, latest.at, self.now))
+        let latest = endpoint.latest.as_ref();
+        latest.is_some_and(|latest| self.view.is_stale(&endpoint.vantage, latest.at, self.now))
+    }
+
+    /// The filings of one instrument, newest first.
+    pub fn filings(&self, instrument: Instrument) -> impl Iterator<Item = &Filed> {
+        self.view.filings().iter().rev().filter(move |filed| filed.filing.instrument == instrument)
+    }
+
+    /// The entry that the first segment names, which must be a filing of this instrument.
+    pub fn filed_entry(&self, instrument: Instrument) -> Result<u64, Refusal> {
+        let entry = self.segment(0, instrument.as_str())?;
+        let is_filed = self.filings(instrument).any(|filed| filed.entry == entry);
+        if is_filed { Ok(entry) } else { Err(Refusal::missing(instrument.as_str())) }
     }
 
     pub fn has_several_vantages(&self) -> bool {

@@ -45,9 +45,8 @@ fn response(response: &Response, evidence: &[Evidence]) -> Markup {
 
 /// The part of the body around its first piece of evidence.
 fn body(whole: &str, evidence: &[Evidence]) -> Markup {
-    let in_body = evidence
-        .iter()
-        .filter(|one| !matches!(one.place, Place::Status | Place::Header | Place::Cookie));
+    let is_in_head = |place| matches!(place, Place::Status | Place::Header | Place::Cookie);
+    let in_body = evidence.iter().filter(|one| !is_in_head(one.place));
     let mut cited =
         in_body.map(|one| one.text.trim_matches('…').trim()).filter(|cited| !cited.is_empty());
     let (start, length) =

@@ -20,19 +20,17 @@ pub(super) fn published(members: &Object<'_>) -> Vec<Defect> {
     if block.iter().next().is_none() {
         return vec![Defect::new(NoPublishedBlock, "published", "it is missing or empty")];
     }
-    block
-        .iter()
-        .flat_map(|(key, value)| check_bounds(&format!("published.{key}"), value, 1))
-        .collect()
+    let check = |(key, value)| check_bounds(&format!("published.{key}"), value, 1);
+    block.iter().flat_map(check).collect()
 }
 
 /// Every leaf must be a bound, whatever it is called.
 fn check_bounds(at: &str, value: Json<'_>, depth: usize) -> Vec<Defect> {
-    let defect = |id, detail: String| vec![Defect::new(id, excerpt(at, 120), detail)];
+    let defect = |id, detail: &str| vec![Defect::new(id, excerpt(at, 120), detail)];
     let Some(members) = value.object().filter(|_| depth < MAX_DEPTH) else {
         let is_figure = value.source().contains(|c: char| c.is_ascii_digit());
         let id = if is_figure { BareNumber } else { IncompleteBound };
-        return defect(id, format!("{} is not a bound", excerpt(value.source(), 30)));
+        return defect(id, &format!("{} is not a bound", excerpt(value.source(), 30)));
     };
     let has = |key: &&str| members.get(key).is_some_and(|value| value.source() != "null");
     if members.iter().next().is_some() && !BOUND_MEMBERS.iter().any(has) {
@@ -41,17 +39,17 @@ fn check_bounds(at: &str, value: Json<'_>, depth: usize) -> Vec<Defect> {
         return members.iter().flat_map(below).take(MAX_DEFECTS).collect();
     }
     let lacking: Vec<&str> = BOUND_MEMBERS.into_iter().filter(|key| !has(key)).collect();
+    if !lacking.is_empty() {
+        return defect(IncompleteBound, &format!("it lacks {}", lacking.join(", ")));
+    }
     match serde_json::from_str::<Bound>(value.source()) {
-        _ if !lacking.is_empty() => {
-            defect(IncompleteBound, format!("it lacks {}", lacking.join(", ")))
-        }
-        Err(_) => defect(IncompleteBound, "it is not four whole numbers and a basis".into()),
+        Err(_) => defect(IncompleteBound, "it is not four whole numbers and a basis"),
         Ok(bound) if bound.basis().trim().is_empty() => {
-            defect(IncompleteBound, "its basis is empty".into())
+            defect(IncompleteBound, "its basis is empty")
         }
-        Ok(bound) if bound.interval().is_empty() => defect(InvertedInterval, bound.to_string()),
+        Ok(bound) if bound.interval().is_empty() => defect(InvertedInterval, &bound.to_string()),
         Ok(bound) if !bound.is_consistent() => {
-            defect(SlackEdited, format!("{bound} is not observed to observed + indeterminate"))
+            defect(SlackEdited, &format!("{bound} is not observed to observed + indeterminate"))
         }
         Ok(_) => Vec::new(),
     }

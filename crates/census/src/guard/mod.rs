@@ -19,7 +19,6 @@ pub(super) const MAX_DEFECTS: usize = 50;
 
 named_enum! {
     /// A reason not to publish a file. These names are reconstructed.
-    #[non_exhaustive]
     pub enum DefectId {
         /// The `published` block is missing or empty.
         NoPublishedBlock = "no-published-block",
@@ -54,11 +53,8 @@ named_enum! {
     }
 }
 
-/// One defect of a file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Defect {
-    /// The kind of defect.
     pub id: DefectId,
     /// The member, row or column.
     pub at: String,
@@ -90,7 +86,9 @@ pub fn refuse(defects: Vec<Defect>) -> Result<(), Unreadable> {
 
 /// The defects of a census, a comparison, a walk or a series, which are told apart by content.
 pub fn check(text: &str) -> Result<Vec<Defect>, Unreadable> {
-    let mut defects = if !is_series(text) {
+    let mut defects = if is_series(text) {
+        Series::read(text)?.check()?
+    } else {
         match file::open(text, &[CENSUS, COMPARISON, WALK])? {
             (members, COMPARISON) => checks::comparison(text, &members)?,
             (members, WALK) => checks::walk(text, &members)?,
@@ -99,8 +97,6 @@ pub fn check(text: &str) -> Result<Vec<Defect>, Unreadable> {
                 other => other.map(|_| Vec::new())?,
             },
         }
-    } else {
-        Series::read(text)?.check()?
     };
     defects.truncate(MAX_DEFECTS);
     Ok(defects)
@@ -112,9 +108,6 @@ pub fn is_series(text: &str) -> bool {
 }
 
 pub(super) fn census(text: &str, members: &Object<'_>) -> Result<Census, Unreadable> {
-    let refuse = |defects: Vec<Defect>| {
-        if defects.is_empty() { Ok(()) } else { Err(Unreadable::Defective(defects)) }
-    };
     refuse([checks::published(members), checks::frame_digest(members)].concat())?;
     let census: Census = file::typed(text)?;
     refuse(checks::recount(&census)).map(|()| census)

@@ -11,13 +11,10 @@ use crate::{Census, Frame, KnownPositive, Leg, Row, compare, series};
 
 /// One input of the self-test, and what the guard made of it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Trial {
-    /// What the input is.
     pub input: &'static str,
     /// The one defect that the guard must report, or `None` for a valid input.
     pub expected: Option<DefectId>,
-    /// The defects that it reported.
     pub caught: Vec<DefectId>,
     /// Whether `caught` is exactly what was expected.
     pub passed: bool,

@@ -31,15 +31,12 @@ const KNOWN_ANSWERS: [(&str, u16, &str, &str); 5] = [
 
 /// Every rule, applied to one draw.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Scores {
     artifact: &'static str,
     version: &'static str,
-    /// The draw that was scored.
     pub census: Draw,
     /// The self-test that came first.
     pub self_test: Vec<KnownAnswer>,
-    /// Each rule's totals.
     pub rules: Vec<Score>,
     /// The hosts that R3s grades and R3 does not, because their control failed.
     pub graded_without_control: Vec<Host>,
@@ -49,9 +46,7 @@ pub struct Scores {
 
 /// One rule's totals, which add up to the frame.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Score {
-    /// The rule that was applied.
     #[serde(flatten)]
     pub rule: Rule,
     /// The hosts that it reads as serving a document. With `unreadable`, this bounds their number.
@@ -66,7 +61,6 @@ pub struct Score {
 
 /// One row of the self-test. The table is reconstructed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct KnownAnswer {
     /// The host whose published reads are used. It is not contacted.
     pub host: &'static str,
@@ -76,14 +70,10 @@ pub struct KnownAnswer {
     pub scored: String,
 }
 
-/// Why there are no scores.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum ScoreError {
-    /// The scorer is broken.
     #[error("the scorer failed its self-test on {}: {} for {}", .0.host, .0.scored, .0.expected)]
     SelfTest(KnownAnswer),
-    /// There is nothing to score.
     #[error("the draw has no manifest leg, and the rules are about that leg's control")]
     NoManifestLeg,
 }
@@ -94,7 +84,7 @@ pub fn self_test() -> Result<Vec<KnownAnswer>, ScoreError> {
         let shape = if status == 200 { Shape::NotJson } else { Shape::Absent };
         let (ctrl, doc) =
             (Read::new(status, media_type, 0, shape), Read::new(200, JSON, 0, Shape::CoreInvalid));
-        let initial = |rule: &Rule| rule.read(&ctrl, &doc).0.as_str()[..1].to_uppercase();
+        let initial = |rule: &Rule| rule.read(&ctrl, &doc).0.initial();
         let answer = KnownAnswer { host, expected, scored: RULES.iter().map(initial).collect() };
         if answer.scored == expected { Ok(answer) } else { Err(ScoreError::SelfTest(answer)) }
     };

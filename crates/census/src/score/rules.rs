@@ -16,9 +16,15 @@ named_enum! {
     }
 }
 
+impl Reading {
+    /// Its letter in a table.
+    pub fn initial(self) -> String {
+        self.as_str()[..1].to_uppercase()
+    }
+}
+
 /// A way to decide that a control has blinded a host.
 #[derive(Debug, Clone, Copy, Serialize)]
-#[non_exhaustive]
 pub struct Rule {
     /// Its id in the working group's thread.
     pub id: &'static str,
@@ -71,7 +77,6 @@ const TWO_HUNDRED: Rule = Rule {
     blinds: |ctrl, _| ctrl.is_success(),
 };
 
-/// Every rule that is scored.
 pub const RULES: [Rule; 8] = [
     Rule {
         id: "R1",

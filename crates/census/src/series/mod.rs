@@ -6,8 +6,9 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use tollscope_evidence::text::excerpt;
 
 pub use self::rows::{Entry, check_against, times};
+use super::Unreadable::{self, NotSeries};
 use super::guard::{Defect, DefectId};
-use super::{Census, Class, Leg, Unreadable};
+use super::{Census, Class, Leg};
 
 /// The largest series that is read, in bytes.
 pub const MAX_SERIES_BYTES: usize = 16 * 1024 * 1024;
@@ -64,7 +65,7 @@ fn cells(census: &Census) -> Vec<(String, String)> {
         let [lo, hi] = match class.map(|class| census.published.hosts(class)) {
             None => [census.frame.hosts; 2].map(|hosts| hosts.to_string()),
             Some(Some(bound)) => {
-                <[u32; 2]>::from(bound.interval().into_inner()).map(|n| n.to_string())
+                [bound.interval().start(), bound.interval().end()].map(u32::to_string)
             }
             Some(None) => Default::default(),
         };
@@ -77,7 +78,7 @@ impl Series {
     pub fn read(text: &str) -> Result<Self, Unreadable> {
         let (titles, header, delimiter) = find_header(text).ok_or_else(|| match text.trim() {
             "" => Unreadable::Empty,
-            _ => Unreadable::NotSeries("no line near its top names two or more columns".into()),
+            _ => NotSeries("no line near its top names two or more columns".into()),
         })?;
         let table = &text[tollscope_discovery::offset_in(text, header)..];
         let mut reader = ReaderBuilder::new();
@@ -93,13 +94,9 @@ impl Series {
             if series.columns.is_empty() && last < MAX_COLUMNS {
                 series.columns = record.iter().take(last + 1).map(column_name).collect();
             } else if series.columns.is_empty() {
-                return Err(Unreadable::NotSeries(format!(
-                    "it has more than {MAX_COLUMNS} columns"
-                )));
+                return Err(NotSeries(format!("it has more than {MAX_COLUMNS} columns")));
             } else if last >= series.columns.len() {
-                return Err(Unreadable::NotSeries(format!(
-                    "line {line} has more cells than the header"
-                )));
+                return Err(NotSeries(format!("line {line} has more cells than the header")));
             } else if record.len() < series.columns.len() && !table[start..].contains('\n') {
                 return Err(Unreadable::CutShort(line));
             } else {
@@ -120,7 +117,7 @@ impl Series {
         let pairs = figures().flat_map(|(name, _)| [format!("{name}_lo"), format!("{name}_hi")]);
         LEADING.map(str::to_owned).into_iter().chain(pairs).try_fold(0, |last, name| {
             let place = self.columns.iter().position(|column| *column == name);
-            let lacking = || Unreadable::NotSeries(format!("it has no column {name}"));
+            let lacking = || NotSeries(format!("it has no column {name}"));
             Ok(last.max(place.ok_or_else(lacking)?))
         })
     }
@@ -178,11 +175,10 @@ fn find_header(text: &str) -> Option<(usize, &str, char)> {
             (cells(&delimiter) > 1).then_some((index, line, delimiter))
         })
     };
-    let is_ours =
-        |cell: &str| column_name(cell) == LEADING[0] || column_name(cell).ends_with("_lo");
-    tables()
-        .find(|(_, line, delimiter)| line.split(*delimiter).any(is_ours))
-        .or_else(|| tables().next())
+    let is_ours = |name: String| name == LEADING[0] || name.ends_with("_lo");
+    let ours =
+        tables().find(|(_, line, delimiter)| line.split(*delimiter).map(column_name).any(is_ours));
+    ours.or_else(|| tables().next())
 }
 
 /// Splits words at anything but letters and digits, and at a capital after a small letter.

@@ -14,19 +14,14 @@ use crate::{Census, Class, Leg, MAX_HOSTS, Unreadable};
 /// The row that a draw adds to a series.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
-    observed_at: Timestamp,
+    /// When the draw began, which is how its row is found.
+    pub observed_at: Timestamp,
     cells: Vec<(String, String)>,
 }
 
 impl Entry {
-    /// The row of this draw.
     pub fn of(census: &Census) -> Self {
         Self { observed_at: census.observed_at, cells: cells(census) }
-    }
-
-    /// When the draw began, which is how its row is found.
-    pub fn observed_at(&self) -> Timestamp {
-        self.observed_at
     }
 
     /// The defect of a series that ought to have this row, if it is not among its [`times`].
@@ -98,12 +93,9 @@ impl Row<'_> {
         let hosts = self.bound("hosts", MAX_HOSTS)?.filter(|[lo, hi]| lo == hi);
         let [hosts, _] =
             hosts.ok_or_else(|| self.defect(CountEdited, "hosts_lo", "a frame has one size"))?;
-        match [self.has_leg(Leg::Manifest, hosts)?, self.has_leg(Leg::Dns, hosts)?] {
-            [false, false] => {
-                Err(self.defect(IncompleteBound, "serving_lo", "neither leg has figures"))
-            }
-            _ => Ok(()),
-        }
+        let legs = [self.has_leg(Leg::Manifest, hosts)?, self.has_leg(Leg::Dns, hosts)?];
+        let neither = || self.defect(IncompleteBound, "serving_lo", "neither leg has figures");
+        if legs.contains(&true) { Ok(()) } else { Err(neither()) }
     }
 
     /// A pair of cells, unless they are empty.

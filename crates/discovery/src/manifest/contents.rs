@@ -96,10 +96,8 @@ impl Contents {
         for peer in items(manifest, "peers").into_iter().filter_map(Json::string) {
             contents.add_peer(&peer, domain);
         }
-        let attestation = manifest.object("attestation");
-        if let Some(attestation) =
-            attestation.filter(|a| a.string("type").is_some_and(|t| t != "none"))
-        {
+        let attestation = manifest.object("attestation").unwrap_or_default();
+        if attestation.string("type").is_some_and(|kind| kind != "none") {
             let verifier = attestation.string("verifier").unwrap_or_default();
             contents.attestation_verifier = contents.admit("attestation", &verifier, domain);
         }
@@ -131,17 +129,14 @@ impl Contents {
         };
         let name = written.trim();
         let is_bare = |peer: &Host| peer.walk().next().is_some() && name.split('.').all(is_label);
-        match name.parse().ok().filter(is_bare) {
-            None => self.drop("peers", written, "it is not a bare DNS name"),
-            Some(peer) if peer == *domain => {
-                self.drop("peers", written, "it is the manifest's own name")
-            }
-            Some(peer) if self.peers.contains(&peer) => {}
-            Some(_) if self.peers.len() == MAX_PEERS => {
-                self.drop("peers", written, "only 32 are kept")
-            }
-            Some(peer) => self.peers.push(peer),
-        }
+        let why = match name.parse().ok().filter(is_bare) {
+            None => "it is not a bare DNS name",
+            Some(peer) if peer == *domain => "it is the manifest's own name",
+            Some(peer) if self.peers.contains(&peer) => return,
+            Some(_) if self.peers.len() == MAX_PEERS => "only 32 are kept",
+            Some(peer) => return self.peers.push(peer),
+        };
+        self.drop("peers", written, why);
     }
 
     fn admit(&mut self, field: &'static str, written: &str, domain: &Host) -> Option<Url> {

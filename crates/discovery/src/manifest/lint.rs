@@ -116,16 +116,14 @@ fn message(breach: &Breach<'_>) -> String {
         "facilitator.kinds[]" => "Each entry of facilitator.kinds",
         field => field,
     };
-    let found = match breach.at.source().as_bytes()[0] {
-        _ if breach.is_missing => {
-            return format!("{subject} is missing. It must be {}.", breach.wanted);
-        }
-        b'{' | b'[' if breach.at.source().contains('\n') || breach.at.source().len() > 40 => {
-            return format!("{subject} must be {}.", breach.wanted);
-        }
-        _ => excerpt(breach.at.source(), 40),
-    };
-    format!("{subject} must be {}, not {found}.", breach.wanted)
+    let (wanted, found) = (breach.wanted, breach.at.source());
+    if breach.is_missing {
+        format!("{subject} is missing. It must be {wanted}.")
+    } else if found.starts_with(['{', '[']) && (found.contains('\n') || found.len() > 40) {
+        format!("{subject} must be {wanted}.")
+    } else {
+        format!("{subject} must be {wanted}, not {}.", excerpt(found, 40))
+    }
 }
 
 fn fix(breach: &Breach<'_>, manifest: &Object<'_>, inferred_kind: Option<Kind>) -> Option<String> {

@@ -89,10 +89,9 @@ fn of_facilitator(block: Json<'_>) -> Vec<Breach<'_>> {
         None => found.push(Breach::new("facilitator.kinds", "a non-empty array", kinds, block)),
         Some(entries) => {
             let wanted = "an object with a string scheme and a string network";
-            let first_bad = entries.into_iter().find(|entry| !is_payment_kind(*entry));
-            found.extend(
-                first_bad.map(|bad| Breach::new("facilitator.kinds[]", wanted, Some(bad), block)),
-            );
+            if let Some(bad) = entries.into_iter().find(|entry| !is_payment_kind(*entry)) {
+                found.push(Breach::new("facilitator.kinds[]", wanted, Some(bad), block));
+            }
         }
     }
     found

@@ -29,21 +29,11 @@ named_enum! {
 pub struct Txt {
     /// What a census would make of the name.
     pub verdict: DnsVerdict,
-    /// The diagnosis of each record.
     pub records: Vec<Diagnosis>,
     /// The wildcard control, which is asked only beside a record.
     pub control: Option<Control>,
     /// The sub-code of the query or control that got no answer.
     pub cause: Option<String>,
-}
-
-/// The last capture of each read for one name.
-#[derive(Debug, Clone, Copy)]
-pub struct Fetched<'c> {
-    /// The manifest.
-    pub doc: &'c Capture,
-    /// The catch-all control on the same origin.
-    pub ctrl: &'c Capture,
 }
 
 /// What came of resolving one name.
@@ -56,23 +46,19 @@ pub struct Attempt {
     pub verdict: Verdict,
     /// Why the name did not resolve to a manifest, if it did not.
     pub problem: Option<Problem>,
-    /// The verdict's reason, in words.
     pub reason: String,
     /// Its records. An address or a single label has none to ask for.
     pub txt: Option<Txt>,
-    /// How the manifest's URL was chosen.
     pub via: Via,
     /// That URL, unless the records were refused.
     pub url: Option<Url>,
     /// Where redirects led from it.
     pub final_url: Option<Url>,
-    /// The read of the manifest.
     pub doc: Option<Read>,
     /// The read of the catch-all control.
     pub ctrl: Option<Read>,
     /// The document's diagnosis, if it is JSON.
     pub manifest: Option<Lint>,
-    /// The check of its facilitator.
     pub live_check: Live,
 }
 
@@ -115,8 +101,9 @@ impl Attempt {
         attempt
     }
 
-    /// Judges the manifest. Fetch [`Self::supported_url`] next, if there is one.
-    pub fn read(&mut self, Fetched { doc, ctrl }: Fetched<'_>) {
+    /// Judges the last captures of the manifest and of the catch-all control on its origin.
+    /// Fetch [`Self::supported_url`] next, if there is one.
+    pub fn read(&mut self, doc: &Capture, ctrl: &Capture) {
         let read = Read::of(doc);
         let served = doc.reply.response().filter(|_| read.shape.is_served());
         self.manifest =
@@ -215,24 +202,19 @@ impl Attempt {
     fn set_verdict(&mut self, outcome: Result<(), Rejection>) {
         let txt = self.txt.as_ref();
         let is_pointed_at = self.via == Via::DnsTxt;
-        let doubt = match &outcome {
-            _ if is_pointed_at && txt.is_some_and(|txt| txt.control == Some(Control::Fired)) => {
-                Some(Problem::Wildcard)
-            }
+        let is_wildcard = txt.is_some_and(|txt| txt.control == Some(Control::Fired));
+        let is_catch_all = self.ctrl.as_ref().is_some_and(Read::is_success);
+        let doubt = |problem: Problem| Err((problem, problem.meaning().to_owned()));
+        let outcome = match outcome {
+            _ if is_pointed_at && is_wildcard => doubt(Problem::Wildcard),
             // A record is the operator's own claim, which a catch-all does not take back.
-            _ if !is_pointed_at && self.ctrl.as_ref().is_some_and(Read::is_success) => {
-                Some(Problem::CatchAll)
-            }
-            _ => None,
-        };
-        let outcome = match (doubt, outcome) {
-            (Some(doubt), _) => Err((doubt, doubt.meaning().to_owned())),
-            (None, Err((problem, why)))
+            _ if !is_pointed_at && is_catch_all => doubt(Problem::CatchAll),
+            Err((problem, why))
                 if self.txt_is_unknown() && problem.verdict() != Verdict::Unreachable =>
             {
                 Err((Problem::DnsUnknown, format!("{why} {}", Problem::DnsUnknown.meaning())))
             }
-            (None, outcome) => outcome,
+            outcome => outcome,
         };
         let found = if is_pointed_at {
             "Its TXT record points to a valid manifest."

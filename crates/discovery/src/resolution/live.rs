@@ -30,9 +30,8 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Live {
-    /// Whether the facilitator gave a usable list.
     pub result: LiveCheck,
-    /// Why it did not, in words.
+    /// Why the facilitator gave no usable list, in words.
     pub detail: Option<String>,
     /// What the facilitator supports now, sorted.
     pub kinds: Vec<PaymentKind>,

@@ -7,7 +7,7 @@ mod problem;
 use serde::Serialize;
 use tollscope_evidence::{Timestamp, Url, named_enum};
 
-pub use self::attempt::{Attempt, Fetched, Txt, Via};
+pub use self::attempt::{Attempt, Txt, Via};
 pub use self::live::{Live, LiveCheck};
 pub use self::problem::Problem;
 use crate::manifest::Contents;
@@ -97,7 +97,7 @@ impl Report {
 type Decision<'a> = (Verdict, Option<Problem>, String, Option<&'a Attempt>);
 
 fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decision<'a> {
-    let verdict_of = |at: &Attempt, why: String| (at.verdict, at.problem, why, None);
+    let verdict_of = |at: &Attempt| (at.verdict, at.problem, at.reason.clone(), None);
     if own.verdict == Verdict::Discoverable {
         return (own.verdict, None, own.reason.clone(), Some(own));
     }
@@ -107,26 +107,22 @@ fn decide<'a>(host: &Host, own: &'a Attempt, ancestors: &'a [Attempt]) -> Decisi
         return (Verdict::Inherited, None, why, Some(at));
     }
     if matches!(own.verdict, Verdict::Uninformative | Verdict::Unreachable) {
-        return verdict_of(own, own.reason.clone());
+        return verdict_of(own);
     }
-    if let Some((at, doubt)) =
-        ancestors.iter().find_map(|at| Some((at, at.unresolved_problem(host)?)))
-    {
-        let why = format!(
-            "{} Its ancestor {} may speak for {host}, and could not be settled.",
-            own.reason, at.name
-        );
-        return (doubt.verdict(), Some(doubt), why, None);
+    let unresolved = ancestors.iter().find_map(|at| Some((&at.name, at.unresolved_problem(host)?)));
+    if let Some((name, doubt)) = unresolved {
+        let why = format!("Its ancestor {name} may speak for {host}, and could not be settled.");
+        return (doubt.verdict(), Some(doubt), format!("{} {why}", own.reason), None);
     }
     if own.verdict == Verdict::Invalid {
-        return verdict_of(own, own.reason.clone());
+        return verdict_of(own);
     }
     match stop {
-        Some(at) if at.names(host) => verdict_of(at, at.reason.clone()),
+        Some(at) if at.names(host) => verdict_of(at),
         Some(at) => {
             let why = format!("{} has a valid manifest, which does not name {host}.", at.name);
             (Verdict::NoRecord, Some(Problem::NotNamed), why, None)
         }
-        None => verdict_of(own, own.reason.clone()),
+        None => verdict_of(own),
     }
 }

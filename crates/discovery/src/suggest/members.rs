@@ -54,11 +54,8 @@ impl Members {
     pub fn to_text(&self) -> String {
         let compact = self.to_compact();
         let indented = reformat(&compact, true) + "\n";
-        if indented.len() <= MAX_MANIFEST_BYTES {
-            indented
-        } else {
-            reformat(&compact, false) + "\n"
-        }
+        let fits = indented.len() <= MAX_MANIFEST_BYTES;
+        if fits { indented } else { reformat(&compact, false) + "\n" }
     }
 
     fn put_at(&mut self, index: usize, key: &str, value: String) {

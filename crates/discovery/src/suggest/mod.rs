@@ -22,9 +22,7 @@ const ASSUMED_VERSION: i64 = 2;
 
 /// What was found on a host.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Served {
-    /// The host and its HTTPS port.
     pub site: Site,
     /// Where the manifest is to be served.
     pub manifest_url: Url,
@@ -145,12 +143,8 @@ pub fn suggest(served: &Served) -> Suggestion {
     } else if kind != Kind::stated_in(&stated) {
         let roles = [(settles, "has a facilitator block"), (!settles || sells, "has paid routes")];
         let roles: Vec<&str> = roles.iter().filter(|(is, _)| *is).map(|(_, role)| *role).collect();
-        let basis = if kind == stated_kind {
-            "respelt".into()
-        } else {
-            format!("it {}", roles.join(" and "))
-        };
-        notes.infer("kind", basis);
+        let from_roles = format!("it {}", roles.join(" and "));
+        notes.infer("kind", if kind == stated_kind { "respelt" } else { &from_roles });
     }
     let kind = kind.unwrap_or(Kind::ResourceServer);
     members.put_after_version("kind", json!(kind).to_string());
@@ -230,14 +224,10 @@ fn version(served: &Served, notes: &mut Notes) -> i64 {
 }
 
 fn record(served: &Served, kind: Kind, manifest: &str, notes: &mut Notes) -> Record {
-    if let Some(own) = served.record.as_ref().filter(|r| !r.net.is_empty() || !r.scheme.is_empty())
-    {
-        return Record::pointing_at(
-            &served.manifest_url,
-            Some(kind),
-            own.net.clone(),
-            own.scheme.clone(),
-        );
+    let record = |net, scheme| Record::pointing_at(&served.manifest_url, Some(kind), net, scheme);
+    let has_filters = |own: &&Record| !own.net.is_empty() || !own.scheme.is_empty();
+    if let Some(own) = served.record.as_ref().filter(has_filters) {
+        return record(own.net.clone(), own.scheme.clone());
     }
     let block = Json::parse(manifest).ok().and_then(|root| root.get("facilitator")?.object());
     let kinds =
@@ -262,5 +252,5 @@ fn record(served: &Served, kind: Kind, manifest: &str, notes: &mut Notes) -> Rec
         };
         notes.infer("txt.net, txt.scheme", basis);
     }
-    Record::pointing_at(&served.manifest_url, Some(kind), net, scheme)
+    record(net, scheme)
 }

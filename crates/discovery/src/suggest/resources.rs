@@ -29,10 +29,8 @@ pub(super) fn listed(root: Json<'_>, site: &Site) -> (&'static str, Vec<Resource
     let whole = root.array().map(|_| ("top-level array", root));
     let mut found = named.chain(whole).map(|(key, container)| (key, routes(container, site)));
     let challenge = || {
-        (
-            "resource",
-            route_of(root, site).into_iter().filter(|_| members.get("accepts").is_some()).collect(),
-        )
+        let own = route_of(root, site).filter(|_| members.get("accepts").is_some());
+        ("resource", Vec::from_iter(own))
     };
     found.find(|(_, routes)| !routes.is_empty()).unwrap_or_else(challenge)
 }

@@ -3,18 +3,19 @@
 pub mod page;
 pub mod terminal;
 
+use anstyle::Style;
 use tollscope_readiness::{
     CriterionResult, Exhibit, HeadlineResult, Identity, Purpose, Report, Verdict,
 };
 
-use crate::style::Tone;
+use crate::style::{BAD, GOOD, QUIET, UNSURE};
 
-fn tone(verdict: Verdict) -> Tone {
+fn colour(verdict: Verdict) -> Style {
     match verdict {
-        Verdict::Met => Tone::Good,
-        Verdict::NotMet => Tone::Bad,
-        Verdict::NotTested => Tone::Unsure,
-        Verdict::NotDefined => Tone::Quiet,
+        Verdict::Met => GOOD,
+        Verdict::NotMet => BAD,
+        Verdict::NotTested => UNSURE,
+        Verdict::NotDefined => QUIET,
     }
 }
 
@@ -29,12 +30,8 @@ fn mark(verdict: Verdict) -> &'static str {
 }
 
 fn headline_name<'r>(report: &'r Report, id: &'r str) -> &'r str {
-    report
-        .ladder
-        .headlines
-        .iter()
-        .find(|headline| headline.id == id)
-        .map_or(id, |headline| &headline.name)
+    let headline = report.ladder.headlines.iter().find(|headline| headline.id == id);
+    headline.map_or(id, |headline| &headline.name)
 }
 
 fn verdict(report: &Report) -> &str {
@@ -106,14 +103,12 @@ fn request(exhibit: &Exhibit, report: &Report) -> String {
 }
 
 fn method(report: &Report) -> String {
-    let identities: Vec<&str> =
-        report.identities.iter().map(|identity| identity.as_str()).collect();
+    let identities: Vec<&str> = report.identities.iter().map(|one| one.as_str()).collect();
     let robots =
         if report.robots_ignored { ", with robots.txt passed over by the owner" } else { "" };
     let made = match report.requests {
         0 => "No request".to_owned(),
-        1 => format!("1 request as {}", identities.join(" and ")),
-        count => format!("{count} requests as {}", identities.join(" and ")),
+        count => format!("{} as {}", crate::counted(count, "request"), identities.join(" and ")),
     };
     let rubric = &report.rubric;
     format!(

@@ -3,10 +3,9 @@
 use maud::{Markup, html};
 use tollscope_readiness::{CriterionResult, Report, Verdict};
 
-use super::{gaps, mark, method, next_steps, request, requirements, tone, verdict};
+use super::{colour, gaps, mark, method, next_steps, request, requirements, verdict};
 use crate::html;
 
-/// One page with all the reports.
 pub fn document(reports: &[Report]) -> String {
     let title = match reports {
         [only] => format!("Readiness of {}", only.origin),
@@ -28,9 +27,8 @@ pub fn document(reports: &[Report]) -> String {
     html::document(&title, &body)
 }
 
-/// A criterion's result as a coloured label.
 pub fn badge(verdict: Verdict) -> Markup {
-    html::badge(tone(verdict), &format!("{} {}", mark(verdict), verdict.label()))
+    html::badge(colour(verdict), &format!("{} {}", mark(verdict), verdict.label()))
 }
 
 /// One site's report. With `fetches`, each piece of evidence links to that path and its number.

@@ -3,7 +3,7 @@
 use anstyle::Style;
 use tollscope_readiness::{CriterionResult, DimensionLevel, Report, Verdict};
 
-use super::{flags_for, gaps, mark, method, next_steps, request, requirements, tone, verdict};
+use super::{colour, flags_for, gaps, mark, method, next_steps, request, requirements, verdict};
 use crate::escape;
 use crate::sheet::{Sheet, fit};
 use crate::style::{GOOD, PLAIN, QUIET, UNSURE, paint};
@@ -17,7 +17,7 @@ fn headline_style(report: &Report) -> Style {
 }
 
 fn badge(verdict: Verdict) -> String {
-    paint(tone(verdict).style(), &format!("{} {:12}", mark(verdict), verdict.label()))
+    paint(colour(verdict), &format!("{} {:12}", mark(verdict), verdict.label()))
 }
 
 /// Each criterion, and then the [`overview`], which a terminal leaves in view.
@@ -50,22 +50,16 @@ fn dimensions(report: &Report) -> String {
         format!("  {} {name:20} {}{level}\n", dimension.id, RUNGS.map(cell).concat())
     };
     let heading = format!("{:26}{}level", "", RUNGS.map(|rung| format!("rung {rung:<9}")).concat());
-    format!(
-        "{}\n{}",
-        paint(QUIET, &heading),
-        report.ladder.dimensions.iter().map(row).collect::<String>()
-    )
+    let rows: String = report.ladder.dimensions.iter().map(row).collect();
+    format!("{}\n{rows}", paint(QUIET, &heading))
 }
 
 fn headlines(report: &Report) -> String {
     let row = |headline: &tollscope_readiness::HeadlineResult| {
         let here = if headline.id == report.ladder.headline { "▶" } else { " " };
         let name = fit(&escape::terminal(&headline.name), 20);
-        format!(
-            "  {here}  {name:20} {}{}\n",
-            badge(headline.result),
-            paint(QUIET, &requirements(headline))
-        )
+        let requires = paint(QUIET, &requirements(headline));
+        format!("  {here}  {name:20} {}{requires}\n", badge(headline.result))
     };
     report.ladder.headlines.iter().rev().map(row).collect()
 }
@@ -73,7 +67,7 @@ fn headlines(report: &Report) -> String {
 fn criterion(criterion: &CriterionResult, report: &Report, width: usize) -> String {
     let result = criterion.result;
     let heading = format!("{} {} {}", mark(result), criterion.id, result.label());
-    let mut sheet = Sheet::new(tone(result).style(), &heading, &criterion.question, width);
+    let mut sheet = Sheet::new(colour(result), &heading, &criterion.question, width);
     sheet.wrapped("why", &format!("{}{}", criterion.reason, flags_for(criterion)));
     for exhibit in criterion.evidence.iter().take(MAX_EXHIBITS) {
         let asked = fit(&request(exhibit, report), width / 2);
@@ -93,15 +87,9 @@ fn criterion(criterion: &CriterionResult, report: &Report, width: usize) -> Stri
 pub fn summary(report: &Report, width: usize) -> String {
     let scored = report.criteria.iter().filter(|c| c.result != Verdict::NotDefined);
     let marks: Vec<String> = scored
-        .map(|c| paint(tone(c.result).style(), &format!("{}{}", &c.id[1..], mark(c.result))))
+        .map(|c| paint(colour(c.result), &format!("{}{}", &c.id[1..], mark(c.result))))
         .collect();
-    let headline = paint(
-        headline_style(report),
-        &format!("{:12}", fit(&escape::terminal(verdict(report)), 12)),
-    );
-    format!(
-        "{headline}  {}  {}\n",
-        marks.join(" "),
-        fit(&escape::terminal(&report.origin), width.saturating_sub(60).max(40))
-    )
+    let headline = format!("{:12}", fit(&escape::terminal(verdict(report)), 12));
+    let origin = fit(&escape::terminal(&report.origin), width.saturating_sub(60).max(40));
+    format!("{}  {}  {origin}\n", paint(headline_style(report), &headline), marks.join(" "))
 }

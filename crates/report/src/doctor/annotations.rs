@@ -5,7 +5,7 @@ use tollscope_runs::doctor::Report;
 
 use super::{conclusion, inconclusive, sentence, tally};
 
-/// The commands. `source_file` is the file that the findings are attached to.
+/// `source_file` is the file that the findings are attached to.
 pub fn report(report: &Report, source_file: Option<&str>) -> String {
     let file = source_file.map_or(String::new(), |path| format!("file={},", property(path)));
     let mut lines = String::new();

@@ -7,12 +7,10 @@ use tollscope_runs::doctor::Report;
 use super::{inconclusive, outcome_and_cause, sentence};
 use crate::{escape, findings};
 
-/// The XML document.
 pub fn report(report: &Report) -> Result<String> {
     let mut document = quick_junit::Report::new("tollscope doctor");
-    document.add_test_suites(
-        (0..report.routes.len()).map(Some).chain([None]).map(|r| suite(report, r)),
-    );
+    let routes = (0..report.routes.len()).map(Some).chain([None]);
+    document.add_test_suites(routes.map(|route| suite(report, route)));
     Ok(escape::xml(&document.to_string()?))
 }
 
@@ -34,10 +32,8 @@ fn suite(report: &Report, route: Option<usize>) -> TestSuite {
         let excerpt = findings::underlined(finding).unwrap_or_default();
         let text = format!("{}: {}\n{excerpt}", finding.severity, sentence(report, route, finding));
         let field = finding.field.as_deref().map_or(String::new(), |field| format!(" at {field}"));
-        let mut case = TestCase::new(
-            escape::terminal(&format!("{}{field}", finding.id)),
-            TestCaseStatus::success(),
-        );
+        let title = escape::terminal(&format!("{}{field}", finding.id));
+        let mut case = TestCase::new(title, TestCaseStatus::success());
         if report.fails(located) {
             case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
             case.status.set_type(finding.severity.as_str()).set_description(text);

@@ -1,7 +1,8 @@
-//! The report for a job summary or a comment.
+//! GitHub-flavoured Markdown, for a job summary or a comment.
 //!
 //! A server's text goes only into code spans and fences, where nothing links, mentions or renders.
 
+use tollscope_findings::Finding;
 use tollscope_runs::doctor::Report;
 
 use super::{
@@ -9,7 +10,6 @@ use super::{
 };
 use crate::{escape, findings};
 
-/// The report as GitHub-flavoured Markdown.
 pub fn report(report: &Report) -> String {
     let mut page = format!(
         "## tollscope doctor: {}\n\n{}: {}.\n\n| Route | Outcome | Price or cause |\n| --- | --- | --- |\n",
@@ -28,13 +28,9 @@ pub fn report(report: &Report) -> String {
             findings::underlined(finding).map_or(String::new(), |text| format!("\n{text}"));
         let seen = escape::lines(&place) + &escape::terminal(&finding.message) + &excerpt;
         let fence = backticks(&seen, 3);
-        page += &format!(
-            "\n### {}: {} (`{}`)\n\n{fence}text\n{seen}\n{fence}\n\n**Fix:** {}\n",
-            finding.severity,
-            finding.id.definition().title,
-            finding.id,
-            finding.remedy
-        );
+        let Finding { severity, id, remedy, .. } = finding;
+        page += &format!("\n### {severity}: {} (`{id}`)\n\n", id.definition().title);
+        page += &format!("{fence}text\n{seen}\n{fence}\n\n**Fix:** {remedy}\n");
     }
     page += "\n### Not covered\n\n";
     for (label, text) in not_covered(report) {
@@ -43,12 +39,8 @@ pub fn report(report: &Report) -> String {
     }
     page += "\n### Who can pay, and who can list it\n\n| Who | Can | Why |\n| --- | --- | --- |\n";
     for payer in &report.payers {
-        page += &format!(
-            "| {} | **{}** | {} |\n",
-            payer.party.meaning(),
-            verdict(payer),
-            reason(payer)
-        );
+        let who = payer.party.meaning();
+        page += &format!("| {who} | **{}** | {} |\n", verdict(payer), reason(payer));
     }
     page
 }

@@ -7,11 +7,13 @@ pub mod page;
 pub mod sarif;
 pub mod terminal;
 
+use anstyle::Style;
 use tollscope_findings::{Conclusion, Finding, Payer, Severity, Verdict};
 use tollscope_health::graded_capture;
 use tollscope_runs::doctor::{Report, RouteReport};
 
-use crate::style::Tone;
+use crate::findings;
+use crate::style::{BAD, GOOD, QUIET, UNSURE};
 use crate::words::{counted, outcome, uncounted_offers};
 
 /// Past this many, routes are counted and left to `--json`.
@@ -25,11 +27,11 @@ fn conclusion(report: &Report) -> &'static str {
     }
 }
 
-fn conclusion_tone(report: &Report) -> Tone {
+fn conclusion_colour(report: &Report) -> Style {
     match report.result {
-        Conclusion::Passed => Tone::Good,
-        Conclusion::Failed => Tone::Bad,
-        Conclusion::CouldNotTell => Tone::Unsure,
+        Conclusion::Passed => GOOD,
+        Conclusion::Failed => BAD,
+        Conclusion::CouldNotTell => UNSURE,
     }
 }
 
@@ -71,22 +73,19 @@ fn verdict(payer: &Payer) -> String {
     payer.verdict.as_str().replace('-', " ")
 }
 
-fn payer_tone(payer: &Payer) -> Tone {
+fn payer_colour(payer: &Payer) -> Style {
     match payer.verdict {
-        Verdict::Yes => Tone::Good,
-        Verdict::No => Tone::Bad,
-        Verdict::WithSetup | Verdict::Unknown => Tone::Unsure,
-        Verdict::NotOffered => Tone::Quiet,
+        Verdict::Yes => GOOD,
+        Verdict::No => BAD,
+        Verdict::WithSetup | Verdict::Unknown => UNSURE,
+        Verdict::NotOffered => QUIET,
     }
 }
 
 fn reason(payer: &Payer) -> String {
     let ids: Vec<&str> = payer.because.iter().map(|id| id.as_str()).collect();
-    if ids.is_empty() {
-        payer.reason.clone()
-    } else {
-        format!("{} ({})", payer.reason, ids.join(", "))
-    }
+    let because = if ids.is_empty() { "" } else { &format!(" ({})", ids.join(", ")) };
+    format!("{}{because}", payer.reason)
 }
 
 /// The findings, each with the names of its routes. One that several routes share is given once.
@@ -118,10 +117,8 @@ fn merged(report: &Report) -> Vec<(&Finding, Option<String>)> {
 fn instruments(report: &Report) -> Vec<(&'static str, String)> {
     let discovery = report.discovery.as_ref().map(|found| ("discovery", found.verdict.to_string()));
     let readiness = report.readiness.as_ref().map(|audit| {
-        (
-            "readiness",
-            format!("{}; the audit made {} of the requests", audit.ladder.headline, audit.requests),
-        )
+        let (headline, requests) = (&audit.ladder.headline, audit.requests);
+        ("readiness", format!("{headline}; the audit made {requests} of the requests"))
     });
     discovery.into_iter().chain(readiness).collect()
 }
@@ -133,9 +130,8 @@ fn not_covered(report: &Report) -> Vec<(&'static str, String)> {
         ("skipped", format!("{method}{}: {}", route.url, route.reason))
     });
     let more = report.skipped_route_count.checked_sub(MAX_NAMED).filter(|more| *more > 0);
-    let ignored = super::findings::ignored(report.ignored.iter().map(|located| &located.item));
-    let unchecked =
-        super::findings::unchecked(report.not_checked.iter().map(|located| &located.item));
+    let ignored = findings::ignored(report.ignored.iter().map(|located| &located.item));
+    let unchecked = findings::unchecked(report.not_checked.iter().map(|located| &located.item));
     let unseen = (report.result == Conclusion::Passed).then(|| report.blind_spots.to_owned());
     skipped
         .chain(more.map(|more| ("skipped", format!("and {}", counted(more, "more route")))))

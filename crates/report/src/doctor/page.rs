@@ -5,14 +5,13 @@ use tollscope_findings::{Finding, Severity};
 use tollscope_runs::doctor::{Report, RouteReport};
 
 use super::{
-    conclusion, conclusion_tone, instruments, merged, not_covered, outcome, payer_tone,
+    conclusion, conclusion_colour, instruments, merged, not_covered, outcome, payer_colour,
     price_or_cause, reason, tally, verdict,
 };
 use crate::findings;
 use crate::html::{badge, document};
-use crate::style::Tone;
+use crate::style::{BAD, GOOD, QUIET, UNSURE, class};
 
-/// The whole HTML document.
 pub fn report(report: &Report) -> String {
     document(&format!("tollscope doctor: {}", report.url), &body(report))
 }
@@ -20,7 +19,7 @@ pub fn report(report: &Report) -> String {
 /// The report alone, to embed in another page.
 pub fn body(report: &Report) -> Markup {
     html! {
-        h2 class=(conclusion_tone(report).class()) { (conclusion(report)) }
+        h2 class=(class(conclusion_colour(report))) { (conclusion(report)) }
         p { (tally(report)) ". " small { (format!("{:.0}", report.observed_at)) } }
         table {
             tr { th { "Outcome" } th { "Route" } th { "Price or cause" } }
@@ -38,7 +37,7 @@ pub fn body(report: &Report) -> Markup {
             @for payer in &report.payers {
                 tr {
                     th { (payer.party.meaning()) }
-                    td { (badge(payer_tone(payer), &verdict(payer))) }
+                    td { (badge(payer_colour(payer), &verdict(payer))) }
                     td { (reason(payer)) }
                 }
             }
@@ -47,26 +46,26 @@ pub fn body(report: &Report) -> Markup {
 }
 
 fn route_badge(route: &RouteReport) -> Markup {
-    let tone = match route.is_conclusive() {
-        true if route.prices.is_empty() => Tone::Bad,
-        true => Tone::Good,
-        false => Tone::Unsure,
+    let colour = match route.is_conclusive() {
+        true if route.prices.is_empty() => BAD,
+        true => GOOD,
+        false => UNSURE,
     };
-    badge(tone, &outcome(&route.observation))
+    badge(colour, &outcome(&route.observation))
 }
 
 /// One finding. `place` names the routes that have it.
 pub fn section(finding: &Finding, place: Option<String>) -> Markup {
-    let tone = match finding.severity {
-        Severity::Error => Tone::Bad,
-        Severity::Warning => Tone::Unsure,
-        Severity::Info => Tone::Quiet,
+    let colour = match finding.severity {
+        Severity::Error => BAD,
+        Severity::Warning => UNSURE,
+        Severity::Info => QUIET,
     };
     let definition = finding.id.definition();
     html! {
         details open[finding.severity > Severity::Info] {
             summary {
-                (badge(tone, finding.severity.as_str()))
+                (badge(colour, finding.severity.as_str()))
                 (definition.title) " " small { code { (finding.id) } }
             }
             p { @if let Some(place) = place { "On " (place) ". " } (finding.message) }

@@ -18,7 +18,7 @@ const FILE_PATH: &AsciiSet =
 const URL_PATH: &AsciiSet = &FILE_PATH.remove(b':').remove(b'?').remove(b'&').remove(b'=');
 const URL_HOST: &AsciiSet = &URL_PATH.remove(b'[').remove(b']');
 
-/// The SARIF log. `source_file` is the file that the findings are attached to.
+/// `source_file` is the file that the findings are attached to.
 pub fn report(report: &Report, source_file: Option<&str>) -> String {
     let raised = report.findings.iter().map(|located| result(report, located, source_file));
     let ignored = report.ignored.iter().map(|located| {

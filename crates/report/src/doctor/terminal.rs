@@ -4,7 +4,7 @@ use tollscope_findings::Payer;
 use tollscope_runs::doctor::Report;
 
 use super::{
-    conclusion, conclusion_tone, instruments, merged, not_covered, outcome, payer_tone,
+    conclusion, conclusion_colour, instruments, merged, not_covered, outcome, payer_colour,
     price_or_cause, reason, tally, verdict,
 };
 use crate::findings;
@@ -14,7 +14,6 @@ use crate::style::{self, STRONG, paint};
 const PARTY_WIDTH: usize = 21;
 const VERDICT_WIDTH: usize = 13;
 
-/// The report, wrapped to `width` columns.
 pub fn report(report: &Report, width: usize) -> String {
     let mut routes = String::new();
     for route in &report.routes {
@@ -24,7 +23,7 @@ pub fn report(report: &Report, width: usize) -> String {
         sheet.wrapped(label, &price_or_cause(route));
         routes += &sheet.finish();
     }
-    let style = conclusion_tone(report).style();
+    let style = conclusion_colour(report);
     let mut summary = Sheet::new(style, conclusion(report), &tally(report), width);
     for (label, text) in [instruments(report), not_covered(report)].concat() {
         summary.wrapped(label, &text);
@@ -39,13 +38,9 @@ pub fn report(report: &Report, width: usize) -> String {
 }
 
 fn row(payer: &Payer, width: usize) -> String {
-    let style = payer_tone(payer).style();
     let indent = 2 + PARTY_WIDTH + VERDICT_WIDTH;
     let why = wrap(&reason(payer), width.saturating_sub(indent).max(28));
-    format!(
-        "  {:PARTY_WIDTH$}{}{}\n",
-        payer.party.meaning(),
-        paint(style, &format!("{:VERDICT_WIDTH$}", verdict(payer))),
-        why.replace('\n', &format!("\n{:indent$}", ""))
-    )
+    let why = why.replace('\n', &format!("\n{:indent$}", ""));
+    let verdict = paint(payer_colour(payer), &format!("{:VERDICT_WIDTH$}", verdict(payer)));
+    format!("  {:PARTY_WIDTH$}{verdict}{why}\n", payer.party.meaning())
 }

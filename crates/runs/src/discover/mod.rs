@@ -7,7 +7,7 @@ mod survey;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use tollscope_discovery::resolution::{Attempt, Fetched, Problem, Report};
+use tollscope_discovery::resolution::{Attempt, Problem, Report};
 use tollscope_discovery::suggest::{Suggestion, suggest};
 use tollscope_discovery::{Read, Site};
 use tollscope_evidence::{Capture, Request, Step, VantageCheck};
@@ -134,7 +134,7 @@ impl<'s> Visit<'s> {
         let Some(url) = attempt.url.clone() else { return attempt };
         let doc = reads::get(self, Step::Discovery, url.clone(), name).await;
         let ctrl = reads::get_control(self, Step::Discovery, (&url, &Read::of(&doc)), name).await;
-        attempt.read(Fetched { doc: &doc, ctrl: &ctrl });
+        attempt.read(&doc, &ctrl);
         if let Some(url) = attempt.supported_url().cloned() {
             attempt.check_live(&self.fetch(Step::Discovery, reads::request(url)).await);
         }

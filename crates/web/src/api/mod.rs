@@ -11,11 +11,11 @@ use tollscope_index::view::{Endpoint, HostEvent, Spread, WITHHELD};
 use tollscope_payment::{Quote, Rail};
 use tollscope_report::tick;
 
-use super::filter::{self, Filter};
-use super::pages::endpoint::NEWEST_CHANGES;
-use super::pages::vantages::disagree;
-use super::reply::{Answer, JSON, Refusal, Reply};
-use super::visit::Visit;
+use crate::Visit;
+use crate::filter::{self, Filter};
+use crate::pages::endpoint::NEWEST_CHANGES;
+use crate::pages::vantages::disagree;
+use crate::reply::{Answer, JSON, Refusal, Reply};
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 500;

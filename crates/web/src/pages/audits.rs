@@ -3,33 +3,21 @@
 use std::collections::HashSet;
 
 use maud::html;
-use tollscope_archive::{Entry, Instrument};
+use tollscope_archive::Instrument::Audit;
 use tollscope_evidence::Reply as Stored;
 use tollscope_evidence::http::cookies;
-use tollscope_index::view::Filed;
 use tollscope_report::audit::page::{badge, section};
 
-use crate::layout;
 use crate::parts::{self, Paging};
 use crate::reply::{Answer, Refusal, Reply, TEXT};
-use crate::visit::Visit;
+use crate::{Visit, layout};
 
 const LISTED_AUDITS: usize = 10;
 
-fn audits(visit: &Visit) -> impl Iterator<Item = &Filed> {
-    visit.view.filings().iter().rev().filter(|filed| filed.filing.instrument == Instrument::Audit)
-}
-
-fn requested(visit: &Visit) -> Result<Entry, Refusal> {
-    let entry = visit.segment(0, "audit")?;
-    audits(visit).find(|filed| filed.entry == entry).ok_or_else(|| Refusal::missing("audit"))?;
-    Ok(visit.view.archive().entry(entry)?)
-}
-
 pub fn list_page(visit: &Visit) -> Answer {
     let (mut seen, paging) = (HashSet::new(), Paging::of(visit)?);
-    let latest: Vec<&Filed> =
-        audits(visit).filter(|filed| seen.insert(&filed.filing.subject)).collect();
+    let latest: Vec<_> =
+        visit.filings(Audit).filter(|filed| seen.insert(&filed.filing.subject)).collect();
     let body = html! {
         h1 { "Can an agent read, agree to and prove the terms?" }
         p.lead { "The last audit of " (parts::counted(latest.len(), "site")) ". " a href="/method/readiness" { "The ladder" } }
@@ -43,11 +31,12 @@ pub fn list_page(visit: &Visit) -> Answer {
 }
 
 pub fn page(visit: &Visit) -> Answer {
-    let entry = requested(visit)?;
-    let (number, report) =
-        (entry.sequence(), entry.audit_report()?.ok_or_else(|| Refusal::missing("audit"))?);
-    let others = audits(visit)
-        .filter(|filed| filed.filing.subject == report.origin && filed.entry != number);
+    let number = visit.filed_entry(Audit)?;
+    let entry = visit.view.archive().entry(number)?;
+    let report = entry.audit_report()?.ok_or_else(|| Refusal::missing("audit"))?;
+    let others = visit
+        .filings(Audit)
+        .filter(|one| one.filing.subject == report.origin && one.entry != number);
     let body = html! {
         p.crumbs { a href="/audits" { "Audits" } " / " (parts::age(report.observed_at, visit.now)) }
         h1.url { "Readiness of " (report.origin) }
@@ -61,7 +50,8 @@ pub fn page(visit: &Visit) -> Answer {
 
 /// Each request of one fetch and its answer, as plain text.
 pub fn raw_fetch(visit: &Visit) -> Answer {
-    let (entry, number) = (requested(visit)?, visit.segment::<usize>(1, "fetch")?);
+    let entry = visit.view.archive().entry(visit.filed_entry(Audit)?)?;
+    let number = visit.segment(1, "fetch")?;
     let fetch = entry.audit()?.and_then(|audit| audit.dossier.fetches.into_iter().nth(number));
     let mut text = Vec::new();
     for capture in fetch.ok_or_else(|| Refusal::missing("fetch"))?.probe.captures() {

@@ -6,11 +6,9 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 use tollscope_archive::Instrument;
 use tollscope_census::{ARTIFACT, Census, Class, Leg};
-use tollscope_index::view::Filed;
 
 use crate::reply::{Answer, JSON, Refusal, Reply};
-use crate::visit::Visit;
-use crate::{chart, layout, parts};
+use crate::{Visit, chart, layout, parts};
 
 const TITLE: &str = "Who can be found without a registry?";
 const LISTED_DRAWS: usize = 20;
@@ -19,18 +17,8 @@ const LISTED_DRAWS: usize = 20;
 #[derive(Default)]
 pub struct Cache(Mutex<Option<(u64, Arc<Markup>)>>);
 
-fn draws(visit: &Visit) -> impl Iterator<Item = &Filed> {
-    visit.view.filings().iter().rev().filter(|filed| filed.filing.instrument == Instrument::Census)
-}
-
-fn requested(visit: &Visit) -> Result<u64, Refusal> {
-    let entry = visit.segment(0, "census")?;
-    draws(visit).find(|filed| filed.entry == entry).ok_or_else(|| Refusal::missing("census"))?;
-    Ok(entry)
-}
-
 pub fn latest_page(visit: &Visit) -> Answer {
-    let Some(latest) = draws(visit).next() else {
+    let Some(latest) = visit.filings(Instrument::Census).next() else {
         let body = html! { h1 { (TITLE) } p { "No census has been filed in this archive." } };
         return layout::page(visit, "Census", body);
     };
@@ -38,11 +26,12 @@ pub fn latest_page(visit: &Visit) -> Answer {
 }
 
 pub fn page(visit: &Visit) -> Answer {
-    of_entry(visit, requested(visit)?)
+    of_entry(visit, visit.filed_entry(Instrument::Census)?)
 }
 
 pub fn artifact(visit: &Visit) -> Answer {
-    Reply::ok(JSON, visit.view.archive().entry(requested(visit)?)?.filed(ARTIFACT)?)
+    let entry = visit.view.archive().entry(visit.filed_entry(Instrument::Census)?)?;
+    Reply::ok(JSON, entry.filed(ARTIFACT)?)
 }
 
 fn cached(visit: &Visit, entry: u64) -> Result<Arc<Markup>, Refusal> {
@@ -64,7 +53,7 @@ fn of_entry(visit: &Visit, entry: u64) -> Answer {
         h1 { (TITLE) }
         (*rendered)
         h2 { "Draws" }
-        ul.events { @for filed in draws(visit).take(LISTED_DRAWS) { li {
+        ul.events { @for filed in visit.filings(Instrument::Census).take(LISTED_DRAWS) { li {
             a href={ "/census/" (filed.entry) } { (parts::time(filed.filing.started_at)) }
             small.of { (parts::age(filed.filing.started_at, visit.now)) ", of the frame " code { (format!("{:.19}", filed.filing.subject)) } }
         } } }

@@ -5,10 +5,8 @@ use tollscope_evidence::text;
 use tollscope_index::history::ChangeKind;
 use tollscope_index::view::HostEvent;
 
-use crate::layout;
 use crate::parts::{self, PAGE_SIZE, Paging};
-use crate::reply::{Answer, Refusal};
-use crate::visit::Visit;
+use crate::{Answer, Refusal, Visit, layout};
 
 pub fn page(visit: &Visit) -> Answer {
     let (host, kind) = (visit.named_host(), visit.parsed::<ChangeKind>("kind")?);

@@ -14,9 +14,7 @@ use tollscope_runs::doctor::Doctor;
 use tollscope_session::{OptOut, Policy, References, Source, registrable_domain};
 
 use super::endpoint::quotes;
-use crate::reply::{Answer, Refusal, Reply};
-use crate::visit::Visit;
-use crate::{layout, parts};
+use crate::{Answer, Refusal, Reply, Visit, layout, parts};
 
 pub const PATH: &str = "/doctor";
 
@@ -51,20 +49,16 @@ impl LiveProbing {
     }
 
     fn admit(&self, target: &Target) -> Result<(), Refusal> {
-        let (mut runs, domain) = (
-            self.runs.lock().unwrap_or_else(PoisonError::into_inner),
-            registrable_domain(host_of(&target.url)),
-        );
+        let mut runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
+        let domain = registrable_domain(host_of(&target.url));
         runs.retain(|(began, _)| began.elapsed() < WINDOW);
-        if runs.len() >= RUNS_IN_A_WINDOW
-            || runs.iter().filter(|(_, of)| of == domain).count() >= RUNS_FOR_A_DOMAIN
-        {
-            let limits =
-                format!("{RUNS_IN_A_WINDOW} URLs a minute, and {RUNS_FOR_A_DOMAIN} of one domain");
-            return Err(Refusal::new(
-                StatusCode::TOO_MANY_REQUESTS,
-                format!("We examine at most {limits}. Try again in a minute."),
-            ));
+        let on_domain = runs.iter().filter(|(_, of)| of == domain).count();
+        if runs.len() >= RUNS_IN_A_WINDOW || on_domain >= RUNS_FOR_A_DOMAIN {
+            let message = format!(
+                "We examine at most {RUNS_IN_A_WINDOW} URLs a minute, and {RUNS_FOR_A_DOMAIN} of \
+             one domain. Try again in a minute."
+            );
+            return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, message));
         }
         runs.push((Instant::now(), domain.to_owned()));
         Ok(())
@@ -102,10 +96,10 @@ pub fn submit(visit: &Visit) -> Answer {
     };
     match result {
         Ok(result) => with_forms(visit, result),
-        Err(Refusal { status, message, .. }) => Ok(Reply {
-            status,
-            ..with_forms(visit, html! { p.notice role="alert" { (message) } })?
-        }),
+        Err(Refusal { status, message, .. }) => {
+            let page = with_forms(visit, html! { p.notice role="alert" { (message) } })?;
+            Ok(Reply { status, ..page })
+        }
     }
 }
 
@@ -129,29 +123,26 @@ fn diagnosed(pasted: &str) -> Result<Markup, Refusal> {
 }
 
 fn with_forms(visit: &Visit, result: Markup) -> Answer {
-    layout::page(
-        visit,
-        "Doctor",
-        html! { div.prose {
-            h1 { "Why is nobody paying?" }
-            p.lead { "The doctor names the fault in a paid endpoint, and its fix. It never pays, and keeps nothing that you give it." }
-            (result)
-            @if visit.site.settings.live.is_some() {
-                h2 { "Examine a URL" }
-                form method="post" action=(PATH) { div.search {
-                    input type="url" name="url" required value=[visit.text("url")] aria-label="The paid route's URL" placeholder="https://api.example.com/weather";
-                    button { "Examine" }
-                } }
+    let body = html! { div.prose {
+        h1 { "Why is nobody paying?" }
+        p.lead { "The doctor names the fault in a paid endpoint, and its fix. It never pays, and keeps nothing that you give it." }
+        (result)
+        @if visit.site.settings.live.is_some() {
+            h2 { "Examine a URL" }
+            form method="post" action=(PATH) { div.search {
+                input type="url" name="url" required value=[visit.text("url")] aria-label="The paid route's URL" placeholder="https://api.example.com/weather";
+                button { "Examine" }
+            } }
+        }
+        h2 { "Examine a response" }
+        form method="post" action=(PATH) {
+            label {
+                span { "Paste the output of " code { "curl -si -H 'Accept: application/json' URL" } }
+                textarea name="response" rows="10" required spellcheck="false" { (visit.text("response").unwrap_or_default().replace('\r', "").replace('\t', " ")) }
             }
-            h2 { "Examine a response" }
-            form method="post" action=(PATH) {
-                label {
-                    span { "Paste the output of " code { "curl -si -H 'Accept: application/json' URL" } }
-                    textarea name="response" rows="10" required spellcheck="false" { (visit.text("response").unwrap_or_default().replace('\r', "").replace('\t', " ")) }
-                }
-                p { button { "Examine the response" } }
-            }
-            p { small { "On your own machine, " code { "tollscope doctor URL" } " checks more, and can reach a private server." } }
-        } },
-    )
+            p { button { "Examine the response" } }
+        }
+        p { small { "On your own machine, " code { "tollscope doctor URL" } " checks more, and can reach a private server." } }
+    } };
+    layout::page(visit, "Doctor", body)
 }

@@ -8,9 +8,7 @@ use tollscope_payment::Quote;
 
 use super::{observation, vantages};
 use crate::parts::{self, READ_OUTCOMES, counted};
-use crate::reply::{Answer, Refusal};
-use crate::visit::Visit;
-use crate::{chart, layout};
+use crate::{Answer, Refusal, Visit, chart, layout};
 
 /// How far back a history goes. `tollscope history` has all of it.
 pub const NEWEST_CHANGES: usize = 100;
@@ -116,11 +114,8 @@ fn timeline(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
 }
 
 fn price_changes(endpoint: &Endpoint, history: &History) -> Markup {
-    let changes = history
-        .changes
-        .iter()
-        .rev()
-        .filter(|change| matches!(change.kind, ChangeKind::Price | ChangeKind::Payee));
+    let kinds = [ChangeKind::Price, ChangeKind::Payee];
+    let changes = history.changes.iter().rev().filter(|change| kinds.contains(&change.kind));
     let changes: Vec<_> = changes.take(LISTED_SPANS).collect();
     html! {
         @if changes.is_empty() { p { "No change was seen." } }

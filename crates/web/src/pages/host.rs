@@ -4,10 +4,8 @@ use maud::{Markup, html};
 use tollscope_index::view::Endpoint;
 
 use super::changes;
-use crate::layout;
 use crate::parts::{self, Paging, READ_OUTCOMES, share};
-use crate::reply::Answer;
-use crate::visit::Visit;
+use crate::{Answer, Visit, layout};
 
 const RECENT_EVENTS: usize = 8;
 

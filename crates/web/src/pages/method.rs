@@ -7,9 +7,7 @@ use tollscope_readiness as readiness;
 use tollscope_report::doctor::page::prose;
 use tollscope_report::rubric::standing;
 
-use crate::reply::Answer;
-use crate::visit::Visit;
-use crate::{layout, parts};
+use crate::{Answer, Visit, layout, parts};
 
 const LISTED_CORRECTIONS: usize = 50;
 

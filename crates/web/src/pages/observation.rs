@@ -11,8 +11,7 @@ use tollscope_report::doctor::page::{prose, section as finding};
 
 use super::endpoint::quotes;
 use crate::reply::{Answer, Refusal, Reply, TEXT};
-use crate::visit::Visit;
-use crate::{chart, layout, parts, wire};
+use crate::{Visit, chart, layout, parts, wire};
 
 const LISTED_FINDINGS: usize = 20;
 
@@ -86,10 +85,8 @@ fn probe(exchanges: &[Exchange]) -> Option<Probe> {
 
 fn exchange_list(visit: &Visit, row: &FullRow, exchanges: &[Exchange]) -> Markup {
     let (grade, probe) = (&row.observation.grade, probe(exchanges));
-    let graded = probe
-        .as_ref()
-        .map(|probe| graded_capture(probe, grade.rubric_version))
-        .filter(|_| row.observation.published);
+    let published = probe.as_ref().filter(|_| row.observation.published);
+    let graded = published.map(|probe| graded_capture(probe, grade.rubric_version));
     let frame = visit.parsed::<usize>("frame").ok().flatten();
     let frame = frame.map(|frame| format!("?frame={frame}")).unwrap_or_default();
     html! {

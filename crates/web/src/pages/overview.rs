@@ -5,10 +5,8 @@ use tollscope_health::Outcome;
 use tollscope_index::view::{Spread, TickSummary, WITHHELD};
 
 use super::{changes, search};
-use crate::parts::{self, READ_OUTCOMES, number, share};
-use crate::reply::{Answer, Refusal};
-use crate::visit::Visit;
-use crate::{chart, layout};
+use crate::parts::{self, READ_OUTCOMES, number, outcome_count, read_count, share};
+use crate::{Answer, Refusal, Visit, chart, layout};
 
 const CHARTED_TICKS: usize = 48;
 const TABLED_TICKS: usize = 12;
@@ -66,14 +64,6 @@ fn freshness(visit: &Visit, last: &TickSummary) -> Markup {
     }
 }
 
-fn count(tick: &TickSummary, outcome: Outcome) -> u64 {
-    tick.endpoints.outcomes.get(&outcome).copied().unwrap_or(0)
-}
-
-fn read_count(tick: &TickSummary) -> u64 {
-    READ_OUTCOMES.iter().map(|outcome| count(tick, *outcome)).sum()
-}
-
 fn outcome_table(tick: &TickSummary) -> Markup {
     let of = |spread: &Spread, outcome: Outcome| {
         share(spread.outcomes.get(&outcome).copied().unwrap_or(0), spread.read)
@@ -84,7 +74,7 @@ fn outcome_table(tick: &TickSummary) -> Markup {
             tbody {
                 @for outcome in READ_OUTCOMES { tr {
                     th scope="row" { a.plain href={ "/endpoints?tick=last&outcome=" (outcome) "&vantage=" (tick.vantage) } { (parts::outcome(outcome)) } }
-                    td { (share(count(tick, outcome), read_count(tick))) } td { (of(&tick.hosts, outcome)) } td { (of(&tick.domains, outcome)) }
+                    td { (share(outcome_count(tick, outcome), read_count(tick))) } td { (of(&tick.hosts, outcome)) } td { (of(&tick.domains, outcome)) }
                 } }
                 tr.total {
                     th scope="row" { "Read, of those listed" }
@@ -117,13 +107,9 @@ fn unread(tick: &TickSummary) -> Markup {
 
 fn tick_table(visit: &Visit, ticks: &[&TickSummary]) -> Markup {
     let (vantage, since) = (&ticks[0].vantage, ticks[0].entry);
-    let missed: u64 = visit
-        .view
-        .gaps()
-        .iter()
-        .filter(|(entry, gap)| gap.vantage == *vantage && *entry > since)
-        .map(|(_, gap)| gap.ticks)
-        .sum();
+    let gaps = visit.view.gaps().iter();
+    let own = gaps.filter(|(entry, gap)| gap.vantage == *vantage && *entry > since);
+    let missed: u64 = own.map(|(_, gap)| gap.ticks).sum();
     html! {
         @if missed > 0 { p { small { "Not drawn: " (parts::counted(missed as usize, "tick")) " when no collector ran." } } }
         @if let Some(pair) = ticks.windows(2).rfind(|pair| pair[0].rubric_version != pair[1].rubric_version) {
@@ -135,7 +121,7 @@ fn tick_table(visit: &Visit, ticks: &[&TickSummary]) -> Markup {
                 thead { tr { th { "Tick" } th { "Quoted, of those read" } th { "Listed" } } }
                 tbody { @for tick in ticks.iter().rev().take(TABLED_TICKS) { tr {
                     th scope="row" { (parts::time(tick.started_at)) }
-                    td { (share(count(tick, Outcome::Quoted), read_count(tick))) } td { (number(tick.endpoints.rows)) }
+                    td { (share(outcome_count(tick, Outcome::Quoted), read_count(tick))) } td { (number(tick.endpoints.rows)) }
                 } } }
             }
             p { a href="/api/v1/ticks" { "Every tick, as JSON" } }

@@ -6,10 +6,8 @@ use tollscope_index::view::Endpoint;
 use tollscope_payment::Rail;
 
 use crate::filter::{self, Filter};
-use crate::layout;
 use crate::parts::{self, Paging};
-use crate::reply::Answer;
-use crate::visit::Visit;
+use crate::{Answer, Visit, layout};
 
 pub fn page(visit: &Visit) -> Answer {
     let (filter, paging, all) = (Filter::of(visit)?, Paging::of(visit)?, visit.view.endpoints());
@@ -53,10 +51,8 @@ fn form(visit: &Visit) -> Markup {
     };
     let field = |name: &str, label: &str, hint: &str| html! { label { (label) input name=(name) value=[visit.text(name)] placeholder=(hint); } };
     let outcome = |outcome: &Outcome| {
-        (
-            outcome.as_str(),
-            if *outcome == Outcome::NotProbed { "No reading" } else { outcome.label() }.to_owned(),
-        )
+        let label = if *outcome == Outcome::NotProbed { "No reading" } else { outcome.label() };
+        (outcome.as_str(), label.to_owned())
     };
     let rules = Rule::all().iter().filter(|rule| rule.outcome != Outcome::NotProbed);
     html! { form action="/endpoints" role="search" {

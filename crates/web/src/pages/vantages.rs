@@ -4,10 +4,8 @@ use maud::html;
 use tollscope_index::vantages::latest_disagree;
 use tollscope_index::view::Endpoint;
 
-use crate::layout;
 use crate::parts::{self, Paging};
-use crate::reply::Answer;
-use crate::visit::Visit;
+use crate::{Answer, Visit, layout};
 
 /// Whether any two vantages that still collect disagree in their latest readings of one endpoint.
 /// A reading that was corrected is left out.
@@ -25,10 +23,8 @@ fn disagreed_on(visit: &Visit) -> Vec<Vec<&Endpoint>> {
     let first = "ep_0000000000000000".parse().expect("a valid id");
     let all: Vec<&Endpoint> =
         visit.view.from_id(first, "").filter(|_| visit.has_several_vantages()).collect();
-    all.chunk_by(|a, b| a.id == b.id)
-        .filter(|each| disagree(visit, each))
-        .map(<[_]>::to_vec)
-        .collect()
+    let by_id = all.chunk_by(|a, b| a.id == b.id);
+    by_id.filter(|each| disagree(visit, each)).map(<[_]>::to_vec).collect()
 }
 
 pub fn page(visit: &Visit) -> Answer {

@@ -73,7 +73,7 @@ impl Folder {
 /// Checks the rows of a series against these draws, and against those kept in its folder.
 pub fn check_rows(root: Option<&Path>, text: &str, mut draws: Vec<Entry>) -> Result<Vec<Defect>> {
     for time in series::times(text)? {
-        let is_given = draws.iter().any(|draw| draw.observed_at() == time);
+        let is_given = draws.iter().any(|draw| draw.observed_at == time);
         let kept =
             root.map(|root| root.join(draw_path(time))).filter(|path| !is_given && path.exists());
         match kept.as_deref().map(read_census) {
