@@ -68,7 +68,7 @@ fn prices(quotes: &[Quote]) -> Option<String> {
     quotes.iter().map(Quote::price).reduce(|all, next| format!("{all}, or {next}"))
 }
 
-pub(crate) fn correction_marks(corrections: &[CorrectionNote]) -> String {
+pub fn correction_marks(corrections: &[CorrectionNote]) -> String {
     corrections.iter().map(|note| format!(" [correction {}]", note.entry)).collect()
 }
 

@@ -81,10 +81,8 @@ pub struct PeriodArgs {
 
 impl PeriodArgs {
     pub fn period(&self) -> Result<Period> {
-        ensure!(
-            self.from.zip(self.to).is_none_or(|(from, to)| from < to),
-            "--from is not before --to"
-        );
+        let is_in_order = self.from.zip(self.to).is_none_or(|(from, to)| from < to);
+        ensure!(is_in_order, "--from is not before --to");
         Ok(Period { from: self.from, to: self.to })
     }
 }

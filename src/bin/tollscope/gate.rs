@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tollscope_findings::{FailOn, FindingId, Gate, Level, Tokens};
 
-use crate::input;
+use crate::{input, values};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Findings")]
@@ -58,13 +58,8 @@ fn fail_on() -> impl TypedValueParser<Value = FailOn> {
 
 pub fn finding_id(text: &str) -> Result<FindingId, String> {
     text.parse().map_err(|_| {
-        let likeness = |id: &FindingId| strsim::jaro_winkler(id.as_str(), text);
-        let nearest = FindingId::all().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        let hint = nearest.filter(|id| likeness(id) > 0.85).map(|id| format!(" (perhaps {id})"));
-        format!(
-            "no finding is called {text:?}{}; `tollscope explain` lists them",
-            hint.unwrap_or_default()
-        )
+        let hint = values::perhaps(FindingId::all().map(|id| (id.to_string(), id)), text);
+        format!("no finding is called {text:?}{hint}; `tollscope explain` lists them")
     })
 }
 

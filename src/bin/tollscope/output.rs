@@ -44,6 +44,15 @@ impl Output {
         self.write(text)
     }
 
+    /// Prints a result as JSON, or else as the block that `render` lays out for the width.
+    pub fn show(
+        &mut self,
+        value: &impl Serialize,
+        render: impl FnOnce(usize) -> String,
+    ) -> Result<()> {
+        if self.is_json { self.json(value) } else { self.block(&render(self.width)) }
+    }
+
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
         self.write(&(escape::json(serde_json::to_string(value)?) + "\n"))
     }

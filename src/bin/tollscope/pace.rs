@@ -28,9 +28,6 @@ pub struct PaceArgs {
 impl PaceArgs {
     /// The pause for a host, and the interval for a domain.
     pub fn intervals(&self) -> (Duration, Duration) {
-        let interval = |rate: f64| {
-            if rate == 0.0 { Duration::ZERO } else { Duration::from_secs_f64(1.0 / rate) }
-        };
         let usual_domain_rate =
             if self.host_rate == 0.0 { 0.0 } else { self.host_rate.max(DEFAULT_DOMAIN_RATE) };
         (interval(self.host_rate), interval(self.domain_rate.unwrap_or(usual_domain_rate)))
@@ -39,6 +36,11 @@ impl PaceArgs {
     pub fn concurrency(&self) -> usize {
         hosts_at_once(self.concurrency)
     }
+}
+
+/// The time between requests at this many a second. A rate of 0 is no limit.
+pub fn interval(rate: f64) -> Duration {
+    Duration::try_from_secs_f64(1.0 / rate).unwrap_or_default()
 }
 
 /// Fewer hosts at once are better than rows lost to a lack of sockets.

@@ -8,9 +8,8 @@ use tollscope_findings::pins::{self, Pins, UpdateError, Updated};
 use tollscope_findings::{Case, Gate, Review, Tokens, review};
 use tollscope_index::past_quotes;
 
-use crate::draft;
 use crate::gate::GateArgs;
-use crate::input;
+use crate::{draft, input};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Before paying")]
@@ -54,10 +53,8 @@ impl ReviewArgs {
         let mut reviewer = Reviewer::new(&self.gate, self.archive.as_deref())?;
         let Some(path) = &self.pins else { return Ok(reviewer) };
         ensure!(path != "-" || !self.update_pins, "--update-pins cannot write to standard input");
-        let text = match self.update_pins && !path.exists() {
-            true => String::new(),
-            false => input::read_text(path).context("--pins")?,
-        };
+        let is_new = self.update_pins && !path.exists();
+        let text = if is_new { String::new() } else { input::read_text(path).context("--pins")? };
         reviewer.pins = Some(Pins::parse(&text).with_context(|| input::name(path))?);
         reviewer.updating = self.update_pins.then(|| (path.clone(), text));
         Ok(reviewer)
@@ -87,11 +84,8 @@ impl Reviewer {
     }
 
     pub fn review(&self, case: Case<'_>) -> Result<Review> {
-        let past = self
-            .archive
-            .as_ref()
-            .map(|archive| past_quotes(archive, case.observation))
-            .transpose()?;
+        let past = self.archive.as_ref().map(|archive| past_quotes(archive, case.observation));
+        let past = past.transpose()?;
         let mut case: Case<'_> = case;
         (case.past, case.pins) = (past.as_deref(), self.pins.as_ref());
         Ok(review(&case, &self.tokens, &self.gate))

@@ -1,5 +1,6 @@
 //! Parsers for the values of flags.
 
+use std::fmt::Display;
 use std::net::{IpAddr, SocketAddr};
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -31,9 +32,8 @@ fn duration_within(
     range: RangeInclusive<Duration>,
     words: &str,
 ) -> Result<Duration, String> {
-    Some(duration(text)?)
-        .filter(|time| range.contains(time))
-        .ok_or_else(|| format!("it must be {words}"))
+    let time = duration(text)?;
+    if range.contains(&time) { Ok(time) } else { Err(format!("it must be {words}")) }
 }
 
 pub fn timeout(text: &str) -> Result<Duration, String> {
@@ -63,21 +63,16 @@ pub fn period(text: &str) -> Result<Duration, String> {
 /// Requests a second, or 0 for no limit.
 pub fn rate(text: &str) -> Result<f64, String> {
     let is_usable = |rate: &f64| *rate == 0.0 || (0.0001..=100_000.0).contains(rate);
-    text.trim()
-        .parse()
-        .ok()
-        .filter(is_usable)
-        .ok_or_else(|| "expected 0, or a number from 0.0001 to 100000".to_owned())
+    let rate = text.trim().parse().ok().filter(is_usable);
+    rate.ok_or_else(|| "expected 0, or a number from 0.0001 to 100000".to_owned())
 }
 
 /// An RFC 3339 time, or the start of a day in UTC.
 pub fn start_of(text: &str) -> Result<Timestamp, String> {
     let text = text.trim();
     let parsed = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse());
-    parsed.map_err(|_| {
-        "expected a day or a time with its zone, such as 2026-09-03 or 2026-09-03T14:00:00Z"
-            .to_owned()
-    })
+    let examples = "2026-09-03 or 2026-09-03T14:00:00Z";
+    parsed.map_err(|_| format!("expected a day or a time with its zone, such as {examples}"))
 }
 
 /// An RFC 3339 time, or the end of a day in UTC.
@@ -142,6 +137,13 @@ pub fn contact(text: &str) -> Result<Url, String> {
         Err(_) if text.contains('@') => Err(format!("write an address as mailto:{text}")),
         _ => parse_url(text).map_err(|error| error.to_string()),
     }
+}
+
+/// Such as ` (perhaps R14a)`, if one of the spellings is close to what was typed.
+pub fn perhaps(known: impl Iterator<Item = (String, impl Display)>, typed: &str) -> String {
+    let scored = known.map(|(spelling, id)| (strsim::jaro_winkler(&spelling, typed), id));
+    let nearest = scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, _)| *score > 0.85);
+    nearest.map(|(_, id)| format!(" (perhaps {id})")).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -12,9 +12,7 @@ use tollscope_report::sheet::Sheet;
 use tollscope_report::style::GOOD;
 
 use crate::archive::{PeriodArgs, SigningArgs};
-use crate::exit::Exit;
-use crate::output::Output;
-use crate::values;
+use crate::{Exit, Output, values};
 
 const CORRECT_EXAMPLE: &str = "\
 Example:
@@ -52,15 +50,10 @@ pub fn correct(args: &CorrectArgs, out: &mut Output) -> Result<Exit> {
         ensure!(!ids.is_empty(), "the archive has no row for {subject}");
         endpoints.extend(ids);
     }
-    ensure!(
-        archive.last_where(|entry| entry.has_rows_in(period))?.is_some(),
-        "the archive has no tick in that period"
-    );
-    let scope = if args.all {
-        "every endpoint".to_owned()
-    } else {
-        format!("endpoints: {}", endpoints.len())
-    };
+    let last_tick = archive.last_where(|entry| entry.has_rows_in(period))?;
+    ensure!(last_tick.is_some(), "the archive has no tick in that period");
+    let scope =
+        if args.all { "every endpoint" } else { &format!("endpoints: {}", endpoints.len()) };
     let correction = Correction::new((!args.all).then_some(endpoints), period, args.reason.clone());
     report(&archive.correct(correction)?, &format!("a correction ({scope})"), out)
 }
@@ -84,23 +77,14 @@ pub struct OffloadArgs {
 }
 
 pub fn offload(args: &OffloadArgs, out: &mut Output) -> Result<Exit> {
-    match args.archive.open()?.offload(args.before, &args.out, args.note.clone())? {
-        Some(ref entry @ Entry { record: Record::Offload(ref moved), .. }) => report(
-            entry,
-            &format!(
-                "the move of captures to {} (ticks: {})",
-                args.out.display(),
-                moved.entries.len()
-            ),
-            out,
-        ),
-        _ if out.is_json => {
-            out.json(&json!({"entry": null, "seal": null, "record": null})).map(|()| Exit::Passed)
-        }
-        _ => out
-            .block("No tick before then has captures here, so nothing was moved.\n")
-            .map(|()| Exit::Passed),
-    }
+    let entry = args.archive.open()?.offload(args.before, &args.out, args.note.clone())?;
+    let Some(entry @ Entry { record: Record::Offload(moved), .. }) = &entry else {
+        let words = "No tick before then has captures here, so nothing was moved.\n";
+        out.show(&json!({"entry": null, "seal": null, "record": null}), |_| words.to_owned())?;
+        return Ok(Exit::Passed);
+    };
+    let (folder, ticks) = (args.out.display(), moved.entries.len());
+    report(entry, &format!("the move of captures to {folder} (ticks: {ticks})"), out)
 }
 
 pub fn rotate_key(args: &SigningArgs, out: &mut Output) -> Result<Exit> {
@@ -109,15 +93,10 @@ pub fn rotate_key(args: &SigningArgs, out: &mut Output) -> Result<Exit> {
 }
 
 fn report(entry: &Entry, what: &str, out: &mut Output) -> Result<Exit> {
-    if out.is_json {
-        out.json(
-            &json!({"entry": entry.sequence(), "seal": entry.digest, "record": entry.record}),
-        )?;
-    } else {
-        let mut sheet = Sheet::new(GOOD, "Sealed", what, out.width);
-        sheet.whole("seal", &entry.digest.to_string());
-        sheet.whole("stored", &format!("entry {}", entry.sequence()));
-        out.block(&sheet.finish())?;
-    }
+    let mut sheet = Sheet::new(GOOD, "Sealed", what, out.width);
+    sheet.whole("seal", &entry.digest.to_string());
+    sheet.whole("stored", &format!("entry {}", entry.sequence()));
+    let json = json!({"entry": entry.sequence(), "seal": entry.digest, "record": entry.record});
+    out.show(&json, |_| sheet.finish())?;
     Ok(Exit::Passed)
 }

@@ -13,11 +13,9 @@ use tollscope_net::Client;
 use tollscope_report::{curl, findings, observation};
 
 use super::ObservationLine;
-use crate::exit::Exit;
-use crate::input;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
 use crate::review::ReviewArgs;
+use crate::{Exit, Output, input};
 
 const MAX_TOOL_NAME_BYTES: usize = 256;
 
@@ -83,11 +81,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         proxy: options.proxy.clone(),
         has_own_resolver: args.network.resolver.is_some(),
     };
-    let mut checker = Checker::new(
-        Client::new(options),
-        args.network.policy(args.rubric),
-        args.network.references(),
-    );
+    let policy = args.network.policy(args.rubric);
+    let mut checker = Checker::new(Client::new(options), policy, args.network.references());
     checker.opt_out = args.network.opt_out()?;
     let runtime = network::runtime()?;
     let mut exit = Exit::Passed;
@@ -96,15 +91,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         let review =
             reviewer.update_and_review(Case::of_probe(&checked.observation, &checked.probe))?;
         exit = exit.max(review.result.into());
-        if out.is_json {
-            let more = More { curl: curl::command(&checked, &path), review: &review };
-            out.json(
-                &ObservationLine::new(&checked.observation, more)
-                    .of_response(checked.graded().reply.response()),
-            )?;
-        } else {
-            out.block(&report(&checked, &review, &reviewer.tokens, &path, out.width))?;
-        }
+        let more = More { curl: curl::command(&checked, &path), review: &review };
+        let line = ObservationLine::new(&checked.observation, more);
+        let line = line.of_response(checked.graded().reply.response());
+        out.show(&line, |width| report(&checked, &review, &reviewer.tokens, &path, width))?;
     }
     Ok(exit)
 }
@@ -123,7 +113,7 @@ pub(super) fn report(
     };
     let mut sheet =
         observation::sheet(observation, &subject, checked.graded().reply.response(), tokens, width);
-    if let Some(note) = side_story(checked) {
+    if let Some(note) = ungraded_note(checked) {
         sheet.wrapped("note", &note);
     }
     if let Some(command) = curl::command(checked, path) {
@@ -133,17 +123,14 @@ pub(super) fn report(
 }
 
 /// What happened on the way that the grade does not show, and that may be the seller's real problem.
-fn side_story(checked: &Checked) -> Option<String> {
+fn ungraded_note(checked: &Checked) -> Option<String> {
     let (graded, last) = (checked.graded(), checked.probe.last());
     if last.step == Step::Knock && graded.step != Step::Knock {
         let knock =
             grade(&last.reply, &VantageCheck::NotNeeded, checked.observation.grade.rubric_version);
         let status = knock.status.map(|status| format!("{status}, ")).unwrap_or_default();
-        return Some(format!(
-            "The knock, which is not graded, got {status}{}: {}.",
-            knock.rule,
-            knock.rule.rule().title
-        ));
+        let rule = format!("{}: {}", knock.rule, knock.rule.rule().title);
+        return Some(format!("The knock, which is not graded, got {status}{rule}."));
     }
     let (asked, ended) = (checked.observation.method.as_deref()?, graded.request.method);
     (asked != ended.as_str()).then(|| format!("A redirect turned the {asked} into a {ended}, as it would for a buyer. A 307 or 308 keeps the method."))
@@ -160,14 +147,10 @@ pub(super) fn targets(args: &RequestArgs, urls: &[String]) -> Result<Vec<Target>
             is_name,
             "--mcp-tool: a name is 1 to {MAX_TOOL_NAME_BYTES} bytes with no control character"
         );
-        ensure!(
-            args.method.is_none_or(|m| m == Method::Post),
-            "--mcp-tool: a tool call is always a POST"
-        );
+        let is_post = args.method.is_none_or(|method| method == Method::Post);
+        ensure!(is_post, "--mcp-tool: a tool call is always a POST");
     }
-    if let Some(method) =
-        args.method.filter(|m| example.is_some() && matches!(m, Method::Get | Method::Head))
-    {
+    if let (Some(method @ (Method::Get | Method::Head)), Some(_)) = (args.method, &example) {
         bail!("--body cannot go with {method}; put the example in the URL's query");
     }
     let target = |(url, number): (&String, usize)| {
@@ -189,19 +172,14 @@ pub(super) fn targets(args: &RequestArgs, urls: &[String]) -> Result<Vec<Target>
 }
 
 fn example(body: &str, is_for_tool: bool) -> Result<String> {
-    let (text, place) = match body.strip_prefix('@').map(Path::new) {
-        Some(path) => (
-            input::read_whole_text(path, input::MAX_TEXT_BYTES).context("--body")?,
-            input::name(path),
-        ),
-        None => (body.to_owned(), "--body".to_owned()),
-    };
+    let file = body.strip_prefix('@').map(Path::new);
+    let read = |path| input::read_whole_text(path, input::MAX_TEXT_BYTES).context("--body");
+    let text = file.map_or_else(|| Ok(body.to_owned()), read)?;
+    let place = file.map_or("--body".to_owned(), input::name);
     ensure!(text.len() <= input::MAX_TEXT_BYTES, "{place} is larger than the limit of 1 MiB");
     let json = Json::parse(&text).with_context(|| format!("{place} is not JSON"))?;
-    ensure!(
-        !is_for_tool || json.object().is_some(),
-        "{place}: a tool's arguments are a JSON object"
-    );
+    let is_object = json.object().is_some();
+    ensure!(is_object || !is_for_tool, "{place}: a tool's arguments are a JSON object");
     // JSON has line breaks only between its tokens, so this changes no value.
     Ok(json.source().split(['\r', '\n']).map(|line| line.trim_matches([' ', '\t'])).collect())
 }

@@ -9,14 +9,11 @@ use tollscope_discovery::Site;
 use tollscope_discovery::resolution::{Report, Verdict};
 use tollscope_discovery::suggest::Suggestion;
 use tollscope_net::Client;
-use tollscope_report::stderr;
-use tollscope_report::{discovery, escape};
+use tollscope_report::{discovery, escape, stderr};
 
 use super::census::destination;
-use crate::draft;
-use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
+use crate::{Exit, Output, draft};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,23 +64,12 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let suggest = || runtime.block_on(discoverer.suggest(&found, Source::Typed));
     let suggestion = args.suggest.then(suggest).flatten();
 
-    if out.is_json {
-        out.json(&Line { report: &found.report, suggestion: suggestion.as_ref() })?;
-    } else {
-        discovery::report(&found.report, out.width)
-            .iter()
-            .try_for_each(|block| out.block(block))?;
-    }
-    match &suggestion {
-        Some(suggestion) if !out.is_json => {
-            out.block(&discovery::suggestion(suggestion, out.width))?
-        }
-        None if args.suggest => {
-            stderr::warn(
-                "no suggestion: the host's manifest could not be read, and may be a good one",
-            );
-        }
-        _ => {}
+    let mut blocks = discovery::report(&found.report, out.width);
+    blocks.extend(suggestion.iter().map(|suggestion| discovery::suggestion(suggestion, out.width)));
+    let line = Line { report: &found.report, suggestion: suggestion.as_ref() };
+    out.show(&line, |_| blocks.join("\n"))?;
+    if args.suggest && suggestion.is_none() {
+        stderr::warn("no suggestion: the host's manifest could not be read, and may be a good one");
     }
     if let Some((path, suggestion)) = args.out.as_ref().zip(suggestion) {
         // An earlier suggestion cannot be told from a manifest that its owner has worked on.

@@ -7,7 +7,6 @@ use anyhow::{Context, Result, ensure};
 use tollscope::{Rubric, Source};
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Url, parse_url, text};
-use tollscope_findings::Conclusion;
 use tollscope_findings::listings::{Content, Kind, Listing};
 use tollscope_lists::MAX_LIST_BYTES;
 use tollscope_report::doctor::{annotations, junit, markdown, page, sarif, terminal};
@@ -15,11 +14,9 @@ use tollscope_runs::doctor::{DEFAULT_MAX_ROUTES, DEFAULT_PAGE_ORIGIN, Doctor, Re
 
 use super::check::{RequestArgs, targets};
 use crate::draft::DraftFile;
-use crate::exit::Exit;
 use crate::gate::GateArgs;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
-use crate::{input, values};
+use crate::{Exit, Output, input, pace, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -157,11 +154,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     for (format, draft) in drafts {
         draft.finish(&render(&report, format, outputs, out.width)?)?;
     }
-    Ok(match report.result {
-        Conclusion::Passed => Exit::Passed,
-        Conclusion::Failed => Exit::Failed,
-        Conclusion::CouldNotTell => Exit::CouldNotTell,
-    })
+    Ok(report.result.into())
 }
 
 fn doctor(args: &Args) -> Result<Doctor> {
@@ -177,8 +170,7 @@ fn doctor(args: &Args) -> Result<Doctor> {
     doctor.runs_discovery = !args.skip.contains(&Instrument::Discovery);
     doctor.runs_readiness = !args.skip.contains(&Instrument::Readiness);
     doctor.wait = args.wait.unwrap_or_default();
-    doctor.host_pause =
-        args.host_rate.map(|rate| Duration::try_from_secs_f64(1.0 / rate).unwrap_or_default());
+    doctor.host_pause = args.host_rate.map(pace::interval);
     Ok(doctor)
 }
 

@@ -1,6 +1,6 @@
 //! `tollscope explain`: what a rule, a sub-code or another term means.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use serde::{Serialize, Serializer};
 use tollscope::{Outcome, Rubric};
 use tollscope_census::glossary;
@@ -12,8 +12,7 @@ use tollscope_report::sheet::{Sheet, fit};
 use tollscope_report::style::{STRONG, paint};
 use tollscope_report::{findings_page, rubric};
 
-use crate::exit::Exit;
-use crate::output::Output;
+use crate::{Exit, Output, values};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -120,30 +119,28 @@ impl Term {
 }
 
 fn terms() -> Vec<Term> {
+    macro_rules! of {
+        ($kind:literal, $values:expr) => {
+            $values.iter().map(|value| Term::new($kind, value, value.meaning()))
+        };
+    }
+    let version =
+        |v: Rubric| Term::new("rubric version", format!("v{v}"), &v.differences().join(" "));
     let mut all: Vec<Term> = Rule::all().iter().map(Term::of_rule).collect();
     all.extend(FindingId::all().map(Term::of_finding));
-    all.extend(pins::Reason::ALL.iter().map(|r| Term::new("pin refusal", r, r.meaning())));
-    all.extend(Outcome::ALL.iter().map(|o| Term::new("outcome", o, o.meaning())));
-    all.extend(Confidence::ALL.iter().map(|c| Term::new("confidence", c, c.meaning())));
-    all.extend(ProbeClass::ALL.iter().map(|c| Term::new("probe class", c, c.meaning())));
-    all.extend(
-        Rubric::all()
-            .map(|v| Term::new("rubric version", format!("v{v}"), &v.differences().join(" "))),
-    );
+    all.extend(of!("pin refusal", pins::Reason::ALL));
+    all.extend(of!("outcome", Outcome::ALL));
+    all.extend(of!("confidence", Confidence::ALL));
+    all.extend(of!("probe class", ProbeClass::ALL));
+    all.extend(Rubric::all().map(version));
     all.extend(SubCode::all().map(|code| Term::new("sub-code", code, code.meaning())));
     all.extend(readiness::Rubric::test_0().criteria().iter().map(Term::of_criterion));
-    all.extend(Verdict::ALL.iter().map(|v| Term::new("criterion result", v, v.meaning())));
-    all.extend(placement::Fault::ALL.iter().map(|f| Term::new("placement fault", f, f.meaning())));
+    all.extend(of!("criterion result", Verdict::ALL));
+    all.extend(of!("placement fault", placement::Fault::ALL));
     all.extend(readiness::Rubric::test_0().headlines().iter().map(Term::of_headline));
-    all.extend(
-        tollscope_findings::Verdict::ALL.iter().map(|v| Term::new("payer verdict", v, v.meaning())),
-    );
-    all.extend(ChangeKind::ALL.iter().map(|kind| Term::new("change", kind, kind.meaning())));
-    all.extend(
-        tollscope_lists::Reason::ALL
-            .iter()
-            .map(|r| Term::new("list row set aside", r, r.meaning())),
-    );
+    all.extend(of!("payer verdict", tollscope_findings::Verdict::ALL));
+    all.extend(of!("change", ChangeKind::ALL));
+    all.extend(of!("list row set aside", tollscope_lists::Reason::ALL));
     all.extend(WORDS.map(|(word, meaning)| Term::new("word", word, meaning)));
     all.extend(glossary().iter().map(|term| Term::new(term.kind, &term.id, &term.meaning)));
     all
@@ -190,14 +187,8 @@ fn find<'t>(all: &'t [Term], id: &str) -> Result<Vec<&'t Term>> {
     if !family.is_empty() {
         return Ok(family);
     }
-    let likeness = |term: &Term| strsim::jaro_winkler(&plain(&term.id), &wanted);
-    let nearest = all.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    let hint =
-        nearest.filter(|term| likeness(term) > 0.85).map(|term| format!(" (perhaps {})", term.id));
-    Err(anyhow!(
-        "nothing is called {id:?}{}; `tollscope explain` lists every id",
-        hint.unwrap_or_default()
-    ))
+    let hint = values::perhaps(all.iter().map(|term| (plain(&term.id), &term.id)), &wanted);
+    bail!("nothing is called {id:?}{hint}; `tollscope explain` lists every id")
 }
 
 fn page(term: &Term, width: usize) -> String {

@@ -3,18 +3,15 @@
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use flate2::write::{GzEncoder, MultiGzDecoder};
 use tollscope_archive::{Archive, Error};
 use tollscope_index::export::{self, Exported, Filter, Format, OUTPUT};
-use tollscope_report::escape;
-use tollscope_report::stderr;
+use tollscope_report::{escape, stderr};
 
 use crate::archive::{ArchiveArgs, PeriodArgs, VantageArgs};
 use crate::draft::DraftFile;
-use crate::exit::Exit;
-use crate::output::Output;
-use crate::values;
+use crate::{Exit, Output, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -87,10 +84,8 @@ fn to_stdout(archive: &Archive, filter: &Filter, format: Format, out: &Output) -
     if !io::stdout().is_terminal() {
         return export(archive, filter, format, io::stdout());
     }
-    ensure!(
-        matches!(format, Format::Jsonl | Format::Csv),
-        "{format} is binary; name a file with --out"
-    );
+    let is_text = matches!(format, Format::Jsonl | Format::Csv);
+    ensure!(is_text, "{format} is binary; name a file with --out");
     export(archive, filter, format, escape::Lines::new(io::stdout()))
 }
 
@@ -110,12 +105,9 @@ fn to_file(
     let format = match (format, ending.as_deref()) {
         (Some(format), _) => format,
         (None, None | Some("json" | "ndjson")) => Format::Jsonl,
-        (None, Some(ending)) => match ending.parse() {
-            Ok(format) => format,
-            Err(_) => {
-                bail!("no format ends in .{ending}; give --format jsonl, csv, parquet or warc")
-            }
-        },
+        (None, Some(ending)) => ending.parse().map_err(|_| {
+            anyhow!("no format ends in .{ending}; give --format jsonl, csv, parquet or warc")
+        })?,
     };
     DraftFile::beside(path)?.finish_with(|file| match format {
         // Captures come as gzip, with a member for each record.

@@ -13,10 +13,8 @@ use tollscope_health::{ProbeClass, judge_saved};
 use tollscope_report::{findings, observation, stderr};
 
 use super::ObservationLine;
-use crate::exit::Exit;
-use crate::input;
-use crate::output::Output;
 use crate::review::ReviewArgs;
+use crate::{Exit, Output, input};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -76,21 +74,13 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             observation.mcp_tool = args.mcp_tool.clone();
             let review = reviewer.update_and_review(Case::new(&observation, &saved.reply))?;
             exit = exit.max(review.result.into());
-            if out.is_json {
-                let more = More { file: path.to_string_lossy(), review: &review };
-                out.json(
-                    &ObservationLine::new(&observation, more).of_response(saved.reply.response()),
-                )?;
-            } else {
-                let sheet = observation::sheet(
-                    &observation,
-                    &subject(path, saved),
-                    saved.reply.response(),
-                    &reviewer.tokens,
-                    out.width,
-                );
-                out.block(&findings::report(sheet, &review, out.width))?;
-            }
+            let (subject, response) = (subject(path, saved), saved.reply.response());
+            let more = More { file: path.to_string_lossy(), review: &review };
+            out.show(&ObservationLine::new(&observation, more).of_response(response), |width| {
+                let tokens = &reviewer.tokens;
+                let sheet = observation::sheet(&observation, &subject, response, tokens, width);
+                findings::report(sheet, &review, width)
+            })?;
         }
     }
     Ok(exit)

@@ -5,17 +5,15 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 use tollscope_archive::{Archive, Period};
+use tollscope_findings::Tokens;
 use tollscope_index::export::Filter;
 use tollscope_index::history::{self, Exchange, FullRow, History, Subject};
 use tollscope_index::vantages;
-use tollscope_report::observation;
-use tollscope_report::stderr;
+use tollscope_report::{self as report, observation, stderr};
 
 use super::ObservationLine;
 use crate::archive::{ArchiveArgs, PeriodArgs, VantageArgs};
-use crate::exit::Exit;
-use crate::output::Output;
-use crate::values;
+use crate::{Exit, Output, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -87,34 +85,21 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         } else if out.is_json {
             rows.iter().try_for_each(|row| out.json(row))?;
         } else {
-            out.block(&tollscope_report::history::rows(&rows))?;
+            out.block(&report::history::rows(&rows))?;
         }
     } else {
+        let now = tollscope_net::now();
         for history in &mut histories {
             history.spans.retain(|span| period.overlaps(span.first.at, span.last.at));
             history.changes.retain(|change| period.holds(change.tick.at));
         }
         for history in histories.iter().filter(|_| !args.compare) {
-            if out.is_json {
-                out.json(history)?;
-            } else {
-                out.block(&tollscope_report::history::timeline(
-                    history,
-                    tollscope_net::now(),
-                    out.width,
-                ))?;
-            }
+            out.show(history, |width| report::history::timeline(history, now, width))?;
         }
         for mut compared in vantages::compare(&histories) {
             compared.disagreements.retain(|one| period.overlaps(one.first.at, one.last.at));
-            if args.compare && out.is_json {
-                out.json(&compared)?;
-            } else if args.compare || (!out.is_json && compared.latest.len() > 1) {
-                out.block(&tollscope_report::vantages::sheet(
-                    &compared,
-                    tollscope_net::now(),
-                    out.width,
-                ))?;
+            if args.compare || (!out.is_json && compared.latest.len() > 1) {
+                out.show(&compared, |width| report::vantages::sheet(&compared, now, width))?;
             }
         }
     }
@@ -151,22 +136,14 @@ fn raw(archive: &Archive, history: &History, tick: Option<&str>, out: &mut Outpu
         });
         return out.json(&ObservationLine::new(&row.observation, more));
     }
-    let mut sheet = observation::sheet(
-        &row.observation,
-        &format!("{} in {tick}", history.url),
-        None,
-        tollscope_findings::Tokens::built_in(),
-        out.width,
-    );
-    tollscope_report::history::list_corrections(&mut sheet, &row.corrections);
+    let (subject, tokens) = (format!("{} in {tick}", history.url), Tokens::built_in());
+    let mut sheet = observation::sheet(&row.observation, &subject, None, tokens, out.width);
+    report::history::list_corrections(&mut sheet, &row.corrections);
     if exchanges.is_none() {
         sheet.wrapped("captures", "They were moved out of this archive, on the record.");
     }
     out.block(&sheet.finish())?;
-    exchanges
-        .iter()
-        .flatten()
-        .try_for_each(|exchange| out.block(&tollscope_report::history::exchange(exchange)))
+    exchanges.iter().flatten().try_for_each(|one| out.block(&report::history::exchange(one)))
 }
 
 fn exchange_json(exchange: &Exchange) -> serde_json::Value {

@@ -11,9 +11,7 @@ use tollscope_readiness::identity::{AgentKey, DIRECTORY_PATH, PROFILE_PATH, ucp_
 use tollscope_report::sheet::Sheet;
 use tollscope_report::style::GOOD;
 
-use crate::exit::Exit;
-use crate::output::Output;
-use crate::{input, values};
+use crate::{Exit, Output, input, values};
 
 const SIGNED_FOR_SECONDS: i64 = 90 * 24 * 3600;
 const HEADERS_FILE: &str = "_headers";
@@ -47,12 +45,8 @@ pub fn run(command: &Command, out: &mut Output) -> Result<Exit> {
         Command::Key { file } => make_key(file, out),
         Command::Files { agent_key, agent, out: folder } => {
             let key = agent_key.as_deref().context("name the key with --agent-key FILE")?;
-            write_files(
-                key,
-                agent.as_ref().context("name your origin with --agent URL")?,
-                folder,
-                out,
-            )
+            let agent = agent.as_ref().context("name your origin with --agent URL")?;
+            write_files(key, agent, folder, out)
         }
     }
     .map(|()| Exit::Passed)
@@ -76,16 +70,11 @@ fn make_key(path: &Path, out: &mut Output) -> Result<()> {
     };
     (options.write(true).create_new(true).open(path).and_then(write))
         .with_context(|| format!("cannot make {}", path.display()))?;
-    if out.is_json {
-        return out.json(&json!({"file": path.to_string_lossy(), "key_id": key.id()}));
-    }
     let mut sheet = Sheet::new(GOOD, "Made", &path.display().to_string(), out.width);
     sheet.whole("key id", &key.id());
-    sheet.wrapped(
-        "next",
-        "Keep it private. `tollscope identity files` writes what your origin must serve.",
-    );
-    out.block(&sheet.finish())
+    let next = "Keep it private. `tollscope identity files` writes what your origin must serve.";
+    sheet.wrapped("next", next);
+    out.show(&json!({"file": path.to_string_lossy(), "key_id": key.id()}), |_| sheet.finish())
 }
 
 fn write_files(key_path: &Path, agent: &Url, folder: &Path, out: &mut Output) -> Result<()> {
@@ -127,16 +116,14 @@ fn write_files(key_path: &Path, agent: &Url, folder: &Path, out: &mut Output) ->
 
     let (names, expires) =
         (files.map(|(name, _)| name), Timestamp::from_second(now + SIGNED_FOR_SECONDS)?);
-    if out.is_json {
-        return out.json(&json!({"key_id": key.id(), "files": names, "expires_at": expires}));
-    }
     let mut sheet = Sheet::new(GOOD, "Wrote", &folder.display().to_string(), out.width);
     names.iter().for_each(|name| sheet.whole("files", name));
     sheet.wrapped("next", &format!(
         "Serve both paths from {agent} with no redirect, and with the headers that {HEADERS_FILE} lists. \
          The directory's signature holds until {expires}; run this again before then."
     ));
-    out.block(&sheet.finish())
+    let json = json!({"key_id": key.id(), "files": names, "expires_at": expires});
+    out.show(&json, |_| sheet.finish())
 }
 
 fn is_our_headers(held: &str, new: &str) -> bool {

@@ -7,8 +7,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use crate::args::Cli;
-use crate::exit::Exit;
-use crate::output::Output;
+use crate::{Exit, Output};
 
 const COMPLETION_EXAMPLES: &str = "\
 Examples:

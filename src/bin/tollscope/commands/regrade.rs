@@ -4,13 +4,13 @@ use anyhow::Result;
 use serde::Serialize;
 use tollscope::Rubric;
 use tollscope_archive::regrade::{Move, Summary, regrade};
+use tollscope_report::history::correction_marks;
 use tollscope_report::sheet::Sheet;
 use tollscope_report::stderr;
 use tollscope_report::style::{BAD, GOOD, PLAIN};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
-use crate::exit::Exit;
-use crate::output::Output;
+use crate::{Exit, Output};
 
 const EXAMPLE: &str = "\
 Example:
@@ -19,9 +19,7 @@ Example:
 Nothing is rewritten. Exit codes: 0 a re-grade record names all that moves, 1 it does not.";
 
 #[derive(clap::Args)]
-#[command(
-    after_help = EXAMPLE
-)]
+#[command(after_help = EXAMPLE)]
 pub struct Args {
     #[command(flatten)]
     archive: ArchiveArgs,
@@ -60,7 +58,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let moves = unnamed.into_iter().chain(named).take(limit).collect();
     let report =
         Report { passed: summary.unnamed == 0, rubric_version: args.rubric, summary, moves };
-    if out.is_json { out.json(&report) } else { out.block(&sheet(&report, out.width)) }?;
+    out.show(&report, |width| sheet(&report, width))?;
     if report.summary.rows == 0 {
         stderr::warn("the archive has no row to compare in that period");
     }
@@ -73,54 +71,29 @@ fn sheet(Report { rubric_version, summary, moves, .. }: &Report, width: usize) -
         Summary { unnamed: 0, .. } => (GOOD, "Re-graded"),
         _ => (BAD, "Disagreement"),
     };
-    let subject = format!(
-        "{} of {} rows would move under rubric {rubric_version}",
-        summary.moved, summary.rows
-    );
+    let Summary { rows, moved, named, unnamed, corrected, captures_absent, .. } = summary;
+    let subject = format!("{moved} of {rows} rows would move under rubric {rubric_version}");
     let mut sheet = Sheet::new(style, verdict, &subject, width);
-    if summary.moved > 0 {
-        let Summary { named, unnamed, corrected, .. } = summary;
-        sheet.wrapped(
-            "records",
-            &format!("{named} move as a re-grade record says, and {unnamed} do not"),
-        );
+    if *moved > 0 {
+        let records = format!("{named} move as a re-grade record says, and {unnamed} do not");
+        sheet.wrapped("records", &records);
         sheet.wrapped("corrected", &format!("{corrected} are covered by a correction"));
         for (label, counts) in [("rules", &summary.rules), ("fields", &summary.fields)] {
-            sheet.wrapped(
-                label,
-                &counts
-                    .iter()
-                    .map(|(what, rows)| format!("{what} ({rows})"))
-                    .collect::<Vec<_>>()
-                    .join(", "),
-            );
+            let each = counts.iter().map(|(what, rows)| format!("{what} ({rows})"));
+            sheet.wrapped(label, &each.collect::<Vec<_>>().join(", "));
         }
     }
-    for moved in moves {
-        let unnamed = moved.unnamed_fields.iter().map(|field| format!(" [{field} not named]"));
-        let marks: String = unnamed
-            .chain(moved.corrections.iter().map(|c| format!(" [correction {}]", c.entry)))
-            .collect();
-        sheet.cut(
-            "rows",
-            PLAIN,
-            &format!(
-                "{} {} -> {}{marks} {}",
-                moved.tick_id, moved.from.rule, moved.to.rule, moved.url
-            ),
-        );
+    for Move { tick_id, url, from, to, unnamed_fields, corrections, .. } in moves {
+        let unnamed = unnamed_fields.iter().map(|field| format!(" [{field} not named]"));
+        let marks = unnamed.collect::<String>() + &correction_marks(corrections);
+        sheet.cut("rows", PLAIN, &format!("{tick_id} {} -> {}{marks} {url}", from.rule, to.rule));
     }
-    if summary.moved > moves.len() as u64 {
-        sheet.wrapped(
-            "rows",
-            &format!("and {} more; --limit lists them", summary.moved - moves.len() as u64),
-        );
+    if let hidden @ 1.. = moved.saturating_sub(moves.len() as u64) {
+        sheet.wrapped("rows", &format!("and {hidden} more; --limit lists them"));
     }
-    if summary.captures_absent > 0 {
-        sheet.wrapped(
-            "left out",
-            &format!("{} rows whose captures were moved away", summary.captures_absent),
-        );
+    if *captures_absent > 0 {
+        sheet
+            .wrapped("left out", &format!("{captures_absent} rows whose captures were moved away"));
     }
     sheet.finish()
 }

@@ -12,10 +12,9 @@ use tollscope_report::stderr;
 use tollscope_web::{LiveProbing, Settings, Site};
 
 use crate::archive::ArchiveArgs;
-use crate::exit::Exit;
 use crate::network::{NetworkArgs, read_opt_out};
-use crate::output::Output;
 use crate::stop::Stop;
+use crate::{Exit, Output};
 
 /// Enough for the doctor's few long runs to leave threads for pages.
 const THREADS: usize = 16;
@@ -81,14 +80,9 @@ pub fn serve(
         .build()?;
     let served = runtime.block_on(async {
         let stop = Stop::on_signal()?;
-        if out.is_json {
-            out.json(&json!({"listening": url}))
-        } else {
-            out.block(&format!("Serving at {url} until Ctrl-C\n"))
-        }?;
+        out.show(&json!({"listening": url}), |_| format!("Serving at {url} until Ctrl-C\n"))?;
         tokio::select! {
             served = site.serve(tokio::net::TcpListener::from_std(listener)?) => served,
-
             () = stop.asked() => Ok(()),
         }
     });

@@ -7,15 +7,12 @@ use tollscope::{Rubric, Target};
 use tollscope_evidence::{EndpointId, Method, SkipReason, Timestamp, Url};
 use tollscope_health::ProbeClass;
 use tollscope_net::Client;
-use tollscope_report::lists;
-use tollscope_report::stderr;
+use tollscope_report::{lists, stderr};
 use tollscope_runs::{Entries, ListSource, Preview, load_lists, preview};
 use tollscope_session::{References, Session};
 
-use crate::exit::Exit;
-use crate::input;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
+use crate::{Exit, Output, input};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -10,9 +10,7 @@ use tollscope_report::stderr;
 use tollscope_report::style::{BAD, GOOD, UNSURE};
 
 use crate::archive::{ArchiveArgs, PeriodArgs};
-use crate::exit::Exit;
-use crate::input;
-use crate::output::Output;
+use crate::{Exit, Output, input};
 
 const SHOWN_PROBLEMS: usize = 20;
 
@@ -46,7 +44,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     options.public_key = args.public_key;
     options.seal = args.seal.as_deref().map(seal_digest).transpose().context("--seal")?;
     let report = verify(&args.archive.open()?, &options);
-    if out.is_json { out.json(&report) } else { out.block(&sheet(&report, &options, out.width)) }?;
+    out.show(&report, |width| sheet(&report, &options, width))?;
     let read = report.ticks + report.audits + report.audits_regraded + report.rows.missed;
     if read == 0 && report.needs_newer.is_empty() && options.period != Period::default() {
         stderr::warn("the archive has nothing in that period, so only its chain was checked");
@@ -89,10 +87,8 @@ fn sheet(report: &Report, options: &Options, width: usize) -> String {
     for unknown in report.needs_newer.iter().take(SHOWN_PROBLEMS) {
         sheet.wrapped("unchecked", &format!("{}: {}", unknown.place.display(), unknown.message));
     }
-    sheet.wrapped(
-        "rows",
-        &format!("{} derived again from their captures, byte for byte", rows.identical),
-    );
+    let identical = format!("{} derived again from their captures, byte for byte", rows.identical);
+    sheet.wrapped("rows", &identical);
     let others = [
         (rows.regraded, "re-graded, as a revision's record says"),
         (rows.disagreeing, "disagree with their captures"),

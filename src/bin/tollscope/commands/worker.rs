@@ -11,13 +11,11 @@ use tollscope_fleet::Worker;
 use tollscope_net::Client;
 
 use super::collect::log::Log;
-use crate::exit::Exit;
 use crate::nats::NatsArgs;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
 use crate::pace::hosts_at_once;
 use crate::stop::Stop;
-use crate::values;
+use crate::{Exit, Output, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,7 +56,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     if args.print_key {
         let path = args.worker_key.as_ref().context("--print-key needs --worker-key FILE")?;
         let key = WorkerKey::load_or_create(path)?.public();
-        if out.is_json { out.json(&json!({"key": key})) } else { out.line(&format!("{key}\n")) }?;
+        out.show(&json!({"key": key}), |_| format!("{key}\n"))?;
         return Ok(Exit::Passed);
     }
     let nats = args.nats.nats()?.context("name the NATS server with --nats URL")?;

@@ -1,7 +1,6 @@
 //! The flags that say how to audit, and the auditor that they build.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use tollscope_evidence::{Url, parse_url};
@@ -12,7 +11,7 @@ use tollscope_runs::audit::{Auditor, Model, Signer};
 
 use crate::commands::identity::read_key;
 use crate::network::NetworkArgs;
-use crate::{input, values};
+use crate::{input, pace, values};
 
 /// Never a flag or a setting in a file, where it would be seen.
 const KEY_VARIABLE: &str = "TOLLSCOPE_MODEL_KEY";
@@ -67,15 +66,12 @@ impl AuditorArgs {
         let mut auditor = Auditor::new(Client::new(options.clone()), policy, network.references());
         auditor.rubric = rubric;
         auditor.opt_out = network.opt_out()?;
-        auditor.host_pause =
-            self.host_rate.map(|rate| Duration::try_from_secs_f64(1.0 / rate).unwrap_or_default());
+        auditor.host_pause = self.host_rate.map(pace::interval);
         auditor.agent_profile =
             self.agent_profile.clone().or_else(|| self.agent.as_ref()?.join(PROFILE_PATH).ok());
         if let Some(path) = &self.agent_key {
-            let agent = self
-                .agent
-                .clone()
-                .context("--agent-key needs --agent, the origin that serves its directory")?;
+            let lacking = "--agent-key needs --agent, the origin that serves its directory";
+            let agent = self.agent.clone().context(lacking)?;
             let mut signer = Signer::new(read_key(path)?, agent);
             signer.form = self.signature_form;
             auditor.signer = Some(signer);

@@ -18,9 +18,8 @@ use self::auditor::AuditorArgs;
 use self::sites::{SiteArgs, Sites};
 use crate::archive::SigningArgs;
 use crate::draft::DraftFile;
-use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
+use crate::{Exit, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -69,7 +68,7 @@ struct ReportLine<'a> {
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     if args.print_rubric {
         let text = args.auditor.rubric()?.to_json();
-        if out.is_json { out.json(&text.parse::<serde_json::Value>()?) } else { out.block(&text) }?;
+        out.show(&text.parse::<serde_json::Value>()?, |_| text)?;
         return Ok(Exit::Passed);
     }
     let auditor = Arc::new(args.auditor.build(&args.network)?);
@@ -112,9 +111,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
 
 fn file(archive: &Archive, auditor: &Auditor, audited: &Audited) -> Result<u64> {
     let entry = archive.file_audit(&audited.dossier, &auditor.rubric, &audited.report);
-    Ok(entry
-        .with_context(|| format!("the audit of {} was not filed", audited.report.origin))?
-        .sequence())
+    let failed = || format!("the audit of {} was not filed", audited.report.origin);
+    Ok(entry.with_context(failed)?.sequence())
 }
 
 fn recall_judgements(archive: &Archive, sites: &mut [Site]) -> Result<()> {

@@ -27,7 +27,6 @@ const FILE_EXTENSIONS: [&str; 19] = [
     "tsv", "txt", "xls", "xlsx", "ods", "yaml", "yml",
 ];
 
-/// What there is to audit.
 pub struct Sites {
     pub sites: Vec<Site>,
     /// How many rows of the lists could not be read, and so name sites that are not audited.
@@ -81,11 +80,8 @@ impl SiteArgs {
         accounts.iter().for_each(|account| stderr::aside(&lists::account(account, false)));
         sites.extend(targets.into_iter().map(listed_site));
         let mut sites = by_origin(sites)?;
-        ensure!(
-            sites.len() <= MAX_SITES,
-            "there are {} origins, and the limit is {MAX_SITES}",
-            sites.len()
-        );
+        let count = sites.len();
+        ensure!(count <= MAX_SITES, "there are {count} origins, and the limit is {MAX_SITES}");
 
         if self.ignore_robots || !self.paid.is_empty() || !self.challenge.is_empty() {
             match &mut sites[..] {
@@ -108,9 +104,8 @@ impl SiteArgs {
         );
         for route in &self.paid {
             let on_site = site.url.join(route).ok().filter(|_| route.starts_with('/'));
-            site.paid.push(
-                Target::parse(on_site.as_ref().map_or(route, Url::as_str)).context("--paid")?,
-            );
+            let url = on_site.as_ref().map_or(route.as_str(), Url::as_str);
+            site.paid.push(Target::parse(url).context("--paid")?);
         }
         for path in &self.challenge {
             site.challenges.extend(challenges(path)?);
@@ -168,13 +163,10 @@ fn by_origin(given: Vec<Site>) -> Result<Vec<Site>> {
             if first.paid.iter().any(|held| held.id() == route.id()) {
                 continue;
             }
-            let has_room = first.paid.len() < MAX_PAID_ROUTES;
-            ensure!(
-                has_room || site.source != Source::Typed,
-                "give at most {MAX_PAID_ROUTES} routes of one origin"
-            );
-            if has_room {
+            if first.paid.len() < MAX_PAID_ROUTES {
                 first.paid.push(route);
+            } else if site.source == Source::Typed {
+                bail!("give at most {MAX_PAID_ROUTES} routes of one origin");
             }
         }
     }

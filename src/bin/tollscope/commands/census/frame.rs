@@ -50,10 +50,8 @@ pub fn read_suffix_list(path: &Path) -> Result<SuffixList> {
     let list = SuffixList::parse(&bytes).with_context(|| input::name(path))?;
     // Any file of words reads as rules.
     if !list.is_suffix("com") {
-        stderr::warn(&format!(
-            "{} has no rule for com, so it is not the public suffix list",
-            input::name(path)
-        ));
+        let name = input::name(path);
+        stderr::warn(&format!("{name} has no rule for com, so it is not the public suffix list"));
     }
     Ok(list)
 }

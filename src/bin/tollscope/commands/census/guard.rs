@@ -7,13 +7,10 @@ use serde_json::json;
 use tollscope_census::guard::{self, Defect};
 use tollscope_census::series::{self, Entry};
 use tollscope_census::{Census, MAX_ARTIFACT_BYTES};
-use tollscope_report::instruments;
-use tollscope_report::stderr;
+use tollscope_report::{instruments, stderr};
 
 use super::folder;
-use crate::exit::Exit;
-use crate::input;
-use crate::output::Output;
+use crate::{Exit, Output, input};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,10 +35,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     if args.self_test || args.files.is_empty() {
         let trials = guard::self_test();
         let passed = trials.iter().all(|trial| trial.passed);
-        match out.is_json {
-            true => out.json(&json!({"passed": passed, "self_test": trials}))?,
-            false => out.block(&instruments::trials(&trials, passed, out.width))?,
-        }
+        let json = json!({"passed": passed, "self_test": trials});
+        out.show(&json, |width| instruments::trials(&trials, passed, width))?;
         if !passed {
             return Ok(Exit::Failed);
         }
@@ -60,12 +55,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         match found {
             Ok(defects) => {
                 exit = exit.max(Exit::of_test(defects.is_empty()));
-                match out.is_json {
-                    true => out.json(
-                        &json!({"file": name, "passed": defects.is_empty(), "defects": defects}),
-                    )?,
-                    false => out.block(&instruments::defects(&defects, &name, out.width))?,
-                }
+                let json = json!({"file": name, "passed": defects.is_empty(), "defects": defects});
+                out.show(&json, |width| instruments::defects(&defects, &name, width))?;
             }
             Err(error) => {
                 stderr::report_error(&error);
@@ -89,10 +80,8 @@ fn check_alone<'p>(path: &'p Path, draws: &mut Vec<(&'p Path, Entry)>) -> Result
         return Ok(Alone::Defects(Vec::new()));
     }
     let defects = guard::check(&text).with_context(|| input::name(path))?;
-    match defects.is_empty() && guard::is_series(&text) {
-        true => Ok(Alone::CleanSeries(text)),
-        false => Ok(Alone::Defects(defects)),
-    }
+    let is_clean_series = defects.is_empty() && guard::is_series(&text);
+    Ok(if is_clean_series { Alone::CleanSeries(text) } else { Alone::Defects(defects) })
 }
 
 /// The latest draw of a series' own folder must have a row. Any other may be another series'.

@@ -7,14 +7,11 @@ use serde_json::json;
 use tollscope_census::{compare, score};
 use tollscope_discovery::vectors;
 use tollscope_report::census_markdown::markdown;
-use tollscope_report::stderr;
-use tollscope_report::{census, instruments};
+use tollscope_report::{census, instruments, stderr};
 use tollscope_runs::census::battery;
 
 use super::{destination, read_census};
-use crate::exit::Exit;
-use crate::output::Output;
-use crate::{draft, input};
+use crate::{Exit, Output, draft, input};
 
 #[derive(clap::Args)]
 pub struct CompareArgs {
@@ -30,7 +27,7 @@ pub fn compare(args: &CompareArgs, out: &mut Output) -> Result<Exit> {
     if found.from.observed_at > found.to.observed_at {
         stderr::warn("the first draw is the later one, so each change runs back in time");
     }
-    if out.is_json { out.json(&found) } else { out.block(&census::comparison(&found, out.width)) }?;
+    out.show(&found, |width| census::comparison(&found, width))?;
     Ok(Exit::Passed)
 }
 
@@ -55,21 +52,15 @@ pub fn score(args: &ScoreArgs, out: &mut Output) -> Result<Exit> {
         Err(error) => return Ok(fail(&error.into())),
     };
     let Some(path) = &args.artifact else {
-        match out.is_json {
-            true => out.json(&json!({"passed": true, "self_test": answers}))?,
-            false => out.block(&instruments::known_answers(&answers, out.width))?,
-        }
+        let json = json!({"passed": true, "self_test": answers});
+        out.show(&json, |width| instruments::known_answers(&answers, width))?;
         return Ok(Exit::Passed);
     };
     args.out
         .iter()
         .try_for_each(|path| destination::may_replace_artifact(path, score::ARTIFACT))?;
     let scores = score::score(&read_census(path)?).with_context(|| input::name(path))?;
-    if out.is_json {
-        out.json(&scores)
-    } else {
-        out.block(&instruments::scores(&scores, out.width))
-    }?;
+    out.show(&scores, |width| instruments::scores(&scores, width))?;
     args.out.iter().try_for_each(|path| draft::save_json(path, &scores))?;
     Ok(Exit::Passed)
 }
@@ -87,7 +78,7 @@ pub struct ReportArgs {
 pub fn report(args: &ReportArgs, out: &mut Output) -> Result<Exit> {
     let earlier = args.earlier.as_deref().map(read_census).transpose()?;
     let page = markdown(&read_census(&args.artifact)?, earlier.as_ref());
-    if out.is_json { out.json(&json!({"markdown": page})) } else { out.block(&page) }?;
+    out.show(&json!({"markdown": page}), |_| page)?;
     Ok(Exit::Passed)
 }
 
@@ -100,10 +91,7 @@ pub struct BatteryArgs {
 
 pub fn battery(args: &BatteryArgs, out: &mut Output) -> Result<Exit> {
     let found = battery::run();
-    match out.is_json {
-        true => out.json(&found)?,
-        false => out.block(&instruments::battery(&found, args.verbose, out.width))?,
-    }
+    out.show(&found, |width| instruments::battery(&found, args.verbose, width))?;
     Ok(Exit::of_test(found.passed))
 }
 
@@ -118,7 +106,7 @@ pub fn vectors(args: &VectorsArgs, out: &mut Output) -> Result<Exit> {
     let generated = vectors::generate();
     let text = serde_json::to_string_pretty(&generated)? + "\n";
     let Some(path) = &args.check else {
-        if out.is_json { out.json(&generated) } else { out.block(&text) }?;
+        out.show(&generated, |_| text)?;
         return Ok(Exit::Passed);
     };
     // Git may have changed the line ends, and that is no drift.

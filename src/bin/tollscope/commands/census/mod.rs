@@ -13,9 +13,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tollscope_census::{Census, MAX_ARTIFACT_BYTES};
 
-use crate::exit::Exit;
-use crate::input;
-use crate::output::Output;
+use crate::{Exit, Output, input};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -16,10 +16,9 @@ use super::frame::{FrameArgs, read_suffix_list};
 use super::guard;
 use crate::archive::SigningArgs;
 use crate::commands::collect::log::Log;
-use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
 use crate::pace::PaceArgs;
+use crate::{Exit, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,10 +70,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (runtime, log) = (network::runtime()?, Log::new());
     let loaded = runtime.block_on(args.frame.load(&surveyor, &log))?;
     if let Some(port) = loaded.listed_ports.iter().find(|port| asks_hosts && **port != args.port) {
-        log.warn(
-            "other-port",
-            &format!("a listed URL has port {port}, and --port is {}", args.port),
-        );
+        let message = format!("a listed URL has port {port}, and --port is {}", args.port);
+        log.warn("other-port", &message);
     }
     let Some(seen) = runtime.block_on(args.frame.known_positive(&surveyor)) else {
         return Ok(Exit::CouldNotTell);
@@ -96,7 +93,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         let entry = publication.file_in(&archive)?;
         sheet.whole("filed", &format!("entry {}, seal {}", entry.sequence(), entry.digest));
     }
-    if out.is_json { out.json(&draw) } else { out.block(&sheet.finish()) }?;
+    out.show(&draw, |_| sheet.finish())?;
     Ok(Exit::Passed)
 }
 

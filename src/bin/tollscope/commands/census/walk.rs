@@ -13,10 +13,8 @@ use super::destination;
 use super::frame::{FrameArgs, read_suffix_list};
 use crate::commands::collect::log::Log;
 use crate::commands::targets;
-use crate::draft;
-use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
+use crate::{Exit, Output, draft};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -69,7 +67,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         };
         runtime.block_on(surveyor.ask_suffixes(&mut walk, seen));
     }
-    if out.is_json { out.json(&walk) } else { out.block(&census::walk(&walk, out.width)) }?;
+    out.show(&walk, |width| census::walk(&walk, width))?;
     if let Some(path) = &args.out {
         tollscope_census::guard::pass(&serde_json::to_string(&walk)?)
             .context("nothing was written")?;

@@ -37,10 +37,8 @@ impl FleetArgs {
     pub async fn connect(&self, names: &[String], log: &Log) -> Result<Option<Fleet>> {
         let Some(nats) = self.nats.nats()? else {
             ensure!(names.len() == 1, "one machine is one vantage; several need --nats");
-            ensure!(
-                self.trust.is_empty() && self.lease.is_none(),
-                "--trust and --lease are for a fleet, which needs --nats"
-            );
+            let has_flags = !self.trust.is_empty() || self.lease.is_some();
+            ensure!(!has_flags, "--trust and --lease are for a fleet, which needs --nats");
             return Ok(None);
         };
         if let Some((stray, _)) = self.trust.iter().find(|(name, _)| !names.contains(name)) {
@@ -60,10 +58,8 @@ impl FleetArgs {
             vantages.push(vantage);
         }
         if self.trust.is_empty() {
-            log.warn(
-                "workers-unpinned",
-                "with no --trust, any worker that NATS lets in is believed",
-            );
+            let message = "with no --trust, any worker that NATS lets in is believed";
+            log.warn("workers-unpinned", message);
         }
         Ok(Some(Fleet::connect(&nats, vantages, self.lease.unwrap_or(DEFAULT_LEASE)).await?))
     }

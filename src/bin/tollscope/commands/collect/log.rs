@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
-use tollscope_archive::{Record, Tick};
+use tollscope_archive::{Gap, Record, Tick};
 use tollscope_collector::Notice;
 use tollscope_report::{escape, lists};
 use tollscope_runs::ListAccount;
@@ -38,47 +38,36 @@ impl Log {
         match notice {
             Notice::Began(plan) => {
                 self.begin(&plan.tick_id, plan.list.targets);
-                self.for_machines(
-                    "tick-began",
-                    json!({"tick_id": plan.tick_id, "vantage": plan.vantage, "targets": plan.list.targets}),
-                );
+                let fields = json!({"tick_id": plan.tick_id, "vantage": plan.vantage, "targets": plan.list.targets});
+                self.for_machines("tick-began", fields);
             }
             Notice::Progress(done) => {
                 self.bar.set_position(done as u64);
                 self.metrics.set_progress(done as u64, self.bar.length().unwrap_or(0));
                 if self.progress_logged.get().elapsed() >= LOGGED_PROGRESS_INTERVAL {
                     self.progress_logged.set(Instant::now());
-                    self.for_machines(
-                        "progress",
-                        json!({"done": done, "targets": self.bar.length()}),
-                    );
+                    let fields = json!({"done": done, "targets": self.bar.length()});
+                    self.for_machines("progress", fields);
                 }
             }
             Notice::Recovered(entry) => {
                 let named =
                     |tick: &Tick| format!("{} from {}", tick.plan.tick_id, tick.plan.vantage);
                 let id = entry.tick().map(named).unwrap_or_default();
-                self.warn(
-                    "tick-recovered",
-                    &format!("sealed {id}, which an earlier run left open"),
-                );
+                let message = format!("sealed {id}, which an earlier run left open");
+                self.warn("tick-recovered", &message);
             }
             Notice::Missed(entry) => {
-                if let Record::Gap(gap) = &entry.record {
-                    self.warn(
-                        "ticks-missed",
-                        &format!(
-                            "recorded as missed from {:.0} (ticks: {})",
-                            gap.first_due, gap.ticks
-                        ),
-                    );
+                if let Record::Gap(Gap { first_due, ticks, .. }) = &entry.record {
+                    let message =
+                        format!("recorded as missed from {first_due:.0} (ticks: {ticks})");
+                    self.warn("ticks-missed", &message);
                 }
             }
             Notice::SetAside(error, place) => {
-                self.error(
-                    "tick-set-aside",
-                    &format!("an open tick cannot be read ({error}); moved to {}", place.display()),
-                );
+                let place = place.display();
+                let message = format!("an open tick cannot be read ({error}); moved to {place}");
+                self.error("tick-set-aside", &message);
             }
             Notice::StateLost(error) => {
                 self.warn("state-lost", &format!("{error}; going on from an earlier tick's state"));
@@ -101,7 +90,6 @@ impl Log {
         }
     }
 
-    /// Starts the progress bar.
     pub fn begin(&self, name: &str, length: usize) {
         self.bar.reset();
         self.bar.set_length(length as u64);

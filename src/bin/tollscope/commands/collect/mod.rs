@@ -20,11 +20,9 @@ use self::notify::NotifyArgs;
 use self::service::Service;
 use super::targets;
 use crate::archive::SigningArgs;
-use crate::exit::Exit;
 use crate::network::{self, NetworkArgs};
-use crate::output::Output;
 use crate::pace::PaceArgs;
-use crate::values;
+use crate::{Exit, Output, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -112,10 +110,8 @@ fn limits(args: &Args) -> Result<Limits> {
     limits.references = args.network.references();
     limits.every = args.every;
     limits.budget = args.budget.or(args.every.map(|every| every * 5 / 6)).unwrap_or(limits.budget);
-    ensure!(
-        args.every.is_none_or(|every| limits.budget <= every),
-        "--budget is longer than --every"
-    );
+    let fits = args.every.is_none_or(|every| limits.budget <= every);
+    ensure!(fits, "--budget is longer than --every");
     (limits.host_pause, limits.domain_interval) = args.pace.intervals();
     limits.concurrency = args.pace.concurrency();
     Ok(limits)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use tollscope_archive::Archive;
-use tollscope_collector::webhooks::{Alerts, Webhook, key_of};
+use tollscope_collector::webhooks::{Alerts, Round, Webhook, key_of};
 use tollscope_evidence::parse_url;
 use tollscope_net::Client;
 
@@ -113,10 +113,8 @@ impl Notifier {
 
     fn raise(&mut self, log: &Log) {
         if let Some(Err(error)) = self.alerts.as_mut().map(Alerts::raise) {
-            log.error(
-                "alerts-failed",
-                &format!("no alert was raised, and the next tick will catch up: {error}"),
-            );
+            let message = format!("no alert was raised, and the next tick will catch up: {error}");
+            log.error("alerts-failed", &message);
         }
     }
 
@@ -127,21 +125,14 @@ impl Notifier {
             Err(error) => return log.error("alerts-failed", &error.to_string()),
         };
         log.metrics.set_alerts_waiting(rounds.iter().map(|round| round.waiting).sum());
-        for round in rounds {
-            if round.delivered > 0 {
-                log.for_machines(
-                    "alerts-delivered",
-                    json!({"receiver": round.receiver, "alerts": round.delivered}),
-                );
+        for Round { receiver, delivered, waiting, failure, .. } in rounds {
+            if delivered > 0 {
+                let fields = json!({"receiver": receiver, "alerts": delivered});
+                log.for_machines("alerts-delivered", fields);
             }
-            if let Some(why) = round.failure {
-                log.warn(
-                    "alerts-waiting",
-                    &format!(
-                        "{}: {why} (alerts kept for later: {})",
-                        round.receiver, round.waiting
-                    ),
-                );
+            if let Some(why) = failure {
+                let message = format!("{receiver}: {why} (alerts kept for later: {waiting})");
+                log.warn("alerts-waiting", &message);
             }
         }
     }

@@ -15,8 +15,8 @@ use tollscope_session::OptOut;
 
 use super::log::Log;
 use super::notify::Notifier;
+use crate::Output;
 use crate::network::read_opt_out;
-use crate::output::Output;
 use crate::stop::Stop;
 
 pub struct Service {
@@ -79,16 +79,14 @@ impl Service {
             "no tick was sealed; if one had begun, the next run will seal what reached the disk",
         )?;
         if let Err(error) = Index::update(self.collector.archive()) {
-            self.log.warn(
-                "index-behind",
-                &format!("the index was not updated, and will catch up: {error}"),
-            );
+            let message = format!("the index was not updated, and will catch up: {error}");
+            self.log.warn("index-behind", &message);
         }
         for entry in &entries {
             let figures = TickSummary::of(entry, entry.tick().context("the entry is not a tick")?);
             let summary = tick::Summary::of(&figures);
             self.log.for_machines("tick-sealed", json!(summary));
-            if out.is_json { out.json(&summary) } else { out.block(&summary.sheet(out.width)) }?;
+            out.show(&summary, |width| summary.sheet(width))?;
             self.log.metrics.sealed(entry);
         }
         self.notifier.sealed(self.collector.client(), stop, &self.log).await;

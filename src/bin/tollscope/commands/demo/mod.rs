@@ -16,19 +16,16 @@ use tollscope_archive::Archive;
 use tollscope_findings::Case;
 use tollscope_net::{Client, ExtraRoots, Options};
 use tollscope_report::sheet::fit;
-use tollscope_report::stderr;
 use tollscope_report::style::{self, paint};
-use tollscope_report::{audit, census, curl, escape};
+use tollscope_report::{audit, census, curl, escape, stderr};
 use tollscope_session::{Policy, References};
 use tollscope_web::Settings;
 
 use self::observatory::Observatory;
 use self::population::Population;
 use super::{ObservationLine, check, serve};
-use crate::exit::Exit;
-use crate::network;
-use crate::output::Output;
 use crate::review::Reviewer;
+use crate::{Exit, Output, network};
 
 const BANNER: &str = "These endpoints are a made-up sample, served on loopback for this run. The prober and the \
                       grades are the real ones, and nothing leaves this machine.";
@@ -47,9 +44,8 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let keeps = args.keep || args.listen.is_some() || std::io::stdout().is_terminal();
-    let listener = keeps
-        .then(|| serve::listen(args.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into())))
-        .transpose()?;
+    let address = args.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
+    let listener = keeps.then(|| serve::listen(address)).transpose()?;
     let population = Population::start().context("cannot start the sample servers on loopback")?;
     let mut options = Options::default();
     options.resolver = Some(population.resolver());
@@ -63,11 +59,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let mut ca_file =
         tempfile::Builder::new().prefix("tollscope-sample-").suffix(".pem").tempfile()?;
     ca_file.write_all(population.authority_pem.as_bytes())?;
-    let path = curl::Path {
-        ca_file: Some(ca_file.path().to_owned()),
-        proxy: None,
-        has_own_resolver: true,
-    };
+    let ca_path = ca_file.path();
+    let path = curl::Path { ca_file: Some(ca_path.into()), proxy: None, has_own_resolver: true };
     if out.is_json {
         for checked in &results {
             out.json(&ObservationLine::new(&checked.observation, json!({"sample": true})))?;
@@ -97,13 +90,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         );
         return Ok(Exit::Passed);
     };
-    let flags = format!(
-        "--resolver {} --ca-file {}",
-        population.resolver(),
-        escape::shell(&ca_file.path().to_string_lossy())
-    );
-    let (archive, url) =
-        (escape::shell(&folder.path().to_string_lossy()), |at: usize| &population.targets[at].url);
+    let [ca_path, archive] =
+        [ca_path, folder.path()].map(|path| escape::shell(&path.to_string_lossy()));
+    let flags = format!("--resolver {} --ca-file {ca_path}", population.resolver());
+    let url = |at: usize| &population.targets[at].url;
     let hints = [
         format!("doctor {} {flags}", url(0)),
         format!("check {} {flags}", url(1)),
@@ -113,10 +103,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     stderr::aside("\nThe sample stays up until Ctrl-C. In another terminal, try:\n");
     hints.iter().for_each(|hint| stderr::aside(&format!("  tollscope {hint}\n")));
     // The collector's resolver lives on this runtime, so it ticks here while another serves.
-    let (archive, settings) = (
-        Archive::open(folder.path())?,
-        Settings { notice: Some(SITE_NOTICE), ..Settings::default() },
-    );
+    let archive = Archive::open(folder.path())?;
+    let settings = Settings { notice: Some(SITE_NOTICE), ..Settings::default() };
     let (done, served) = tokio::sync::oneshot::channel();
     std::thread::scope(|threads| {
         threads.spawn(|| done.send(serve::serve(archive, listener, settings, out)));
@@ -131,9 +119,6 @@ fn row(checked: &Checked, width: usize) -> String {
     let gist =
         if prices.is_empty() { grade.rule.rule().title.to_owned() } else { prices.join(", or ") };
     let outcome = paint(style::of(grade.outcome), &format!("{:21}", grade.outcome.label()));
-    format!(
-        "{name:20} {outcome} {:4} {}\n",
-        grade.rule,
-        fit(&gist, width.saturating_sub(48).max(20))
-    )
+    let gist = fit(&gist, width.saturating_sub(48).max(20));
+    format!("{name:20} {outcome} {:4} {gist}\n", grade.rule)
 }

@@ -8,9 +8,7 @@ use tollscope_readiness::legal_context::parse;
 use tollscope_report::sheet::Sheet;
 use tollscope_report::style::{BAD, GOOD, PLAIN};
 
-use crate::exit::Exit;
-use crate::input;
-use crate::output::Output;
+use crate::{Exit, Output, input};
 
 /// Well past the parse's own limit, so that it is the one to say that a file is too large.
 const MAX_FILE_BYTES: usize = 64 << 20;
@@ -29,22 +27,17 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (parsed, name) =
         (parse(&input::read_bytes(&args.file, MAX_FILE_BYTES)?), input::name(&args.file));
     let (context, refusal) = (parsed.as_ref().ok(), parsed.as_ref().err());
-    if out.is_json {
-        out.json(&json!({
-            "accepted": parsed.is_ok(), "code": refusal.map(|r| &r.code), "message": refusal.map(|r| &r.message),
-            "terms": context.map(|c| &c.terms), "atr_hash": context.and_then(|c| c.atr_hash),
-            "ignored": context.map_or(&[][..], |c| &c.ignored),
-        }))?;
-        return Ok(Exit::of_test(parsed.is_ok()));
-    }
+    let json = json!({
+        "accepted": parsed.is_ok(), "code": refusal.map(|r| &r.code), "message": refusal.map(|r| &r.message),
+        "terms": context.map(|c| &c.terms), "atr_hash": context.and_then(|c| c.atr_hash),
+        "ignored": context.map_or(&[][..], |c| &c.ignored),
+    });
     let (style, verdict) = if parsed.is_ok() { (GOOD, "Accepted") } else { (BAD, "Refused") };
     let mut sheet = Sheet::new(style, verdict, &name, out.width);
     if let Some(context) = context {
         sheet.cut("terms", PLAIN, &context.terms);
-        sheet.whole(
-            "atrHash",
-            &context.atr_hash.map_or("none, so the terms are not pinned".to_owned(), String::from),
-        );
+        let unpinned = "none, so the terms are not pinned".to_owned();
+        sheet.whole("atrHash", &context.atr_hash.map_or(unpinned, String::from));
         if !context.ignored.is_empty() {
             sheet.cut("ignored", PLAIN, &context.ignored.join(", "));
         }
@@ -53,6 +46,6 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         sheet.whole("code", &refusal.code);
         sheet.wrapped("why", &refusal.message);
     }
-    out.block(&sheet.finish())?;
+    out.show(&json, |_| sheet.finish())?;
     Ok(Exit::of_test(parsed.is_ok()))
 }

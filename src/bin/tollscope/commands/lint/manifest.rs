@@ -5,12 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use tollscope_discovery::{Host, MAX_GRADED_BYTES, manifest};
 use tollscope_evidence::text;
-use tollscope_report::lint;
-use tollscope_report::stderr;
+use tollscope_report::{lint, stderr};
 
-use crate::exit::Exit;
-use crate::output::Output;
-use crate::{input, values};
+use crate::{Exit, Output, input, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,9 +35,6 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         ));
     }
     let found = manifest::lint(&text, args.domain.as_ref()).with_context(|| name.clone())?;
-    match out.is_json {
-        true => out.json(&found)?,
-        false => out.block(&lint::manifest(&found, &name, out.width))?,
-    }
+    out.show(&found, |width| lint::manifest(&found, &name, width))?;
     Ok(Exit::of_test(found.is_usable()))
 }

@@ -6,8 +6,7 @@ mod txt;
 
 use anyhow::Result;
 
-use crate::exit::Exit;
-use crate::output::Output;
+use crate::{Exit, Output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

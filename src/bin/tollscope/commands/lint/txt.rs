@@ -5,9 +5,7 @@ use tollscope_discovery::Host;
 use tollscope_discovery::txt::{MAX_RECORD_BYTES, diagnose};
 use tollscope_report::lint;
 
-use crate::exit::Exit;
-use crate::output::Output;
-use crate::{input, values};
+use crate::{Exit, Output, input, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,15 +29,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         .then(|| input::read_whole_text("-".as_ref(), input::MAX_TEXT_BYTES))
         .transpose()?;
     let record = piped.as_deref().map_or(Ok(&*args.record), only_line)?;
-    ensure!(
-        record.len() <= MAX_RECORD_BYTES,
-        "the record is longer than DNS's limit of {MAX_RECORD_BYTES} bytes"
-    );
+    let fits = record.len() <= MAX_RECORD_BYTES;
+    ensure!(fits, "the record is longer than DNS's limit of {MAX_RECORD_BYTES} bytes");
     let diagnosis = diagnose(record, args.domain.as_ref());
-    match out.is_json {
-        true => out.json(&diagnosis)?,
-        false => out.block(&lint::txt(&diagnosis, args.domain.as_ref(), out.width))?,
-    }
+    out.show(&diagnosis, |width| lint::txt(&diagnosis, args.domain.as_ref(), width))?;
     Ok(Exit::of_test(diagnosis.is_usable()))
 }
 

@@ -64,10 +64,9 @@ pub fn schema() -> Arc<JsonObject> {
 pub fn result(answer: Result<Answer>) -> CallToolResult {
     match answer {
         Ok(Answer { summary, mut untrusted }) => {
-            tame(&mut untrusted);
-            CallToolResult::structured(
-                json!({"notice": NOTICE, "summary": summary, "untrusted": untrusted}),
-            )
+            sanitise(&mut untrusted);
+            let parts = json!({"notice": NOTICE, "summary": summary, "untrusted": untrusted});
+            CallToolResult::structured(parts)
         }
         Err(error) => {
             CallToolResult::error(vec![ContentBlock::text(escape::terminal(&format!("{error:#}")))])
@@ -76,7 +75,7 @@ pub fn result(answer: Result<Answer>) -> CallToolResult {
 }
 
 /// Spells out invisible characters, which can hide instructions, and cuts what is long.
-fn tame(value: &mut Value) {
+fn sanitise(value: &mut Value) {
     match value {
         Value::String(words) => *words = escape::terminal(&text::excerpt(words, MAX_STRING_CHARS)),
         Value::Array(items) => {
@@ -84,12 +83,12 @@ fn tame(value: &mut Value) {
                 let left_out = items.drain(MAX_ITEMS..).len();
                 items.push(json!({"left_out": left_out}));
             }
-            items.iter_mut().for_each(tame);
+            items.iter_mut().for_each(sanitise);
         }
         Value::Object(members) => {
             // An excerpt repeats its finding for the eye, and the summary has the rest.
             members.retain(|key, _| !["excerpt", "not_checked", "payers"].contains(&key.as_str()));
-            members.values_mut().for_each(tame);
+            members.values_mut().for_each(sanitise);
         }
         _ => {}
     }

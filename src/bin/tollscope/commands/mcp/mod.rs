@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use self::inputs::{Held, Host, Origin, Route, Subject};
 use self::tools::Tools;
-use crate::exit::Exit;
+use crate::Exit;
 use crate::gate::GateArgs;
 use crate::network::{self, NetworkArgs};
 

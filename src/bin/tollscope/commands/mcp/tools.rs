@@ -47,7 +47,7 @@ fn target(route: Route) -> Result<Target> {
     Ok(targets(&request, &[route.url])?.remove(0))
 }
 
-fn ruling(verdict: &Verdict) -> Value {
+fn pins_summary(verdict: &Verdict) -> Value {
     let meaning = verdict.reason.map(|reason| reason.meaning());
     json!({"allowed": verdict.allowed, "reason": verdict.reason, "meaning": meaning})
 }
@@ -104,7 +104,7 @@ impl Tools {
             "sub_codes": grade.sub_codes, "published": observation.published,
             "findings": kinds(diagnosis.findings.iter()), "payers": diagnosis.payers,
             "not_checked": unchecked(diagnosis.not_checked.iter()),
-            "pins": review.pins.as_ref().map(ruling), "standing": diagnosis.standing,
+            "pins": review.pins.as_ref().map(pins_summary), "standing": diagnosis.standing,
         });
         let line = ObservationLine::new(observation, &review);
         Answer::new(summary, &line.of_response(checked.graded().reply.response()))
@@ -119,7 +119,10 @@ impl Tools {
         let verdict =
             pins.check_with(&url, held.mcp_tool.as_deref(), &response, &self.doctor.tokens);
         let offers = tollscope_findings::offers(&response);
-        Answer::new(ruling(&verdict), &json!({"refusals": verdict.refusals, "quotes": offers}))
+        Answer::new(
+            pins_summary(&verdict),
+            &json!({"refusals": verdict.refusals, "quotes": offers}),
+        )
     }
 
     async fn diagnose(&self, route: Route) -> Result<Answer> {
@@ -149,10 +152,9 @@ impl Tools {
         let url = bare_host(&url).map_or_else(|| parse_url(&url), Ok).context("url")?;
         let _turn = self.turn.lock().await;
         let report = self.auditor.audit(&Site::new(url, Source::Untrusted)).await.report;
-        let criteria = report
-            .criteria
-            .iter()
-            .map(|c| json!({"id": c.id, "question": c.question, "result": c.result}));
+        let criteria = report.criteria.iter();
+        let criteria =
+            criteria.map(|c| json!({"id": c.id, "question": c.question, "result": c.result}));
         let summary = json!({
             "headline": report.ladder.headline, "next_step": report.ladder.next_step,
             "criteria": criteria.collect::<Vec<_>>(), "requests": report.requests,
