@@ -30,7 +30,7 @@ pub(super) fn inbox(vantage: &str) -> String {
 }
 
 /// How to reach NATS.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Nats {
     servers: Vec<Url>,
     login: Option<(String, Option<String>)>,
@@ -60,10 +60,8 @@ impl Credentials {
             return Err(FleetError("its seed is damaged: the checksum does not match".to_owned()));
         }
         let has_own_line = |jwt: &str| {
-            text.lines()
-                .skip_while(|line| !line.contains(jwt))
-                .nth(1)
-                .is_none_or(|next| next.trim().is_empty() || next.contains("--"))
+            let next = text.lines().skip_while(|line| !line.contains(jwt)).nth(1);
+            next.is_none_or(|next| next.trim().is_empty() || next.contains("--"))
         };
         if text.contains("USER JWT") && !jwt.is_some_and(has_own_line) {
             return Err(FleetError("its JWT is damaged; it must be on one line".to_owned()));
@@ -85,12 +83,7 @@ impl Nats {
     /// From `tls://` URLs, or `nats://` ones on loopback, with commas or spaces between them. A URL
     /// may hold a user and password, or a token.
     pub fn parse(urls: &str) -> Result<Self, FleetError> {
-        let mut nats = Self {
-            servers: Vec::new(),
-            login: None,
-            credentials: None,
-            extra_roots: ExtraRoots::default(),
-        };
+        let mut nats = Self::default();
         let words = urls.split([',', ' ', '\t', '\n']).filter(|word| !word.is_empty());
         for (word, number) in words.zip(1..) {
             // By its number, since the text may hold a password.
@@ -190,14 +183,12 @@ impl Connection {
         let (mut events, mut last) = (self.events.lock().await, None);
         while let Some(event) = events.recv().await {
             if event.to_string().to_lowercase().contains("permissions violation") && is_fatal() {
-                return FleetError(format!(
-                    "this NATS user may not work for that vantage: {event}"
-                ));
+                let why = format!("this NATS user may not work for that vantage: {event}");
+                return FleetError(why);
             }
-            let kind = if event == Event::Connected {
-                FleetEvent::NatsConnected
-            } else {
-                FleetEvent::NatsFault
+            let kind = match event {
+                Event::Connected => FleetEvent::NatsConnected,
+                _ => FleetEvent::NatsFault,
             };
             if last.replace(event.clone()).is_none_or(|last| last != event) {
                 notify(kind.notice(None, &format!("NATS: {event}")));

@@ -16,8 +16,7 @@ use tollscope_collector::{Collector, Notice, sources_digest};
 use tollscope_evidence::{SkipReason, Target};
 use tollscope_net::now;
 use tollscope_runs::ListSource;
-use tollscope_session::References;
-use tollscope_session::registrable_domain;
+use tollscope_session::{References, registrable_domain};
 
 use super::connection::{self, COORDINATOR_INBOX, Connection};
 use super::intake::Intake;
@@ -34,7 +33,6 @@ const STOP_GRACE: Duration = Duration::from_secs(8);
 
 /// A place to probe from.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Vantage {
     /// The name that its rows carry in the archive.
     pub name: String,
@@ -43,7 +41,6 @@ pub struct Vantage {
 }
 
 impl Vantage {
-    /// A vantage whose workers hold these keys.
     pub fn new(name: impl Into<String>, trusted: Vec<PublicKey>) -> Self {
         Self { name: name.into(), trusted }
     }
@@ -67,15 +64,14 @@ impl Fleet {
         if !(1..=MAX_VANTAGES).contains(&vantages.len()) {
             return Err(FleetError(format!("a fleet has 1 to {MAX_VANTAGES} vantages")));
         }
-        let (connection, began) =
-            (Connection::connect(nats, COORDINATOR_INBOX).await?, Instant::now());
+        let connection = Connection::connect(nats, COORDINATOR_INBOX).await?;
+        let began = Instant::now();
         for Vantage { name, .. } in &vantages {
             Archive::check_vantage(name).map_err(|error| FleetError(error.to_string()))?;
             while let Err(error) = Queue::new(&connection.client, name).create().await {
                 let is_late = began.elapsed() >= START_TIMEOUT;
-                if let Some(why) =
-                    connection.last_server_error().await.or(is_late.then(|| error.to_string()))
-                {
+                let why = connection.last_server_error().await;
+                if let Some(why) = why.or(is_late.then(|| error.to_string())) {
                     return Err(FleetError(format!("JetStream made no queue for {name}: {why}")));
                 }
                 sleep(RETRY_PAUSE).await;
@@ -162,11 +158,9 @@ impl Fleet {
             let last_activity = filled_at.map(|at| table.borrow().last_grant.unwrap_or(at).max(at));
             let is_stale = last_activity.is_none_or(|at| at.elapsed() >= self.lease);
             let tickets = table.borrow_mut().tickets(is_stale);
-            if is_stale && filled_at.is_some() && !tickets.is_empty() && !table.borrow().has_held()
-            {
-                table
-                    .borrow_mut()
-                    .log_once(FleetEvent::NoWorkers, "no worker is taking shards".to_owned());
+            let is_ignored = is_stale && filled_at.is_some() && !table.borrow().has_held();
+            if is_ignored && !tickets.is_empty() {
+                table.borrow_mut().log_once(FleetEvent::NoWorkers, "no worker is taking shards");
             }
             let offer = async {
                 if is_stale {
@@ -181,7 +175,7 @@ impl Fleet {
                     Ok(()) => {}
                     Err(error) => {
                         let message = format!("the queue took no tickets: {error}");
-                        table.borrow_mut().log_once(FleetEvent::NatsFault, message);
+                        table.borrow_mut().log_once(FleetEvent::NatsFault, &message);
                         filled_at = None;
                     }
                 }
@@ -198,15 +192,13 @@ impl Fleet {
         targets: Vec<Target>,
         sources: &[ListSource],
         stop: impl Future<Output = ()>,
-        notify: &dyn Fn(Notice<'_>),
+        notify: Notify<'_>,
     ) -> Result<Vec<Entry>> {
         collector.recover(notify)?;
         let list = Arc::new(TargetList::new(targets, registrable_domain));
         let mut sealed = Vec::new();
-        let Err(error) = self.run(collector, &list, sources, stop, &mut sealed, notify).await
-        else {
-            return Ok(sealed);
-        };
+        let ran = self.run(collector, &list, sources, stop, &mut sealed, notify).await;
+        let Err(error) = ran else { return Ok(sealed) };
         notify(Notice::WriteFailed(&error));
         collector.archive().note_write_failure(&collector.lock);
         sealed.extend(std::iter::from_fn(|| collector.seal_open_tick().ok().flatten()));
@@ -324,7 +316,7 @@ impl Fleet {
         };
         let seconds = left.as_secs() + 1;
         let message = format!("waiting {seconds} s for the last tick's leases to run out");
-        log_event(notify, FleetEvent::LeasesAwaited, vantage, message);
+        log_event(notify, FleetEvent::LeasesAwaited, vantage, &message);
         Ok(left)
     }
 }

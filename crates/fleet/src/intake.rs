@@ -90,10 +90,8 @@ impl Intake {
             &events[..],
             [(_, Event::Check(before)), .., (_, Event::Check(after))] if before != after
         );
-        if self.needs_references
-            && !is_between_checks
-            && events.iter().any(|(_, event)| has_failure(event))
-        {
+        let has_failed = events.iter().any(|(_, event)| has_failure(event));
+        if self.needs_references && has_failed && !is_between_checks {
             return Err("it has a failure that is not between two checks".to_owned());
         }
         Ok(ValidSegment(events))

@@ -12,13 +12,14 @@ use tollscope_collector::journal::Journal;
 use tollscope_collector::tick::Running;
 use tollscope_evidence::SkipReason;
 use tollscope_net::now;
-use tollscope_session::References;
-use tollscope_session::registrable_domain;
+use tollscope_session::{References, registrable_domain};
 
+use self::LeaseError::{ForAnother, Gone, NoAnswer, Refused};
+use super::FleetEvent::{LeaseLost, ShardReturned, WorkerRefused};
 use super::outbox::Outbox;
 use super::shard_spec::ShardSpec;
 use super::wire::{self, Answer, Call, MAX_SPEC_BYTES, RequestKind, SegmentEnd, Ticket};
-use super::{FleetEvent, Notify, Worker, connection, log_event, nonce};
+use super::{Notify, Worker, connection, log_event, nonce};
 
 /// A worker that dies loses at most this much of its answered probes.
 const SHIP_INTERVAL: Duration = Duration::from_secs(2);
@@ -33,6 +34,8 @@ pub(super) enum LeaseError {
     Refused(String),
 }
 
+type Result<T> = std::result::Result<T, LeaseError>;
+
 pub(super) struct Lease<'w> {
     worker: &'w Worker,
     ticket: Ticket,
@@ -45,10 +48,7 @@ pub(super) struct Lease<'w> {
 }
 
 impl<'w> Lease<'w> {
-    pub async fn claim(
-        worker: &'w Worker,
-        ticket: Ticket,
-    ) -> Result<(Self, ShardSpec), LeaseError> {
+    pub async fn claim(worker: &'w Worker, ticket: Ticket) -> Result<(Self, ShardSpec)> {
         let lease = Self {
             worker,
             ticket,
@@ -66,7 +66,7 @@ impl<'w> Lease<'w> {
                 break;
             }
         }
-        let unreadable = |why| LeaseError::Refused(format!("a shard cannot be read: {why}"));
+        let unreadable = |why| Refused(format!("a shard cannot be read: {why}"));
         Ok((lease, ShardSpec::unpack(&packed).map_err(unreadable)?))
     }
 
@@ -79,12 +79,11 @@ impl<'w> Lease<'w> {
     ) {
         let ShardSpec { tick_id, started_at, mut memory, lease: length, .. } = spec;
         let Worker { client, machine, limits: own, .. } = self.worker;
-        let (list, limits) =
-            (TargetList::new(spec.targets, registrable_domain), spec.limits.merge_with(own));
+        let list = TargetList::new(spec.targets, registrable_domain);
+        let limits = spec.limits.merge_with(own);
         memory.finished_at = spec.idle_for.and_then(|idle| now().checked_sub(idle).ok());
         let (urgent, ending) = (Rc::new(sync::Notify::new()), Cell::new(None));
         let outbox = RefCell::new(Outbox::new(&list, &limits, urgent.clone(), starting));
-        let subject = format!("shard {} of {tick_id}", self.ticket.shard);
 
         let probe = async {
             let mut running =
@@ -132,26 +131,22 @@ impl<'w> Lease<'w> {
                 }
             }
         };
-        let shipped: Result<(), LeaseError> = tokio::select! { shipped = ship => shipped, never = probe => never, never = renew => never };
+        let shipped: Result<()> = tokio::select! {
+            shipped = ship => shipped,
+            never = probe => never,
+            never = renew => never,
+        };
         let (event, what) = match shipped {
             Ok(()) => {
-                let done = outbox.borrow().covered();
-                (
-                    FleetEvent::ShardReturned,
-                    format!("returned with {done} of {} targets", list.len()),
-                )
+                let (done, all) = (outbox.borrow().covered(), list.len());
+                (ShardReturned, format!("returned with {done} of {all} targets"))
             }
-            Err(LeaseError::Gone | LeaseError::ForAnother) => {
-                (FleetEvent::LeaseLost, "is no longer ours".to_owned())
-            }
-            Err(LeaseError::NoAnswer) => {
-                (FleetEvent::LeaseLost, "is dropped: no coordinator answers".to_owned())
-            }
-            Err(LeaseError::Refused(why)) => {
-                (FleetEvent::WorkerRefused, format!("is dropped: {why}"))
-            }
+            Err(Gone | ForAnother) => (LeaseLost, "is no longer ours".to_owned()),
+            Err(NoAnswer) => (LeaseLost, "is dropped: no coordinator answers".to_owned()),
+            Err(Refused(why)) => (WorkerRefused, format!("is dropped: {why}")),
         };
-        log_event(notify, event, &self.worker.vantage, format!("{subject} {what}"));
+        let message = format!("shard {} of {tick_id} {what}", self.ticket.shard);
+        log_event(notify, event, &self.worker.vantage, &message);
     }
 
     async fn expiry(&self, length: Duration) {
@@ -160,25 +155,17 @@ impl<'w> Lease<'w> {
         }
     }
 
-    async fn ship(
-        &self,
-        segment: &[u8],
-        end: SegmentEnd,
-        time_limit: Duration,
-    ) -> Result<(), LeaseError> {
+    async fn ship(&self, segment: &[u8], end: SegmentEnd, time_limit: Duration) -> Result<()> {
         let packed = wire::pack(segment);
         let mut rest = &packed[..];
         loop {
-            let part;
-            (part, rest) =
-                rest.split_at(rest.len().min(wire::part_bytes(&self.worker.connection.client)));
+            let part_bytes = wire::part_bytes(&self.worker.connection.client);
+            let part = &rest[..rest.len().min(part_bytes)];
+            rest = &rest[part.len()..];
             let sequence = self.next_sequence.replace(self.next_sequence.get() + 1);
-            let kind = RequestKind::Ship {
-                sequence,
-                end: if rest.is_empty() { end } else { SegmentEnd::NextPart },
-            };
+            let end = if rest.is_empty() { end } else { SegmentEnd::NextPart };
             let _permit = self.worker.uplink.acquire_many(part.len() as u32).await;
-            self.call(kind, part, time_limit).await?;
+            self.call(RequestKind::Ship { sequence, end }, part, time_limit).await?;
             if rest.is_empty() {
                 return Ok(());
             }
@@ -191,14 +178,10 @@ impl<'w> Lease<'w> {
         kind: RequestKind,
         bytes: &[u8],
         time_limit: Duration,
-    ) -> Result<(Answer, Vec<u8>), LeaseError> {
+    ) -> Result<(Answer, Vec<u8>)> {
         let Worker { connection, vantage, key, .. } = self.worker;
-        let call = Call {
-            ticket: self.ticket.clone(),
-            lease: self.id.clone(),
-            caller: self.worker.status(),
-            kind,
-        };
+        let (ticket, lease) = (self.ticket.clone(), self.id.clone());
+        let call = Call { ticket, lease, caller: self.worker.status(), kind };
         let (message, give_up) = (call.signed(bytes, key), Instant::now() + time_limit);
         // A retry that is sent too soon only queues behind the first, so each timeout is doubled.
         let mut wait = connection::REQUEST_TIMEOUT;
@@ -206,24 +189,23 @@ impl<'w> Lease<'w> {
             let sent = Instant::now();
             let request = Request::new().payload(message.clone().into()).timeout(Some(wait));
             let request = connection.client.send_request(connection::calls(vantage), request);
-            let reply =
-                match timeout_at(give_up, request).await.map_err(|_| LeaseError::NoAnswer)? {
-                    Ok(reply) => reply,
-                    Err(error) => {
-                        wait *= if error.kind() == RequestErrorKind::TimedOut { 2 } else { 1 };
-                        sleep(RETRY_PAUSE).await;
-                        if Instant::now() >= give_up {
-                            return Err(LeaseError::NoAnswer);
-                        }
-                        continue;
+            let reply = match timeout_at(give_up, request).await.map_err(|_| NoAnswer)? {
+                Ok(reply) => reply,
+                Err(error) => {
+                    wait *= if error.kind() == RequestErrorKind::TimedOut { 2 } else { 1 };
+                    sleep(RETRY_PAUSE).await;
+                    if Instant::now() >= give_up {
+                        return Err(NoAnswer);
                     }
-                };
-            let unreadable = |why| LeaseError::Refused(format!("an answer cannot be read: {why}"));
+                    continue;
+                }
+            };
+            let unreadable = |why| Refused(format!("an answer cannot be read: {why}"));
             return match wire::read(&reply.payload).map_err(unreadable)? {
-                (Answer::Gone, _) => Err(LeaseError::Gone),
-                (Answer::ForAnother, _) => Err(LeaseError::ForAnother),
+                (Answer::Gone, _) => Err(Gone),
+                (Answer::ForAnother, _) => Err(ForAnother),
                 (Answer::Refused { why }, _) => {
-                    Err(LeaseError::Refused(format!("the coordinator refused a message: {why}")))
+                    Err(Refused(format!("the coordinator refused a message: {why}")))
                 }
                 (answer, bytes) => {
                     self.renewed.set(sent.max(self.renewed.get()));

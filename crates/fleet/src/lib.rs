@@ -21,6 +21,7 @@ mod wire;
 mod worker;
 
 use tollscope_collector::Notice;
+use tollscope_evidence::named_enum;
 
 pub use self::connection::{Credentials, Nats};
 pub use self::coordinator::{Fleet, Vantage};
@@ -31,56 +32,49 @@ pub use self::worker::Worker;
 #[error("{0}")]
 pub struct FleetError(String);
 
-/// What a [`Notice::Fleet`] is about.
-#[derive(Clone, Copy)]
-enum FleetEvent {
-    /// A connection to NATS was made.
-    NatsConnected,
-    /// A worker is waiting for a coordinator to make its vantage's queue.
-    QueueAwaited,
-    /// A worker found its vantage's queue.
-    WorkerReady,
-    /// A key claimed its first shard of the tick.
-    WorkerJoined,
-    /// A worker returned a shard.
-    ShardReturned,
-    /// The connection was lost, or NATS refused or failed a request.
-    NatsFault,
-    /// A shard's worker and the coordinator lost touch for a whole lease.
-    LeaseLost,
-    /// The coordinator refused a worker's message.
-    WorkerRefused,
-    /// No reference answered a worker, so its shards go to others if there are any.
-    CutOff,
-    /// No worker of a vantage is taking its shards.
-    NoWorkers,
-    /// Workers may still hold shards of a tick that was cut short, so this one waits.
-    LeasesAwaited,
+named_enum! {
+    /// What a [`Notice::Fleet`] is about.
+    enum FleetEvent {
+        /// A connection to NATS was made.
+        NatsConnected = "nats-connected",
+        /// A worker is waiting for a coordinator to make its vantage's queue.
+        QueueAwaited = "queue-awaited",
+        /// A worker found its vantage's queue.
+        WorkerReady = "worker-ready",
+        /// A key claimed its first shard of the tick.
+        WorkerJoined = "worker-joined",
+        /// A worker returned a shard.
+        ShardReturned = "shard-returned",
+        /// The connection was lost, or NATS refused or failed a request.
+        NatsFault = "nats-fault",
+        /// A shard's worker and the coordinator lost touch for a whole lease.
+        LeaseLost = "lease-lost",
+        /// The coordinator refused a worker's message.
+        WorkerRefused = "worker-refused",
+        /// No reference answered a worker, so its shards go to others if there are any.
+        CutOff = "cut-off",
+        /// No worker of a vantage is taking its shards.
+        NoWorkers = "no-workers",
+        /// Workers may still hold shards of a tick that was cut short, so this one waits.
+        LeasesAwaited = "leases-awaited",
+    }
 }
 
 impl FleetEvent {
     fn notice<'a>(self, vantage: Option<&'a str>, message: &'a str) -> Notice<'a> {
-        let (event, is_warning) = match self {
-            Self::NatsConnected => ("nats-connected", false),
-            Self::QueueAwaited => ("queue-awaited", false),
-            Self::WorkerReady => ("worker-ready", false),
-            Self::WorkerJoined => ("worker-joined", false),
-            Self::ShardReturned => ("shard-returned", false),
-            Self::NatsFault => ("nats-fault", true),
-            Self::LeaseLost => ("lease-lost", true),
-            Self::WorkerRefused => ("worker-refused", true),
-            Self::CutOff => ("cut-off", true),
-            Self::NoWorkers => ("no-workers", true),
-            Self::LeasesAwaited => ("leases-awaited", true),
-        };
-        Notice::Fleet { event, is_warning, vantage, message }
+        use FleetEvent::*;
+        let is_routine = matches!(
+            self,
+            NatsConnected | QueueAwaited | WorkerReady | WorkerJoined | ShardReturned
+        );
+        Notice::Fleet { event: self.as_str(), is_warning: !is_routine, vantage, message }
     }
 }
 
 type Notify<'a> = &'a dyn Fn(Notice<'_>);
 
-fn log_event(notify: Notify<'_>, event: FleetEvent, vantage: &str, message: impl AsRef<str>) {
-    notify(event.notice(Some(vantage), message.as_ref()));
+fn log_event(notify: Notify<'_>, event: FleetEvent, vantage: &str, message: &str) {
+    notify(event.notice(Some(vantage), message));
 }
 
 fn random() -> u64 {

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use tollscope_archive::TargetList;
 use tollscope_collector::memory::Memory;
-use tollscope_session::HOSTS_OF_A_PACED_DOMAIN;
-use tollscope_session::registrable_domain;
+use tollscope_session::{HOSTS_OF_A_PACED_DOMAIN, registrable_domain};
 
 /// Enough that the last shards of a tick leave no worker idle for long.
 const WANTED_SHARDS: usize = 64;

@@ -11,7 +11,6 @@ use tokio::time::{Instant, sleep, timeout};
 use tollscope_archive::Archive;
 use tollscope_archive::shipping::WorkerKey;
 use tollscope_collector::Limits;
-use tollscope_collector::Notice;
 use tollscope_collector::machine::Machine;
 use tollscope_evidence::Probe;
 use tollscope_net::{Client, now};
@@ -74,7 +73,7 @@ impl Worker {
     pub async fn run(
         &self,
         stop: impl Future<Output = ()>,
-        notify: &dyn Fn(Notice<'_>),
+        notify: Notify<'_>,
     ) -> Result<(), FleetError> {
         let (stop, (sender, mut granted)) = (stop.shared(), mpsc::unbounded_channel());
         let take_shards = async move {
@@ -105,11 +104,10 @@ impl Worker {
     }
 
     pub(super) fn status(&self) -> WorkerStatus {
-        let has_references = self.limits.references != References::Off;
         WorkerStatus {
             id: self.id,
             clock: now(),
-            has_references,
+            has_references: self.limits.references != References::Off,
             is_cut_off: self.machine.is_cut_off.get(),
         }
     }
@@ -126,6 +124,11 @@ impl Worker {
         consumer: &mut Option<PullConsumer>,
         notify: Notify<'_>,
     ) -> Option<(Lease<'_>, ShardSpec)> {
+        let log = |event, message: &str| {
+            if self.last_logged.replace(message.to_owned()) != message {
+                log_event(notify, event, &self.vantage, message);
+            }
+        };
         let message = match self.pull_ticket(consumer, notify).await {
             Ok(message) => message?,
             Err(error) => {
@@ -134,7 +137,7 @@ impl Worker {
                 } else {
                     FleetEvent::QueueAwaited
                 };
-                self.log_if_changed(notify, event, format!("waiting for the queue: {error}"));
+                log(event, &format!("waiting for the queue: {error}"));
                 sleep(RETRY_PAUSE).await;
                 return None;
             }
@@ -143,11 +146,7 @@ impl Worker {
             Ok((ticket, _)) => Lease::claim(self, ticket).await,
             // Left on the queue, it would come first for ever.
             Err(why) => {
-                self.log_if_changed(
-                    notify,
-                    FleetEvent::NatsFault,
-                    format!("a ticket is dropped: {why}"),
-                );
+                log(FleetEvent::NatsFault, &format!("a ticket is dropped: {why}"));
                 Err(LeaseError::Gone)
             }
         };
@@ -162,23 +161,13 @@ impl Worker {
             }
             Err(LeaseError::Gone) => {}
             Err(LeaseError::ForAnother) => {
-                self.log_if_changed(
-                    notify,
-                    FleetEvent::CutOff,
-                    "no reference answers, so shards are left to others".to_owned(),
-                );
+                log(FleetEvent::CutOff, "no reference answers, so shards are left to others");
                 sleep(REFUSED_PAUSE).await;
                 self.check_again().await;
             }
-            Err(LeaseError::NoAnswer) => {
-                self.log_if_changed(
-                    notify,
-                    FleetEvent::NatsFault,
-                    "no coordinator answers".to_owned(),
-                );
-            }
+            Err(LeaseError::NoAnswer) => log(FleetEvent::NatsFault, "no coordinator answers"),
             Err(LeaseError::Refused(why)) => {
-                self.log_if_changed(notify, FleetEvent::WorkerRefused, why);
+                log(FleetEvent::WorkerRefused, &why);
                 sleep(REFUSED_PAUSE).await;
             }
         }
@@ -190,26 +179,13 @@ impl Worker {
         consumer: &mut Option<PullConsumer>,
         notify: Notify<'_>,
     ) -> Result<Option<Message>, async_nats::Error> {
-        let consumer = match consumer {
-            Some(consumer) => consumer,
-            None => {
-                let found = Queue::new(&self.connection.client, &self.vantage).consumer().await?;
-                self.has_found_queue.set(true);
-                log_event(
-                    notify,
-                    FleetEvent::WorkerReady,
-                    &self.vantage,
-                    format!("working with the key {}", self.key.public()),
-                );
-                consumer.insert(found)
-            }
-        };
-        queue::pull_ticket(consumer).await
-    }
-
-    fn log_if_changed(&self, notify: Notify<'_>, event: FleetEvent, message: String) {
-        if self.last_logged.replace(message.clone()) != message {
-            log_event(notify, event, &self.vantage, message);
+        if let Some(consumer) = consumer {
+            return queue::pull_ticket(consumer).await;
         }
+        let found = Queue::new(&self.connection.client, &self.vantage).consumer().await?;
+        self.has_found_queue.set(true);
+        let message = format!("working with the key {}", self.key.public());
+        log_event(notify, FleetEvent::WorkerReady, &self.vantage, &message);
+        queue::pull_ticket(consumer.insert(found)).await
     }
 }

@@ -30,25 +30,28 @@ impl ShardTable<'_> {
             {
                 Answer::Gone
             }
-            Ok((key, call, bytes)) => {
-                let rejection = self.check_worker(key, &call);
-                match (call.kind, rejection) {
-                    (_, Some(rejection)) => rejection,
-                    (RequestKind::Claim { offset }, _) => {
-                        return Ok(self.claim(key, &call, offset, part_bytes));
-                    }
-                    (RequestKind::Renew, _) => match Self::holder(&mut self.slots, key, &call) {
-                        Some(_) => Answer::Taken { wind_up: self.is_closing },
-                        None => Answer::Gone,
-                    },
-                    (RequestKind::Ship { sequence, end }, _) => {
-                        self.ship(key, &call, sequence, end, bytes)?
-                    }
-                }
+            Ok((key, ref call, _)) if let Some(rejection) = self.check_worker(key, call) => {
+                rejection
             }
+            Ok((key, call, bytes)) => match call.kind {
+                RequestKind::Claim { offset } => {
+                    let Some(rest) = self.claim(key, &call, offset) else {
+                        return Ok((Answer::Gone, Vec::new()));
+                    };
+                    let part = rest[..rest.len().min(part_bytes)].to_vec();
+                    return Ok((Answer::Granted { is_last_part: part.len() == rest.len() }, part));
+                }
+                RequestKind::Renew => match Self::holder(&mut self.slots, key, &call) {
+                    Some(_) => Answer::Taken { wind_up: self.is_closing },
+                    None => Answer::Gone,
+                },
+                RequestKind::Ship { sequence, end } => {
+                    self.ship(key, &call, sequence, end, bytes)?
+                }
+            },
         };
         if let Answer::Refused { why } = &answer {
-            self.log_once(FleetEvent::WorkerRefused, format!("a message was refused: {why}"));
+            self.log_once(FleetEvent::WorkerRefused, &format!("a message was refused: {why}"));
         }
         Ok((answer, Vec::new()))
     }
@@ -67,15 +70,12 @@ impl ShardTable<'_> {
         }
         if is_new_claim && skew > MAX_SKEW {
             let limit = MAX_SKEW.as_secs();
-            return refused(format!(
-                "the clock of {key} is more than {limit} s from the coordinator's"
-            ));
+            let why = format!("the clock of {key} is more than {limit} s from the coordinator's");
+            return refused(why);
         }
         if is_cut_off && self.intake.needs_references {
-            self.log_once(
-                FleetEvent::CutOff,
-                format!("a worker with the key {key} reaches no reference"),
-            );
+            let message = format!("a worker with the key {key} reaches no reference");
+            self.log_once(FleetEvent::CutOff, &message);
             return (is_new_claim && !self.needs_last_resort()).then_some(Answer::ForAnother);
         }
         self.only_cut_off_since = None;
@@ -103,51 +103,35 @@ impl ShardTable<'_> {
         Some(holder)
     }
 
-    fn claim(
-        &mut self,
-        key: PublicKey,
-        call: &Call,
-        offset: usize,
-        part: usize,
-    ) -> (Answer, Vec<u8>) {
+    /// Gives the spec from `offset` on, if the shard is or becomes the caller's.
+    fn claim(&mut self, key: PublicKey, call: &Call, offset: usize) -> Option<&[u8]> {
         let slot = &self.slots[call.ticket.shard];
         let is_new = offset == 0 && slot.returned.as_ref() != Some(&call.lease);
         let is_open = !self.is_closing && Instant::now() < self.deadline;
         if is_new && is_open && matches!(slot.state, State::Waiting { .. }) {
             self.grant(key, call);
         }
-        let Some(rest) =
-            Self::holder(&mut self.slots, key, call).and_then(|h| h.spec.get(offset..))
-        else {
-            return (Answer::Gone, Vec::new());
-        };
-        (
-            Answer::Granted { is_last_part: rest.len() <= part },
-            rest[..rest.len().min(part)].to_vec(),
-        )
+        Self::holder(&mut self.slots, key, call)?.spec.get(offset..)
     }
 
     /// The spec is built here, and not with the ticket, so that it has the latest back-offs.
     fn grant(&mut self, key: PublicKey, call: &Call) {
         let indices = self.remaining(call.ticket.shard);
-        let (slot, Intake { open, memory, .. }) =
-            (&mut self.slots[call.ticket.shard], &self.intake);
+        let slot = &mut self.slots[call.ticket.shard];
+        let Intake { open, memory, .. } = &self.intake;
         let (list, plan) = (open.list(), open.plan());
+        let budget = self.deadline.saturating_duration_since(Instant::now());
+        let idle_since = |at| now().duration_since(at).try_into().unwrap_or_default();
         let spec = ShardSpec {
             tick_id: plan.tick_id.clone(),
             started_at: plan.started_at,
             targets: indices.iter().map(|&index| list.target(index).clone()).collect(),
             memory: memory.share(list, &indices, plan.started_at),
-            idle_for: slot
-                .asked_at
-                .map(|at| now().duration_since(at).try_into().unwrap_or_default()),
+            idle_for: slot.asked_at.map(idle_since),
             lease: self.lease,
             domain_parts: slot.shard.domain_parts.clone(),
             is_last_resort: call.caller.is_cut_off,
-            limits: TickLimits::new(
-                self.limits,
-                self.deadline.saturating_duration_since(Instant::now()),
-            ),
+            limits: TickLimits::new(self.limits, budget),
         };
         slot.grants += 1;
         slot.state = State::Held(Box::new(Holder {
@@ -160,7 +144,7 @@ impl ShardTable<'_> {
             parts: Vec::new(),
         }));
         self.last_grant = Some(Instant::now());
-        self.log_once(FleetEvent::WorkerJoined, format!("the key {key} is taking shards"));
+        self.log_once(FleetEvent::WorkerJoined, &format!("the key {key} is taking shards"));
     }
 
     fn ship(
@@ -205,15 +189,11 @@ impl ShardTable<'_> {
             }
         }
         if end == SegmentEnd::OutOfTime {
-            let (at, detail) = (now(), "the tick ended before this endpoint's turn");
+            let detail = "the tick ended before this endpoint's turn";
+            let (skip, at) = (Skip::new(SkipReason::BudgetExhausted, detail), now());
             for index in self.remaining(shard) {
                 self.ran_out_of_time = true;
-                self.intake.open.skip(
-                    index,
-                    Skip::new(SkipReason::BudgetExhausted, detail),
-                    at,
-                    0..0,
-                )?;
+                self.intake.open.skip(index, skip.clone(), at, 0..0)?;
             }
         }
         if end != SegmentEnd::NextSegment {

@@ -133,15 +133,15 @@ impl<'t> ShardTable<'t> {
                 && holder.last_seen.elapsed() > self.lease + LEASE_MARGIN
             {
                 let message = format!("shard {shard} is taken back from the silent {}", holder.key);
-                self.log_once(FleetEvent::LeaseLost, message);
+                self.log_once(FleetEvent::LeaseLost, &message);
                 self.release(shard);
             }
         }
     }
 
     /// Logs each message once, so that a worker cannot fill the log.
-    pub fn log_once(&mut self, event: FleetEvent, message: String) {
-        if self.logged.len() < MAX_LOGGED && self.logged.insert(message.clone()) {
+    pub fn log_once(&mut self, event: FleetEvent, message: &str) {
+        if self.logged.len() < MAX_LOGGED && self.logged.insert(message.to_owned()) {
             log_event(self.notify, event, &self.vantage.name, message);
         }
     }
