@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::ArgPredicate;
 use clap::error::ContextKind;
-use clap::{Arg, ArgAction, Command, Parser};
+use clap::{Arg, ArgAction, Command, Parser, ValueHint};
 use tollscope_evidence::text::{NOT_UTF8, is_undecodable, line_at};
 use tollscope_findings::toml_hint;
 use tollscope_report::stderr;
@@ -23,8 +23,8 @@ const DEFAULT_FILE: &str = "tollscope.toml";
 /// The id of a flag that shares its name with a setting, and does not take it.
 pub const NO_SETTING: &str = "no-setting";
 
-/// The commands to which an archive is an extra, so that they work before it has been made.
-const LOOK_BACK: [&str; 3] = ["check", "grade", "mcp"];
+/// The commands that work before their archive has been made.
+const ARCHIVE_IS_OPTIONAL: [&str; 3] = ["check", "grade", "mcp"];
 
 /// The flags that can be settings.
 const KEYS: &[&str] = &[
@@ -79,22 +79,6 @@ const KEYS: &[&str] = &[
     "worker-key",
 ];
 
-/// In a file, these are relative to the file.
-const PATH_KEYS: &[&str] = &[
-    "agent-key",
-    "archive",
-    "ca-file",
-    "key-file",
-    "nats-ca-file",
-    "nats-creds",
-    "opt-out",
-    "pins",
-    "psl",
-    "rubric-file",
-    "tokens",
-    "worker-key",
-];
-
 struct Setting {
     values: Vec<String>,
     /// Where it was written, for messages.
@@ -108,15 +92,15 @@ pub fn parse<Cli: Parser>() -> Result<Cli> {
     let matches = Cli::command().get_matches();
     let named = matches.get_one::<PathBuf>("config").cloned();
     let named = named.or_else(|| variable("TOLLSCOPE_CONFIG").map(PathBuf::from));
+    let command = Cli::command();
     let mut settings = match named {
-        Some(path) => from_file(&path)?,
-        None if Path::new(DEFAULT_FILE).exists() => from_file(Path::new(DEFAULT_FILE))?,
+        Some(path) => from_file(&path, &command)?,
+        None if Path::new(DEFAULT_FILE).exists() => from_file(Path::new(DEFAULT_FILE), &command)?,
         None => Layer::new(),
     };
-    let command = Cli::command();
     let variables = from_variables(&command);
     warn_of_misspelt_variables();
-    // These two are one choice, so a higher layer's word on it replaces the lower's.
+    // These two are one choice, so a variable replaces what the file says of it.
     if variables.contains_key("reference") {
         settings.remove("no-reference");
     }
@@ -125,7 +109,7 @@ pub fn parse<Cli: Parser>() -> Result<Cli> {
         return Ok(Cli::from_arg_matches(&matches)?);
     }
     let is_unmade = |archive: &Setting| archive.values.iter().all(|root| !Path::new(root).exists());
-    if matches.subcommand_name().is_some_and(|name| LOOK_BACK.contains(&name))
+    if matches.subcommand_name().is_some_and(|name| ARCHIVE_IS_OPTIONAL.contains(&name))
         && settings.get("archive").is_some_and(is_unmade)
     {
         settings.remove("archive");
@@ -162,7 +146,7 @@ fn from_variables(command: &Command) -> Layer {
     KEYS.iter().copied().filter_map(read).collect()
 }
 
-/// Scripts have variables of their own with our prefix, so only a near miss is taken for a slip.
+/// Scripts have variables of their own with our prefix, so only a near miss is taken for a typo.
 fn warn_of_misspelt_variables() {
     let others = ["config", "model-key", "webhook-secret"];
     let known = || KEYS.iter().chain(&others).map(|key| variable_of(key));
@@ -177,7 +161,7 @@ fn warn_of_misspelt_variables() {
     }
 }
 
-fn from_file(path: &Path) -> Result<Layer> {
+fn from_file(path: &Path, command: &Command) -> Result<Layer> {
     let text = input::read_text(path)?;
     let place_of = |offset| format!("{}, line {}", path.display(), line_at(&text, offset));
     // The parser's own rendering would repeat the line, which may hold a proxy's password.
@@ -210,7 +194,9 @@ fn from_file(path: &Path) -> Result<Layer> {
         }
         .with_context(|| format!("{place}: {key} takes text, a number, true or false"))?;
         ensure!(!values.iter().any(|value| is_undecodable(value)), "{place}: {NOT_UTF8}");
-        if let Some(folder) = path.parent().filter(|_| PATH_KEYS.contains(&key)) {
+        // A path is relative to the file.
+        let is_path = find_flag(command, key).map(Arg::get_value_hint) == Some(ValueHint::AnyPath);
+        if let Some(folder) = path.parent().filter(|_| is_path) {
             values.iter_mut().for_each(|value| *value = folder.join(&*value).display().to_string());
         }
         if let Some(earlier) = layer.insert(key, Setting { values, place: place.clone() }) {
@@ -223,7 +209,7 @@ fn from_file(path: &Path) -> Result<Layer> {
 /// Reads a file, and checks the settings that `command` has flags for.
 #[cfg(fuzzing)]
 pub fn check_file(path: &Path, command: &Command) -> Result<()> {
-    from_file(path)?.iter_mut().try_for_each(|(key, setting)| {
+    from_file(path, command)?.iter_mut().try_for_each(|(key, setting)| {
         let checked = find_flag(command, key).map_or(Ok(()), |flag| check(flag, key, setting));
         checked.map_err(|why| anyhow!("{}: {why}", setting.place))
     })
