@@ -1,6 +1,6 @@
 //! Many audits at once, and whether each met what was required of it.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::panic::resume_unwind;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use std::thread::{self, JoinHandle};
 use tollscope_findings::Conclusion;
 use tollscope_net::{Client, Options};
 use tollscope_readiness::{Report, Verdict};
+use tollscope_session::Source;
 
 use super::{Audited, Auditor, Site};
 
@@ -16,6 +17,34 @@ use super::{Audited, Auditor, Site};
 const SITES_AT_ONCE: usize = 8;
 /// As much as a main thread has, for the parsers that recurse.
 const STACK_BYTES: usize = 8 << 20;
+pub const MAX_PAID_ROUTES: usize = 4;
+
+#[derive(Debug, thiserror::Error)]
+#[error("give at most {MAX_PAID_ROUTES} routes of one origin")]
+pub struct TooManyRoutes;
+
+/// Each origin once, with its paid routes. A catalogue can list hundreds, and the first few will do.
+pub fn by_origin(given: Vec<Site>) -> Result<Vec<Site>, TooManyRoutes> {
+    let (mut sites, mut places) = (Vec::<Site>::new(), HashMap::new());
+    for site in given {
+        let place = *places.entry(site.url.origin()).or_insert(sites.len());
+        let Some(first) = sites.get_mut(place) else {
+            sites.push(site);
+            continue;
+        };
+        for route in site.paid {
+            if first.paid.iter().any(|held| held.id() == route.id()) {
+                continue;
+            }
+            if first.paid.len() < MAX_PAID_ROUTES {
+                first.paid.push(route);
+            } else if site.source == Source::Typed {
+                return Err(TooManyRoutes);
+            }
+        }
+    }
+    Ok(sites)
+}
 
 impl Auditor {
     /// Audits several sites at a time, and gives the results in the order of the sites. It blocks,

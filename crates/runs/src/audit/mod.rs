@@ -18,7 +18,7 @@ use tollscope_readiness::identity::{AgentKey, SignatureForm};
 use tollscope_readiness::{Dossier, Judgement, Report, Rubric, judge};
 use tollscope_session::{Hosts, OptOut, Pace, Policy, References, Session, Source};
 
-pub use self::batch::conclusion;
+pub use self::batch::{MAX_PAID_ROUTES, by_origin, conclusion};
 pub use self::model::{Model, ModelError};
 use self::visit::Visit;
 
@@ -85,6 +85,13 @@ impl Site {
         let paid = (url.path() != "/").then(|| Target::new(url.clone())).into_iter().collect();
         let (challenges, settlement, judgements, ignore_robots) = Default::default();
         Self { url, source, paid, challenges, settlement, judgements, ignore_robots }
+    }
+
+    /// The site of a target from a list. Its route keeps the method and example that the list gave.
+    pub fn listed(target: Target) -> Self {
+        let mut site = Self::new(target.url.clone(), Source::Untrusted);
+        site.paid.fill(target);
+        site
     }
 }
 

@@ -1,6 +1,5 @@
 //! The flags that say what to audit.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,14 +9,13 @@ use tollscope_evidence::{Url, parse_url};
 use tollscope_lists::{Entries, Reason, bare_host};
 use tollscope_readiness::placement;
 use tollscope_report::{lists, stderr};
-use tollscope_runs::audit::{Auditor, Settlement, Site};
+use tollscope_runs::audit::{Auditor, MAX_PAID_ROUTES, Settlement, Site, by_origin};
 use tollscope_runs::{LoadedLists, load_lists};
 
 use crate::commands::targets;
 use crate::input;
 
 const MAX_SITES: usize = 10_000;
-const MAX_PAID_ROUTES: usize = 4;
 const MAX_CHALLENGES: usize = 16;
 const MAX_TRANSACTION_CHARS: usize = 128;
 
@@ -78,7 +76,7 @@ impl SiteArgs {
                 .await
                 .complete()?;
         accounts.iter().for_each(|account| stderr::aside(&lists::account(account, false)));
-        sites.extend(targets.into_iter().map(listed_site));
+        sites.extend(targets.into_iter().map(Site::listed));
         let mut sites = by_origin(sites)?;
         let count = sites.len();
         ensure!(count <= MAX_SITES, "there are {count} origins, and the limit is {MAX_SITES}");
@@ -142,35 +140,6 @@ fn typed_site((given, number): (&String, usize)) -> Result<Site> {
         })?
     };
     Ok(Site::new(url, Source::Typed))
-}
-
-fn listed_site(target: Target) -> Site {
-    let mut site = Site::new(target.url.clone(), Source::Untrusted);
-    site.paid.fill(target);
-    site
-}
-
-/// Each origin once, with its paid routes. A catalogue can list hundreds, and the first few will do.
-fn by_origin(given: Vec<Site>) -> Result<Vec<Site>> {
-    let (mut sites, mut places) = (Vec::<Site>::new(), HashMap::new());
-    for site in given {
-        let place = *places.entry(site.url.origin()).or_insert(sites.len());
-        let Some(first) = sites.get_mut(place) else {
-            sites.push(site);
-            continue;
-        };
-        for route in site.paid {
-            if first.paid.iter().any(|held| held.id() == route.id()) {
-                continue;
-            }
-            if first.paid.len() < MAX_PAID_ROUTES {
-                first.paid.push(route);
-            } else if site.source == Source::Typed {
-                bail!("give at most {MAX_PAID_ROUTES} routes of one origin");
-            }
-        }
-    }
-    Ok(sites)
 }
 
 fn challenges(path: &Path) -> Result<Vec<Saved>> {
