@@ -20,10 +20,9 @@ fuzz_target!(|data: &[u8]| {
         Listing::new(kind, "the listing".to_owned(), Some(url()), content)
     });
 
-    let (mut case, mut further) = (Case::of_probe(&observation, &probe), Further::default());
-    further.cors = Some(Cors { preflight: probe.last(), with_origin: Some(case.reply) });
-    further.listings = &listings;
-    case.further = Some(further);
+    let mut case = Case::of_probe(&observation, &probe);
+    let cors = Some(Cors { preflight: probe.last(), with_origin: Some(case.reply) });
+    case.further = Some(Further { cors, listings: &listings, ..Further::default() });
     let diagnosis = diagnose(&case, Tokens::built_in());
 
     let can_pay = diagnosis.payers.iter().any(|payer| payer.verdict == Verdict::Yes);

@@ -20,12 +20,10 @@ impl<'a> Json<'a> {
         serde_json::from_str::<&RawValue>(text).map(|raw| Self(raw.get()))
     }
 
-    /// The source text.
     pub fn source(self) -> &'a str {
         self.0
     }
 
-    /// The members, if this is an object.
     pub fn object(self) -> Option<Object<'a>> {
         self.0.starts_with('{').then(|| serde_json::from_str(self.0).ok())?
     }
@@ -35,14 +33,17 @@ impl<'a> Json<'a> {
         self.object()?.get(key)
     }
 
-    /// The items, if this is an array.
+    /// The value at a path of keys, such as `error.data`.
+    pub fn at(self, path: &str) -> Option<Json<'a>> {
+        path.split('.').try_fold(self, Json::get)
+    }
+
     pub fn array(self) -> Option<Vec<Json<'a>>> {
         let items: Vec<&RawValue> =
             self.0.starts_with('[').then(|| serde_json::from_str(self.0).ok())??;
         Some(items.into_iter().map(|raw| Self(raw.get())).collect())
     }
 
-    /// The text, if this is a string.
     pub fn string(self) -> Option<Cow<'a, str>> {
         let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
         if !inner.contains('\\') {
@@ -56,6 +57,11 @@ impl<'a> Json<'a> {
         self.0.starts_with(|c: char| c == '-' || c.is_ascii_digit()).then_some(self.0)
     }
 
+    /// A string's text, or a number as written.
+    pub fn text(self) -> Option<String> {
+        self.string().map(Into::into).or_else(|| self.number().map(str::to_owned))
+    }
+
     /// The value, if this is a number with no fraction. `2.0` counts, as it does in JavaScript.
     pub fn integer(self) -> Option<i64> {
         let digits = self.number()?;
@@ -65,9 +71,12 @@ impl<'a> Json<'a> {
         })
     }
 
-    /// Whether this is `true`.
     pub fn is_true(self) -> bool {
         self.0 == "true"
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0 == "null"
     }
 
     /// Every string value at any depth, without the keys, in one pass.
@@ -107,7 +116,6 @@ impl From<Json<'_>> for JsonBuf {
     }
 }
 
-/// The members of a JSON object.
 #[derive(Debug, Clone, Default)]
 pub struct Object<'a>(Vec<(Cow<'a, str>, Json<'a>)>);
 
@@ -117,12 +125,15 @@ impl<'a> Object<'a> {
         self.0.iter().rev().find(|(name, _)| name == key).map(|(_, value)| *value)
     }
 
-    /// A member that is a string.
     pub fn string(&self, key: &str) -> Option<Cow<'a, str>> {
         self.get(key)?.string()
     }
 
-    /// A member that is an object.
+    /// A member that is a string with more than white space in it.
+    pub fn non_blank(&self, key: &str) -> Option<Cow<'a, str>> {
+        self.string(key).filter(|text| !text.trim().is_empty())
+    }
+
     pub fn object(&self, key: &str) -> Option<Object<'a>> {
         self.get(key)?.object()
     }

@@ -51,12 +51,6 @@ macro_rules! named_enum {
             }
         }
 
-        impl ::std::fmt::Display for $enum {
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
         impl ::std::str::FromStr for $enum {
             type Err = $crate::UnknownName;
 
@@ -68,21 +62,65 @@ macro_rules! named_enum {
             }
         }
 
-        impl $crate::__serde::Serialize for $enum {
+        $crate::written_as!($enum, as_str);
+    };
+}
+
+/// Displays and serialises a type as the text that `$text` gives, and deserialises it by `FromStr`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! written_as {
+    ($type:ty, $text:ident) => {
+        impl ::std::fmt::Display for $type {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                f.pad(self.$text())
+            }
+        }
+
+        impl $crate::__serde::Serialize for $type {
             fn serialize<S: $crate::__serde::Serializer>(
                 &self,
                 serializer: S,
             ) -> ::std::result::Result<S::Ok, S::Error> {
-                serializer.serialize_str(self.as_str())
+                serializer.serialize_str(self.$text())
             }
         }
 
-        impl<'de> $crate::__serde::Deserialize<'de> for $enum {
+        impl<'de> $crate::__serde::Deserialize<'de> for $type {
             fn deserialize<D: $crate::__serde::Deserializer<'de>>(
                 deserializer: D,
             ) -> ::std::result::Result<Self, D::Error> {
-                let name = <String as $crate::__serde::Deserialize>::deserialize(deserializer)?;
-                name.parse().map_err($crate::__serde::de::Error::custom)
+                let text = <String as $crate::__serde::Deserialize>::deserialize(deserializer)?;
+                text.parse().map_err($crate::__serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+/// Makes a reference to a table's entry compare, print and serialise as the id that `as_str` gives.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! table_id {
+    ($type:ty) => {
+        $crate::written_as!($type, as_str);
+
+        impl PartialEq for $type {
+            fn eq(&self, other: &Self) -> bool {
+                self.as_str() == other.as_str()
+            }
+        }
+
+        impl Eq for $type {}
+
+        impl PartialEq<&str> for $type {
+            fn eq(&self, id: &&str) -> bool {
+                self.as_str() == *id
+            }
+        }
+
+        impl ::std::fmt::Debug for $type {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                f.write_str(self.as_str())
             }
         }
     };

@@ -2,7 +2,7 @@
 
 use tollscope_evidence::VantageCheck::NotNeeded;
 use tollscope_evidence::{Capture, Probe, Reply, Step, Url};
-use tollscope_health::{Detail, Observation, Outcome, graded_capture};
+use tollscope_health::{Detail, Grade, Observation, Outcome, graded_capture};
 
 use crate::listings::Listing;
 use crate::pins::Pins;
@@ -34,7 +34,6 @@ pub struct Case<'a> {
 
 /// The results of the requests that follow a health probe.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Further<'a> {
     /// Whether the graded request was itself an example that the seller publishes.
     pub is_published_example: bool,
@@ -62,9 +61,7 @@ pub struct Cors<'a> {
 pub struct Replay<'a> {
     /// Where the example is published, such as `/openapi.json`.
     pub source: &'a str,
-    /// What the rubric made of the answer.
     pub observation: &'a Observation,
-    /// The answer.
     pub reply: &'a Reply,
 }
 
@@ -87,8 +84,7 @@ impl<'a> Case<'a> {
     #[doc(hidden)]
     pub fn doubt(&self) -> Option<&'static str> {
         let (grade, further) = (&self.observation.grade, self.further.as_ref());
-        let has_price = grade.parse_attempts.iter().any(|attempt| attempt.offers > 0);
-        if grade.outcome != Outcome::AnsweredNoQuote || grade.status == Some(402) || has_price {
+        if !self.lacks_price() || grade.status == Some(402) {
             return None;
         }
         if further.is_some_and(|further| further.is_stand_in) {
@@ -98,7 +94,7 @@ impl<'a> Case<'a> {
             return None;
         }
         if let Some(knock) = self.knock.filter(|_| grade.has(Detail::MethodGuessed)) {
-            let graded = tollscope_health::grade(knock, &NotNeeded, grade.rubric_version);
+            let graded = self.grade_of(knock);
             return match graded.status {
                 Some(200..=399 | 404 | 405 | 410 | 501) => None,
                 _ if graded.has(Detail::AcceptMismatch) => {
@@ -112,6 +108,23 @@ impl<'a> Case<'a> {
             && self.observation.url.as_ref().is_some_and(|url| url.query().is_none());
         (further.is_some() && is_bare_get && matches!(grade.status, Some(400 | 422)))
             .then_some("The GET had no query: put an example in the URL.")
+    }
+
+    /// Whether it answered, and no carrier holds an offer.
+    pub(crate) fn lacks_price(&self) -> bool {
+        let grade = &self.observation.grade;
+        grade.outcome == Outcome::AnsweredNoQuote
+            && grade.parse_attempts.iter().all(|attempt| attempt.offers == 0)
+    }
+
+    /// Whether the answer is about the seller, and not about our request.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.observation.published && self.doubt().is_none()
+    }
+
+    /// The grade of another of its replies, under the same version of the rubric.
+    pub(crate) fn grade_of(&self, reply: &Reply) -> Grade {
+        tollscope_health::grade(reply, &NotNeeded, self.observation.grade.rubric_version)
     }
 
     /// The URL that gave the reply.

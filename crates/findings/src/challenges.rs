@@ -6,7 +6,7 @@ use std::ops::Deref;
 use tollscope_evidence::http::Header;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Response, text};
-use tollscope_payment::{self as payment, Kind, Offer, Place, Quote, mpp, x402};
+use tollscope_payment::{self as payment, Challenge, Kind, Offer, Place, Quote, mpp, x402};
 
 use crate::document::Document;
 
@@ -36,7 +36,6 @@ pub(crate) struct Challenges {
     pub mpp: Vec<Mpp>,
     /// The places of those of every rail.
     places: Vec<Place>,
-    /// Their distinct offers.
     pub quotes: Vec<Quote>,
     /// The header that holds an x402 challenge under the wrong name.
     pub misnamed: Option<Header>,
@@ -50,9 +49,8 @@ impl Challenges {
     pub fn read(response: &Response) -> Self {
         let challenges = payment::read(response);
         let mut found = Self { quotes: payment::quotes(&challenges), ..Self::default() };
-        for challenge in challenges {
-            let place = challenge.place;
-            match challenge.kind {
+        for Challenge { kind, place, source, offers, .. } in challenges {
+            match kind {
                 Kind::X402(Some(document)) => {
                     let Some(name) = found.name_of(document.json(), place, response) else {
                         continue;
@@ -60,17 +58,12 @@ impl Challenges {
                     if found.admit(found.x402.len(), place) {
                         let version = document.json().get("x402Version").and_then(Json::integer);
                         let document = Document::new(name, document.json());
-                        found.x402.push(X402 {
-                            place,
-                            document,
-                            version,
-                            offers: challenge.offers,
-                        });
+                        found.x402.push(X402 { place, document, version, offers });
                     }
                 }
                 Kind::Mpp(parsed) => {
                     if found.admit(found.mpp.len(), place) {
-                        found.mpp.push(Mpp::new(parsed, place, challenge.source));
+                        found.mpp.push(Mpp::new(parsed, place, source));
                     }
                 }
                 // These have no members to check. The checks of the response as a whole see them.
@@ -136,6 +129,10 @@ impl Challenges {
 
     pub fn first_text_part(&self) -> Option<&X402> {
         self.x402.iter().find(|challenge| matches!(challenge.place, Place::TextPart(_)))
+    }
+
+    pub fn mpp_in_header(&self) -> Option<&Mpp> {
+        self.mpp.iter().find(|challenge| challenge.place.is_http())
     }
 
     /// The x402 challenge that an HTTP client comes to first.

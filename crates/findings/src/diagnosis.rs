@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use jiff::Timestamp;
 use serde::Serialize;
 use tollscope_evidence::Response;
 use tollscope_evidence::json::Json;
@@ -53,9 +52,8 @@ pub fn diagnose(case: &Case<'_>, tokens: &Tokens) -> Diagnosis {
     let (payers, standing) = match case.reply.response() {
         Some(response) => examine(case, response, &mut notes),
         None => {
-            FindingId::all()
-                .filter(|id| !table::site::ALL.contains(id))
-                .for_each(|id| notes.skip(id, "there was no response"));
+            let of_route = FindingId::all().filter(|id| !table::site::ALL.contains(id));
+            of_route.for_each(|id| notes.skip(id, "there was no response"));
             (payers::all_alike(&Ruling::new(Verdict::Unknown, "There was no response.")), None)
         }
     };
@@ -63,11 +61,7 @@ pub fn diagnose(case: &Case<'_>, tokens: &Tokens) -> Diagnosis {
 }
 
 impl Notes {
-    pub(crate) fn into_diagnosis(
-        self,
-        payers: Vec<Payer>,
-        standing: Option<Standing>,
-    ) -> Diagnosis {
+    pub fn into_diagnosis(self, payers: Vec<Payer>, standing: Option<Standing>) -> Diagnosis {
         let Notes { mut findings, mut not_checked } = self;
         let mut seen = HashSet::new();
         findings.retain(|finding| seen.insert((finding.id.as_str(), finding.message.clone())));
@@ -89,7 +83,6 @@ fn examine(
 ) -> (Vec<Payer>, Option<Standing>) {
     let found = &Challenges::read(response);
     delivery::check(response, found, notes);
-    let sent_at = date(response).or(case.observation.observed_at);
     let mut rulings = Vec::new();
     for &rail in KnownRail::ALL {
         match rail {
@@ -99,7 +92,7 @@ fn examine(
                 examine_x402_together(response, found, notes);
             }
             KnownRail::Mpp => {
-                let examine = |c: &Mpp| (rail, c.place, examine_mpp(case, c, sent_at, notes));
+                let examine = |c: &Mpp| (rail, c.place, examine_mpp(case, c, notes));
                 rulings.extend(found.mpp.iter().map(examine));
             }
         }
@@ -128,7 +121,7 @@ fn examine(
     if found.is_empty() {
         skip_the_challenge(notes);
     }
-    (payers::rule(case, &Examined { found, rulings, reach }, notes), standing)
+    (payers::rule(case, &Examined { found, rulings, reach, notes }), standing)
 }
 
 fn skip_the_challenge(notes: &mut Notes) {
@@ -148,20 +141,16 @@ fn skip_the_challenge(notes: &mut Notes) {
     }
 }
 
-fn date(response: &Response) -> Option<Timestamp> {
-    httpdate::parse_http_date(&response.head().first("date")?.text()).ok()?.try_into().ok()
-}
-
 fn examine_x402(case: &Case<'_>, challenge: &X402, notes: &mut Notes) -> Ruling {
     let start = notes.findings.len();
     envelope::check(challenge, notes);
     let unreadable = Ruling::stopped_by(notes.errors_since(start), "It finds nothing to sign.");
     let options = challenge.options();
     let stance = |(index, &json)| {
-        let (offer, start) =
-            (Offer::new(challenge, index, json, case.tokens), notes.findings.len());
+        let offer = Offer::new(challenge, index, json, case.tokens);
+        let start = notes.findings.len();
         offer.check(notes);
-        Stance::of(challenge, &offer, json, &notes.findings[start..])
+        Stance::of(&offer, &notes.findings[start..])
     };
     let stances: Vec<Stance> = options.iter().take(MAX_EXAMINED).enumerate().map(stance).collect();
     resource::check(challenge, case.url(), notes);
@@ -185,32 +174,24 @@ fn examine_x402_together(response: &Response, found: &Challenges, notes: &mut No
     mcp::check(found, notes);
 }
 
-fn examine_mpp(
-    case: &Case<'_>,
-    challenge: &Mpp,
-    sent_at: Option<Timestamp>,
-    notes: &mut Notes,
-) -> Ruling {
+fn examine_mpp(case: &Case<'_>, challenge: &Mpp, notes: &mut Notes) -> Ruling {
     let start = notes.findings.len();
-    mpp::check(case, challenge, sent_at, notes);
+    mpp::check(case, challenge, notes);
     let method = challenge.param("method").unwrap_or_default();
     let intent = challenge.param("intent").unwrap_or_default();
-    Ruling::stopped_by(notes.errors_since(start), "It refuses the challenge.").unwrap_or_else(
-        || match (method, intent) {
-            ("tempo", "session" | "subscription") | ("tempo" | "evm" | "stripe", "charge") => {
-                Ruling::new(Verdict::Yes, format!("It pays by the {method} method."))
-            }
-            _ => Ruling::new(Verdict::WithSetup, "It needs a plug-in for this method or intent."),
-        },
-    )
+    let sound = match (method, intent) {
+        ("tempo", "session" | "subscription") | ("tempo" | "evm" | "stripe", "charge") => {
+            Ruling::new(Verdict::Yes, format!("It pays by the {method} method."))
+        }
+        _ => Ruling::new(Verdict::WithSetup, "It needs a plug-in for this method or intent."),
+    };
+    Ruling::stopped_by(notes.errors_since(start), "It refuses the challenge.").unwrap_or(sound)
 }
 
 fn test_networks(found: &Challenges, tokens: &Tokens, notes: &mut Notes) {
     let written = |option: Json<'_>| Some(option.get("network")?.string()?.into_owned());
     let ids = KnownRail::ALL.iter().flat_map(|rail| match rail {
-        KnownRail::X402 => {
-            found.x402.iter().flat_map(X402::options).map(written).collect::<Vec<_>>()
-        }
+        KnownRail::X402 => Vec::from_iter(found.x402.iter().flat_map(X402::options).map(written)),
         KnownRail::Mpp => found.mpp.iter().map(|challenge| challenge.settles_on()).collect(),
     });
     let test = ids.map(|id| tokens.network(&id?).filter(|network| network.is_test));
@@ -220,8 +201,6 @@ fn test_networks(found: &Challenges, tokens: &Tokens, notes: &mut Notes) {
     networks.sort_by_key(|network| &network.caip2);
     networks.dedup();
     let names: Vec<&str> = networks.iter().map(|network| network.name.as_str()).collect();
-    notes.raise(Finding::new(
-        TESTNET_ONLY,
-        format!("It is offered only on {}.", names.join(" and ")),
-    ));
+    let message = format!("It is offered only on {}.", names.join(" and "));
+    notes.raise(Finding::new(TESTNET_ONLY, message));
 }

@@ -17,7 +17,7 @@ const LINES_AFTER: usize = 1;
 const OBJECT_LINES: usize = 7;
 
 pub(crate) struct Document {
-    source: String,
+    pub source: String,
     text: String,
     line_ends: Vec<usize>,
 }
@@ -27,10 +27,6 @@ impl Document {
         let text = indent(json.source());
         let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
         Self { source: source.into(), text, line_ends }
-    }
-
-    pub fn source(&self) -> &str {
-        &self.source
     }
 
     pub fn root(&self) -> Json<'_> {

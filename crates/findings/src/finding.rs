@@ -105,6 +105,14 @@ impl Finding {
         self.at_line("status", protocol, status)
     }
 
+    /// Points at a header, or at the status line if there is no such header.
+    pub(crate) fn at_header_named(self, response: &Response, name: &str) -> Self {
+        match response.head().first(name) {
+            Some(header) => self.at_header(header),
+            None => self.at_status(response),
+        }
+    }
+
     /// Points at the end of one line of the response's head.
     pub(crate) fn at_line(self, field: &str, before: &str, marked: &str) -> Self {
         let excerpt = Excerpt {
@@ -150,6 +158,14 @@ impl Notes {
         }
     }
 
+    pub fn skip_all(&mut self, ids: &[FindingId], reason: &'static str) {
+        ids.iter().for_each(|&id| self.skip(id, reason));
+    }
+
+    pub fn has_error(&self) -> bool {
+        self.findings.iter().any(Finding::is_error)
+    }
+
     pub fn has(&self, id: FindingId) -> bool {
         self.findings.iter().any(|finding| finding.id == id)
     }
@@ -178,9 +194,13 @@ pub(crate) fn quoted(text: &str) -> String {
     serde_json::Value::from(text::excerpt(text, MAX_QUOTED_CHARS)).to_string()
 }
 
+/// The names of the things that are not there.
+pub(crate) fn missing<const N: usize>(required: [(&str, bool); N]) -> Vec<&str> {
+    required.into_iter().filter(|(_, is_there)| !is_there).map(|(name, _)| name).collect()
+}
+
 /// Words as a list in a sentence: `a, b or c`.
-pub(crate) fn either(words: &[impl AsRef<str>]) -> String {
-    let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
+pub(crate) fn either(words: &[&str]) -> String {
     match words.split_last() {
         Some((last, [])) => (*last).to_owned(),
         Some((last, rest)) => format!("{} or {last}", rest.join(", ")),

@@ -6,11 +6,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 use tollscope_payment::{Quote, Tokens};
 
-use crate::Case;
-use crate::diagnosis::offers;
 use crate::finding::{Finding, NEEDS_HISTORY, Notes, quoted};
 use crate::pins::Reason;
 use crate::table::history::*;
+use crate::{Case, offers};
 
 /// This many readings in a row with a new payee each, and then another, is a pattern.
 const ROTATION_READINGS: usize = 2;
@@ -18,19 +17,14 @@ const ROTATION_READINGS: usize = 2;
 /// Readings in a row that quoted the same terms.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Past {
-    /// When the first was made.
     pub first: Timestamp,
-    /// When the last was made.
     pub last: Timestamp,
-    /// How many there were.
     pub readings: u64,
-    /// What they quoted.
     pub quotes: Vec<Quote>,
 }
 
 /// How long the live terms have stood in an archive. Nothing is known of the time between readings.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Standing {
     /// When the archive last saw a quote.
     pub last_reading: Timestamp,
@@ -42,11 +36,8 @@ pub struct Standing {
 
 /// An unbroken run of quotes, up to the latest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Stood {
-    /// When it began.
     pub since: Timestamp,
-    /// How many readings it has.
     pub readings: u64,
 }
 
@@ -63,8 +54,9 @@ fn payees(quotes: &[Quote]) -> BTreeSet<Key> {
 
 pub(crate) fn check(case: &Case<'_>, live: &[Quote], notes: &mut Notes) -> Option<Standing> {
     live.first()?;
-    let rotates =
-        rotates_between_requests(case, live) || case.past.is_some_and(|past| rotates(past, live));
+    let again = || case.further.as_ref()?.cors?.with_origin?.response();
+    let rotates = again().is_some_and(|response| moved(live, &offers(response)))
+        || case.past.is_some_and(|past| rotates(past, live));
     if rotates {
         notes.raise(Finding::new(PAYEE_ROTATES, "Requests in a row each named a new payee."));
     }
@@ -77,9 +69,7 @@ pub(crate) fn check(case: &Case<'_>, live: &[Quote], notes: &mut Notes) -> Optio
             None => NEEDS_HISTORY,
         };
         // Pins hold one payee, and so cannot show a pattern.
-        ALL.iter()
-            .filter(|id| !has_pins || **id == PAYEE_ROTATES)
-            .for_each(|id| notes.skip(*id, reason));
+        notes.skip_all(if has_pins { &[PAYEE_ROTATES] } else { ALL }, reason);
         return None;
     };
     against_latest(latest, live, rotates, case.tokens, notes);
@@ -101,11 +91,6 @@ pub(crate) fn check(case: &Case<'_>, live: &[Quote], notes: &mut Notes) -> Optio
 /// Whether the same ways to pay name someone new.
 fn moved(before: &[Quote], after: &[Quote]) -> bool {
     prices(before) == prices(after) && !payees(after).is_subset(&payees(before))
-}
-
-fn rotates_between_requests(case: &Case<'_>, live: &[Quote]) -> bool {
-    let again = || case.further.as_ref()?.cors?.with_origin?.response();
-    again().is_some_and(|response| moved(live, &offers(response)))
 }
 
 fn rotates(past: &[Past], live: &[Quote]) -> bool {

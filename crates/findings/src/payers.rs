@@ -5,18 +5,21 @@ use tollscope_evidence::named_enum;
 use tollscope_health::Outcome;
 use tollscope_payment::{KnownRail, Place};
 
-use crate::Case;
+use self::Verdict::{No, NotOffered, Unknown, WithSetup, Yes};
 use crate::challenges::Challenges;
 use crate::checks::cors::Reach;
 use crate::finding::Notes;
-use crate::table::delivery::{CHALLENGE_STATUS_NOT_402, CORS_HEADER_NOT_EXPOSED, HEADER_TOO_LARGE};
+use crate::table::delivery::{CHALLENGE_STATUS_NOT_402, HEADER_TOO_LARGE};
 use crate::table::envelope::{
     HEADER_BASE64URL, HEADER_NAME_WRONG, HEADER_UNDECODABLE, V2_BODY_ONLY,
 };
 use crate::table::listing::{BAZAAR_INVALID, OPENAPI_MISSING};
 use crate::table::mcp::{MCP_NOT_MARKED_ERROR, MCP_STRUCTURED_CONTENT_MISSING};
 use crate::table::mpp::MPP_CHALLENGE_MALFORMED;
-use crate::table::{self, FindingId};
+use crate::{Case, FindingId, table};
+
+/// What keeps a client of any rail from the challenge.
+const UNDELIVERED: &[FindingId] = &[CHALLENGE_STATUS_NOT_402, HEADER_TOO_LARGE];
 
 named_enum! {
     /// Someone whom a seller wants to reach.
@@ -71,7 +74,7 @@ impl Payer {
     pub fn across(routes: &[&[Self]]) -> Vec<Self> {
         let at_worst = |party: &Party| {
             let all = || routes.iter().filter_map(|route| route.iter().find(|p| p.party == *party));
-            let offered = all().filter(|payer| payer.verdict != Verdict::NotOffered);
+            let offered = all().filter(|payer| payer.verdict != NotOffered);
             let mut worst = offered.max_by_key(|payer| payer.verdict).or(all().next())?.clone();
             let alike = all().filter(|payer| payer.verdict == worst.verdict).count();
             if alike < routes.len() {
@@ -107,7 +110,7 @@ impl Ruling {
 
     /// A refusal, if there is any fault.
     pub fn stopped_by(faults: Vec<FindingId>, reason: &str) -> Option<Self> {
-        (!faults.is_empty()).then(|| Self::new(Verdict::No, reason).because(faults))
+        (!faults.is_empty()).then(|| Self::new(No, reason).because(faults))
     }
 
     pub fn best(rulings: impl Iterator<Item = Self>) -> Option<Self> {
@@ -125,39 +128,38 @@ pub(crate) struct Examined<'a> {
     /// One for each challenge, with its rail and its place.
     pub rulings: Vec<(KnownRail, Place, Ruling)>,
     pub reach: Reach,
+    pub notes: &'a Notes,
 }
 
 pub(crate) fn all_alike(ruling: &Ruling) -> Vec<Payer> {
     Party::ALL.iter().map(|&party| ruling.clone().of(party)).collect()
 }
 
-pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>, notes: &Notes) -> Vec<Payer> {
+pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>) -> Vec<Payer> {
+    let notes = examined.notes;
     let raised = || notes.findings.iter().map(|finding| finding.id);
     let of_access = raised().filter(|id| table::access::ALL.contains(id));
     if case.observation.grade.outcome == Outcome::BlockedOrChallenged {
         let reason = "This vantage was turned away before the paywall.";
-        return all_alike(&Ruling::new(Verdict::Unknown, reason).because(of_access));
+        return all_alike(&Ruling::new(Unknown, reason).because(of_access));
     }
     if examined.found.is_empty() {
         let is_whole = case.reply.response().is_some_and(|response| response.body_is_whole());
-        let has_error = notes.findings.iter().any(|finding| finding.is_error());
-        let is_settled = case.observation.published && case.doubt().is_none();
-        let ruling = match is_settled && case.knock.is_none() && is_whole || has_error {
-            true => Ruling::new(Verdict::No, "No challenge can be read."),
-            false => {
-                Ruling::new(Verdict::Unknown, "No challenge was seen, perhaps for our own reasons.")
-            }
+        let is_sure = case.is_settled() && case.knock.is_none() && is_whole;
+        let ruling = match is_sure || notes.has_error() {
+            true => Ruling::new(No, "No challenge can be read."),
+            false => Ruling::new(Unknown, "No challenge was seen, perhaps for our own reasons."),
         };
         return all_alike(&ruling.because(raised().filter(|id| *id != OPENAPI_MISSING)));
     }
     let client = |rail| match rail {
-        KnownRail::X402 => examined.x402_client(notes),
-        KnownRail::Mpp => examined.mpp_client(notes),
+        KnownRail::X402 => examined.x402_client(),
+        KnownRail::Mpp => examined.mpp_client(),
     };
     let clients: Vec<_> = KnownRail::ALL.iter().map(|&rail| (rail, client(rail))).collect();
     let over_http = Ruling::best(clients.iter().map(|(_, ruling)| ruling.clone()));
-    let mcp = examined
-        .mcp_client(over_http.clone().filter(|_| case.observation.mcp_tool.is_some()), notes);
+    let mcp =
+        examined.mcp_client(over_http.clone().filter(|_| case.observation.mcp_tool.is_some()));
     let paid = Ruling::best(over_http.into_iter().chain([mcp.clone()]));
     let ruling = |party| match party {
         Party::X402Client => client(KnownRail::X402),
@@ -169,10 +171,6 @@ pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>, notes: &Notes) -> V
     Party::ALL.iter().map(|&party| ruling(party).of(party)).collect()
 }
 
-fn errors_among(notes: &Notes, ids: &[FindingId]) -> Vec<FindingId> {
-    notes.errors_since(0).into_iter().filter(|id| ids.contains(id)).collect()
-}
-
 impl Examined<'_> {
     /// The rulings on a rail's challenges in the wanted places.
     fn on(&self, rail: KnownRail, is_wanted: fn(Place) -> bool) -> impl Iterator<Item = Ruling> {
@@ -180,115 +178,100 @@ impl Examined<'_> {
         wanted.map(|(.., ruling)| ruling.clone())
     }
 
-    fn x402_client(&self, notes: &Notes) -> Ruling {
-        if self.found.leading().is_none() && !notes.has(HEADER_UNDECODABLE) {
-            return Ruling::new(Verdict::NotOffered, "There is no x402 challenge over HTTP.");
+    /// A refusal, if any of these was raised as an error.
+    fn stopped_by(&self, ids: &[FindingId], reason: &str) -> Option<Ruling> {
+        let mut errors = self.notes.errors_since(0);
+        errors.retain(|id| ids.contains(id));
+        Ruling::stopped_by(errors, reason)
+    }
+
+    fn x402_client(&self) -> Ruling {
+        if self.found.leading().is_none() && !self.notes.has(HEADER_UNDECODABLE) {
+            return Ruling::new(NotOffered, "There is no x402 challenge over HTTP.");
         }
         let read = self.on(KnownRail::X402, |at| matches!(at, Place::Header | Place::Body)).next();
-        let mut unread = vec![
-            CHALLENGE_STATUS_NOT_402,
-            HEADER_TOO_LARGE,
-            HEADER_UNDECODABLE,
-            HEADER_BASE64URL,
-            V2_BODY_ONLY,
-        ];
+        let mut unread =
+            [UNDELIVERED, &[HEADER_UNDECODABLE, HEADER_BASE64URL, V2_BODY_ONLY]].concat();
         if read.is_none() {
             unread.push(HEADER_NAME_WRONG);
         }
-        let stopped =
-            Ruling::stopped_by(errors_among(notes, &unread), "It never reads the challenge.");
-        stopped.or(read).unwrap_or_else(|| Ruling::new(Verdict::No, "It finds no challenge."))
+        let stopped = self.stopped_by(&unread, "It never reads the challenge.");
+        stopped.or(read).unwrap_or_else(|| Ruling::new(No, "It finds no challenge."))
     }
 
-    fn mpp_client(&self, notes: &Notes) -> Ruling {
+    fn mpp_client(&self) -> Ruling {
         let Some(best) = Ruling::best(self.on(KnownRail::Mpp, Place::is_http)) else {
-            return Ruling::new(Verdict::NotOffered, "There is no MPP challenge over HTTP.");
+            return Ruling::new(NotOffered, "There is no MPP challenge over HTTP.");
         };
-        let unread = errors_among(notes, &[CHALLENGE_STATUS_NOT_402, HEADER_TOO_LARGE]);
         let malformed = self.on(KnownRail::Mpp, Place::is_http).flat_map(|ruling| ruling.because);
         let malformed = malformed.filter(|id| *id == MPP_CHALLENGE_MALFORMED).collect();
-        Ruling::stopped_by(unread, "It never reads the challenge.")
+        self.stopped_by(UNDELIVERED, "It never reads the challenge.")
             .or(Ruling::stopped_by(malformed, "One bad challenge makes it drop them all."))
             .unwrap_or(best)
     }
 
     /// A page runs the stock client of whichever offered rail fares best.
     fn browser(&self, clients: &[(KnownRail, Ruling)]) -> Ruling {
-        let through = |(rail, client): &(KnownRail, Ruling)| match &self.reach {
-            _ if client.verdict > Verdict::WithSetup => Ruling {
-                reason: "It runs a stock client, and fares as that does.".to_owned(),
-                ..client.clone()
-            },
-            Reach::Off => {
-                Ruling::new(Verdict::NotOffered, "CORS is off, so only the origin's own pages can.")
+        let through = |(rail, client): &(KnownRail, Ruling)| {
+            let as_client = |reason: &str| Ruling { reason: reason.to_owned(), ..client.clone() };
+            if client.verdict > WithSetup {
+                return as_client("It runs a stock client, and fares as that does.");
             }
-            Reach::ChallengeHidden => {
-                Ruling::new(Verdict::No, "CORS stops a page on another origin.")
-                    .because([CORS_HEADER_NOT_EXPOSED])
-            }
-            Reach::On { faults, is_complete } => {
-                let own = faults.iter().filter(|(on, _)| on == rail).map(|(_, id)| *id).collect();
-                Ruling::stopped_by(own, "CORS stops a page on another origin.").unwrap_or_else(
-                    || match is_complete {
-                        true => Ruling {
-                            reason: "CORS lets a page read the price and pay.".into(),
-                            ..client.clone()
-                        },
-                        false => Ruling::new(Verdict::Unknown, "CORS was not checked in full."),
-                    },
-                )
+            let Reach::On { faults, is_complete } = &self.reach else {
+                return Ruling::new(NotOffered, "CORS is off, so only the origin's own pages can.");
+            };
+            let own = faults.iter().filter(|(on, _)| on == rail).map(|(_, id)| *id).collect();
+            match Ruling::stopped_by(own, "CORS stops a page on another origin.") {
+                Some(stopped) => stopped,
+                None if *is_complete => as_client("CORS lets a page read the price and pay."),
+                None => Ruling::new(Unknown, "CORS was not checked in full."),
             }
         };
-        let offered = clients.iter().filter(|(_, client)| client.verdict != Verdict::NotOffered);
+        let offered = clients.iter().filter(|(_, client)| client.verdict != NotOffered);
         Ruling::best(offered.map(through))
-            .unwrap_or_else(|| Ruling::new(Verdict::NotOffered, "There is no challenge over HTTP."))
+            .unwrap_or_else(|| Ruling::new(NotOffered, "There is no challenge over HTTP."))
     }
 
-    fn x402_in_jsonrpc(&self, notes: &Notes) -> Option<Ruling> {
+    fn x402_in_jsonrpc(&self) -> Option<Ruling> {
         let is_read = |at| {
             use Place::{ErrorData, ErrorDataX402, StructuredContent, TextPart};
             matches!(at, StructuredContent | TextPart(0) | ErrorData | ErrorDataX402)
         };
         let unseen = "It reads only structuredContent and the first text part.";
-        let late = self.found.first_text_part().map(|_| Ruling::new(Verdict::No, unseen));
-        let unmarked = errors_among(notes, &[MCP_NOT_MARKED_ERROR]);
-        Ruling::stopped_by(unmarked, "It takes the challenge for the tool's output.")
+        let late = self.found.first_text_part().map(|_| Ruling::new(No, unseen));
+        self.stopped_by(&[MCP_NOT_MARKED_ERROR], "It takes the challenge for the tool's output.")
             .or(self.on(KnownRail::X402, is_read).next())
             .or(late.map(|ruling| ruling.because([MCP_STRUCTURED_CONTENT_MISSING])))
     }
 
-    fn mcp_client(&self, over_http: Option<Ruling>, notes: &Notes) -> Ruling {
+    fn mcp_client(&self, over_http: Option<Ruling>) -> Ruling {
         let in_jsonrpc = KnownRail::ALL.iter().filter_map(|&rail| match rail {
-            KnownRail::X402 => self.x402_in_jsonrpc(notes),
+            KnownRail::X402 => self.x402_in_jsonrpc(),
             KnownRail::Mpp => Ruling::best(self.on(rail, |at| !at.is_http())),
         });
         let beneath = over_http.map(|ruling| match ruling.verdict {
-            Verdict::Yes => Ruling::new(
-                Verdict::WithSetup,
-                "The challenge is in HTTP, so its transport must pay.",
-            ),
+            Yes => Ruling::new(WithSetup, "The challenge is in HTTP, so its transport must pay."),
             _ => ruling,
         });
         Ruling::best(in_jsonrpc.chain(beneath))
-            .filter(|ruling| ruling.verdict != Verdict::NotOffered)
-            .unwrap_or_else(|| {
-                Ruling::new(Verdict::NotOffered, "There is no challenge inside JSON-RPC.")
-            })
+            .filter(|ruling| ruling.verdict != NotOffered)
+            .unwrap_or_else(|| Ruling::new(NotOffered, "There is no challenge inside JSON-RPC."))
     }
 }
 
 fn directory(paid: Option<Ruling>, notes: &Notes) -> Ruling {
     let stops = notes.findings.iter().map(|f| f.id).filter(|id| id.definition().stops_listing);
-    if let Some(unpaid) = paid.filter(|paid| paid.verdict >= Verdict::No) {
+    if let Some(unpaid) = paid.filter(|paid| paid.verdict >= No) {
         let reason = "Listing takes a settled payment, and no stock client can pay.";
-        return Ruling::new(Verdict::No, reason).because(unpaid.because).because(stops);
+        return Ruling::new(No, reason).because(unpaid.because).because(stops);
     }
     let unchecked: Vec<_> =
         [OPENAPI_MISSING, BAZAAR_INVALID].into_iter().filter(|id| notes.skipped(*id)).collect();
-    Ruling::stopped_by(stops.collect(), "At least one large directory would leave it out.")
-        .unwrap_or_else(|| match unchecked.is_empty() {
-            true => Ruling::new(Verdict::Yes, "It has what directories ask for."),
-            false => Ruling::new(Verdict::Unknown, "Not all that directories ask for was checked.")
-                .because(unchecked),
-        })
+    match Ruling::stopped_by(stops.collect(), "At least one large directory would leave it out.") {
+        Some(stopped) => stopped,
+        None if unchecked.is_empty() => Ruling::new(Yes, "It has what directories ask for."),
+        None => {
+            Ruling::new(Unknown, "Not all that directories ask for was checked.").because(unchecked)
+        }
+    }
 }

@@ -2,14 +2,16 @@
 
 use tollscope_discovery::{DnsVerdict, resolution};
 use tollscope_evidence::text;
-use tollscope_readiness as readiness;
+use tollscope_readiness::{self as readiness, Verdict};
 
-use crate::Diagnosis;
 use crate::finding::{Finding, Notes};
 use crate::table::site::*;
+use crate::{Diagnosis, FindingId};
 
 const LEGAL_CONTEXT_CRITERION: &str = "R5.2";
 const MAX_REASON_CHARS: usize = 300;
+const OF_MANIFEST: &[FindingId] = &[MANIFEST_MISSING, DISCOVERY_INVALID];
+const OF_RECORD: &[FindingId] = &[TXT_RECORD_MISSING, TXT_RECORD_UNUSABLE];
 
 /// Diagnoses an origin from each instrument's report, or from the reason that it was not run.
 pub fn diagnose_site(
@@ -22,17 +24,11 @@ pub fn diagnose_site(
             check_resolution(report, &mut notes);
             check_record(report, &mut notes);
         }
-        Err(reason) => {
-            [MANIFEST_MISSING, DISCOVERY_INVALID, TXT_RECORD_MISSING, TXT_RECORD_UNUSABLE]
-                .into_iter()
-                .for_each(|id| notes.skip(id, reason))
-        }
+        Err(reason) => notes.skip_all(&[OF_MANIFEST, OF_RECORD].concat(), reason),
     }
     match readiness {
         Ok(report) => check_ladder(report, &mut notes),
-        Err(reason) => [LEGAL_CONTEXT_MISSING, READINESS_STEP_OPEN]
-            .into_iter()
-            .for_each(|id| notes.skip(id, reason)),
+        Err(reason) => notes.skip_all(&[LEGAL_CONTEXT_MISSING, READINESS_STEP_OPEN], reason),
     }
     notes.into_diagnosis(Vec::new(), None)
 }
@@ -52,24 +48,21 @@ fn check_resolution(report: &resolution::Report, notes: &mut Notes) {
             notes.raise(Finding::new(DISCOVERY_INVALID, message));
         }
         Verdict::Uninformative | Verdict::Unreachable => {
-            let reason = "the resolver could not settle it; discover says why";
-            [MANIFEST_MISSING, DISCOVERY_INVALID].into_iter().for_each(|id| notes.skip(id, reason));
+            notes.skip_all(OF_MANIFEST, "the resolver could not settle it; discover says why");
         }
     }
 }
 
 fn check_record(report: &resolution::Report, notes: &mut Notes) {
+    use DnsVerdict::{Absent, Conformant, Foreign, Malformed, NearMiss, OffDomain};
     let name = report.host.record_name();
     let txt = report.names.first().and_then(|own| own.txt.as_ref());
     match txt.map(|txt| (txt.verdict, txt)) {
-        Some((DnsVerdict::Conformant, _)) => {}
-        Some((DnsVerdict::Absent | DnsVerdict::Foreign, _)) => {
+        Some((Conformant, _)) => {}
+        Some((Absent | Foreign, _)) => {
             notes.raise(Finding::new(TXT_RECORD_MISSING, format!("{name} has no x402 record.")));
         }
-        Some((
-            verdict @ (DnsVerdict::Malformed | DnsVerdict::NearMiss | DnsVerdict::OffDomain),
-            txt,
-        )) => {
+        Some((verdict @ (Malformed | NearMiss | OffDomain), txt)) => {
             let corrected = txt.records.iter().find_map(|record| record.corrected.as_deref());
             let finding =
                 Finding::new(TXT_RECORD_UNUSABLE, format!("{name}: {}", verdict.meaning()));
@@ -77,34 +70,25 @@ fn check_record(report: &resolution::Report, notes: &mut Notes) {
             let whole = corrected.filter(|record| record.len() <= MAX_REASON_CHARS);
             notes.raise(finding.expecting(whole.map(|record| format!("{record:?}"))));
         }
-        _ => {
-            let reason = "the host is an address, or DNS gave no answer to rely on";
-            [TXT_RECORD_MISSING, TXT_RECORD_UNUSABLE]
-                .into_iter()
-                .for_each(|id| notes.skip(id, reason));
-        }
+        _ => notes.skip_all(OF_RECORD, "the host is an address, or DNS gave no answer to rely on"),
     }
 }
 
 fn check_ladder(report: &readiness::Report, notes: &mut Notes) {
-    let next = report.ladder.next_step.iter().flat_map(|step| &step.criteria).map(String::as_str);
-    let next = next.filter(|id| *id != LEGAL_CONTEXT_CRITERION).map(|id| (READINESS_STEP_OPEN, id));
-    for (id, criterion) in
-        [(LEGAL_CONTEXT_MISSING, LEGAL_CONTEXT_CRITERION)].into_iter().chain(next)
-    {
-        let Some(criterion) = report.criterion(criterion) else { continue };
-        let reason = text::excerpt(&criterion.reason, MAX_REASON_CHARS);
-        match criterion.result {
-            readiness::Verdict::NotMet => {
-                notes.raise(Finding::new(
-                    id,
-                    format!("{} {} {reason}", criterion.id, criterion.question),
-                ));
-            }
-            readiness::Verdict::NotTested => {
-                notes.skip(id, "the audit could not test it; audit says why")
-            }
-            _ => {}
-        }
+    let next = report.ladder.next_step.iter().flat_map(|step| &step.criteria);
+    check_criterion(report, LEGAL_CONTEXT_CRITERION, LEGAL_CONTEXT_MISSING, notes);
+    for criterion in next.filter(|id| *id != LEGAL_CONTEXT_CRITERION) {
+        check_criterion(report, criterion, READINESS_STEP_OPEN, notes);
+    }
+}
+
+fn check_criterion(report: &readiness::Report, criterion: &str, id: FindingId, notes: &mut Notes) {
+    let Some(criterion) = report.criterion(criterion) else { return };
+    let reason = text::excerpt(&criterion.reason, MAX_REASON_CHARS);
+    let message = format!("{} {} {reason}", criterion.id, criterion.question);
+    match criterion.result {
+        Verdict::NotMet => notes.raise(Finding::new(id, message)),
+        Verdict::NotTested => notes.skip(id, "the audit could not test it; audit says why"),
+        _ => {}
     }
 }

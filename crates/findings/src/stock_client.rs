@@ -7,7 +7,6 @@
 use tollscope_evidence::json::Json;
 use tollscope_payment::x402::amount_fields;
 
-use crate::challenges::X402;
 use crate::checks::option::Offer;
 use crate::finding::Finding;
 use crate::ledger::Ledger;
@@ -34,7 +33,7 @@ enum Step {
 }
 
 impl Stance {
-    pub fn of(challenge: &X402, offer: &Offer<'_>, json: Json<'_>, raised: &[Finding]) -> Self {
+    pub fn of(offer: &Offer<'_>, raised: &[Finding]) -> Self {
         let has = |id: &FindingId| raised.iter().any(|finding| finding.id == *id);
         let errors: Vec<FindingId> = raised.iter().filter(|f| f.is_error()).map(|f| f.id).collect();
         let unmatched = [
@@ -46,45 +45,38 @@ impl Stance {
         ];
         let unmatched: Vec<FindingId> = unmatched.into_iter().filter(has).collect();
         let is_stock_asset = offer.token.is_some_and(|token| token.is_stock);
-        let [amount_field, _] = amount_fields(challenge.version);
+        let [amount_field, _] = amount_fields(offer.challenge.version);
         let has_price = offer.members.get(amount_field).is_some_and(can_be_capped);
         let path = &offer.path;
         let no = |reason: String| {
             Ruling::new(Verdict::No, reason).because(unmatched.iter().chain(&errors).copied())
         };
-        let if_sound = |verdict, reason: &str| match errors.is_empty() {
-            true => Ruling::new(verdict, format!("{path} {reason}.")),
+        let with_setup = |need: &str| match errors.is_empty() {
+            true => Ruling::new(Verdict::WithSetup, format!("{path} {need}.")),
             false => no(format!("{path} is faulty.")),
         };
-        let (step, ruling) = if json.source() == "null" {
+        let (step, ruling) = if offer.json.is_null() {
             (Step::Throws, no(format!("It throws on {path}.")))
         } else if !unmatched.is_empty() {
             (Step::PassesOver, no(format!("It has no scheme for {path}.")))
         } else if !offer.is_exact() || offer.ledger.is_none() {
-            (
-                Step::PassesOver,
-                if_sound(Verdict::WithSetup, "needs its scheme or network registered"),
-            )
+            (Step::PassesOver, with_setup("needs its scheme or network registered"))
         } else if offer.members.string("asset").is_none() || (is_stock_asset && !has_price) {
             (Step::Throws, no(format!("It throws on {path}, and tries no other.")))
         } else if !is_stock_asset {
-            (
-                Step::PassesOver,
-                if_sound(Verdict::WithSetup, "is in a token that the buyer must allow"),
-            )
+            (Step::PassesOver, with_setup("is in a token that the buyer must allow"))
         } else if has(&PRICE_OVER_DEFAULT_CAP) {
-            let ruling = if_sound(Verdict::WithSetup, "needs the spending cap raised");
+            let ruling = with_setup("needs the spending cap raised");
             (Step::PassesOver, ruling.because([PRICE_OVER_DEFAULT_CAP]))
         } else if !errors.is_empty() {
             (Step::Keeps, no(format!("It takes {path}, which cannot settle.")))
         } else if offer.transfers_by("erc7710")
             || (offer.signs_for_another_contract() && !offer.transfers_by("permit2"))
         {
-            let ruling = if_sound(Verdict::WithSetup, "needs the client of its own gateway");
+            let ruling = with_setup("needs the client of its own gateway");
             (Step::Keeps, ruling.because([EIP712_DOMAIN_MISMATCH]))
         } else {
-            let reason = format!("It signs {path}.");
-            (Step::Keeps, Ruling::new(Verdict::Yes, reason))
+            (Step::Keeps, Ruling::new(Verdict::Yes, format!("It signs {path}.")))
         };
         let flow = offer.extra.string("paymentFlow");
         let is_last_resort = flow.is_some_and(|flow| flow != "authorization");
@@ -108,12 +100,9 @@ pub(crate) fn ruling(stances: &[Stance]) -> Option<Ruling> {
             stance.step == Step::Throws && (stance.wallet == wallet || stance.wallet.is_none())
         };
         let kept = own().filter(|stance| stance.step == Step::Keeps);
-        let chosen =
-            stances.iter().find(throws).or(kept.min_by_key(|stance| stance.is_last_resort));
-        own().next()?;
-        chosen
-            .map(|stance| stance.ruling.clone())
-            .or_else(|| Ruling::best(own().map(|s| s.ruling.clone())))
+        let signed = kept.min_by_key(|stance| stance.is_last_resort);
+        let best = Ruling::best(own().map(|stance| stance.ruling.clone()))?;
+        Some(stances.iter().find(throws).or(signed).map_or(best, |stance| stance.ruling.clone()))
     };
     Ruling::best([Some(Ledger::Evm), Some(Ledger::Solana), None].into_iter().filter_map(for_wallet))
 }

@@ -91,11 +91,8 @@ impl<'a> Answer<'a> {
     pub fn thin_page(&self) -> Option<&Page> {
         let saw_its_end =
             || self.response.body_is_whole() || self.text.trim_end().ends_with("</html>");
-        self.page
-            .get_or_init(|| {
-                (self.is_html() && saw_its_end()).then(|| Page::parse_thin(self.text))?
-            })
-            .as_ref()
+        let parse = || (self.is_html() && saw_its_end()).then(|| Page::parse_thin(self.text))?;
+        self.page.get_or_init(parse).as_ref()
     }
 
     /// Any copy of a header that has one of these values.

@@ -118,10 +118,8 @@ pub fn grade(reply: &Reply, vantage: &VantageCheck, rubric: Rubric) -> Grade {
     let mut grade = match reply {
         Reply::Skipped(skip) => Grade::decide(&Subject::Skip(skip), vantage, rubric),
         Reply::Failed(failure) if *vantage == VantageCheck::Unsteady => {
-            let skip = Skip::new(
-                SkipReason::VantageFault,
-                format!("{}: {}", failure.cause, failure.detail),
-            );
+            let detail = format!("{}: {}", failure.cause, failure.detail);
+            let skip = Skip::new(SkipReason::VantageFault, detail);
             Grade::decide(&Subject::Skip(&skip), vantage, rubric)
         }
         Reply::Failed(failure) => Grade::decide(&Subject::Failure(failure), vantage, rubric),

@@ -47,26 +47,21 @@ pub fn judge(
     let first_hop = &captures[index.saturating_sub(graded.hop.into())];
     let mut grade = grade(&graded.reply, vantage, rubric);
 
-    let notes = [
-        (Detail::Redirected, graded.hop > 0),
-        (Detail::ViaRobots, graded.step == Step::Robots),
-        (
-            Detail::MethodGuessed,
-            target.method_is_guessed()
-                && graded.step == Step::Request
-                && matches!(grade.status, Some(404 | 405))
-                && grade.outcome == Outcome::AnsweredNoQuote,
-        ),
-        (
-            Detail::McpSession,
-            graded.step == Step::McpCall && captures.iter().any(|c| c.step == Step::McpInitialize),
-        ),
-        (
-            Detail::McpHandshakeFailed,
-            matches!(graded.step, Step::McpInitialize | Step::McpInitialized),
-        ),
-    ];
-    notes.into_iter().filter(|(_, holds)| *holds).for_each(|(detail, _)| grade.note(detail));
+    if graded.hop > 0 {
+        grade.note(Detail::Redirected);
+    }
+    let is_no_route =
+        grade.outcome == Outcome::AnsweredNoQuote && matches!(grade.status, Some(404 | 405));
+    let has_session = || captures.iter().any(|capture| capture.step == Step::McpInitialize);
+    match graded.step {
+        Step::Robots => grade.note(Detail::ViaRobots),
+        Step::Request if target.method_is_guessed() && is_no_route => {
+            grade.note(Detail::MethodGuessed)
+        }
+        Step::McpCall if has_session() => grade.note(Detail::McpSession),
+        Step::McpInitialize | Step::McpInitialized => grade.note(Detail::McpHandshakeFailed),
+        _ => {}
+    }
 
     let is_knock = graded.step == Step::Knock || target.lacks_example();
     let probe_class = if is_knock { ProbeClass::ChallengeOnly } else { ProbeClass::Executed };

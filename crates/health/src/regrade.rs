@@ -7,12 +7,10 @@ use tollscope_evidence::text::is_garbled;
 use tollscope_evidence::{Capture, Reply, Step};
 use tollscope_payment::Carrier;
 
-use crate::{Observation, Outcome, Rubric};
+use crate::{Detail, Observation, Outcome, Rubric};
 
 /// What one version may move.
-#[non_exhaustive]
 pub struct RegradeRecord {
-    /// The version.
     pub to: u32,
     /// Which rows it may move, in words.
     pub rows: &'static str,
@@ -69,8 +67,7 @@ pub const VERSIONS: &[RegradeRecord] = &[
         rows: "a response with a challenge inside JSON-RPC, and a 406 that refuses our `Accept` header",
         fields: VERDICT_AND_QUOTES,
         covers: |_, new| {
-            tried(new, |c| c.is_x402_in_jsonrpc() || c == Carrier::MppInJsonRpc)
-                || new.grade.has(crate::Detail::AcceptMismatch)
+            tried(new, Carrier::is_in_jsonrpc) || new.grade.has(Detail::AcceptMismatch)
         },
     },
 ];

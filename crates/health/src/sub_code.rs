@@ -3,15 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tollscope_evidence::http::Flaw;
-use tollscope_evidence::{Cause, SkipReason, UnknownName, named_enum};
+use tollscope_evidence::{Cause, SkipReason, UnknownName, named_enum, written_as};
 use tollscope_payment::{Carrier, Fault};
 
 named_enum! {
     /// The sub-codes that the rubric itself adds.
-    #[non_exhaustive]
-    pub enum Detail {
+        pub enum Detail {
         /// Every reference endpoint failed too, so the fault is on our side.
         VantageFailed = "vantage-failed",
         /// A reference endpoint answered, so our own connection was working.
@@ -93,9 +91,7 @@ impl SubCode {
         fn codes<T: Copy + Into<SubCode>>(all: &[T]) -> Vec<SubCode> {
             all.iter().map(|&code| code.into()).collect()
         }
-        let inside_jsonrpc =
-            |carrier: &&Carrier| carrier.is_x402_in_jsonrpc() || **carrier == Carrier::MppInJsonRpc;
-        let carriers: Vec<Carrier> = Carrier::ALL.iter().filter(inside_jsonrpc).copied().collect();
+        let carriers: Vec<_> = Carrier::ALL.iter().copied().filter(|c| c.is_in_jsonrpc()).collect();
         [
             ("Network failures", codes(Cause::ALL)),
             ("Reasons for not probing", codes(SkipReason::ALL)),
@@ -146,20 +142,4 @@ impl fmt::Debug for SubCode {
     }
 }
 
-impl fmt::Display for SubCode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.id)
-    }
-}
-
-impl Serialize for SubCode {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.id)
-    }
-}
-
-impl<'de> Deserialize<'de> for SubCode {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
-    }
-}
+written_as!(SubCode, id);

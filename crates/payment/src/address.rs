@@ -27,7 +27,6 @@ enum Encoding {
 }
 
 impl AddressForm {
-    /// Whether `text` has this form.
     pub fn fits(&self, text: &str) -> bool {
         self.decode(text).is_some()
     }

@@ -47,10 +47,14 @@ impl Carrier {
         }
     }
 
-    /// Whether this is an x402 challenge inside a JSON-RPC message.
     #[doc(hidden)]
     pub fn is_x402_in_jsonrpc(self) -> bool {
         matches!(self, Self::StructuredContent | Self::TextPart | Self::ErrorData)
+    }
+
+    #[doc(hidden)]
+    pub fn is_in_jsonrpc(self) -> bool {
+        self.is_x402_in_jsonrpc() || self == Self::MppInJsonRpc
     }
 }
 
@@ -113,7 +117,7 @@ impl Attempt {
         let Challenge { kind, place, carrier, source, offers, faults } = challenge;
         let (quotes, fault) = match kind {
             Kind::Mpp(mpp) if place == Place::Header && reading != MppReading::Full => {
-                match mpp.read_flat(reading == MppReading::Flat) {
+                match mpp.read_flat(reading) {
                     Ok(quote) => (vec![quote], None),
                     Err(fault) => (Vec::new(), Some(fault)),
                 }

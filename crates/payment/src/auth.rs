@@ -5,11 +5,8 @@
 
 use tollscope_evidence::http::Head;
 
-/// One authentication challenge.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct AuthChallenge {
-    /// The scheme, as written.
     pub scheme: String,
     /// The parameters in order, their names in lower case and their values unquoted.
     pub params: Vec<(String, String)>,
@@ -40,7 +37,6 @@ pub fn challenges(head: &Head, header: &str) -> Vec<AuthChallenge> {
     head.all(header).flat_map(|header| parse(&header.text())).collect()
 }
 
-/// The challenges in one header value.
 pub fn parse(value: &str) -> Vec<AuthChallenge> {
     let mut found: Vec<AuthChallenge> = Vec::new();
     for item in items(value) {

@@ -11,21 +11,20 @@ const LENIENT: GeneralPurpose = GeneralPurpose::new(
         .with_decode_allow_trailing_bits(true),
 );
 
+/// What a row records for [`Undecodable::NotObject`].
+pub(crate) const NO_OBJECT: &str = "it decodes to JSON that is no object";
+
 /// Why text is not base64 of a JSON object.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Undecodable {
-    /// It is not base64.
     #[error("not base64: {0}")]
     NotBase64(String),
-    /// It decodes to text that is not JSON.
     #[error("not JSON once decoded: {0}")]
     NotJson(String),
-    /// It decodes to another JSON value.
     #[error("JSON once decoded, but no object")]
     NotObject,
 }
 
-/// Decodes base64 of a JSON object.
 pub fn decode_object(encoded: &str) -> Result<JsonBuf, Undecodable> {
     let text = decode(encoded).map_err(Undecodable::NotBase64)?;
     let json = Json::parse(&text).map_err(|error| Undecodable::NotJson(error.to_string()))?;
@@ -35,12 +34,8 @@ pub fn decode_object(encoded: &str) -> Result<JsonBuf, Undecodable> {
 /// The decoded text, or what is wrong with the encoding.
 fn decode(encoded: &str) -> Result<String, String> {
     let bytes = LENIENT.decode(encoded).or_else(|_| {
-        let letters = encoded.bytes().filter(|b| !b.is_ascii_whitespace()).map(|b| match b {
-            b'-' => b'+',
-            b'_' => b'/',
-            other => other,
-        });
-        LENIENT.decode(letters.collect::<Vec<u8>>())
+        let unfolded: String = encoded.split_ascii_whitespace().collect();
+        LENIENT.decode(unfolded.replace('-', "+").replace('_', "/"))
     });
     match bytes {
         Ok(bytes) => Ok(tollscope_evidence::text::decode(&bytes, None).into_owned()),

@@ -12,9 +12,7 @@ const MAX_FAULTS: usize = 16;
 /// One request for payment, well formed or not.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Challenge {
-    /// Its rail, and what it decoded to.
     pub kind: Kind,
-    /// Where it was.
     pub place: Place,
     /// The published name of that place. `None` if no stock client of a rail that we know would
     /// take it for a challenge, and so no rubric records it.
@@ -33,7 +31,6 @@ pub struct Challenge {
 pub enum Kind {
     /// x402, version 1 or 2, with its JSON object. If it has none, a fault says why.
     X402(Option<JsonBuf>),
-    /// The Machine Payments Protocol.
     Mpp(Mpp),
     /// It asks, or may ask, for payment by a scheme whose terms we cannot read.
     Unknown {
@@ -42,14 +39,12 @@ pub enum Kind {
     },
 }
 
-/// A place in a response.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     /// The header that the challenge's rail defines.
     Header,
     /// Any other header, by its index in the response's head.
     OtherHeader(usize),
-    /// The body.
     Body,
     /// `result.structuredContent` of a JSON-RPC reply.
     StructuredContent,
@@ -68,7 +63,6 @@ pub enum Place {
 pub struct Offer {
     /// Its index in an x402 challenge's `accepts`, or 0 for an MPP challenge's one offer.
     pub index: usize,
-    /// Its terms.
     pub quote: Quote,
 }
 
@@ -116,13 +110,6 @@ impl Challenge {
 impl Place {
     /// Whether it is in the HTTP response itself, and not inside a JSON-RPC message.
     pub fn is_http(self) -> bool {
-        match self {
-            Self::Header | Self::OtherHeader(_) | Self::Body => true,
-            Self::StructuredContent
-            | Self::TextPart(_)
-            | Self::ResultMeta
-            | Self::ErrorData
-            | Self::ErrorDataX402 => false,
-        }
+        matches!(self, Self::Header | Self::OtherHeader(_) | Self::Body)
     }
 }

@@ -3,7 +3,7 @@
 
 use tollscope_evidence::json::{Json, Object};
 
-use crate::{Carrier, Challenge, Place, mpp, x402};
+use crate::{Challenge, Place, mpp, x402};
 
 pub(crate) fn from_message(message: &Object<'_>) -> Vec<Challenge> {
     let mut found = Vec::new();
@@ -12,11 +12,7 @@ pub(crate) fn from_message(message: &Object<'_>) -> Vec<Challenge> {
     }
     if let Some(result) = message.object("result") {
         if let Some(json) = result.get("structuredContent") {
-            found.extend(x402::from_value(
-                json,
-                Place::StructuredContent,
-                Carrier::StructuredContent,
-            ));
+            found.extend(x402::from_value(json, Place::StructuredContent));
         }
         let parts = result.get("content").and_then(Json::array).unwrap_or_default();
         found.extend(parts.into_iter().enumerate().filter_map(from_text_part));
@@ -25,9 +21,9 @@ pub(crate) fn from_message(message: &Object<'_>) -> Vec<Challenge> {
         }
     }
     if let Some(data) = message.get("error").and_then(|error| error.get("data")) {
-        found.extend(x402::from_value(data, Place::ErrorData, Carrier::ErrorData));
+        found.extend(x402::from_value(data, Place::ErrorData));
         if let Some(json) = data.get("x402") {
-            found.extend(x402::from_value(json, Place::ErrorDataX402, Carrier::ErrorData));
+            found.extend(x402::from_value(json, Place::ErrorDataX402));
         }
         found.extend(mpp::from_list(data, Place::ErrorData));
     }
@@ -37,5 +33,5 @@ pub(crate) fn from_message(message: &Object<'_>) -> Vec<Challenge> {
 fn from_text_part((index, part): (usize, Json<'_>)) -> Option<Challenge> {
     let part = part.object()?;
     let text = part.string("text").filter(|_| part.string("type").is_some_and(|t| t == "text"))?;
-    x402::from_value(Json::parse(&text).ok()?, Place::TextPart(index), Carrier::TextPart)
+    x402::from_value(Json::parse(&text).ok()?, Place::TextPart(index))
 }

@@ -4,13 +4,13 @@ use tollscope_evidence::http::Head;
 use tollscope_evidence::json::{Json, JsonBuf, Object};
 
 use crate::auth::{self, AuthChallenge};
+use crate::base64_text::NO_OBJECT;
 use crate::quote::{number_member, text_member};
 use crate::{
     Carrier, Challenge, Fault, Kind, Offer, Place, Quote, Rail, Undecodable, decode_object,
     network_id, networks,
 };
 
-/// The header that holds a challenge.
 pub const HEADER: &str = "WWW-Authenticate";
 
 /// The member of a JSON-RPC result's `_meta` that holds challenges.
@@ -29,7 +29,6 @@ pub enum MppReading {
     AnyToken,
 }
 
-/// What an MPP challenge decoded to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mpp {
     /// Its parameters in order. Inside JSON-RPC, these are the members that are strings.
@@ -44,7 +43,6 @@ impl Mpp {
         auth::param(&self.params, name)
     }
 
-    /// The name of a parameter that is given twice.
     pub fn repeated_param(&self) -> Option<&str> {
         let mut names: Vec<&str> = self.params.iter().map(|(name, _)| name.as_str()).collect();
         names.sort_unstable();
@@ -62,10 +60,10 @@ impl Mpp {
         network_name(self.param("method"), written.as_deref()).map(network_id)
     }
 
-    /// The quote and the fault of a header challenge whose `request` is not read.
-    pub(crate) fn read_flat(&self, needs_price: bool) -> Result<Quote, (Fault, String)> {
+    /// The quote or the fault of a header challenge under a reading that leaves out `request`.
+    pub(crate) fn read_flat(&self, reading: MppReading) -> Result<Quote, (Fault, String)> {
         let quote = flat_quote(self);
-        if needs_price { priced(quote) } else { Ok(quote) }
+        if reading == MppReading::AnyToken { Ok(quote) } else { priced(quote) }
     }
 }
 
@@ -79,7 +77,7 @@ fn read_header_challenge(written: AuthChallenge) -> Challenge {
     let fault = request.as_ref().and_then(|request| request.as_ref().err()).map(|why| match why {
         Undecodable::NotBase64(why) => format!("not base64url: {why}"),
         Undecodable::NotJson(_) => why.to_string(),
-        Undecodable::NotObject => "it decodes to JSON that is no object".to_owned(),
+        Undecodable::NotObject => NO_OBJECT.to_owned(),
     });
     let request = request.map(|request| request.map_err(|why| why.to_string()));
     let mpp = Mpp { params: written.params, request };

@@ -4,15 +4,12 @@ use serde::Deserialize;
 
 use crate::Tokens;
 
-/// A ledger.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Network {
     /// Its CAIP-2 id, which x402 version 2 uses.
     #[serde(rename = "id")]
     pub caip2: String,
-    /// What people call it.
     pub name: String,
     /// Its name in x402 version 1, if it has one.
     pub v1_name: Option<String>,
@@ -25,9 +22,7 @@ pub struct Network {
 
 impl Network {
     pub(crate) fn is_called(&self, id: &str) -> bool {
-        [Some(&self.caip2), self.v1_name.as_ref(), self.alias.as_ref()]
-            .into_iter()
-            .any(|name| name.is_some_and(|name| name == id))
+        self.caip2 == id || [self.v1_name.as_deref(), self.alias.as_deref()].contains(&Some(id))
     }
 
     /// The network that a malformed id such as `eip155:base` or `solana:mainnet` stands for.

@@ -5,9 +5,7 @@ use crate::{Quote, Rail, Tokens};
 /// A token or a currency whose decimals we know. For any other, only atomic units are shown: a
 /// guess of six decimals would misstate an 18-decimal token a trillion times over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Asset<'a> {
-    /// What people call it.
     pub symbol: &'a str,
     /// How many decimal places its atomic unit is.
     pub decimals: u8,
@@ -51,9 +49,8 @@ impl Quote {
 
     /// The price in words, as [`Self::price`] gives it, with your own table of tokens.
     pub fn price_with(&self, tokens: &Tokens) -> String {
-        let mut words =
-            if self.scheme.as_deref() == Some("upto") { "up to " } else { "" }.to_owned();
-        words += &self.amount_in_words(tokens);
+        let limit = if self.scheme.as_deref() == Some("upto") { "up to " } else { "" };
+        let mut words = format!("{limit}{}", self.amount_in_words(tokens));
         if let Some(unit) = &self.per {
             words += &format!(" per {unit}");
         }
@@ -92,8 +89,7 @@ impl Quote {
 
 /// Moves the decimal point of a string of digits to the left, with no arithmetic to overflow.
 fn shift_point(digits: &str, places: usize) -> String {
-    let significant = digits.trim_start_matches('0');
-    let padded = "0".repeat((places + 1).saturating_sub(significant.len())) + significant;
+    let padded = format!("{:0>width$}", digits.trim_start_matches('0'), width = places + 1);
     let (whole, fraction) = padded.split_at(padded.len() - places);
     match fraction.trim_end_matches('0') {
         "" => whole.to_owned(),

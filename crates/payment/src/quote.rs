@@ -122,12 +122,11 @@ pub fn distinct_quotes<'a>(quotes: impl IntoIterator<Item = &'a Quote>) -> Vec<Q
     quotes.into_iter().filter(is_new).cloned().collect()
 }
 
-/// A member that is a string with something in it.
 pub(crate) fn text_member(object: &Object<'_>, key: &str) -> Option<String> {
-    object.string(key).filter(|text| !text.trim().is_empty()).map(Into::into)
+    object.non_blank(key).map(Into::into)
 }
 
-/// A member that is such a string, or a number as it was written.
+/// A string that is not blank, or a number as it was written.
 pub(crate) fn number_member(object: &Object<'_>, key: &str) -> Option<String> {
     text_member(object, key).or_else(|| object.get(key)?.number().map(str::to_owned))
 }

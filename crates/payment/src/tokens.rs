@@ -14,9 +14,7 @@ static BUILT_IN: LazyLock<Tokens> = LazyLock::new(|| {
         .expect("a test reads the built-in table")
 });
 
-/// One token on one network.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Token {
     /// The network's CAIP-2 id.
     pub network: String,
@@ -160,9 +158,8 @@ impl Tokens {
     /// The USDC at this address on any network. Other tokens are deployed at one address on many
     /// chains, so only USDC's shows a mix-up.
     pub fn usdc_anywhere(&self, address: &str) -> Option<&Token> {
-        self.all
-            .iter()
-            .find(|token| token.symbol == "USDC" && same_address(&token.address, address))
+        let mut usdc = self.all.iter().filter(|token| token.symbol == "USDC");
+        usdc.find(|token| same_address(&token.address, address))
     }
 
     /// The network with this CAIP-2 id, version 1 name or alias.

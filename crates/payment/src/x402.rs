@@ -3,6 +3,7 @@
 use tollscope_evidence::http::Head;
 use tollscope_evidence::json::{Json, JsonBuf, Object};
 
+use crate::base64_text::NO_OBJECT;
 use crate::quote::{number_member, text_member};
 use crate::{
     Carrier, Challenge, Fault, Kind, Offer, Place, Quote, Rail, Undecodable, decode_object,
@@ -31,24 +32,18 @@ pub fn is_unmistakable(json: Json<'_>) -> bool {
 }
 
 pub(crate) fn from_header(head: &Head) -> Vec<Challenge> {
-    let (place, carrier) = (Place::Header, Carrier::X402Header);
     let mut found = Vec::new();
     for header in head.all(HEADER) {
         let value = header.text();
         // Proxies and HAR files join a repeated header with commas, which base64 never has.
         let is_json = value.starts_with(['{', '[']);
         for encoded in value.split(|c| c == ',' && !is_json) {
-            let unread = |fault, detail| unreadable(encoded, place, carrier, fault, detail);
-            found.push(match decode_object(encoded.trim()) {
-                Ok(document) => read(encoded, document, place, carrier),
-                Err(Undecodable::NotBase64(why)) => unread(Fault::NotBase64, why),
-                Err(Undecodable::NotJson(why)) => {
-                    unread(Fault::NotJson, format!("once decoded: {why}"))
-                }
-                Err(Undecodable::NotObject) => {
-                    unread(Fault::NotJson, "it decodes to JSON that is no object".to_owned())
-                }
+            let document = decode_object(encoded.trim()).map_err(|why| match why {
+                Undecodable::NotBase64(why) => (Fault::NotBase64, why),
+                Undecodable::NotJson(why) => (Fault::NotJson, format!("once decoded: {why}")),
+                Undecodable::NotObject => (Fault::NotJson, NO_OBJECT.to_owned()),
             });
+            found.push(read(encoded, document, Place::Header));
         }
     }
     found
@@ -57,54 +52,53 @@ pub(crate) fn from_header(head: &Head) -> Vec<Challenge> {
 /// Challenges under a wrong or an older name, in base64 or as plain JSON.
 pub(crate) fn from_other_headers(head: &Head) -> impl Iterator<Item = Challenge> {
     let headers = head.headers().iter().enumerate();
-    headers.filter(|(_, header)| !header.name.eq_ignore_ascii_case(HEADER)).filter_map(
-        |(index, header)| {
-            let value = header.text();
-            let document =
-                decode_object(&value).or_else(|_| Json::parse(&value).map(JsonBuf::from));
-            let document = document.ok().filter(|document| is_unmistakable(document.json()))?;
-            let challenge = read(&value, document, Place::OtherHeader(index), Carrier::X402Header);
-            Some(Challenge { carrier: None, ..challenge })
-        },
-    )
+    let others = headers.filter(|(_, header)| !header.name.eq_ignore_ascii_case(HEADER));
+    others.filter_map(|(index, header)| {
+        let value = header.text();
+        let document = decode_object(&value).or_else(|_| Json::parse(&value).map(JsonBuf::from));
+        let document = document.ok().filter(|document| is_unmistakable(document.json()))?;
+        Some(Challenge { carrier: None, ..read(&value, Ok(document), Place::OtherHeader(index)) })
+    })
 }
 
 /// Only the top level counts: a catalogue page nests the same objects as data.
 pub(crate) fn from_body(body: &str) -> Option<Challenge> {
-    let (place, carrier) = (Place::Body, Carrier::X402Body);
     match Json::parse(body) {
-        Ok(json) => from_value(json, place, carrier),
+        Ok(json) => from_value(json, Place::Body),
         Err(error) => {
             let meant_to_be = body.trim_start().starts_with('{') && body.contains("x402Version");
-            meant_to_be.then(|| unreadable(body, place, carrier, Fault::NotJson, error.to_string()))
+            meant_to_be.then(|| read(body, Err((Fault::NotJson, error.to_string())), Place::Body))
         }
     }
 }
 
 /// A challenge, if the value so much as resembles one.
-pub(crate) fn from_value(json: Json<'_>, place: Place, carrier: Carrier) -> Option<Challenge> {
+pub(crate) fn from_value(json: Json<'_>, place: Place) -> Option<Challenge> {
     let object = json.object()?;
     let lists_offers =
         || object.get("accepts")?.array()?.into_iter().find(|o| o.object().is_some());
     object.get("x402Version").or_else(lists_offers)?;
-    Some(read(json.source(), json.into(), place, carrier))
+    Some(read(json.source(), Ok(json.into()), place))
 }
 
-fn unreadable(
-    source: &str,
-    place: Place,
-    carrier: Carrier,
-    fault: Fault,
-    why: String,
-) -> Challenge {
-    let challenge = Challenge::new(Kind::X402(None), place, Some(carrier), source);
-    Challenge { faults: vec![(fault, why)], ..challenge }
-}
-
-fn read(source: &str, document: JsonBuf, place: Place, carrier: Carrier) -> Challenge {
+fn read(source: &str, document: Result<JsonBuf, (Fault, String)>, place: Place) -> Challenge {
+    let carrier = match place {
+        Place::Header | Place::OtherHeader(_) => Carrier::X402Header,
+        Place::Body => Carrier::X402Body,
+        // No x402 challenge is looked for in `_meta`.
+        Place::StructuredContent | Place::ResultMeta => Carrier::StructuredContent,
+        Place::TextPart(_) => Carrier::TextPart,
+        Place::ErrorData | Place::ErrorDataX402 => Carrier::ErrorData,
+    };
     let mut challenge = Challenge::new(Kind::X402(None), place, Some(carrier), source);
-    read_offers(&mut challenge, &document.json().object().unwrap_or_default(), carrier);
-    Challenge { kind: Kind::X402(Some(document)), ..challenge }
+    match document {
+        Ok(document) => {
+            read_offers(&mut challenge, &document.json().object().unwrap_or_default(), carrier);
+            challenge.kind = Kind::X402(Some(document));
+        }
+        Err((fault, detail)) => challenge.add_fault(fault, detail),
+    }
+    challenge
 }
 
 fn read_offers(challenge: &mut Challenge, members: &Object<'_>, carrier: Carrier) {

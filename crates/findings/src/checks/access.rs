@@ -1,8 +1,8 @@
 //! Why a response holds no challenge.
 
 use tollscope_evidence::json::Json;
-use tollscope_evidence::{Response, VantageCheck, text};
-use tollscope_health::{Detail, Grade, Outcome, RuleKind, grade};
+use tollscope_evidence::{Response, text};
+use tollscope_health::{Detail, Grade, Outcome, Rule, RuleKind};
 use tollscope_payment::x402;
 
 use crate::challenges::Challenges;
@@ -22,10 +22,8 @@ pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, no
     }
     let knock = case.knock.and_then(|reply| Some((reply, reply.response()?)));
     let knock = knock.filter(|(_, knock)| !matches!(knock.status(), 404 | 405));
-    let of_knock = knock.and_then(|(reply, knock)| {
-        let graded = self::grade(reply, &VantageCheck::NotNeeded, grade.rubric_version);
-        cause(&graded, knock, &Challenges::read(knock))
-    });
+    let of_knock = knock
+        .and_then(|(reply, knock)| cause(&case.grade_of(reply), knock, &Challenges::read(knock)));
     if knock.is_some() && grade.has(Detail::MethodGuessed) {
         // The GET was our guess, and the knock has shown that the route is there.
         notes.findings.extend(of_knock.map(tentative));
@@ -35,9 +33,7 @@ pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, no
 
     let is_example = case.further.as_ref().is_some_and(|further| further.is_published_example);
     match cause(grade, response, found) {
-        Some(finding) if !case.observation.published || case.doubt().is_some() => {
-            notes.raise(tentative(finding))
-        }
+        Some(finding) if !case.is_settled() => notes.raise(tentative(finding)),
         Some(finding) if is_example && finding.id == VALIDATION_BEFORE_PAYWALL => {
             notes.raise(refuses_own_example(finding, "your documents"));
         }
@@ -46,9 +42,7 @@ pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, no
             notes.raise(finding);
         }
         Some(finding) => notes.raise(finding),
-        None if grade.rule.kind() == RuleKind::UnreadablePaywall
-            && !notes.findings.iter().any(Finding::is_error) =>
-        {
+        None if grade.rule.kind() == RuleKind::UnreadablePaywall && !notes.has_error() => {
             unexplained_402(grade, response, found, notes);
         }
         None => {}
@@ -79,57 +73,47 @@ fn refuses_own_example(mut finding: Finding, source: &str) -> Finding {
 
 fn cause(grade: &Grade, response: &Response, found: &Challenges) -> Option<Finding> {
     let (status, head) = (response.status(), response.head());
-    let on_status = |id, message: String| Finding::new(id, message).at_status(response);
     let rule = grade.rule.rule();
     let platform = [Detail::PlatformSuspended, Detail::PlatformNoApp, Detail::PlatformNotice];
     let is_platform = platform.into_iter().any(|detail| grade.has(detail));
-    Some(match rule.kind {
-        RuleKind::BotWall => on_status(
-            BOT_WALL_BEFORE_PAYWALL,
-            format!(
-                "From this vantage, the request was turned away: {} ({}).",
-                rule.title, rule.id
-            ),
-        ),
-        RuleKind::RateLimit => {
+    let no_price = || format!("The unpaid request got {status}, with no price.{}", says(response));
+    let (id, message) = match (rule.kind, status) {
+        (RuleKind::BotWall, _) => {
+            let Rule { title, id, .. } = rule;
+            let message =
+                format!("From this vantage, the request was turned away: {title} ({id}).");
+            (BOT_WALL_BEFORE_PAYWALL, message)
+        }
+        (RuleKind::RateLimit, _) => {
             let wait = grade.retry_after.as_deref().map_or("absent".to_owned(), quoted);
             let message = format!("The unpaid request was rate limited. Retry-After is {wait}.");
-            on_status(RATE_LIMIT_BEFORE_PAYWALL, message)
+            (RATE_LIMIT_BEFORE_PAYWALL, message)
         }
-        RuleKind::AccessDenied => on_status(
-            AUTH_BEFORE_PAYWALL,
-            format!("The unpaid request got {status}, with no price.{}", says(response)),
-        ),
+        (RuleKind::AccessDenied, _) => (AUTH_BEFORE_PAYWALL, no_price()),
         // A parked domain has no route to put a paywall on.
-        RuleKind::Parked => return None,
+        (RuleKind::Parked, _) => return None,
         _ if grade.outcome != Outcome::AnsweredNoQuote || !found.is_empty() => return None,
-        _ => match status {
-            402 if is_platform || head.first("x-vercel-error").is_some() => {
-                let message = "The hosting platform answered 402 in the application's place.";
-                on_status(PLATFORM_402, message.to_owned())
+        (_, 402) if is_platform || head.first("x-vercel-error").is_some() => {
+            (PLATFORM_402, "The hosting platform answered 402 in the application's place.".into())
+        }
+        (_, 404 | 410) => {
+            let who = if is_platform { "The hosting platform" } else { "The server" };
+            (ROUTE_GONE, format!("{who} answered {status}.{}", says(response)))
+        }
+        (_, 405) => {
+            let allowed = head.first("allow").map_or("absent".to_owned(), |h| quoted(&h.text()));
+            (METHOD_MISMATCH, format!("The server answered 405. Allow is {allowed}."))
+        }
+        (_, 400 | 422) => (VALIDATION_BEFORE_PAYWALL, no_price()),
+        (_, 200..=299) if response.body_is_whole() => {
+            if let Some(finding) = found.rpc.as_ref().and_then(failed_call) {
+                return Some(finding);
             }
-            404 | 410 => {
-                let who = if is_platform { "The hosting platform" } else { "The server" };
-                on_status(ROUTE_GONE, format!("{who} answered {status}.{}", says(response)))
-            }
-            405 => {
-                let allowed =
-                    head.first("allow").map_or("absent".to_owned(), |h| quoted(&h.text()));
-                on_status(METHOD_MISMATCH, format!("The server answered 405. Allow is {allowed}."))
-            }
-            400 | 422 => on_status(
-                VALIDATION_BEFORE_PAYWALL,
-                format!("The unpaid request got {status}, with no price.{}", says(response)),
-            ),
-            200..=299 if response.body_is_whole() => {
-                found.rpc.as_ref().and_then(failed_call).unwrap_or_else(|| {
-                    let message = format!("An unpaid request got {status}, with no challenge.");
-                    on_status(PAYWALL_ABSENT, message)
-                })
-            }
-            _ => return None,
-        },
-    })
+            (PAYWALL_ABSENT, format!("An unpaid request got {status}, with no challenge."))
+        }
+        _ => return None,
+    };
+    Some(Finding::new(id, message).at_status(response))
 }
 
 /// The start of a short JSON or plain body, which often names the cause.
@@ -156,7 +140,7 @@ fn failed_call(reply: &Document) -> Option<Finding> {
     };
     let text = words.string().unwrap_or_default();
     let lower = text.to_lowercase();
-    let code = root.get("error").and_then(|error| error.get("code")?.integer());
+    let code = root.at("error.code").and_then(Json::integer);
     let is_about_input = (code == Some(INVALID_PARAMS) || lower.contains("-32602"))
         && !["not found", "unknown tool", "disabled"].iter().any(|words| lower.contains(words));
     let (id, what) = match is_about_input || lower.contains("validation error") {
@@ -182,10 +166,7 @@ fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes
     if is_html && has_no_header && !grade.has(Detail::OtherRail) {
         let finding =
             Finding::new(HTML_PAYWALL_ONLY, "The body is HTML, and no header has a price.");
-        return notes.raise(match head.first("content-type") {
-            Some(header) => finding.at_header(header),
-            None => finding.at_status(response),
-        });
+        return notes.raise(finding.at_header_named(response, "content-type"));
     }
     if !response.body_is_whole() && has_no_header {
         return notes.skip(NO_CHALLENGE_IN_402, BODY_NOT_WHOLE);
@@ -229,15 +210,8 @@ pub(crate) fn check_replay(replay: &Replay<'_>, notes: &mut Notes) {
 
 /// Keeps a route with no price from passing `doctor` on warnings alone.
 pub(crate) fn check_quoting(case: &Case<'_>, response: &Response, notes: &mut Notes) {
-    let grade = &case.observation.grade;
-    let has_price = grade.parse_attempts.iter().any(|attempt| attempt.offers > 0);
-    let is_explained = notes.findings.iter().any(Finding::is_error);
-    if grade.outcome == Outcome::AnsweredNoQuote
-        && case.observation.published
-        && case.doubt().is_none()
-        && !(has_price || is_explained)
-    {
-        let rule = grade.rule.rule();
+    if case.lacks_price() && case.is_settled() && !notes.has_error() {
+        let rule = case.observation.grade.rule.rule();
         let hint = if is_bare_origin(case) { NOTHING_LISTED } else { "" };
         let (status, title) = (response.status(), rule.title);
         let message = format!("It answered {status}: {title} ({}).{hint}", rule.id);

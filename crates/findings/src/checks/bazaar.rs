@@ -2,6 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 use tollscope_evidence::json::Json;
+use tollscope_evidence::text;
 
 use super::schema::{self, Validation};
 use crate::challenges::X402;
@@ -9,7 +10,7 @@ use crate::finding::{Finding, Notes, shown};
 use crate::table::listing::{BAZAAR_INVALID, BAZAAR_MISSING};
 
 fn extension(challenge: &X402) -> Option<Json<'_>> {
-    challenge.document.root().get("extensions")?.get("bazaar").filter(|b| b.source() != "null")
+    challenge.document.root().at("extensions.bazaar").filter(|bazaar| !bazaar.is_null())
 }
 
 /// For the challenge that a client reads, and so echoes to the facilitator.
@@ -30,27 +31,22 @@ pub(crate) fn check(challenge: &X402, notes: &mut Notes) {
     let Some(bazaar) = extension(challenge) else { return };
     let invalid = |key: &str, value: Json<'_>, fault: &str| {
         let field = format!("extensions.bazaar{key}");
-        Finding::new(BAZAAR_INVALID, format!("{field} {fault}.")).at(
-            &challenge.document,
-            &field,
-            value,
-        )
+        let finding = Finding::new(BAZAAR_INVALID, format!("{field} {fault}."));
+        finding.at(&challenge.document, &field, value)
     };
-    let template = bazaar.get("routeTemplate").filter(|template| template.source() != "null");
+    let template = bazaar.get("routeTemplate").filter(|template| !template.is_null());
     if let Some(template) = template.filter(|t| !t.string().is_some_and(|t| is_plain_path(&t))) {
         let fault = format!("is {}, which is no plain path", shown(template));
         notes.raise(invalid(".routeTemplate", template, &fault));
     }
     let is_object = |value: &Json<'_>| value.object().is_some();
-    let Some(info) =
-        bazaar.get("info").filter(|info| info.get("input").filter(is_object).is_some())
-    else {
+    let Some(info) = bazaar.at("info.input").filter(is_object).and(bazaar.get("info")) else {
         return notes.raise(invalid("", bazaar, "has no info.input"));
     };
     let Some(schema) = bazaar.get("schema").filter(is_object) else {
         return notes.raise(invalid("", bazaar, "has no schema"));
     };
-    if schema.get("properties").and_then(|properties| properties.get("input")).is_none() {
+    if schema.at("properties.input").is_none() {
         return notes.raise(invalid(".schema", schema, "defines no input"));
     }
     match schema::validate(schema, info) {
@@ -61,8 +57,8 @@ pub(crate) fn check(challenge: &X402, notes: &mut Notes) {
             let (mut key, mut value) = (".info".to_owned(), info);
             for name in path.iter().take(8) {
                 let Some(inner) = value.get(name) else { break };
-                (key, value) =
-                    (format!("{key}.{}", tollscope_evidence::text::excerpt(name, 40)), inner);
+                key = format!("{key}.{}", text::excerpt(name, 40));
+                value = inner;
             }
             notes.raise(invalid(&key, value, &format!("fails the schema: {why}")));
         }

@@ -1,8 +1,8 @@
 //! Whether a page on another origin could read the challenge and send the payment.
 
 use tollscope_evidence::http::Head;
-use tollscope_evidence::{Capture, Response, Url, VantageCheck};
-use tollscope_health::{Outcome, grade};
+use tollscope_evidence::{Capture, Response, Url};
+use tollscope_health::Outcome;
 use tollscope_payment::{KnownRail, Place, mpp, x402};
 
 use crate::challenges::Challenges;
@@ -17,8 +17,6 @@ const NEEDS_PAGE_ORIGIN: &str = "the server allows only some origins; --page-ori
 pub(crate) enum Reach {
     /// The server sends no CORS headers, even when asked.
     Off,
-    /// The preflight passes, but the 402 is not readable from another origin.
-    ChallengeHidden,
     /// What stops each rail, and whether both checks were made.
     On { faults: Vec<(KnownRail, FindingId)>, is_complete: bool },
 }
@@ -35,8 +33,7 @@ fn payment_header(rail: KnownRail, found: &Challenges) -> Option<&'static str> {
         KnownRail::X402 if found.leading()?.version == Some(1) => "X-PAYMENT",
         KnownRail::X402 => "PAYMENT-SIGNATURE",
         KnownRail::Mpp => {
-            let named =
-                found.mpp.iter().find(|challenge| challenge.place.is_http())?.param("header");
+            let named = found.mpp_in_header()?.param("header");
             let is_own = |name: &str| name.eq_ignore_ascii_case("payment-authorization");
             if named.is_some_and(is_own) { "Payment-Authorization" } else { "Authorization" }
         }
@@ -69,10 +66,8 @@ pub(crate) fn check(
         None => {}
     }
 
-    let rubric = case.observation.grade.rubric_version;
     let is_about_cors = |capture: &&Capture| {
-        let outcome = grade(&capture.reply, &VantageCheck::NotNeeded, rubric).outcome;
-        matches!(outcome, Outcome::Quoted | Outcome::AnsweredNoQuote)
+        matches!(case.grade_of(&capture.reply).outcome, Outcome::Quoted | Outcome::AnsweredNoQuote)
     };
     let preflight = cors.map(|cors| cors.preflight).filter(is_about_cors);
     let Some((preflight, answer)) = preflight.and_then(|p| Some((p, p.reply.response()?))) else {
@@ -89,8 +84,7 @@ pub(crate) fn check(
             return if saw_origin { Reach::Off } else { Reach::On { faults, is_complete: false } };
         }
         if chosen_origin(preflight).is_none() {
-            notes.skip(CORS_HEADER_NOT_EXPOSED, NEEDS_PAGE_ORIGIN);
-            notes.skip(CORS_PREFLIGHT_BLOCKED, NEEDS_PAGE_ORIGIN);
+            notes.skip_all(&[CORS_HEADER_NOT_EXPOSED, CORS_PREFLIGHT_BLOCKED], NEEDS_PAGE_ORIGIN);
             return Reach::On { faults, is_complete: false };
         }
     }
@@ -101,19 +95,19 @@ pub(crate) fn check(
             notes.raise(finding);
         }
     }
-    if readable.is_none() && saw_origin {
-        let message =
-            "The preflight has CORS headers, but the 402 has no Access-Control-Allow-Origin.";
-        notes.raise(Finding::new(CORS_HEADER_NOT_EXPOSED, message));
-        return Reach::ChallengeHidden;
-    }
-    if let Some(head) = readable.filter(|head| head.list(ALLOW_ORIGIN).len() > 1) {
-        let origins = quoted(&head.list(ALLOW_ORIGIN).join(", "));
-        let message = format!("The 402 allows {origins}, not one origin.");
-        notes.raise(Finding::new(CORS_HEADER_NOT_EXPOSED, message));
-        return Reach::ChallengeHidden;
-    }
-    Reach::On { faults, is_complete: saw_origin }
+    let message = match readable.map(|head| head.list(ALLOW_ORIGIN)) {
+        None if saw_origin => {
+            "The preflight has CORS headers, but the 402 has no Access-Control-Allow-Origin.".into()
+        }
+        Some(origins) if origins.len() > 1 => {
+            format!("The 402 allows {}, not one origin.", quoted(&origins.join(", ")))
+        }
+        _ => return Reach::On { faults, is_complete: saw_origin },
+    };
+    notes.raise(Finding::new(CORS_HEADER_NOT_EXPOSED, message));
+    // The 402 itself is hidden, whatever the rail.
+    let faults = KnownRail::ALL.iter().map(|&rail| (rail, CORS_HEADER_NOT_EXPOSED)).collect();
+    Reach::On { faults, is_complete: true }
 }
 
 /// The origin that a preflight names, unless it is one that no server could have listed.
@@ -144,21 +138,16 @@ fn lists(head: &Head, header: &str, item: &str) -> bool {
 fn exposure(head: &Head, found: &Challenges, notes: &mut Notes) -> Vec<(KnownRail, FindingId)> {
     const EXPOSE: &str = "access-control-expose-headers";
     let hidden = KnownRail::ALL.iter().filter_map(|&rail| {
-        let (name, is_sent) = match rail {
-            KnownRail::X402 => {
-                let is_sent = found.x402_at(Place::Header).is_some();
-                (x402::HEADER, is_sent || head.first(x402::HEADER).is_some())
-            }
-            KnownRail::Mpp => {
-                (mpp::HEADER, found.mpp.iter().any(|challenge| challenge.place.is_http()))
-            }
+        let name = match rail {
+            KnownRail::X402 if found.x402_at(Place::Header).is_some() => x402::HEADER,
+            KnownRail::X402 => head.first(x402::HEADER).map(|_| x402::HEADER)?,
+            KnownRail::Mpp => found.mpp_in_header().map(|_| mpp::HEADER)?,
         };
-        (is_sent && !lists(head, EXPOSE, name)).then_some((rail, name))
+        (!lists(head, EXPOSE, name)).then_some((rail, name))
     });
     let (rails, names): (Vec<_>, Vec<_>) = hidden.unzip();
-    if let Some(header) =
-        head.first(EXPOSE).or(head.first(ALLOW_ORIGIN)).filter(|_| !names.is_empty())
-    {
+    let header = head.first(EXPOSE).or(head.first(ALLOW_ORIGIN));
+    if let Some(header) = header.filter(|_| !names.is_empty()) {
         let message = format!("Access-Control-Expose-Headers does not name {}.", either(&names));
         notes.raise(Finding::new(CORS_HEADER_NOT_EXPOSED, message).at_header(header));
     }
@@ -169,11 +158,8 @@ fn exposure(head: &Head, found: &Challenges, notes: &mut Notes) -> Vec<(KnownRai
 fn refusal(preflight: &Capture, answer: &Response, payment: &str) -> Option<Finding> {
     let (request, head) = (&preflight.request, answer.head());
     let fail = |message: String, header: &str| {
-        let finding = Finding::new(CORS_PREFLIGHT_BLOCKED, message);
-        let mut finding = match head.first(header) {
-            Some(header) => finding.at_header(header),
-            None => finding.at_status(answer),
-        };
+        let mut finding =
+            Finding::new(CORS_PREFLIGHT_BLOCKED, message).at_header_named(answer, header);
         finding.excerpt.iter_mut().for_each(|e| e.source = "answer to OPTIONS".to_owned());
         Some(finding)
     };
@@ -181,26 +167,20 @@ fn refusal(preflight: &Capture, answer: &Response, payment: &str) -> Option<Find
         return fail(format!("OPTIONS got {}, and a browser needs a 2xx.", answer.status()), "");
     }
     let origins: Vec<_> = head.all(ALLOW_ORIGIN).map(|header| header.text()).collect();
-    match origins.as_slice() {
-        [] => return fail("The preflight has no Access-Control-Allow-Origin.".to_owned(), ""),
-        [one] if one == "*" => {}
-        [one] if !one.contains(',') => match chosen_origin(preflight) {
-            Some(page) if one != page => {
-                let message = format!("The preflight allows {}, not {page}.", quoted(one));
-                return fail(message, ALLOW_ORIGIN);
-            }
-            None if one.contains(['.', '/']) && !is_origin(one) => {
-                let message = format!("The preflight allows {}, which is no origin.", quoted(one));
-                return fail(message, ALLOW_ORIGIN);
-            }
-            // A fixed origin is a seller's choice of who may pay, not a fault.
-            _ => {}
-        },
-        several => {
-            let message =
-                format!("The preflight allows {}, not one origin.", quoted(&several.join(", ")));
-            return fail(message, ALLOW_ORIGIN);
+    let fault = match (origins.as_slice(), chosen_origin(preflight)) {
+        ([], _) => return fail("The preflight has no Access-Control-Allow-Origin.".to_owned(), ""),
+        ([one], _) if one == "*" => None,
+        (all, _) if all.len() > 1 || all[0].contains(',') => Some("not one origin".to_owned()),
+        ([one], Some(page)) if one != page => Some(format!("not {page}")),
+        ([one], None) if one.contains(['.', '/']) && !is_origin(one) => {
+            Some("which is no origin".to_owned())
         }
+        // A fixed origin is a seller's choice of who may pay, not a fault.
+        _ => None,
+    };
+    if let Some(fault) = fault {
+        let message = format!("The preflight allows {}, {fault}.", quoted(&origins.join(", ")));
+        return fail(message, ALLOW_ORIGIN);
     }
     const METHODS: &str = "access-control-allow-methods";
     let method = request.header("access-control-request-method").unwrap_or("GET");

@@ -1,7 +1,7 @@
 //! The status and headers that carry a challenge.
 
-use tollscope_evidence::Response;
 use tollscope_evidence::http::{Flaw, Head, Header};
+use tollscope_evidence::{Response, text};
 use tollscope_payment::{decode_object, x402};
 
 use crate::Severity;
@@ -19,7 +19,7 @@ pub(crate) fn check(response: &Response, found: &Challenges, notes: &mut Notes) 
     if let Some(header) = &found.misnamed {
         let message = format!("{} holds an x402 challenge.", quoted(&header.name));
         let finding = Finding::new(HEADER_NAME_WRONG, message);
-        let name = tollscope_evidence::text::excerpt(&header.name, 60);
+        let name = text::excerpt(&header.name, 60);
         notes.raise(finding.at_line(&name, "", &name).expecting(x402::HEADER.to_owned()));
     }
     notes.findings.extend(size(response));

@@ -5,21 +5,19 @@ use tollscope_evidence::json::Json;
 use tollscope_payment::{Offer, Place, x402};
 
 use crate::challenges::{Challenges, MAX_EXAMINED, X402};
-use crate::finding::{Finding, Notes, either, shown};
+use crate::finding::{Finding, Notes, either, missing, shown};
 use crate::table::envelope::*;
 
 pub(crate) fn is_sign_in(challenge: &X402) -> bool {
-    let extensions = challenge.document.root().get("extensions");
-    challenge.options().is_empty() && extensions.is_some_and(|e| e.get("sign-in-with-x").is_some())
+    let extension = challenge.document.root().at("extensions.sign-in-with-x");
+    challenge.options().is_empty() && extension.is_some()
 }
 
 pub(crate) fn check(challenge: &X402, notes: &mut Notes) {
     let (document, members) = (&challenge.document, challenge.document.members());
     let (version, accepts) = (members.get("x402Version"), members.get("accepts"));
     let options = accepts.and_then(Json::array);
-    let lacks = [("x402Version", version.is_none()), ("accepts list", options.is_none())];
-    let lacks: Vec<&str> =
-        lacks.iter().filter(|(_, lacks)| *lacks).map(|(name, _)| *name).collect();
+    let lacks = missing([("x402Version", version.is_some()), ("accepts list", options.is_some())]);
     if !lacks.is_empty() {
         let hint = members.get("payTo").map_or("", |_| " It looks like one option on its own.");
         let message = format!("The challenge has no {}.{hint}", either(&lacks));
@@ -33,12 +31,10 @@ pub(crate) fn check(challenge: &X402, notes: &mut Notes) {
             Finding::new(VERSION_UNSUPPORTED, format!("x402Version is {}.", shown(version)));
         notes.raise(finding.at(document, "x402Version", version).expecting(meant.to_owned()));
     }
-    if let Some(accepts) =
-        accepts.filter(|_| options.is_some_and(|o| o.is_empty()) && !is_sign_in(challenge))
-    {
-        notes.raise(
-            Finding::new(ACCEPTS_EMPTY, "accepts is empty.").at(document, "accepts", accepts),
-        );
+    let is_empty = options.is_some_and(|options| options.is_empty()) && !is_sign_in(challenge);
+    if let Some(accepts) = accepts.filter(|_| is_empty) {
+        let finding = Finding::new(ACCEPTS_EMPTY, "accepts is empty.");
+        notes.raise(finding.at(document, "accepts", accepts));
     }
 }
 
@@ -52,9 +48,8 @@ pub(crate) fn check_together(response: &Response, found: &Challenges, notes: &mu
         let message = "The body says version 2, and there is no PAYMENT-REQUIRED header.";
         notes.findings.extend(at_version(V2_BODY_ONLY, message, body));
     }
-    if let Some(first) =
-        found.x402.first().filter(|_| found.x402.iter().all(|c| c.version == Some(1)))
-    {
+    let is_all_v1 = found.x402.iter().all(|challenge| challenge.version == Some(1));
+    if let Some(first) = found.x402.first().filter(|_| is_all_v1) {
         notes.findings.extend(at_version(X402_V1_ONLY, "There is no version 2 challenge.", first));
     }
     let copies = [
@@ -82,20 +77,17 @@ fn disagreements<'a>(first: &'a X402, second: &'a X402, notes: &mut Notes) {
             let names = if *amount == odd[3] { &["payTo"][..] } else { &amounts };
             names.iter().find_map(|&name| Some((name, challenge.options()[index].get(name)?)))
         };
-        let Some(((name, here), (_, there))) =
-            member(second, *index).zip(member(first, *rival_index))
-        else {
-            continue;
-        };
+        let Some((name, here)) = member(second, *index) else { continue };
+        let Some((_, there)) = member(first, *rival_index) else { continue };
         let field = format!("accepts[{index}].{name}");
-        let source = |challenge: &X402| challenge.document.source().replace(", decoded", "");
-        let message = format!(
-            "{field} is {} in the {}, but {} in the {}.",
-            shown(here),
-            source(second),
-            shown(there),
-            source(first)
-        );
+        let within = |value, challenge: &X402| {
+            format!(
+                "{} in the {}",
+                shown(value),
+                challenge.document.source.replace(", decoded", "")
+            )
+        };
+        let message = format!("{field} is {}, but {}.", within(here, second), within(there, first));
         notes.raise(Finding::new(CARRIERS_DISAGREE, message).at(&second.document, &field, here));
     }
 }

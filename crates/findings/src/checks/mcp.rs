@@ -10,7 +10,7 @@ pub(crate) fn check(found: &Challenges, notes: &mut Notes) {
     let Some(reply) = &found.rpc else { return };
     let root = reply.root();
     let in_error = found.x402_at(Place::ErrorData).or(found.x402_at(Place::ErrorDataX402));
-    if let Some(data) = in_error.and(root.get("error")).and_then(|e| e.get("data")) {
+    if let Some(data) = in_error.and(root.at("error.data")) {
         let finding = Finding::new(MCP_CHALLENGE_IN_ERROR, "error.data holds an x402 challenge.");
         notes.raise(finding.at(reply, "error.data", data));
     }

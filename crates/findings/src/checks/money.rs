@@ -8,13 +8,8 @@ use crate::ledger::network_name;
 use crate::table::offer::{AMOUNT_NOT_ATOMIC, ASSET_INVALID, PAYEE_INVALID};
 use crate::{Severity, Tokens, amount};
 
-/// A value as text, if it is a string or a number.
-pub(crate) fn text_of(value: Json<'_>) -> Option<String> {
-    value.string().map(Into::into).or_else(|| value.number().map(str::to_owned))
-}
-
 pub(crate) fn amount(field: &str, value: Json<'_>, decimals: Option<u8>) -> Option<Finding> {
-    let text = text_of(value).unwrap_or_default();
+    let text = value.text().unwrap_or_default();
     if amount::is_atomic(&text) {
         value.number()?;
         let finding = Finding::new(AMOUNT_NOT_ATOMIC, format!("{field} is a JSON number."));
@@ -31,18 +26,17 @@ pub(crate) fn amount(field: &str, value: Json<'_>, decimals: Option<u8>) -> Opti
 }
 
 pub(crate) fn payee(field: &str, payee: &str, form: Option<&AddressForm>) -> Option<Finding> {
-    let (fault, expected) = match form {
-        _ if payee.trim() != payee => ("has white space around it".to_owned(), Some(payee.trim())),
-        Some(form) if !form.fits(payee) => {
-            (format!("is {}, not {}", quoted(payee), form.description), None)
-        }
-        Some(form) if form.is_zero(payee) => {
-            ("is the zero address, which nobody can spend from".to_owned(), None)
-        }
-        _ => return None,
-    };
-    let expected = expected.filter(|bare| form.is_none_or(|form| form.fits(bare)));
-    Some(Finding::new(PAYEE_INVALID, format!("{field} {fault}.")).expecting(expected.map(quoted)))
+    let invalid = |fault: &str| Finding::new(PAYEE_INVALID, format!("{field} {fault}."));
+    let bare = payee.trim();
+    if bare != payee {
+        let expected = form.is_none_or(|form| form.fits(bare)).then(|| quoted(bare));
+        return Some(invalid("has white space around it").expecting(expected));
+    }
+    let form = form?;
+    if !form.fits(payee) {
+        return Some(invalid(&format!("is {}, not {}", quoted(payee), form.description)));
+    }
+    form.is_zero(payee).then(|| invalid("is the zero address, which nobody can spend from"))
 }
 
 pub(crate) fn asset(field: &str, asset: &str, network: &str, tokens: &Tokens) -> Option<Finding> {
@@ -54,12 +48,9 @@ pub(crate) fn asset(field: &str, asset: &str, network: &str, tokens: &Tokens) ->
     let is_real_chain = network.split_once(':').is_some_and(|(space, id)| is_caip2(space, id));
     let (fault, meant) = match tokens.usdc_anywhere(asset).filter(|_| is_real_chain) {
         Some(other) => {
-            let (there, here) =
-                (network_name(&other.network, tokens), network_name(network, tokens));
-            (
-                format!("is USDC's address on {there}, and the network is {here}"),
-                tokens.by_symbol(network, "USDC"),
-            )
+            let [there, here] = [&*other.network, network].map(|id| network_name(id, tokens));
+            let fault = format!("is USDC's address on {there}, and the network is {here}");
+            (fault, tokens.by_symbol(network, "USDC"))
         }
         None if form.fits(asset) => return None,
         None => (

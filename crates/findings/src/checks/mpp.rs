@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use tollscope_evidence::json::Json;
-use tollscope_evidence::{Url, host_of, text};
+use tollscope_evidence::{Response, Url, host_of, text};
 use tollscope_payment::Asset;
 
 use super::money;
@@ -19,24 +19,20 @@ pub(crate) const METHODS: [&str; 6] = ["tempo", "evm", "solana", "stripe", "card
 
 const INTENTS: [&str; 3] = ["charge", "session", "subscription"];
 
-pub(crate) fn check(
-    case: &Case<'_>,
-    challenge: &Mpp,
-    sent_at: Option<Timestamp>,
-    notes: &mut Notes,
-) {
+pub(crate) fn check(case: &Case<'_>, challenge: &Mpp, notes: &mut Notes) {
     for (name, fault) in malformations(challenge) {
         notes.raise(at(challenge, name, Finding::new(MPP_CHALLENGE_MALFORMED, fault)));
     }
-    let encoded = challenge.param("request").filter(|_| challenge.decoded().is_some());
-    if let Some(letter) = encoded.and_then(|text| text.chars().find(|c| "+/=".contains(*c))) {
+    if let Some(encoded) = challenge.decoded().and(challenge.param("request"))
+        && let Some((index, letter)) = encoded.match_indices(['+', '/', '=']).next()
+    {
         let finding = Finding::new(MPP_REQUEST_NOT_BASE64URL, format!("request holds '{letter}'."));
-        let encoded = encoded.unwrap_or_default();
-        let lead = encoded[..encoded.find(letter).unwrap_or(0)].chars().rev().take(24);
-        let lead: String = lead.collect::<Vec<_>>().into_iter().rev().collect();
+        let start = encoded[..index].char_indices().nth_back(23).map_or(0, |(start, _)| start);
+        let lead = &encoded[start..index];
         let before = format!("WWW-Authenticate: Payment … request=\"…{lead}");
-        notes.raise(finding.at_line("request", &before, &letter.to_string()));
+        notes.raise(finding.at_line("request", &before, letter));
     }
+    let sent_at = case.reply.response().and_then(date).or(case.observation.observed_at);
     match (challenge.param("expires").and_then(rfc3339), sent_at) {
         (Some(expires), Some(sent_at)) if expires < sent_at => {
             let message = format!("It expires at {expires}, and was sent at {sent_at}.");
@@ -76,6 +72,10 @@ fn at(challenge: &Mpp, name: &str, finding: Finding) -> Finding {
         (Some(written), None) => finding.at_line("WWW-Authenticate", "WWW-Authenticate: ", written),
         (None, _) => finding,
     }
+}
+
+fn date(response: &Response) -> Option<Timestamp> {
+    httpdate::parse_http_date(&response.head().first("date")?.text()).ok()?.try_into().ok()
 }
 
 fn names_host(realm: &str, asked: &Url) -> bool {
@@ -166,9 +166,8 @@ fn check_request(challenge: &Mpp, request: &Document, tokens: &Tokens, notes: &m
     let decimals = known.or((method == "tempo").then_some(6));
     let mut check = |key: &str, check: &dyn Fn(&str, Json<'_>) -> Option<Finding>| {
         let (field, Some(value)) = (format!("request.{key}"), members.get(key)) else { return };
-        notes
-            .findings
-            .extend(check(&field, value).map(|finding| finding.at(request, &field, value)));
+        let finding = check(&field, value);
+        notes.findings.extend(finding.map(|finding| finding.at(request, &field, value)));
     };
     check("amount", &|field, value| money::amount(field, value, decimals));
     // Solana's own coin has a name and no mint.
@@ -190,12 +189,8 @@ fn missing_members(request: Json<'_>, method: &str) -> Vec<&'static str> {
         _ => return Vec::new(),
     };
     let is_missing = |path: &&str| {
-        let value = path.split('.').try_fold(request, Json::get);
-        let text = value.and_then(|value| match *path {
-            "recipient" => value.string().map(Into::into),
-            _ => money::text_of(value),
-        });
-        text.is_none_or(|text| text.is_empty())
+        let value = request.at(path).filter(|v| *path != "recipient" || v.string().is_some());
+        value.and_then(Json::text).is_none_or(|text| text.is_empty())
     };
     ["amount", "currency"].iter().chain(own).copied().filter(is_missing).collect()
 }

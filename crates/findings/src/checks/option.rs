@@ -6,7 +6,7 @@ use tollscope_payment::{Network, is_caip2, network_id, same_address};
 
 use super::money;
 use crate::challenges::X402;
-use crate::finding::{Finding, Notes, either, quoted, shown};
+use crate::finding::{Finding, Notes, either, missing, quoted, shown};
 use crate::ledger::{CLOUDFLARE, Ledger};
 use crate::table::offer::*;
 use crate::{Severity, Token, Tokens, amount};
@@ -15,8 +15,8 @@ const SCHEMES: [&str; 4] = ["exact", "upto", "batch-settlement", "auth-capture"]
 const FLOWS: [&str; 3] = ["authorization", "upfront", "escrow"];
 
 pub(crate) struct Offer<'a> {
-    challenge: &'a X402,
-    json: Json<'a>,
+    pub challenge: &'a X402,
+    pub json: Json<'a>,
     pub path: String,
     pub members: Object<'a>,
     pub extra: Object<'a>,
@@ -69,7 +69,7 @@ impl<'a> Offer<'a> {
             let finding = money::asset(&self.field("asset"), &asset, &self.network, self.tokens);
             self.raise_at("asset", finding, notes);
         }
-        if let Some(payee) = self.members.string("payTo").filter(|payee| !payee.trim().is_empty()) {
+        if let Some(payee) = self.members.non_blank("payTo") {
             let form = self.tokens.address_form(&self.network);
             self.raise_at("payTo", money::payee(&self.field("payTo"), &payee, form), notes);
         }
@@ -102,13 +102,13 @@ impl<'a> Offer<'a> {
     }
 
     fn has_amount(&self, field: &str) -> bool {
-        self.members.get(field).and_then(money::text_of).is_some_and(|text| !text.trim().is_empty())
+        self.members.get(field).and_then(Json::text).is_some_and(|text| !text.trim().is_empty())
     }
 
     fn check_fields(&self, notes: &mut Notes) {
-        let has_text = |key| self.members.string(key).is_some_and(|text| !text.trim().is_empty());
+        let has_text = |key| self.members.non_blank(key).is_some();
         let [own, other] = amount_fields(self.challenge.version);
-        let timeout = self.members.get("maxTimeoutSeconds").filter(|t| t.source() != "null");
+        let timeout = self.members.get("maxTimeoutSeconds").filter(|t| !t.is_null());
         let fields = [
             ("scheme", has_text("scheme")),
             ("network", has_text("network")),
@@ -118,8 +118,7 @@ impl<'a> Offer<'a> {
             ("payTo", has_text("payTo")),
             ("maxTimeoutSeconds", timeout.is_some() || self.network == CLOUDFLARE),
         ];
-        let missing: Vec<&str> =
-            fields.iter().filter(|(_, has)| !has).map(|(key, _)| *key).collect();
+        let missing = missing(fields);
         if !missing.is_empty() {
             let message = format!("{} has no {}.", self.path, either(&missing));
             let key = if let [only] = missing[..] { only } else { "" };
@@ -128,22 +127,18 @@ impl<'a> Offer<'a> {
     }
 
     fn check_network(&self, notes: &mut Notes) {
-        let Some(written) = self.members.string("network").filter(|n| !n.trim().is_empty()) else {
-            return;
-        };
+        let Some(written) = self.members.non_blank("network") else { return };
         let is = format!("{} is {}", self.field("network"), quoted(&written));
         let finding = match (self.challenge.version, written.split_once(':')) {
             (Some(1), Some(_)) => {
-                let name =
-                    self.tokens.network(&written).and_then(|network| network.v1_name.as_deref());
+                let name = self.tokens.network(&written).and_then(|known| known.v1_name.as_deref());
                 Finding::new(NETWORK_CAIP2_IN_V1, format!("{is}, in a version 1 challenge."))
                     .expecting(name.map(quoted))
             }
             (Some(2), None) => {
-                let id =
-                    Some(network_id(&written.trim().to_lowercase())).filter(|id| id.contains(':'));
+                let id = network_id(&written.trim().to_lowercase());
                 Finding::new(NETWORK_V1_NAME_IN_V2, format!("{is}, in a version 2 challenge."))
-                    .expecting(id.as_deref().map(quoted))
+                    .expecting(id.contains(':').then(|| quoted(&id)))
             }
             (Some(2), Some((namespace, reference))) if !is_caip2(namespace, reference) => {
                 let meant = Network::meant_by(namespace, reference, self.tokens);
@@ -156,14 +151,14 @@ impl<'a> Offer<'a> {
     }
 
     fn check_scheme(&self, notes: &mut Notes) {
-        let scheme = self.members.string("scheme").filter(|scheme| !scheme.trim().is_empty());
+        let scheme = self.members.non_blank("scheme");
         if let Some(scheme) = scheme.filter(|scheme| !SCHEMES.contains(&&**scheme)) {
             let meant = SCHEMES.into_iter().find(|known| known.eq_ignore_ascii_case(scheme.trim()));
             let message = format!("{} is {}.", self.field("scheme"), quoted(&scheme));
             let finding = Finding::new(SCHEME_UNKNOWN, message).expecting(meant.map(quoted));
             self.raise_at("scheme", finding, notes);
         }
-        let flow = self.extra.get("paymentFlow").filter(|flow| flow.source() != "null");
+        let flow = self.extra.get("paymentFlow").filter(|flow| !flow.is_null());
         if let Some(flow) = flow.filter(|flow| !flow.string().is_some_and(|f| FLOWS.contains(&&*f)))
         {
             let message = format!("{} is {}.", self.field("extra.paymentFlow"), shown(flow));
@@ -180,18 +175,17 @@ impl<'a> Offer<'a> {
             let message = format!("{} has {other}, and version {version} reads {own}.", self.path);
             self.raise_at(other, Finding::new(AMOUNT_FIELD_WRONG_VERSION, message), notes);
         }
+        if self.ledger.is_none() {
+            return;
+        }
         let by_ticker = || self.tokens.by_symbol(&self.network, &self.members.string("asset")?);
         let decimals = self.token.or_else(by_ticker).map(|token| token.decimals);
-        for key in
-            [own, other].into_iter().filter(|key| self.ledger.is_some() && self.has_amount(key))
-        {
-            let finding =
-                self.members.get(key).and_then(|v| money::amount(&self.field(key), v, decimals));
-            self.raise_at(key, finding, notes);
+        for key in [own, other].into_iter().filter(|key| self.has_amount(key)) {
+            let check = |value| money::amount(&self.field(key), value, decimals);
+            self.raise_at(key, self.members.get(key).and_then(check), notes);
         }
-        let is_capped = |token: &&Token| token.is_stock || token.is_dollar;
-        let dollar = self.ledger.and(self.token).filter(is_capped);
-        let price = self.members.get(own).and_then(money::text_of).filter(|a| amount::is_atomic(a));
+        let dollar = self.token.filter(|token| token.is_stock || token.is_dollar);
+        let price = self.members.get(own).and_then(Json::text).filter(|a| amount::is_atomic(a));
         if let Some((token, price)) = dollar.zip(price) {
             let cap = format!("1{}", "0".repeat(token.decimals.into()));
             if amount::compare(&price, &cap).is_gt() {
@@ -205,7 +199,7 @@ impl<'a> Offer<'a> {
 
     fn check_timeout(&self, notes: &mut Notes) {
         const KEY: &str = "maxTimeoutSeconds";
-        let timeout = self.members.get(KEY).filter(|timeout| timeout.source() != "null");
+        let timeout = self.members.get(KEY).filter(|timeout| !timeout.is_null());
         let Some(timeout) = timeout.filter(|_| self.network != CLOUDFLARE) else { return };
         let is = format!("{} is {}", self.field(KEY), shown(timeout));
         let digits = timeout.string().filter(|text| amount::is_atomic(text) && text.len() <= 15);

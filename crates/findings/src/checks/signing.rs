@@ -22,38 +22,28 @@ impl Offer<'_> {
             ["name", "version"].into_iter().filter(|key| !is_usable(key)).collect();
         if !missing.is_empty() {
             let right = known.map_or(String::new(), |(name, version)| {
-                format!(
-                    " This token's name is {} and its version {}.",
-                    quoted(name),
-                    quoted(version)
-                )
+                let [name, version] = [name, version].map(|text| quoted(text));
+                format!(" This token's name is {name} and its version {version}.")
             });
             let message = format!("{} has no {}.{right}", self.field("extra"), either(&missing));
             return self.raise_at("extra", Finding::new(EIP712_DOMAIN_MISSING, message), notes);
         }
         let Some((token, (name, version))) = token.zip(known) else {
-            return notes.skip(
-                EIP712_DOMAIN_MISMATCH,
-                match self.signs_for_another_contract() {
-                    true => "an option signs for a contract other than its token",
-                    false => "a token is not in the table, to which --tokens adds",
-                },
-            );
-        };
-        for (key, right) in [("name", name), ("version", version)] {
-            let Some(given) = self.extra.get(key).filter(|v| v.string().as_deref() != Some(right))
-            else {
-                continue;
+            let reason = match self.signs_for_another_contract() {
+                true => "an option signs for a contract other than its token",
+                false => "a token is not in the table, to which --tokens adds",
             };
+            return notes.skip(EIP712_DOMAIN_MISMATCH, reason);
+        };
+        let dated = token.as_of.as_ref().map_or(String::new(), |day| format!(" (as of {day})"));
+        let whose =
+            format!("{} on {}{dated}", token.symbol, network_name(&self.network, self.tokens));
+        for (key, right) in [("name", name), ("version", version)] {
+            let wrong =
+                self.extra.get(key).filter(|given| given.string().as_deref() != Some(right));
+            let Some(given) = wrong.map(shown) else { continue };
             let key = format!("extra.{key}");
-            let dated = token.as_of.as_ref().map_or(String::new(), |day| format!(" (as of {day})"));
-            let message = format!(
-                "{} is {}, which is not that of {} on {}{dated}.",
-                self.field(&key),
-                shown(given),
-                token.symbol,
-                network_name(&self.network, self.tokens)
-            );
+            let message = format!("{} is {given}, which is not that of {whose}.", self.field(&key));
             let finding = Finding::new(EIP712_DOMAIN_MISMATCH, message).expecting(quoted(right));
             self.raise_at(&key, finding, notes);
         }

@@ -63,8 +63,7 @@ fn item<'j>(listing: &Listing, json: Json<'j>, route: &Route<'_>) -> Option<Json
         let is_test_run = listing.kind == Kind::Manifest && is_internal(route.url);
         (is_test_run || host_of(&url) == host_of(route.url)).then_some(())?;
         let input =
-            || item.get("extensions")?.get("bazaar")?.get("info")?.object()?.object("input");
-        let input = input().unwrap_or_default();
+            json.at("extensions.bazaar.info.input").and_then(Json::object).unwrap_or_default();
         let method = item.string("method").or(input.string("method"));
         let tool = input.string("toolName").or(input.string("tool"));
         (route.takes(method.as_deref()) && tool.as_deref() == route.tool)

@@ -11,6 +11,7 @@ use tollscope_evidence::{Response, Target, Url};
 use tollscope_lists::TargetSet;
 
 use self::entries::Route;
+use self::terms::Entry;
 use crate::Case;
 use crate::challenges::Challenges;
 use crate::checks::resource::path_fits;
@@ -25,7 +26,6 @@ pub struct Listing {
     pub kind: Kind,
     /// What to call it, such as `/openapi.json`.
     pub name: String,
-    /// Where it was served.
     pub url: Option<Url>,
     content: Content,
     /// Its text, if that is a JSON object.
@@ -33,9 +33,7 @@ pub struct Listing {
     routes: OnceLock<Vec<Target>>,
 }
 
-/// A kind of listing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Kind {
     /// The origin's `/openapi.json`.
     OpenApi,
@@ -48,7 +46,6 @@ pub enum Kind {
 /// What came of asking for a document.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Content {
-    /// All of its text.
     Text(String),
     /// The server said that there is none.
     Absent,
@@ -67,7 +64,6 @@ impl Listing {
         Self { kind, name, url, content, json, routes: OnceLock::new() }
     }
 
-    /// Whether we could not tell if there is such a document.
     pub fn is_unread(&self) -> bool {
         self.content == Content::Unread
     }
@@ -119,7 +115,7 @@ pub fn example_in(response: &Response, url: &Url) -> Option<Target> {
     let found = Challenges::read(response);
     let challenge = found.x402.first()?.document.members();
     let extensions = challenge.get("extensions")?;
-    let kind = extensions.get("bazaar")?.get("info")?.get("input")?.get("type")?;
+    let kind = extensions.at("bazaar.info.input.type")?;
     let item = format!(
         r#"{{"items":[{{"resource":{},"type":{},"x402Version":2,"accepts":{},"extensions":{}}}]}}"#,
         serde_json::Value::from(&url[..url::Position::AfterPath]),
@@ -134,8 +130,8 @@ pub(crate) fn check(case: &Case<'_>, found: &Challenges, notes: &mut Notes) {
     let live = &found.quotes;
     let is_tool = case.observation.mcp_tool.is_some() || found.rpc.is_some();
     let Some((further, url)) = case.further.as_ref().zip(case.observation.url.as_ref()) else {
-        let ids = [LISTING_DRIFT].into_iter().chain((!is_tool).then_some(OPENAPI_MISSING));
-        return ids.for_each(|id| notes.skip(id, NEEDS_DOCUMENTS));
+        let ids: &[_] = if is_tool { &[LISTING_DRIFT] } else { &[LISTING_DRIFT, OPENAPI_MISSING] };
+        return notes.skip_all(ids, NEEDS_DOCUMENTS);
     };
     let route = Route {
         url,
@@ -149,8 +145,9 @@ pub(crate) fn check(case: &Case<'_>, found: &Challenges, notes: &mut Notes) {
             no_openapi(listing, &route, notes);
         }
         if let Some(entry) = entry.filter(|_| !live.is_empty()) {
-            let document = Document::new(format!("{}, this route's entry", listing.name), entry);
-            has_compared |= terms::compare(&document, &listing.name, live, case.tokens, notes);
+            let name = &listing.name;
+            let document = Document::new(format!("{name}, this route's entry"), entry);
+            has_compared |= Entry { document, name, live, tokens: case.tokens }.compare(notes);
         }
     }
     if !has_compared {
@@ -181,5 +178,5 @@ fn no_openapi(listing: &Listing, route: &Route<'_>, notes: &mut Notes) {
 /// than any real term would multiply the cost, and is taken as not stated.
 fn short_text(value: Json<'_>) -> Option<String> {
     const MAX_BYTES: usize = 1024;
-    (value.source().len() <= MAX_BYTES).then(|| crate::checks::money::text_of(value))?
+    (value.source().len() <= MAX_BYTES).then(|| value.text())?
 }

@@ -6,7 +6,6 @@ use tollscope_payment::{Asset, KnownRail, Quote, Tokens, network_id, same_addres
 use super::short_text;
 use crate::amount;
 use crate::challenges::MAX_EXAMINED;
-use crate::checks::money::text_of;
 use crate::document::Document;
 use crate::finding::{Finding, Notes, quoted, shown};
 use crate::history::price_of;
@@ -23,40 +22,33 @@ const FIELDS: [Field; 4] = [
     (&["amount", "maxAmountRequired"], |q| q.amount.as_ref(), |a, b| amount::compare(a, b).is_eq()),
 ];
 
-struct Entry<'a> {
-    document: &'a Document,
-    name: &'a str,
-    live: &'a [Quote],
-    tokens: &'a Tokens,
-}
-
-/// Gives whether anything could be compared.
-pub(super) fn compare(
-    document: &Document,
-    name: &str,
-    live: &[Quote],
-    tokens: &Tokens,
-    notes: &mut Notes,
-) -> bool {
-    let entry = Entry { document, name, live, tokens };
-    let root = document.root();
-    let terms = root.get("x-payment-info").unwrap_or(root);
-    let list = |key| terms.get(key)?.array();
-    let is_mpp = list("offers").is_some() || terms.get("intent").is_some();
-    let offers = list("offers").or_else(|| list("accepts")).unwrap_or_else(|| vec![terms]);
-    let mut has_compared =
-        terms.get("price").is_some_and(|price| entry.compare_dollars(price, notes));
-    for offer in offers.into_iter().take(MAX_EXAMINED).filter_map(Json::object) {
-        has_compared |= entry.compare_offer(&offer, is_mpp, notes);
-    }
-    has_compared
+pub(super) struct Entry<'a> {
+    pub document: Document,
+    pub name: &'a str,
+    pub live: &'a [Quote],
+    pub tokens: &'a Tokens,
 }
 
 impl Entry<'_> {
+    /// Gives whether anything could be compared.
+    pub fn compare(&self, notes: &mut Notes) -> bool {
+        let root = self.document.root();
+        let terms = root.get("x-payment-info").unwrap_or(root);
+        let list = |key| terms.get(key)?.array();
+        let is_mpp = list("offers").is_some() || terms.get("intent").is_some();
+        let offers = list("offers").or_else(|| list("accepts")).unwrap_or_else(|| vec![terms]);
+        let mut has_compared =
+            terms.get("price").is_some_and(|price| self.compare_dollars(price, notes));
+        for offer in offers.into_iter().take(MAX_EXAMINED).filter_map(Json::object) {
+            has_compared |= self.compare_offer(&offer, is_mpp, notes);
+        }
+        has_compared
+    }
+
     fn drift(&self, key: &str, listed: Json<'_>, live: &str) -> Finding {
         let message =
             format!("{} lists {key} {}, and the live challenge {live}.", self.name, shown(listed));
-        Finding::new(LISTING_DRIFT, message).at(self.document, key, listed)
+        Finding::new(LISTING_DRIFT, message).at(&self.document, key, listed)
     }
 
     fn compare_offer(&self, offer: &Object<'_>, is_mpp: bool, notes: &mut Notes) -> bool {
@@ -80,10 +72,8 @@ impl Entry<'_> {
         let mut has_compared = false;
         for (keys, live_value, agree) in FIELDS {
             let listed = keys.iter().find_map(|key| Some((*key, offer.get(key)?)));
-            let Some((key, value, text)) = listed.and_then(|(k, v)| Some((k, v, short_text(v)?)))
-            else {
-                continue;
-            };
+            let Some((key, value)) = listed else { continue };
+            let Some(text) = short_text(value) else { continue };
             if key.to_lowercase().contains("amount") && !amount::is_atomic(&text) {
                 has_compared |= self.compare_dollars(value, notes);
                 continue;
@@ -108,7 +98,7 @@ impl Entry<'_> {
     /// x402scan's dialect prices in decimal dollars: one amount, or a range.
     fn compare_dollars(&self, price: Json<'_>, notes: &mut Notes) -> bool {
         let currency = price.get("currency").and_then(Json::string);
-        let fixed = price.get("amount").or(Some(price).filter(|price| text_of(*price).is_some()));
+        let fixed = price.get("amount").or(Some(price).filter(|price| price.text().is_some()));
         let Some((least, most)) = fixed.or(price.get("min")).zip(fixed.or(price.get("max"))) else {
             return false;
         };
@@ -116,10 +106,8 @@ impl Entry<'_> {
             let asset = Asset::of(quote, self.tokens).filter(|asset| asset.is_dollar)?;
             let atomic = |bound| amount::to_atomic(&short_text(bound)?, asset.decimals);
             let live = quote.amount.as_ref().filter(|live| amount::is_atomic(live))?;
-            Some(
-                amount::compare(live, &atomic(least)?).is_ge()
-                    && amount::compare(live, &atomic(most)?).is_le(),
-            )
+            let against = |bound| Some(amount::compare(live, &atomic(bound)?));
+            Some(against(least)?.is_ge() && against(most)?.is_le())
         };
         let compared: Vec<_> = self.live.iter().filter_map(|q| Some((q, is_within(q)?))).collect();
         let in_dollars = currency.is_none_or(|code| code.to_uppercase().starts_with("USD"));

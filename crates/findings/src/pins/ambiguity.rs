@@ -6,7 +6,6 @@ use tollscope_evidence::{Response, sse};
 use tollscope_payment::mpp::{self, Mpp};
 use tollscope_payment::{Carrier, Challenge, Kind, Offer, Place, Quote, quotes, x402};
 
-use crate::checks::money::text_of;
 use crate::finding::quoted;
 
 /// The members that hold a term, or that lead to one.
@@ -51,7 +50,8 @@ fn in_x402(challenge: Json<'_>) -> Option<String> {
         return Some("A challenge's accepts is no list.".to_owned());
     }
     let has_two_amounts = |option: Json<'_>| {
-        let [own, other] = x402::amount_fields(None).map(|key| option.get(key).and_then(text_of));
+        let [own, other] =
+            x402::amount_fields(None).map(|key| option.get(key).and_then(Json::text));
         own.zip(other).is_some_and(|(own, other)| own != other)
     };
     if x402::options(challenge).into_iter().any(has_two_amounts) {
@@ -61,7 +61,7 @@ fn in_x402(challenge: Json<'_>) -> Option<String> {
 }
 
 fn is_no_list(json: Json<'_>) -> bool {
-    json.array().is_none() && json.source() != "null"
+    json.array().is_none() && !json.is_null()
 }
 
 fn in_mpp(challenge: &Mpp) -> Option<String> {
@@ -69,12 +69,11 @@ fn in_mpp(challenge: &Mpp) -> Option<String> {
         return Some(format!("An MPP challenge gives {} twice.", quoted(name)));
     }
     let request = challenge.decoded()?;
-    let splits = request.get("methodDetails").and_then(|details| details.get("splits"));
-    if splits.is_some_and(is_no_list) {
+    if request.at("methodDetails.splits").is_some_and(is_no_list) {
         return Some("An MPP request's splits are no list.".to_owned());
     }
     let differs = |name: &&str| {
-        let inner = request.get(name).and_then(text_of);
+        let inner = request.get(name).and_then(Json::text);
         challenge.param(name).is_some_and(|flat| inner.as_deref() != Some(flat))
     };
     match ["amount", "currency", "recipient"].into_iter().find(differs) {

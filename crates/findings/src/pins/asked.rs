@@ -8,7 +8,6 @@ use tollscope_payment::{Challenge, Fault, Kind, Quote, Tokens, network_id, same_
 use super::{Pin, Reason, Refusal, ambiguity};
 use crate::amount;
 use crate::challenges::MAX_EXAMINED;
-use crate::checks::money::text_of;
 use crate::finding::quoted;
 use crate::history::price_of;
 
@@ -74,10 +73,8 @@ fn payments(challenge: &Challenge, tokens: &Tokens) -> Result<Vec<Asked>, Refusa
             }
         }
         Kind::Unknown { scheme } => {
-            return Err(unreadable(format!(
-                "The {} challenge may ask for payment, and its terms cannot be read.",
-                quoted(scheme)
-            )));
+            let fault = "may ask for payment, and its terms cannot be read";
+            return Err(unreadable(format!("The {} challenge {fault}.", quoted(scheme))));
         }
     }
     Ok(all)
@@ -106,7 +103,7 @@ impl Asked {
 /// The contract that is signed for decides what moves, so one other than the token is pinned as
 /// an asset.
 fn through_contract(quote: &Quote, option: Json<'_>) -> Option<Quote> {
-    let contract = text_of(option.get("extra")?.get("verifyingContract")?)?;
+    let contract = option.at("extra.verifyingContract")?.text()?;
     if quote.asset.as_deref().is_some_and(|token| same_address(token, &contract)) {
         return None;
     }
@@ -118,7 +115,7 @@ fn through_contract(quote: &Quote, option: Json<'_>) -> Option<Quote> {
 /// An MPP charge can be split among several payees, Stripe names its own by `networkId`, and a
 /// session's deposit goes to an escrow.
 fn mpp_payees(quote: &Quote, details: Option<Json<'_>>) -> Vec<Option<String>> {
-    let member = |holder: Option<Json<'_>>, key| holder?.get(key).and_then(text_of);
+    let member = |holder: Option<Json<'_>>, key| holder?.get(key).and_then(Json::text);
     let splits = details.and_then(|details| details.get("splits")?.array()).unwrap_or_default();
     let others = splits.into_iter().take(MAX_EXAMINED + 1).enumerate();
     // Past the limit a split counts as paying nobody known, which no pin for this payee admits.

@@ -25,9 +25,7 @@ struct File {
 
 /// Why pins were not moved.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum UpdateError {
-    /// The file has a fault.
     #[error(transparent)]
     File(#[from] FileError),
     /// The response has no terms that could be pinned.
@@ -35,9 +33,7 @@ pub enum UpdateError {
     Response(Refusal),
 }
 
-/// A pins file after an update.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Updated {
     /// The whole file. Its comments and other entries are as they were.
     #[serde(skip)]

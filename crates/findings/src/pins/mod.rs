@@ -154,14 +154,10 @@ impl Pins {
     }
 
     pub(crate) fn check_case(&self, case: &Case<'_>) -> Verdict {
-        let (observation, asked) =
-            (case.observation, asked::read(case.reply.response(), case.tokens));
-        let tool = observation.mcp_tool.as_deref();
-        let only = self
-            .0
-            .first()
-            .filter(|a| self.0.iter().all(|b| (&a.url, &a.tool) == (&b.url, &b.tool)));
-        match (&observation.url, only) {
+        let asked = asked::read(case.reply.response(), case.tokens);
+        let tool = case.observation.mcp_tool.as_deref();
+        let is_only = |a: &&Pin| self.0.iter().all(|b| (&a.url, &a.tool) == (&b.url, &b.tool));
+        match (&case.observation.url, self.0.first().filter(is_only)) {
             (Some(url), _) => self.judge(&key_of(url), tool, asked),
             (None, Some(only)) => self.judge(&only.url, tool.or(only.tool.as_deref()), asked),
             (None, None) => {

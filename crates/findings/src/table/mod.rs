@@ -2,11 +2,9 @@
 //!
 //! Ids are stable: add new ones, and never rename one.
 
-use std::fmt;
 use std::str::FromStr;
 
-use serde::{Serialize, Serializer};
-use tollscope_evidence::{UnknownName, named_enum};
+use tollscope_evidence::{UnknownName, named_enum, table_id};
 
 /// Declares each finding as a constant, and lists them all in `ALL`.
 macro_rules! findings {
@@ -54,8 +52,7 @@ named_enum! {
 
 named_enum! {
     /// What a check must have before it can be made.
-    #[non_exhaustive]
-    pub enum Need {
+        pub enum Need {
         /// One response.
         Response = "response",
         /// One response, and the URL that was asked for.
@@ -77,7 +74,6 @@ pub struct Definition {
     pub id: &'static str,
     /// Its usual severity. The explanation names any case that has another.
     pub severity: Severity,
-    /// What the check needs.
     #[doc(hidden)]
     pub needs: Need,
     /// Whether a directory is known to leave out a route that has it, though it can be paid.
@@ -93,11 +89,8 @@ pub struct Definition {
 
 /// Findings that belong together.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Topic {
-    /// Its heading.
     pub title: &'static str,
-    /// Its findings.
     pub findings: &'static [FindingId],
 }
 
@@ -148,34 +141,4 @@ impl FromStr for FindingId {
     }
 }
 
-impl PartialEq for FindingId {
-    fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
-    }
-}
-
-impl Eq for FindingId {}
-
-impl PartialEq<&str> for FindingId {
-    fn eq(&self, id: &&str) -> bool {
-        self.as_str() == *id
-    }
-}
-
-impl fmt::Debug for FindingId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
-
-impl fmt::Display for FindingId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl Serialize for FindingId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.as_str())
-    }
-}
+table_id!(FindingId);

@@ -161,25 +161,22 @@ pub fn with_preflight(wire: &str, answer: &str) -> Diagnosis {
     let mut preflight =
         Capture::skipped(Step::Request, Request::new(Method::Options, url()), skip, at);
     preflight.reply = observe(answer).1;
-    let (mut more, again) = (Further::default(), observe(wire).1);
-    more.cors = Some(Cors { preflight: &preflight, with_origin: Some(&again) });
-    further(wire, more)
+    let again = observe(wire).1;
+    let cors = Some(Cors { preflight: &preflight, with_origin: Some(&again) });
+    further(wire, Further { cors, ..Further::default() })
 }
 
 pub fn with_replay(answer: &str) -> Diagnosis {
     let (observation, reply) = observe(answer);
-    let mut more = Further::default();
-    more.replays =
+    let replays =
         vec![Replay { source: "/openapi.json", observation: &observation, reply: &reply }];
-    further(&header(&v2()), more)
+    further(&header(&v2()), Further { replays, ..Further::default() })
 }
 
 pub fn with_listing(wire: &str, kind: Kind, document: Option<Value>) -> Diagnosis {
     let content = document.map_or(Content::Absent, |json| Content::Text(json.to_string()));
     let listings = [Listing::new(kind, "the listing".to_owned(), Some(url()), content)];
-    let mut more = Further::default();
-    more.listings = &listings;
-    further(wire, more)
+    further(wire, Further { listings: &listings, ..Further::default() })
 }
 
 pub fn openapi(path: &str, terms: Value) -> Option<Value> {

@@ -6,7 +6,7 @@
 use super::Vendor;
 use super::sign::Sign::{Attribute, Header, Meta, NoText, NoTitle, Script, Text, Title};
 use super::sign::Test::{Any, Has, Host, Is, Matches, Word};
-use super::sign::{Sign, any_marker, pattern};
+use super::sign::{Sign, all_signs, pattern};
 use crate::Evidence;
 use crate::answer::Answer;
 
@@ -17,109 +17,56 @@ pattern!(DDOS_GUARD = r"/\.well-known/ddos-guard/(js-challenge|ddg-captcha-page)
 
 const ANUBIS_PATH: &str = "/.within.website/x/cmd/anubis/";
 
-/// For each vendor, markers of which any one is enough. All the signs of a marker must hold.
-static MARKERS: &[(Vendor, &[&[Sign]])] = &[
+/// Any one marker is enough. All the signs of a marker must hold.
+static MARKERS: &[(Vendor, &[Sign])] = &[
+    (Vendor::Cloudflare, &[Script(Has("_cf_chl_opt"))]),
+    (Vendor::Cloudflare, &[Script(Matches(&ORCHESTRATE))]),
+    (Vendor::Cloudflare, &[Attribute("script", "src", Matches(&ORCHESTRATE))]),
+    (Vendor::Cloudflare, &[Attribute("*", "class", Word("cf-browser-verification"))]),
+    (Vendor::Cloudflare, &[Attribute("form", "action", Has("__cf_chl_"))]),
+    (Vendor::Cloudflare, &[Attribute("form", "action", Has("/cdn-cgi/l/chk_jschl"))]),
+    (Vendor::Cloudflare, &[Attribute("form", "action", Has("/cdn-cgi/l/chk_captcha"))]),
     (
         Vendor::Cloudflare,
         &[
-            &[Script(Has("_cf_chl_opt"))],
-            &[Script(Matches(&ORCHESTRATE))],
-            &[Attribute("script", "src", Matches(&ORCHESTRATE))],
-            &[Attribute("*", "class", Word("cf-browser-verification"))],
-            &[Attribute("form", "action", Has("__cf_chl_"))],
-            &[Attribute("form", "action", Has("/cdn-cgi/l/chk_jschl"))],
-            &[Attribute("form", "action", Has("/cdn-cgi/l/chk_captcha"))],
-            &[
-                Attribute("*", "data-translate", Is("block_headline")),
-                Attribute("*", "id", Is("cf-error-details")),
-            ],
+            Attribute("*", "data-translate", Is("block_headline")),
+            Attribute("*", "id", Is("cf-error-details")),
         ],
     ),
-    (
-        Vendor::AwsWaf,
-        &[&[Script(Has("gokuProps")), Attribute("script", "src", Host("awswaf.com"))]],
-    ),
-    (
-        Vendor::Vercel,
-        &[
-            &[Header("x-vercel-mitigated", Is("challenge"))],
-            &[Header("x-vercel-mitigated", Is("deny"))],
-            &[Title(Is("Vercel Security Checkpoint"))],
-        ],
-    ),
-    (
-        Vendor::Akamai,
-        &[
-            &[Title(Is("Access Denied")), Text(Matches(&AKAMAI_DENIAL))],
-            &[Attribute("*", "id", Is("sec-if-cpt-container"))],
-            &[Attribute("*", "id", Is("sec-cpt-if"))],
-            &[Attribute("*", "src", Has("/_sec/cp_challenge/"))],
-        ],
-    ),
-    (
-        Vendor::Imperva,
-        &[
-            &[Attribute("iframe", "src", Has("/_Incapsula_Resource"))],
-            &[Attribute("iframe", "src", Host("incapsula.com"))],
-            &[Text(Has("Incapsula incident ID"))],
-            &[Attribute("script", "src", Has("/_Incapsula_Resource")), NoText, NoTitle],
-            &[Title(Is("Pardon Our Interruption"))],
-        ],
-    ),
-    (
-        Vendor::Human,
-        &[
-            &[Attribute("*", "id", Is("px-captcha"))],
-            &[Meta("name", "description", Is("px-captcha"))],
-        ],
-    ),
-    (
-        Vendor::Sucuri,
-        &[
-            &[Header("x-sucuri-block", Any)],
-            &[Script(Has("sucuri_cloudproxy_js"))],
-            &[Title(Has("Sucuri WebSite Firewall - Access Denied"))],
-        ],
-    ),
-    (
-        Vendor::Kasada,
-        &[&[Script(Has("KPSDK")), Attribute("script", "src", Matches(&KASADA_SCRIPT))]],
-    ),
-    (
-        Vendor::Fastly,
-        &[
-            &[Title(Is("Client Challenge")), Attribute("*", "src", Has("/_fs-ch-"))],
-            &[Title(Is("Client Challenge")), Attribute("link", "href", Has("/_fs-ch-"))],
-        ],
-    ),
-    (
-        Vendor::Anubis,
-        &[
-            &[Attribute("script", "id", Is("anubis_challenge"))],
-            &[Attribute("*", "src", Has(ANUBIS_PATH))],
-            &[Meta("http-equiv", "refresh", Has(ANUBIS_PATH))],
-        ],
-    ),
-    (
-        Vendor::DdosGuard,
-        &[
-            &[Attribute("*", "src", Matches(&DDOS_GUARD))],
-            &[Attribute("link", "href", Matches(&DDOS_GUARD))],
-        ],
-    ),
-    (
-        Vendor::SiteGround,
-        &[
-            &[Header("sg-captcha", Is("challenge"))],
-            &[Meta("http-equiv", "refresh", Has("/.well-known/sgcaptcha/"))],
-        ],
-    ),
-    (Vendor::F5, &[&[Title(Is("Request Rejected")), Text(Has("Your support ID is"))]]),
+    (Vendor::AwsWaf, &[Script(Has("gokuProps")), Attribute("script", "src", Host("awswaf.com"))]),
+    (Vendor::Vercel, &[Header("x-vercel-mitigated", Is("challenge"))]),
+    (Vendor::Vercel, &[Header("x-vercel-mitigated", Is("deny"))]),
+    (Vendor::Vercel, &[Title(Is("Vercel Security Checkpoint"))]),
+    (Vendor::Akamai, &[Title(Is("Access Denied")), Text(Matches(&AKAMAI_DENIAL))]),
+    (Vendor::Akamai, &[Attribute("*", "id", Is("sec-if-cpt-container"))]),
+    (Vendor::Akamai, &[Attribute("*", "id", Is("sec-cpt-if"))]),
+    (Vendor::Akamai, &[Attribute("*", "src", Has("/_sec/cp_challenge/"))]),
+    (Vendor::Imperva, &[Attribute("iframe", "src", Has("/_Incapsula_Resource"))]),
+    (Vendor::Imperva, &[Attribute("iframe", "src", Host("incapsula.com"))]),
+    (Vendor::Imperva, &[Text(Has("Incapsula incident ID"))]),
+    (Vendor::Imperva, &[Attribute("script", "src", Has("/_Incapsula_Resource")), NoText, NoTitle]),
+    (Vendor::Imperva, &[Title(Is("Pardon Our Interruption"))]),
+    (Vendor::Human, &[Attribute("*", "id", Is("px-captcha"))]),
+    (Vendor::Human, &[Meta("name", "description", Is("px-captcha"))]),
+    (Vendor::Sucuri, &[Header("x-sucuri-block", Any)]),
+    (Vendor::Sucuri, &[Script(Has("sucuri_cloudproxy_js"))]),
+    (Vendor::Sucuri, &[Title(Has("Sucuri WebSite Firewall - Access Denied"))]),
+    (Vendor::Kasada, &[Script(Has("KPSDK")), Attribute("script", "src", Matches(&KASADA_SCRIPT))]),
+    (Vendor::Fastly, &[Title(Is("Client Challenge")), Attribute("*", "src", Has("/_fs-ch-"))]),
+    (Vendor::Fastly, &[Title(Is("Client Challenge")), Attribute("link", "href", Has("/_fs-ch-"))]),
+    (Vendor::Anubis, &[Attribute("script", "id", Is("anubis_challenge"))]),
+    (Vendor::Anubis, &[Attribute("*", "src", Has(ANUBIS_PATH))]),
+    (Vendor::Anubis, &[Meta("http-equiv", "refresh", Has(ANUBIS_PATH))]),
+    (Vendor::DdosGuard, &[Attribute("*", "src", Matches(&DDOS_GUARD))]),
+    (Vendor::DdosGuard, &[Attribute("link", "href", Matches(&DDOS_GUARD))]),
+    (Vendor::SiteGround, &[Header("sg-captcha", Is("challenge"))]),
+    (Vendor::SiteGround, &[Meta("http-equiv", "refresh", Has("/.well-known/sgcaptcha/"))]),
+    (Vendor::F5, &[Title(Is("Request Rejected")), Text(Has("Your support ID is"))]),
 ];
 
 /// The first vendor whose marker shows.
 pub(crate) fn marker(answer: &Answer<'_>) -> Option<(Vendor, Vec<Evidence>)> {
-    MARKERS.iter().find_map(|(vendor, markers)| Some((*vendor, any_marker(answer, markers)?)))
+    MARKERS.iter().find_map(|(vendor, signs)| Some((*vendor, all_signs(answer, signs)?)))
 }
 
 /// A marker together with a content type other than JSON.

@@ -6,7 +6,7 @@ use tollscope_payment::{self as payment, Challenge, Kind, auth};
 use super::Match;
 use super::quoted::cite_attempt;
 use crate::answer::Answer;
-use crate::refusal::{cloudflare, parking, platforms};
+use crate::refusal::{cloudflare, platforms};
 use crate::{Detail, Evidence, Place};
 
 pub(super) fn unreadable_402(answer: &Answer<'_>) -> Option<Match> {
@@ -44,10 +44,6 @@ pub(super) fn origin_failure(answer: &Answer<'_>) -> Option<Match> {
         }
         _ => None,
     }
-}
-
-pub(super) fn parked(answer: &Answer<'_>) -> Option<Match> {
-    parking::parked(answer).map(Match::citing)
 }
 
 pub(super) fn bare_403(answer: &Answer<'_>) -> Option<Match> {

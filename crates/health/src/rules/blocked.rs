@@ -5,33 +5,38 @@ use crate::answer::Answer;
 use crate::refusal::{bot_walls, challenge_pages, cloudflare, rate_limit};
 use crate::{Confidence, Detail, Evidence, Place};
 
-pub(super) fn cloudflare_challenge(answer: &Answer<'_>) -> Option<Match> {
-    let header = answer.header_is("cf-mitigated", &["challenge"])?;
-    Some(Match::citing([Evidence::header(header)]))
+pub(super) fn cloudflare_challenge(answer: &Answer<'_>) -> Option<Vec<Evidence>> {
+    Some(vec![Evidence::header(answer.header_is("cf-mitigated", &["challenge"])?)])
 }
 
-pub(super) fn aws_waf(answer: &Answer<'_>) -> Option<Match> {
-    let header = answer.header_is("x-amzn-waf-action", &["challenge", "captcha"])?;
-    Some(Match::citing([Evidence::header(header)]))
+pub(super) fn aws_waf(answer: &Answer<'_>) -> Option<Vec<Evidence>> {
+    Some(vec![Evidence::header(answer.header_is("x-amzn-waf-action", &["challenge", "captcha"])?)])
 }
 
 pub(super) fn datadome(answer: &Answer<'_>) -> Option<Match> {
     let block = bot_walls::datadome_block(answer).map(Match::citing);
-    block.or_else(|| bot_walls::datadome_cookie_refusal(answer).map(cookie_only))
+    block.or_else(|| cookie_only(answer, bot_walls::DATADOME_COOKIES))
 }
 
 pub(super) fn human(answer: &Answer<'_>) -> Option<Match> {
     let block = bot_walls::human_block(answer).map(Match::citing);
-    block.or_else(|| bot_walls::human_cookie_refusal(answer).map(cookie_only))
+    block.or_else(|| cookie_only(answer, bot_walls::HUMAN_COOKIES))
 }
 
-fn cookie_only(evidence: Vec<Evidence>) -> Match {
-    Match { confidence: Some(Confidence::Medium), ..Match::citing(evidence) }
-        .with(Detail::CookieOnly)
+/// Both vendors set their cookie on traffic that they allow, so it counts only on a 403 that
+/// does not quote and does not look like the origin's own.
+fn cookie_only(answer: &Answer<'_>, names: &[&str]) -> Option<Match> {
+    let cookie = answer.cookie(names).filter(|_| answer.status() == 403 && !answer.is_quoting())?;
+    // A body that we could not read to its end may have been JSON or a stock page.
+    let is_origins = answer.json.is_some()
+        || !answer.response.body_is_whole()
+        || answer.thin_page().is_some_and(|page| page.title == "403 Forbidden");
+    let found = Match::on_status(answer, [cookie]).with(Detail::CookieOnly);
+    (!is_origins).then_some(Match { confidence: Some(Confidence::Medium), ..found })
 }
 
-pub(super) fn cloudflare_block(answer: &Answer<'_>) -> Option<Match> {
-    refusal_code(answer, cloudflare::BLOCK).map(Match::citing)
+pub(super) fn cloudflare_block(answer: &Answer<'_>) -> Option<Vec<Evidence>> {
+    refusal_code(answer, cloudflare::BLOCK)
 }
 
 pub(super) fn rate_limited(answer: &Answer<'_>) -> Option<Match> {
@@ -75,10 +80,6 @@ fn accept_complaint(answer: &Answer<'_>) -> Option<Evidence> {
     let message = answer.members.object("error")?.string("message")?;
     let is_about_accept = message.to_ascii_lowercase().contains("accept");
     is_about_accept.then(|| Evidence::named(Place::Body, "error.message", &message))
-}
-
-pub(super) fn challenge_page(answer: &Answer<'_>) -> Option<Match> {
-    challenge_pages::challenge_page(answer).map(Match::citing)
 }
 
 pub(super) fn rate_limited_in_words(answer: &Answer<'_>) -> Option<Match> {

@@ -7,11 +7,10 @@ mod quoted;
 mod table;
 mod unanswered;
 
-use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use tollscope_evidence::{Failure, Skip, UnknownName, VantageCheck};
+use tollscope_evidence::{Failure, Skip, UnknownName, VantageCheck, table_id};
+use tollscope_payment::Carrier;
 
 pub use self::kind::{RuleKind, Scope};
 use crate::answer::Answer;
@@ -49,6 +48,10 @@ enum Test {
     Vantage(fn(&VantageCheck) -> Option<Match>),
     Failure(fn(&Failure, Rubric) -> Option<Match>),
     Answer(fn(&Answer<'_>) -> Option<Match>),
+    /// The evidence is all that it has to say.
+    Markers(fn(&Answer<'_>) -> Option<Vec<Evidence>>),
+    /// The carriers that quote are exactly one of these sets.
+    QuotedIn(&'static [&'static [Carrier]]),
     Skip(fn(&Skip) -> Match),
 }
 
@@ -97,16 +100,16 @@ impl Rule {
         rubric: Rubric,
     ) -> Option<Match> {
         let in_force = |since: u8| rubric.version() >= since;
+        let may_yield = self.yields_to_quote_since.is_some_and(in_force);
         match (&self.test, subject) {
             _ if !in_force(self.since) => None,
             (Test::Vantage(test), _) => test(vantage),
             (Test::Failure(test), Subject::Failure(failure)) => test(failure, rubric),
             (Test::Skip(test), Subject::Skip(skip)) => Some(test(skip)),
-            (Test::Answer(test), Subject::Answer(answer)) => {
-                let yields =
-                    self.yields_to_quote_since.is_some_and(in_force) && answer.is_quoting();
-                if yields { None } else { test(answer) }
-            }
+            (_, Subject::Answer(answer)) if may_yield && answer.is_quoting() => None,
+            (Test::Answer(test), Subject::Answer(answer)) => test(answer),
+            (Test::Markers(test), Subject::Answer(answer)) => test(answer).map(Match::citing),
+            (Test::QuotedIn(sets), Subject::Answer(answer)) => quoted::in_exactly(answer, sets),
             _ => None,
         }
     }
@@ -154,47 +157,9 @@ impl FromStr for RuleId {
     type Err = UnknownName;
 
     fn from_str(id: &str) -> Result<Self, UnknownName> {
-        let found = Rule::all().iter().find(|rule| rule.id.eq_ignore_ascii_case(id));
-        found
-            .map(Self)
-            .ok_or_else(|| UnknownName::among(id, Rule::all().iter().map(|rule| rule.id)))
+        let found = Rule::all().iter().find(|rule| rule.id.eq_ignore_ascii_case(id)).map(Self);
+        found.ok_or_else(|| UnknownName::among(id, Rule::all().iter().map(|rule| rule.id)))
     }
 }
 
-impl PartialEq for RuleId {
-    fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
-    }
-}
-
-impl Eq for RuleId {}
-
-impl PartialEq<&str> for RuleId {
-    fn eq(&self, id: &&str) -> bool {
-        self.as_str() == *id
-    }
-}
-
-impl fmt::Debug for RuleId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
-
-impl fmt::Display for RuleId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl Serialize for RuleId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.as_str())
-    }
-}
-
-impl<'de> Deserialize<'de> for RuleId {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
-    }
-}
+table_id!(RuleId);

@@ -1,45 +1,22 @@
 //! The tests of R14a to R14f. Each names its combination of carriers in full, because read
 //! loosely R14a would take every response that R14c and R14e are for.
 
-use tollscope_payment::Carrier::{MppHeader, X402Body, X402Header};
 use tollscope_payment::{Attempt, Carrier};
 
 use super::Match;
 use crate::answer::Answer;
 use crate::{Evidence, Place};
 
-pub(super) fn x402_header(answer: &Answer<'_>) -> Option<Match> {
-    quoted_in_exactly(answer, &[X402Header])
-}
-
-pub(super) fn x402_body(answer: &Answer<'_>) -> Option<Match> {
-    quoted_in_exactly(answer, &[X402Body])
-}
-
-pub(super) fn x402_twice(answer: &Answer<'_>) -> Option<Match> {
-    quoted_in_exactly(answer, &[X402Header, X402Body])
-}
-
-pub(super) fn mpp(answer: &Answer<'_>) -> Option<Match> {
-    quoted_in_exactly(answer, &[MppHeader])
-}
-
-pub(super) fn both_rails(answer: &Answer<'_>) -> Option<Match> {
-    quoted_in_exactly(answer, &[X402Header, MppHeader])
-        .or_else(|| quoted_in_exactly(answer, &[X402Body, MppHeader]))
-        .or_else(|| quoted_in_exactly(answer, &[X402Header, X402Body, MppHeader]))
-}
-
 pub(super) fn jsonrpc(answer: &Answer<'_>) -> Option<Match> {
     let first = answer.quoting().find(|attempt| attempt.carrier.is_x402_in_jsonrpc())?;
     Some(Match::on_status(answer, [cite_attempt(first)]).with(first.carrier))
 }
 
-/// Cites the first challenge of each carrier, if these carriers quote and no other does.
-fn quoted_in_exactly(answer: &Answer<'_>, carriers: &[Carrier]) -> Option<Match> {
+/// Cites the first challenge of each carrier, if the carriers that quote are one of these sets.
+pub(super) fn in_exactly(answer: &Answer<'_>, sets: &[&[Carrier]]) -> Option<Match> {
     let mut firsts: Vec<&Attempt> = answer.quoting().collect();
     firsts.dedup_by_key(|attempt| attempt.carrier);
-    let are_those = firsts.iter().map(|attempt| &attempt.carrier).eq(carriers);
+    let are_those = sets.iter().any(|set| firsts.iter().map(|attempt| &attempt.carrier).eq(*set));
     are_those.then(|| Match::on_status(answer, firsts.into_iter().map(cite_attempt)))
 }
 

@@ -1,7 +1,10 @@
 //! The one table of rules. The grader, `explain` and the rubric's doc page all read it.
 
+use tollscope_payment::Carrier::{MppHeader, X402Body, X402Header};
+
 use super::{Rule, RuleKind, Test, answered, blocked, quoted, unanswered};
 use crate::Confidence::{Definitive, High, Medium};
+use crate::refusal::{challenge_pages, parking};
 
 /// What most rules of a kind have in common.
 const fn usual(kind: RuleKind) -> Rule {
@@ -78,7 +81,7 @@ pub(super) static RULES: &[Rule] = &[
         title: "Cloudflare challenge",
         why: "Cloudflare says in its own header that it challenged the request.",
         detail: "The response has `cf-mitigated: challenge`, on any status and with any body.",
-        test: Test::Answer(blocked::cloudflare_challenge),
+        test: Test::Markers(blocked::cloudflare_challenge),
         ..usual(RuleKind::BotWall)
     },
     Rule {
@@ -88,7 +91,7 @@ pub(super) static RULES: &[Rule] = &[
         why: "AWS WAF says in its own header that it challenged the request.",
         detail: "`x-amzn-waf-action` is `challenge` or `captcha`, on any status. A client that asks \
                  for JSON usually gets an empty 202 or 405 with it.",
-        test: Test::Answer(blocked::aws_waf),
+        test: Test::Markers(blocked::aws_waf),
         ..usual(RuleKind::BotWall)
     },
     Rule {
@@ -119,7 +122,7 @@ pub(super) static RULES: &[Rule] = &[
         detail: "The code is 1005 to 1012, 1020 or 1106 to 1109. It must stand where Cloudflare \
                  puts it in its plain, JSON, Markdown or HTML errors, on a 4xx or 5xx, beside a \
                  header that its edge sets. A page that only talks about a code does not count.",
-        test: Test::Answer(blocked::cloudflare_block),
+        test: Test::Markers(blocked::cloudflare_block),
         ..usual(RuleKind::BotWall)
     },
     Rule {
@@ -161,7 +164,7 @@ pub(super) static RULES: &[Rule] = &[
                  included. A marker in HTML counts only in its own part of the page (an attribute, \
                  a script, the title or the text), and only if the whole page shows under 2,000 \
                  letters. Scripts and cookies that vendors add to pages they serve never count.",
-        test: Test::Answer(blocked::challenge_page),
+        test: Test::Markers(challenge_pages::challenge_page),
         ..usual(RuleKind::BotWall)
     },
     Rule {
@@ -183,7 +186,7 @@ pub(super) static RULES: &[Rule] = &[
         detail: "Well formed means an integer `x402Version` and at least one entry of `accepts` \
                  with a scheme, a network, an amount and a payee. The status does not matter. The \
                  carrier picks the rule, whichever version the object declares.",
-        test: Test::Answer(quoted::x402_header),
+        test: Test::QuotedIn(&[&[X402Header]]),
         ..usual(RuleKind::Quote)
     },
     Rule {
@@ -192,7 +195,7 @@ pub(super) static RULES: &[Rule] = &[
         why: "The body is a well-formed x402 challenge.",
         detail: "The challenge is the top level of a JSON body, as in x402 version 1. Challenges \
                  nested deeper, as in a catalogue page, are data.",
-        test: Test::Answer(quoted::x402_body),
+        test: Test::QuotedIn(&[&[X402Body]]),
         ..usual(RuleKind::Quote)
     },
     Rule {
@@ -201,7 +204,7 @@ pub(super) static RULES: &[Rule] = &[
         why: "Both the header and the body hold a well-formed x402 challenge.",
         detail: "An offer that both carry is recorded once. Offers are the same when scheme, \
                  network, asset, amount and payee are.",
-        test: Test::Answer(quoted::x402_twice),
+        test: Test::QuotedIn(&[&[X402Header, X402Body]]),
         ..usual(RuleKind::Quote)
     },
     Rule {
@@ -212,7 +215,7 @@ pub(super) static RULES: &[Rule] = &[
                  parameters where that lacks it. The payment method is the quote's scheme. The \
                  scheme token with neither an amount nor a recipient is no quote. Expiry is not \
                  tested.",
-        test: Test::Answer(quoted::mpp),
+        test: Test::QuotedIn(&[&[MppHeader]]),
         ..usual(RuleKind::Quote)
     },
     Rule {
@@ -221,7 +224,11 @@ pub(super) static RULES: &[Rule] = &[
         why: "The response quotes on both rails, x402 and MPP.",
         detail: "An x402 challenge in the header, the body or both, and an MPP challenge, each of \
                  which would be a quote alone.",
-        test: Test::Answer(quoted::both_rails),
+        test: Test::QuotedIn(&[
+            &[X402Header, MppHeader],
+            &[X402Body, MppHeader],
+            &[X402Header, X402Body, MppHeader],
+        ]),
         ..usual(RuleKind::Quote)
     },
     Rule {
@@ -261,7 +268,7 @@ pub(super) static RULES: &[Rule] = &[
         why: "The response is a domain-parking or for-sale page.",
         detail: "A short page with a parking service's script or wording, or a redirect to a domain \
                  marketplace. JSON never counts, nor does a default server page.",
-        test: Test::Answer(answered::parked),
+        test: Test::Markers(parking::parked),
         ..usual(RuleKind::Parked)
     },
     Rule {

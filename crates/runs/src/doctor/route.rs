@@ -78,21 +78,19 @@ impl Visit<'_> {
         }
         let browser = self.ask_as_a_page(&main).await;
 
-        let mut further = Further::default();
-        further.is_published_example = is_published_example;
-        further.is_stand_in = role == Role::StandIn;
-        further.listings = if further.is_stand_in && !has_price(&main) { &[] } else { listings };
-        further.cors = browser.as_ref().map(|(preflight, again)| Cors {
+        let is_stand_in = role == Role::StandIn;
+        let listings = if is_stand_in && !has_price(&main) { &[] } else { listings };
+        let cors = browser.as_ref().map(|(preflight, again)| Cors {
             preflight,
             with_origin: again.as_ref().map(|capture| &capture.reply),
         });
-        further.replays = (replays.iter())
-            .map(|(source, replayed)| Replay {
-                source,
-                observation: &replayed.observation,
-                reply: &replayed.graded().reply,
-            })
-            .collect();
+        let sent = replays.iter().map(|(source, replayed)| Replay {
+            source,
+            observation: &replayed.observation,
+            reply: &replayed.graded().reply,
+        });
+        let further =
+            Further { is_published_example, is_stand_in, cors, replays: sent.collect(), listings };
         let mut case = Case::of_probe(&main.observation, &main.probe);
         case.knock = first_try.as_ref().map(|first| &first.probe.last().reply).or(case.knock);
         case.further = Some(further);
