@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
+use tollscope_archive::Archive;
 use tollscope_loopback::Page;
 
 use crate::world::*;
@@ -294,6 +295,36 @@ fn an_archive_of_format_1_opens_whole_and_verifies() {
             .run(&["history", "weather.sample.test", "--raw"])
             .stdout
             .contains("< PAYMENT-REQUIRED: ")
+    );
+}
+
+#[test]
+fn verify_tells_a_regraded_archive_from_one_that_needs_a_newer_tollscope() {
+    let world = World::new(|_| paywall());
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/archive-1-regraded");
+    let run = crate::support::run(&["verify", "--archive", fixture.to_str().unwrap()]);
+    assert_eq!(run.code, 0, "{}", run.stdout);
+    assert!(
+        run.stdout.contains("7 re-graded") && run.stdout.contains("4 re-graded"),
+        "{}",
+        run.stdout
+    );
+
+    let audit = Archive::open(&fixture).unwrap().entry(2).unwrap();
+    let report = String::from_utf8(audit.filed("report.json").unwrap()).unwrap();
+    let report = report.replace(r#""revision":1,"#, r#""revision":99,"#);
+    let archive = Archive::create(&world.path("archive"), None).unwrap();
+    archive.file(audit.filing().unwrap().clone(), &[("report.json", report.as_bytes())]).unwrap();
+    let run = world.run(&["verify"]);
+    assert!(run.code == 3 && run.stdout.starts_with("Could not tell"), "{}", run.stdout);
+    let report = world.run(&["verify", "--json"]).only();
+    assert_eq!((&report["passed"], &report["problems"]), (&json!(false), &json!([])));
+    assert_eq!(
+        report["needs_newer"],
+        json!([{
+            "place": Path::new("chain").join("00000001").join("report.json"),
+            "message": "it is of revision 99: this needs a newer tollscope",
+        }])
     );
 }
 

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use tollscope_archive::verify::{Problem, Release, verify_as};
 use tollscope_archive::{Digest, Error, Period, RowV1};
 use tollscope_health::regrade::{REVISIONS, RevisionRecord};
+use tollscope_index::export::{Filter, Format, export};
+use tollscope_index::history::{Subject, history, rows};
 use tollscope_readiness::{Check, Finding, Purpose, Registry, regrade};
 
 use super::*;
@@ -323,6 +325,21 @@ fn a_later_revision_needs_a_newer_tollscope_and_is_still_counted() {
 
     let forged = later().edit(3, RECORD, |record| record["tally"]["withheld"] = json!(1));
     assert_damaged(&forged.verify(&Release::CURRENT), RECORD, "its tally");
+}
+
+#[test]
+fn the_readers_of_rows_say_when_a_name_needs_a_newer_tollscope() {
+    let fixture = Fixture::new(TICKS).replace_in_rows(3, r#""rail":"x402""#, r#""rail":"pigeon""#);
+    let (archive, all) = (fixture.archive(), Filter::default());
+    let host = Subject::Host("api.sample.test".to_owned());
+    let table = export(&archive, &all, Format::Csv, Vec::new());
+    for error in [history(&archive, &host).err(), rows(&archive, &all).err(), table.err()] {
+        let message = error.unwrap().to_string();
+        assert!(
+            message.contains("pigeon") && message.ends_with("needs a newer tollscope"),
+            "{message}"
+        );
+    }
 }
 
 #[test]

@@ -150,6 +150,10 @@ fn is_broken(error: &rusqlite::Error) -> bool {
 fn placed(fault: Fault, path: &Path) -> Error {
     match fault {
         Fault::Archive(error) => error,
+        // The index keeps parts of rows as they were stored, which a later release may have written.
+        Fault::Database(rusqlite::Error::FromSqlConversionFailure(_, _, why)) => {
+            Error::unreadable(path, why)
+        }
         Fault::Database(error) => {
             Error::Io { path: path.to_owned(), cause: std::io::Error::other(error) }
         }
