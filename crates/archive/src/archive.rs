@@ -301,7 +301,7 @@ impl Archive {
         files::sync_folder(draft)?;
         files::rename_synced(draft, &self.folder_of(seal.sequence))?;
         let entry = self.entry(seal.sequence)?;
-        // The entry is sealed whatever happens now, and a copy that lags is mended by the next.
+        // The entry is sealed whatever happens now, and a copy that lags is replaced at the next seal.
         let _ = self.publish(&entry);
         Ok(entry)
     }

@@ -125,7 +125,7 @@ impl Entry {
         files::unstamped(&FrameReader::at(&path, 0)?.content, "state", &path)
     }
 
-    /// The path of one of its files, once the file is seen to be the one that was sealed.
+    /// The path of one of its files, after checking it against the seal.
     pub fn checked(&self, name: &str) -> Result<PathBuf> {
         let unsealed =
             || Error::damaged(&self.folder.join(SEAL), format!("it does not list {name}"));

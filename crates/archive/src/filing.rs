@@ -63,7 +63,7 @@ impl Entry {
         }
     }
 
-    /// The bytes of one of a filing's files, once they are seen to be the ones that were sealed.
+    /// The bytes of one of a filing's files, after checking them against the seal.
     pub fn filed(&self, name: &str) -> Result<Vec<u8>> {
         files::read_document(&self.checked(name)?)
     }

@@ -26,7 +26,7 @@ pub struct TargetList {
 pub struct HostBlock {
     /// Their places in the list.
     pub targets: Range<usize>,
-    /// The registrable domain as it was reckoned at the time. The suffix list changes.
+    /// The registrable domain under the suffix list of the time, which changes.
     pub domain: String,
 }
 

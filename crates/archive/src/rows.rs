@@ -95,7 +95,7 @@ pub enum Line<'a> {
     Range(Range<usize>, Box<RowV1>),
 }
 
-/// Shows each stored line of a tick with the index of its frame, once its file is seen to be the one that was sealed.
+/// Visits each stored line of a tick with the index of its frame, after checking the file's digest.
 pub fn for_each_line<E: From<Error>>(
     entry: &Entry,
     list_len: usize,
@@ -126,7 +126,7 @@ pub fn read_line<'a>(json: &'a [u8], list_len: usize, path: &Path) -> Result<Lin
     Ok(Line::Range(row.targets(list_len, path)?, Box::new(row)))
 }
 
-/// Shows the row of each wanted target, for each of an entry's ticks that is within the period.
+/// Visits the row of each wanted target, for each of an entry's ticks that is within the period.
 pub fn for_each_row(
     entry: &Entry,
     list: &TargetList,

@@ -78,7 +78,7 @@ pub fn is_signed(key: PublicKey, message: &[u8], signature: &str) -> bool {
     from_hex(signature).is_some_and(|signature| key.has_signed(&statement(message), &signature))
 }
 
-/// No seal starts so, so a signature can never pass for a seal's, even if one key makes both.
+/// No seal has this prefix, so a signature can never pass for a seal's, even if one key makes both.
 fn statement(message: &[u8]) -> Vec<u8> {
     format!("tollscope-worker {}", Digest::of(message)).into_bytes()
 }

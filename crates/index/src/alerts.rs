@@ -13,11 +13,11 @@ use tollscope_archive::{Archive, Digest, Error, Result};
 use tollscope_health::Outcome;
 
 use crate::history::ChangeKind;
-use crate::history::timeline::standard;
+use crate::history::timeline::rubric_label;
 use crate::index::json;
 use crate::view::{Changed, Endpoint, View, first_quotes};
 
-/// It is no cache: it says what was told, which the chain cannot.
+/// This is not a cache: it records which alerts were raised, and the chain does not.
 const FILE: &str = "alerts-1.sqlite";
 
 const SCHEMA: &str = "
@@ -28,11 +28,11 @@ const SCHEMA: &str = "
 
 const MAX_LISTED_ENDPOINTS: usize = 100;
 
-/// One host's like changes, as one vantage saw them.
+/// One host's changes of one kind, as one vantage saw them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Alert {
-    /// The same on every delivery.
+    /// Its id, which does not change when a delivery is retried.
     pub id: String,
     /// `outcome`, `price` or `payee`.
     pub kind: ChangeKind,
@@ -62,21 +62,21 @@ impl Outbox {
         let path = archive.private(FILE)?;
         let opened = Connection::open(&path)
             .and_then(|database| database.execute_batch(SCHEMA).map(|()| database));
-        Ok(Self { database: opened.map_err(|error| placed(&path, error))?, path })
+        Ok(Self { database: opened.map_err(|error| archive_error(&path, error))?, path })
     }
 
     /// Queues for each receiver what is new since the last call. The first call raises nothing.
-    /// An outcome is told once it has held for `held` readings in a row.
+    /// An outcome raises an alert once it has held for `held` readings in a row.
     pub fn fill(&mut self, view: &View, held: u64, receivers: &[String]) -> Result<()> {
-        let placed = |error| placed(&self.path, error);
-        let transaction = self.database.transaction().map_err(placed)?;
+        let archive_error = |error| archive_error(&self.path, error);
+        let transaction = self.database.transaction().map_err(archive_error)?;
         let seen: Option<i64> = transaction
             .query_row("SELECT entry FROM head", (), |row| row.get(0))
             .optional()
-            .map_err(placed)?;
+            .map_err(archive_error)?;
         let mut alerts =
             seen.map(|entry| terms_changed(view, entry as u64)).transpose()?.unwrap_or_default();
-        alerts.extend(outcomes_changed(&transaction, view, held).map_err(placed)?);
+        alerts.extend(outcomes_changed(&transaction, view, held).map_err(archive_error)?);
         let store = || {
             for (alert, receiver) in
                 alerts.iter().flat_map(|alert| receivers.iter().map(move |to| (alert, to)))
@@ -86,7 +86,7 @@ impl Outbox {
             }
             transaction.execute("REPLACE INTO head VALUES (1, ?)", [view.entries() as i64 - 1])
         };
-        store().and_then(|_| transaction.commit()).map_err(placed)
+        store().and_then(|_| transaction.commit()).map_err(archive_error)
     }
 
     /// A receiver's oldest alert after the one with this number.
@@ -95,7 +95,7 @@ impl Outbox {
         let found = self
             .database
             .query_row(query, (receiver, after), |row| Ok((row.get(0)?, json(row, "alert")?)));
-        found.optional().map_err(|error| placed(&self.path, error))
+        found.optional().map_err(|error| archive_error(&self.path, error))
     }
 
     /// How many a receiver has yet to get.
@@ -105,7 +105,7 @@ impl Outbox {
             [receiver],
             |row| row.get(0),
         );
-        found.map_err(|error| placed(&self.path, error))
+        found.map_err(|error| archive_error(&self.path, error))
     }
 
     /// Forgets an alert that its receiver has taken.
@@ -113,11 +113,11 @@ impl Outbox {
         self.database
             .execute("DELETE FROM outbox WHERE number = ?", [number])
             .map(drop)
-            .map_err(|error| placed(&self.path, error))
+            .map_err(|error| archive_error(&self.path, error))
     }
 }
 
-fn placed(path: &std::path::Path, error: rusqlite::Error) -> Error {
+fn archive_error(path: &std::path::Path, error: rusqlite::Error) -> Error {
     Error::Io { path: path.to_owned(), cause: std::io::Error::other(error) }
 }
 
@@ -168,7 +168,7 @@ fn outcomes_changed(
     for Endpoint { id, vantage, host, url, latest, .. } in view.endpoints() {
         let Some(latest) = latest else { continue };
         let (subject, standard, outcome) =
-            (format!("{id} {vantage}"), standard(&latest.reading), latest.reading.outcome);
+            (format!("{id} {vantage}"), rubric_label(&latest.reading), latest.reading.outcome);
         // Nothing is compared across a series break.
         match told.get(&subject).filter(|(under, _)| *under == standard) {
             Some((_, was)) if was == outcome.as_str() || latest.outcome_held < held => continue,

@@ -167,10 +167,13 @@ fn difference(a: &Reading, b: &Reading) -> Option<Difference> {
         let with_payee = |quote: &Quote| (price_terms(quote), quote.terms()[4].take());
         reading.quotes.iter().map(with_payee).collect()
     };
-    match () {
-        () if a == b || (a.rubric_version, a.revision) != (b.rubric_version, b.revision) => None,
-        () if a.outcome != b.outcome => Some(Difference::Outcome),
-        () if prices(a) != prices(b) => Some(Difference::Price),
-        () => (offers(a) != offers(b)).then_some(Difference::Payee),
+    if a == b || (a.rubric_version, a.revision) != (b.rubric_version, b.revision) {
+        None
+    } else if a.outcome != b.outcome {
+        Some(Difference::Outcome)
+    } else if prices(a) != prices(b) {
+        Some(Difference::Price)
+    } else {
+        (offers(a) != offers(b)).then_some(Difference::Payee)
     }
 }

@@ -54,9 +54,9 @@ named_enum! {
     pub enum Identity {
         /// Our user agent alone.
         Anon = "anon",
-        /// The same with a Web Bot Auth signature.
+        /// Our user agent with a Web Bot Auth signature.
         Signed = "signed",
-        /// The same with a UCP agent profile.
+        /// Our user agent with a UCP agent profile.
         Ucp = "ucp",
     }
 }

@@ -104,7 +104,7 @@ impl AgentKey {
         self.sign_labelled(claim, "sig1", "sig1")
     }
 
-    /// The same with other labels for the signature and the agent, as the draft's vectors have.
+    /// Signs with the given labels for the signature and the agent, as the draft's vectors do.
     #[doc(hidden)]
     pub fn sign_labelled(&self, claim: &Claim<'_>, label: &str, agent_label: &str) -> Vec<Header> {
         let mut covered = vec![("\"@authority\"".to_owned(), authority(claim.url))];

@@ -130,7 +130,7 @@ impl Question<'_> {
         self.body_about(&self.terms.ends)
     }
 
-    /// The same question about a text with no version, if this judgement is a yes that would count.
+    /// A control question, about a text with no version, if this judgement is a yes that would count.
     pub fn control_for(&self, judgement: &Judgement) -> Option<String> {
         matches!(judgement.finding(self.terms), Finding::States(_))
             .then(|| self.body_about(CONTROL))

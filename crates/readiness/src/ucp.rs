@@ -71,7 +71,9 @@ pub fn search_requests(home: &Page) -> Vec<Value> {
     let from_nav = home.links.iter().filter(|link| link.in_nav).find_map(|link| word(&link.text));
     let mut queries: Vec<String> = from_title.into_iter().chain(from_nav).collect();
     queries.dedup();
-    queries.extend(queries.is_empty().then(|| "product".to_owned()));
+    if queries.is_empty() {
+        queries.push("product".to_owned());
+    }
     let by_query =
         queries.into_iter().map(|query| json!({"query": query, "pagination": {"limit": 5}}));
     let by_price = json!({"filters": {"price": {"min": 0}}, "pagination": {"limit": 5}});

@@ -1,4 +1,4 @@
-//! Beginning a tick, taking up one that was left unsealed, and recording those that never ran.
+//! Beginning a tick, resuming one that was left unsealed, and recording those that never ran.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -97,7 +97,7 @@ impl Archive {
         let sha256 = list.write(&folder.join(LIST))?;
         let has_it = |entry: &Entry| entry.list().is_some_and(|held| held.sha256 == sha256);
         let earlier = self.entries()?.rev().flatten().find(has_it);
-        // A copy that has been lost or damaged since is not one to lean on.
+        // A copy that has been lost or damaged since cannot be reused.
         let is_sound = |held: &ListRef| {
             held.entry.is_some_and(|at| self.entry(at).and_then(|e| e.checked(LIST)).is_ok())
         };
@@ -147,7 +147,7 @@ impl Archive {
         Ok(None)
     }
 
-    /// Takes that tick up with every event that reached the disk whole, showing each to `replay`.
+    /// Resumes that tick with every event that reached the disk whole, passing each to `replay`.
     pub fn resume_tick(
         &self,
         _: &CollectorLock,
@@ -178,7 +178,7 @@ impl Archive {
         }
     }
 
-    /// Moves aside an unsealed tick that is too damaged to take up. Nothing of it is deleted.
+    /// Moves aside an unsealed tick that is too damaged to resume. Nothing of it is deleted.
     pub fn set_aside_open_tick(&self, _: &CollectorLock) -> Result<PathBuf> {
         let place =
             self.private(&format!("unreadable-tick-{}", Timestamp::now().as_nanosecond()))?;
@@ -188,12 +188,12 @@ impl Archive {
         Ok(place)
     }
 
-    /// Leaves word, if it can, that the open tick ended on a failed write and not a crash.
+    /// Records, if it can, that the open tick ended on a failed write and not a crash.
     pub fn note_write_failure(&self, _: &CollectorLock) {
         let _ = self.private(WRITE_FAILED).map(fs::File::create);
     }
 
-    /// Whether that word was left.
+    /// Whether [`Self::note_write_failure`] was called for the open tick.
     pub fn write_failed(&self) -> bool {
         self.private(WRITE_FAILED).is_ok_and(|path| path.exists())
     }

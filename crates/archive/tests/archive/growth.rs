@@ -331,7 +331,7 @@ fn a_later_revision_needs_a_newer_tollscope_and_is_still_counted() {
 fn the_readers_of_rows_say_when_a_name_needs_a_newer_tollscope() {
     let fixture = Fixture::new(TICKS).replace_in_rows(3, r#""rail":"x402""#, r#""rail":"pigeon""#);
     let (archive, all) = (fixture.archive(), Filter::default());
-    let host = Subject::Host("api.sample.test".to_owned());
+    let host = Subject::Host("images.sample.test".to_owned());
     let table = export(&archive, &all, Format::Csv, Vec::new());
     for error in [history(&archive, &host).err(), rows(&archive, &all).err(), table.err()] {
         let message = error.unwrap().to_string();

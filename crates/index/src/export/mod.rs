@@ -16,7 +16,7 @@ use tollscope_archive::{
     Archive, At, CorrectionNote, Corrections, Entry, Period, Record, Result, TargetList,
 };
 
-/// How a failed write to the caller's stream is placed.
+/// What errors call the caller's stream, which has no path.
 pub const OUTPUT: &str = "the output";
 
 named_enum! {

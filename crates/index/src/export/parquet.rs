@@ -12,7 +12,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use tollscope_archive::{Archive, At, Result};
 
-use super::table::{COLUMNS, Column, Flat};
+use super::table::{COLUMNS, Column, TableRow};
 use super::{Filter, OUTPUT, for_each_view};
 
 /// Rows held in memory before they are written.
@@ -29,7 +29,7 @@ struct Values {
 }
 
 impl Values {
-    fn push(&mut self, column: Column, row: &Flat<'_>) {
+    fn push(&mut self, column: Column, row: &TableRow<'_>) {
         let pushed = match column {
             Column::Text(read) => read(row).map(|text| self.texts.push(text.into_bytes().into())),
             Column::Number(read) => {
@@ -46,21 +46,21 @@ impl Values {
 }
 
 pub(super) fn write(archive: &Archive, filter: &Filter, out: impl Write + Send) -> Result<u64> {
-    let mut writer = placed(start(out))?;
+    let mut writer = archive_error(start(out))?;
     let mut group: Vec<Values> = COLUMNS.iter().map(|_| Values::default()).collect();
     let count = for_each_view(archive, filter, |view| {
-        let row = Flat::of(view)?;
+        let row = TableRow::of(view)?;
         group.iter_mut().zip(COLUMNS).for_each(|(values, (_, column))| values.push(*column, &row));
         if group[0].present.len() == GROUP_ROWS {
-            placed(write_group(&mut writer, &mut group))
+            archive_error(write_group(&mut writer, &mut group))
         } else {
             Ok(())
         }
     })?;
     if !group[0].present.is_empty() {
-        placed(write_group(&mut writer, &mut group))?;
+        archive_error(write_group(&mut writer, &mut group))?;
     }
-    placed(writer.close())?;
+    archive_error(writer.close())?;
     Ok(count)
 }
 
@@ -103,7 +103,7 @@ fn write_group<W: Write + Send>(
     row_group.close().map(drop)
 }
 
-fn placed<T>(result: parquet::errors::Result<T>) -> Result<T> {
+fn archive_error<T>(result: parquet::errors::Result<T>) -> Result<T> {
     let to_io = |error| match error {
         ParquetError::External(cause) => {
             cause.downcast::<io::Error>().map_or_else(io::Error::other, |io| *io)

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tollscope_archive::{Archive, At, Result};
 
-use super::table::{COLUMNS, Column, Flat};
+use super::table::{COLUMNS, Column, TableRow};
 use super::{Filter, OUTPUT, for_each_view};
 
 /// A spreadsheet rounds a number with more digits than this.
@@ -15,11 +15,11 @@ pub(super) fn write(archive: &Archive, filter: &Filter, out: impl Write) -> Resu
     // Every cell is quoted, or a reader that splits at semicolons would find new cells inside one.
     let mut writer =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
-    let placed = |result: csv::Result<()>| result.map_err(to_io).at(Path::new(OUTPUT));
-    placed(writer.write_record(COLUMNS.iter().map(|(name, _)| name)))?;
+    let archive_error = |result: csv::Result<()>| result.map_err(to_io).at(Path::new(OUTPUT));
+    archive_error(writer.write_record(COLUMNS.iter().map(|(name, _)| name)))?;
     let count = for_each_view(archive, filter, |view| {
-        let row = Flat::of(view)?;
-        placed(writer.write_record(
+        let row = TableRow::of(view)?;
+        archive_error(writer.write_record(
             COLUMNS.iter().map(|(_, column)| cell(*column, &row).unwrap_or_default()),
         ))
     })?;
@@ -27,9 +27,9 @@ pub(super) fn write(archive: &Archive, filter: &Filter, out: impl Write) -> Resu
     Ok(count)
 }
 
-fn cell(column: Column, row: &Flat<'_>) -> Option<String> {
+fn cell(column: Column, row: &TableRow<'_>) -> Option<String> {
     match column {
-        Column::Text(read) => read(row).map(|text| inert(&text)),
+        Column::Text(read) => read(row).map(|text| escape_formula(&text)),
         Column::Number(read) => read(row).map(|number| number.to_string()),
         Column::Flag(read) => Some(read(row).to_string()),
         Column::Time(read) => read(row).map(|time| time.to_string()),
@@ -37,7 +37,7 @@ fn cell(column: Column, row: &Flat<'_>) -> Option<String> {
 }
 
 /// Text on one line, with an apostrophe before anything that would be run or rounded.
-fn inert(text: &str) -> String {
+fn escape_formula(text: &str) -> String {
     let line = text.replace(char::is_control, " ");
     let is_formula = line.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     let is_long_number = line.len() > EXACT_DIGITS && line.bytes().all(|b| b.is_ascii_digit());

@@ -11,12 +11,12 @@ use tollscope_payment::Quote;
 
 use super::View;
 
-pub(super) struct Flat<'a> {
+pub(super) struct TableRow<'a> {
     line: ParsedLine,
     view: View<'a>,
 }
 
-impl<'a> Flat<'a> {
+impl<'a> TableRow<'a> {
     pub fn of(view: View<'a>) -> Result<Self> {
         Ok(Self {
             line: files::parse(view.json, Path::new(&format!("entry {}", view.entry)))?,
@@ -35,10 +35,10 @@ impl<'a> Flat<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) enum Column {
-    Text(fn(&Flat<'_>) -> Option<String>),
-    Number(fn(&Flat<'_>) -> Option<u64>),
-    Flag(fn(&Flat<'_>) -> bool),
-    Time(fn(&Flat<'_>) -> Option<Timestamp>),
+    Text(fn(&TableRow<'_>) -> Option<String>),
+    Number(fn(&TableRow<'_>) -> Option<u64>),
+    Flag(fn(&TableRow<'_>) -> bool),
+    Time(fn(&TableRow<'_>) -> Option<Timestamp>),
 }
 
 use Column::{Flag, Number, Text, Time};

@@ -87,7 +87,7 @@ pub struct History {
     pub withheld: u64,
     /// How many were not probed.
     pub not_probed: u64,
-    /// Its readings, oldest first, with like ones in a row taken together.
+    /// Its readings, oldest first, with consecutive equal ones merged.
     pub spans: Vec<Span>,
     /// What changed between them.
     pub changes: Vec<Change>,
@@ -161,7 +161,7 @@ pub fn endpoint_ids(archive: &Archive, subjects: &[Subject]) -> Result<Vec<Vec<E
 /// The history of each endpoint that is meant, for each vantage.
 pub fn history(archive: &Archive, subject: &Subject) -> Result<Vec<History>> {
     Index::query(archive, |database| {
-        // One snapshot, so that a tick indexed meanwhile cannot part the tallies from the changes.
+        // One snapshot, so that a tick indexed meanwhile cannot put the tallies and changes out of step.
         let snapshot = database.unchecked_transaction()?;
         let chain = Chain::read(&snapshot, false)?;
         subject

@@ -12,7 +12,7 @@ use super::{Reading, TickRef};
 use crate::index::{IndexedChange, IndexedEndpoint};
 use crate::view::RowPlace;
 
-/// Like readings in a row. Rows that are no readings may lie between them.
+/// Consecutive equal readings. Withheld or unprobed rows may lie between them.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Span {
@@ -96,7 +96,7 @@ pub(crate) fn spans(
         let readings = readings_after.saturating_sub(change.readings_before);
         let (earliest, latest) = (change.tick.at.min(last.at), change.tick.at.max(last.at));
         let notes = corrections.on_span(endpoint.endpoint_id, change.entry, earliest, latest);
-        match spans.last_mut().filter(|span| says_the_same(&span.reading, &change.reading)) {
+        match spans.last_mut().filter(|span| is_same_reading(&span.reading, &change.reading)) {
             Some(span) => {
                 (span.last, span.readings) = (last, span.readings + readings);
                 let new: Vec<_> =
@@ -117,14 +117,15 @@ pub(crate) fn spans(
 }
 
 /// The order of offers, and the letter case of a hex address, are no difference.
-fn says_the_same(a: &Reading, b: &Reading) -> bool {
+fn is_same_reading(a: &Reading, b: &Reading) -> bool {
     let terms = |reading: &Reading| {
         reading.quotes.iter().map(|q| (q.terms(), q.per.clone())).collect::<BTreeSet<_>>()
     };
-    (a.rule, a.probe_class, standard(a), terms(a)) == (b.rule, b.probe_class, standard(b), terms(b))
+    (a.rule, a.probe_class, rubric_label(a), terms(a))
+        == (b.rule, b.probe_class, rubric_label(b), terms(b))
 }
 
-pub(crate) fn standard(reading: &Reading) -> String {
+pub(crate) fn rubric_label(reading: &Reading) -> String {
     format!("rubric {}, revision {}", reading.rubric_version, reading.revision)
 }
 
@@ -135,7 +136,7 @@ pub(crate) fn changes(spans: &[Span]) -> Vec<Change> {
         let (before, now) = (&pair[0].reading, &pair[1].reading);
         last_quoted =
             Some(before).filter(|before| before.outcome == Outcome::Quoted).or(last_quoted);
-        last_quoted = last_quoted.filter(|_| standard(before) == standard(now));
+        last_quoted = last_quoted.filter(|_| rubric_label(before) == rubric_label(now));
         let found = differences(before, last_quoted, now).into_iter();
         changes.extend(found.map(|(kind, from, to)| Change {
             tick: pair[1].first.clone(),
@@ -157,8 +158,8 @@ pub(crate) fn differences(
     last_quoted: Option<&Reading>,
     now: &Reading,
 ) -> Vec<(ChangeKind, String, String)> {
-    if standard(before) != standard(now) {
-        return vec![(ChangeKind::SeriesBreak, standard(before), standard(now))];
+    if rubric_label(before) != rubric_label(now) {
+        return vec![(ChangeKind::SeriesBreak, rubric_label(before), rubric_label(now))];
     }
     let mut found = Vec::new();
     if before.outcome != now.outcome {

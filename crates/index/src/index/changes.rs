@@ -5,9 +5,9 @@ use tollscope_archive::Plan;
 use tollscope_evidence::text;
 use tollscope_health::Outcome;
 
-use super::write::{Held, Writer};
+use super::write::{EndpointState, Writer};
 use super::{converted, json};
-use crate::history::timeline::{differences, standard};
+use crate::history::timeline::{differences, rubric_label};
 use crate::history::{ChangeKind, Reading};
 
 const MAX_WORDS_CHARS: usize = 400;
@@ -24,7 +24,7 @@ pub(super) fn add(
     target: usize,
     frame: i64,
     plan: &Plan,
-    held: &Held,
+    state: &EndpointState,
     reading: &str,
 ) -> rusqlite::Result<()> {
     let mut select = writer.database.prepare_cached(
@@ -38,15 +38,15 @@ pub(super) fn add(
                 quoted_entry: row.get("quoted_entry")?,
             })
         };
-        select.query_row([held.key, entry], read).optional()
+        select.query_row([state.key, entry], read).optional()
     };
     #[derive(serde::Deserialize)]
     struct Brief {
         outcome: Outcome,
     }
     let outcome = converted(serde_json::from_str::<Brief>(reading))?.outcome;
-    let (mut outcome_began, mut quoted_entry) = (held.readings, None);
-    if let Some(before) = (held.readings > 0).then(|| up_to(writer.entry)).transpose()?.flatten() {
+    let (mut outcome_began, mut quoted_entry) = (state.readings, None);
+    if let Some(before) = (state.readings > 0).then(|| up_to(writer.entry)).transpose()?.flatten() {
         let now: Reading = converted(serde_json::from_str(reading))?;
         let last_quoted =
             before.quoted_entry.map(up_to).transpose()?.flatten().map(|change| change.reading);
@@ -54,9 +54,9 @@ pub(super) fn add(
             let outcome = if kind == ChangeKind::Outcome { outcome.as_str() } else { "" };
             // A new rubric is one event, and not one for each host.
             let host = if kind == ChangeKind::SeriesBreak { "" } else { writer.list.host(target) };
-            add_difference(writer, [host, kind.as_str(), outcome], (held.key, frame), [was, is])?;
+            add_difference(writer, [host, kind.as_str(), outcome], (state.key, frame), [was, is])?;
         }
-        if standard(&before.reading) == standard(&now) {
+        if rubric_label(&before.reading) == rubric_label(&now) {
             quoted_entry = before.quoted_entry;
             outcome_began = if before.reading.outcome == outcome {
                 before.readings_before_outcome
@@ -71,16 +71,16 @@ pub(super) fn add(
         .prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     let at = plan.started_at.as_millisecond();
     let values = params![
-        held.key,
+        state.key,
         writer.entry,
         frame,
         plan.tick_id,
         at,
-        held.readings,
+        state.readings,
         outcome_began,
         quoted_entry,
-        held.tick,
-        held.tick_at,
+        state.tick,
+        state.tick_at,
         reading
     ];
     insert.execute(values).map(drop)

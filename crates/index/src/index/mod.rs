@@ -33,7 +33,7 @@ pub struct Index {
     path: PathBuf,
 }
 
-/// A failure of SQLite, which a fresh index may mend, or of the archive, which it will not.
+/// A failure of SQLite, which a fresh index may fix, or of the archive, which it will not.
 enum Fault {
     Database(rusqlite::Error),
     Archive(Error),
@@ -57,7 +57,7 @@ impl Index {
         let path = archive.private(FILE)?;
         match Self::synced(archive, &path) {
             Err(Fault::Database(error)) if is_broken(&error) => Self::rebuild(archive),
-            other => other.map_err(|fault| placed(fault, &path)),
+            other => other.map_err(|fault| archive_error(fault, &path)),
         }
     }
 
@@ -70,7 +70,7 @@ impl Index {
         Self::open_and(archive, None, read).map(|(_, found)| found)
     }
 
-    /// The same, keeping the index. `spare` is where a temporary one is kept from call to call.
+    /// As [`Self::query`], but keeps the index. `spare` is where a temporary one is kept from call to call.
     pub(crate) fn open_and<T>(
         archive: &Archive,
         spare: Option<&Path>,
@@ -79,7 +79,7 @@ impl Index {
         // SQLite takes an empty name for a private temporary file.
         let spare = spare.unwrap_or(Path::new(""));
         let temporary =
-            || Self::synced(archive, spare).map_err(|fault| placed(fault, Path::new(FILE)));
+            || Self::synced(archive, spare).map_err(|fault| archive_error(fault, Path::new(FILE)));
         let mut index = Self::update(archive).or_else(|_| temporary())?;
         let mut result = read(&index.database);
         if result.as_ref().is_err_and(is_broken) {
@@ -87,12 +87,12 @@ impl Index {
             index = Self::rebuild(archive).or_else(|_| temporary())?;
             result = read(&index.database);
         }
-        let found = result.map_err(|error| index.placed(error))?;
+        let found = result.map_err(|error| index.archive_error(error))?;
         Ok((index, found))
     }
 
-    pub(crate) fn placed(&self, error: rusqlite::Error) -> Error {
-        placed(error.into(), &self.path)
+    pub(crate) fn archive_error(&self, error: rusqlite::Error) -> Error {
+        archive_error(error.into(), &self.path)
     }
 
     fn rebuild(archive: &Archive) -> Result<Self> {
@@ -100,7 +100,7 @@ impl Index {
             files::remove(&archive.private(&format!("{FILE}{suffix}"))?)?;
         }
         let path = archive.private(FILE)?;
-        Self::synced(archive, &path).map_err(|fault| placed(fault, &path))
+        Self::synced(archive, &path).map_err(|fault| archive_error(fault, &path))
     }
 
     fn synced(archive: &Archive, path: &Path) -> std::result::Result<Self, Fault> {
@@ -147,7 +147,7 @@ fn is_broken(error: &rusqlite::Error) -> bool {
     )
 }
 
-fn placed(fault: Fault, path: &Path) -> Error {
+fn archive_error(fault: Fault, path: &Path) -> Error {
     match fault {
         Fault::Archive(error) => error,
         // The index keeps parts of rows as they were stored, which a later release may have written.

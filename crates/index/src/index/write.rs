@@ -45,18 +45,18 @@ pub(super) struct Writer<'a> {
     vantage: &'a str,
 }
 
-/// How a tick's vantage stands to the others.
+/// Whether a tick's vantage has others to be compared with.
 #[derive(Clone, Copy, PartialEq)]
-enum Company {
+enum Peers {
     Alone,
     Compared,
-    /// A tick was taken without it since its last, so it held no reading in between.
+    /// It missed a tick that the others took, so its readings have a gap.
     Rejoining,
 }
 
-/// What is held of an endpoint before a row.
+/// What the index has for an endpoint before a row is added.
 #[derive(Default)]
-pub(super) struct Held {
+pub(super) struct EndpointState {
     pub key: i64,
     pub readings: i64,
     fingerprint: Option<i64>,
@@ -85,7 +85,10 @@ pub(super) fn add_entry(
             let mut update = database
                 .prepare("UPDATE endpoints SET not_probed = not_probed + ? WHERE key = ?")?;
             for target in 0..list.len() {
-                update.execute((gap.ticks as i64, writer(&gap.vantage).held(target)?.key))?;
+                update.execute((
+                    gap.ticks as i64,
+                    writer(&gap.vantage).endpoint_state(target)?.key,
+                ))?;
             }
             Summary::of(entry)
         }
@@ -105,7 +108,7 @@ impl Writer<'_> {
     fn add_tick(&self, entry: &Entry, plan: &Plan) -> Result<Vec<Option<Outcome>>, Fault> {
         let path = entry.folder.join(ROWS);
         let mut read = vec![None; self.list.len()];
-        let company = self.company(plan)?;
+        let peers = self.peers(plan)?;
         let mut add = |target: usize, frame: i64, json: &[u8]| {
             let fields: Fields<'_> = files::parse(json, &path)?;
             Ok::<_, Fault>(match fields.outcome {
@@ -115,7 +118,7 @@ impl Writer<'_> {
                 }
                 outcome => {
                     read[target] = Some(outcome);
-                    self.add_reading(target, frame, plan, company, &fields, json)
+                    self.add_reading(target, frame, plan, peers, &fields, json)
                 }
             }?)
         };
@@ -132,11 +135,11 @@ impl Writer<'_> {
         Ok(read)
     }
 
-    fn company(&self, plan: &Plan) -> rusqlite::Result<Company> {
+    fn peers(&self, plan: &Plan) -> rusqlite::Result<Peers> {
         let fleet = plan.fleet();
         let others = "SELECT EXISTS (SELECT 1 FROM endpoints WHERE vantage != ?)";
         if fleet.len() < 2 && !self.database.query_row(others, [self.vantage], |row| row.get(0))? {
-            return Ok(Company::Alone);
+            return Ok(Peers::Alone);
         }
         let mut select = self
             .database
@@ -149,14 +152,14 @@ impl Writer<'_> {
             // Collectors with no fleet take turns, and so leave nobody out.
             let takes_turns = fleet.is_empty() && tick.fleet.is_empty();
             if !takes_turns && !tick.fleet.contains(&plan.vantage) {
-                return Ok(Company::Rejoining);
+                return Ok(Peers::Rejoining);
             }
         }
-        Ok(Company::Compared)
+        Ok(Peers::Compared)
     }
 
     /// An endpoint that is new is added.
-    fn held(&self, target: usize) -> rusqlite::Result<Held> {
+    fn endpoint_state(&self, target: usize) -> rusqlite::Result<EndpointState> {
         let id = self.list.id(target).to_string();
         let mut select = self.database.prepare_cached(
             "SELECT key, readings, fingerprint, last_tick, last_tick_at, unread IS NOT NULL FROM endpoints
@@ -165,7 +168,7 @@ impl Writer<'_> {
         if let Some((key, readings, fingerprint, tick, tick_at, is_unread)) =
             select.query_row((&id, self.vantage), |row| row.try_into()).optional()?
         {
-            return Ok(Held { key, readings, fingerprint, tick, tick_at, is_unread });
+            return Ok(EndpointState { key, readings, fingerprint, tick, tick_at, is_unread });
         }
         let listed = self.list.target(target);
         let mut insert = self.database.prepare_cached(
@@ -182,7 +185,7 @@ impl Writer<'_> {
             listed.mcp_tool,
             self.entry,
         ])?;
-        Ok(Held { key, ..Held::default() })
+        Ok(EndpointState { key, ..EndpointState::default() })
     }
 
     fn add_unread(&self, target: usize, frame: i64, why: &str) -> rusqlite::Result<()> {
@@ -191,7 +194,7 @@ impl Writer<'_> {
                  row_entry = ?3, row_frame = ?4, unread = ?5
              WHERE key = ?6",
         )?;
-        let (url, key) = (self.list.target(target).url.as_str(), self.held(target)?.key);
+        let (url, key) = (self.list.target(target).url.as_str(), self.endpoint_state(target)?.key);
         update.execute((url, why == WITHHELD, self.entry, frame, why, key)).map(drop)
     }
 
@@ -200,11 +203,11 @@ impl Writer<'_> {
         target: usize,
         frame: i64,
         plan: &Plan,
-        company: Company,
+        peers: Peers,
         fields: &Fields<'_>,
         row: &[u8],
     ) -> rusqlite::Result<()> {
-        let (held, reading) = (self.held(target)?, text(fields));
+        let (state, reading) = (self.endpoint_state(target)?, text(fields));
         let fingerprint = Digest::of(reading.as_bytes()).bytes()[..8]
             .iter()
             .fold(0, |all, &byte| all << 8 | i64::from(byte));
@@ -215,18 +218,18 @@ impl Writer<'_> {
              WHERE key = ?7",
         )?;
         let (url, at) = (self.list.target(target).url.as_str(), plan.started_at.as_millisecond());
-        let (tick, is_broken) = (&plan.tick_id, held.is_unread || company == Company::Rejoining);
-        update.execute((url, self.entry, frame, fingerprint, tick, at, held.key, is_broken))?;
-        if company != Company::Alone && is_broken && held.tick.is_some() {
+        let (tick, is_broken) = (&plan.tick_id, state.is_unread || peers == Peers::Rejoining);
+        update.execute((url, self.entry, frame, fingerprint, tick, at, state.key, is_broken))?;
+        if peers != Peers::Alone && is_broken && state.tick.is_some() {
             let mut insert =
                 self.database.prepare_cached("REPLACE INTO breaks VALUES (?, ?, ?, ?, ?)")?;
-            insert.execute((held.key, at, tick, &held.tick, held.tick_at))?;
+            insert.execute((state.key, at, tick, &state.tick, state.tick_at))?;
         }
 
         let mut select =
             self.database.prepare_cached("SELECT latencies FROM latest WHERE endpoint = ?")?;
         let mut latencies: Vec<u8> =
-            select.query_row([held.key], |row| row.get(0)).optional()?.unwrap_or_default();
+            select.query_row([state.key], |row| row.get(0)).optional()?.unwrap_or_default();
         // The time that a failure took is no latency.
         if let Some(timings) = fields.timings.filter(|_| fields.status.is_some()) {
             let figures = [self.entry as u64, frame as u64, timings.total_us];
@@ -239,10 +242,10 @@ impl Writer<'_> {
         let kept = &latencies[latencies.len().saturating_sub(KEPT_LATENCIES * LATENCY_BYTES)..];
         self.database
             .prepare_cached("REPLACE INTO latest VALUES (?, ?, ?)")?
-            .execute((held.key, kept, row))?;
+            .execute((state.key, kept, row))?;
 
-        if held.fingerprint != Some(fingerprint) {
-            changes::add(self, target, frame, plan, &held, &reading)?;
+        if state.fingerprint != Some(fingerprint) {
+            changes::add(self, target, frame, plan, &state, &reading)?;
         }
         Ok(())
     }

@@ -72,7 +72,7 @@ const ALL: &str = "
     LEFT JOIN changes ON endpoint = key AND entry = (SELECT max(entry) FROM changes WHERE endpoint = key)";
 
 impl Endpoint {
-    /// Like names and readings are held once.
+    /// Equal names and readings share one allocation.
     pub(super) fn all(database: &Connection) -> rusqlite::Result<Vec<Self>> {
         let (mut names, mut readings) =
             (HashSet::<Arc<str>>::new(), HashMap::<i64, Arc<Reading>>::new());

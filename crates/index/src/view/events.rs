@@ -52,7 +52,7 @@ pub struct Changed {
     pub to: String,
     /// The first few offers of the reading that it is compared with.
     pub from_quotes: Vec<Quote>,
-    /// The same of the reading that showed it.
+    /// The first few offers of the reading that showed the change.
     pub to_quotes: Vec<Quote>,
 }
 

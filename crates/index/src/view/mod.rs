@@ -200,6 +200,6 @@ impl View {
 
     fn query<T>(&self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         let index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
-        read(&index.database).map_err(|error| index.placed(error))
+        read(&index.database).map_err(|error| index.archive_error(error))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Case, Finding};
 use crate::judgement;
-use crate::terms::{Shortfall, Terms, language};
+use crate::terms::{Rejection, Terms, language};
 use crate::{Fetch, Purpose};
 
 type Readable<'a> = (usize, &'a Fetch, Terms);
@@ -12,7 +12,7 @@ pub(super) fn readable_and_versioned(case: &Case<'_>) -> (Finding, Finding) {
     for (place, fetch) in case.dossier.all(Purpose::Terms) {
         match Terms::assess(case.dossier, fetch, &case.home, case.rubric) {
             Ok(terms) => readable.push((place, fetch, terms)),
-            Err(shortfall) => short.push((place, fetch, shortfall)),
+            Err(rejection) => short.push((place, fetch, rejection)),
         }
     }
     match readable.first() {
@@ -30,13 +30,13 @@ pub(super) fn readable_and_versioned(case: &Case<'_>) -> (Finding, Finding) {
     }
 }
 
-fn unreadable(case: &Case<'_>, short: &[(usize, &Fetch, Shortfall)]) -> Finding {
-    let said = |(_, fetch, Shortfall::Fails(why) | Shortfall::Unknown(why)): &(
+fn unreadable(case: &Case<'_>, short: &[(usize, &Fetch, Rejection)]) -> Finding {
+    let said = |(_, fetch, Rejection::Fails(why) | Rejection::Unknown(why)): &(
         usize,
         &Fetch,
-        Shortfall,
+        Rejection,
     )| { format!("{} {why}.", fetch.url()) };
-    let unknown = short.iter().find(|(.., shortfall)| matches!(shortfall, Shortfall::Unknown(_)));
+    let unknown = short.iter().find(|(.., rejection)| matches!(rejection, Rejection::Unknown(_)));
     let nearest = short
         .iter()
         .find(|(_, fetch, _)| !matches!(fetch.end(case.rubric).reply.status(), Some(404 | 410)));
@@ -56,7 +56,7 @@ fn unreadable(case: &Case<'_>, short: &[(usize, &Fetch, Shortfall)]) -> Finding 
         )),
     };
     finding.citing(
-        short.iter().map(|(place, _, Shortfall::Fails(why) | Shortfall::Unknown(why))| {
+        short.iter().map(|(place, _, Rejection::Fails(why) | Rejection::Unknown(why))| {
             (*place, why.clone())
         }),
     )

@@ -138,7 +138,9 @@ impl Reader {
             ("script", _) => {
                 within.json_ld = attribute("type")
                     .is_some_and(|t| t.eq_ignore_ascii_case("application/ld+json"));
-                self.page.json_ld.extend(within.json_ld.then(String::new));
+                if within.json_ld {
+                    self.page.json_ld.push(String::new());
+                }
             }
             _ => {}
         }
@@ -197,7 +199,7 @@ impl Reader {
     fn end_line(&mut self, name: &str) {
         let contents = self.main.iter_mut().chain([&mut self.body]);
         let texts = contents.flat_map(|content| [&mut content.text, &mut content.prose]);
-        for text in texts.chain([&mut self.page.unshown]) {
+        for text in texts.chain([&mut self.page.hidden_text]) {
             if !INLINE.contains(&name) && !text.is_empty() && !text.ends_with('\n') {
                 text.push('\n');
             }
@@ -227,7 +229,7 @@ impl Reader {
             return;
         }
         if within.hidden || within.dialog {
-            push_collapsed(&mut self.page.unshown, text);
+            push_collapsed(&mut self.page.hidden_text, text);
         }
         // What is hidden may be a folded clause, so it is content. A dialog lies over any page.
         let main = self.main.iter_mut().filter(|_| within.main);

@@ -26,7 +26,7 @@ pub struct Page {
     /// `text` without links and hidden parts, if it has any.
     prose: Option<String>,
     /// What is in dialogs or hidden.
-    pub(crate) unshown: String,
+    pub(crate) hidden_text: String,
     /// Why some of its text may be missing or garbled.
     pub(crate) doubt: Option<&'static str>,
     pub(crate) links: Vec<Link>,

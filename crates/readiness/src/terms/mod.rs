@@ -31,7 +31,7 @@ pub struct Terms {
 
 /// Why a document is not.
 #[derive(Debug, Clone)]
-pub(crate) enum Shortfall {
+pub(crate) enum Rejection {
     Fails(String),
     Unknown(String),
 }
@@ -58,22 +58,22 @@ impl Terms {
         fetch: &Fetch,
         home: &Page,
         rubric: &Rubric,
-    ) -> Result<Self, Shortfall> {
+    ) -> Result<Self, Rejection> {
         let response = match dossier.answer(fetch, rubric) {
             Answer::Served(response) if response.status() == 200 => response,
             answer @ (Answer::Unknown(_) | Answer::Silent(_))
                 if fetch.end(rubric).reply.response().is_none() =>
             {
-                return Err(Shortfall::Unknown(answer.in_words()));
+                return Err(Rejection::Unknown(answer.in_words()));
             }
-            answer => return Err(Shortfall::Fails(answer.in_words())),
+            answer => return Err(Rejection::Fails(answer.in_words())),
         };
         let end = fetch.end(rubric);
         if end.hop > 0 && end.request.url.path() == "/" && fetch.url().path() != "/" {
-            return Err(Shortfall::Fails("redirects to a home page".to_owned()));
+            return Err(Rejection::Fails("redirects to a home page".to_owned()));
         }
         let page =
-            Page::of(response).map_err(|why| Shortfall::Unknown(format!("was not read: {why}")))?;
+            Page::of(response).map_err(|why| Rejection::Unknown(format!("was not read: {why}")))?;
         let terms =
             Self { is_whole: response.body_is_whole(), ..Self::from_text(&page.text, rubric) };
         let parameters = rubric.parameters();
@@ -84,9 +84,9 @@ impl Terms {
         let has_own_title = is_titled && page.titles != home.titles;
         let is_home =
             page.text == home.text || (!has_own_title && are_alike(&page.text, &home.text));
-        let may_be_unshown = words::spans(&page.unshown).count() >= parameters.terms_min_words
-            && (is_named || page.unshown.lines().take(2).any(is_heading_of_terms));
-        let doubt = page.doubt.or(may_be_unshown.then_some("some of its text is not shown"));
+        let may_be_hidden = words::spans(&page.hidden_text).count() >= parameters.terms_min_words
+            && (is_named || page.hidden_text.lines().take(2).any(is_heading_of_terms));
+        let doubt = page.doubt.or(may_be_hidden.then_some("some of its text is not shown"));
         let (why, doubt) = if page.titles.iter().any(|title| names::says_not_found(title)) {
             ("says that the page was not found".to_owned(), None)
         } else if terms.words > 0 && is_home {
@@ -103,12 +103,12 @@ impl Terms {
         };
         Err(match (response.flaws().last().filter(|_| !terms.is_whole), doubt) {
             (Some(flaw), _) => {
-                Shortfall::Unknown(format!("was not read in full ({flaw}); that part {why}"))
+                Rejection::Unknown(format!("was not read in full ({flaw}); that part {why}"))
             }
             (None, Some(doubt)) => {
-                Shortfall::Unknown(format!("may be terms, since {doubt}; what we read {why}"))
+                Rejection::Unknown(format!("may be terms, since {doubt}; what we read {why}"))
             }
-            (None, None) => Shortfall::Fails(why),
+            (None, None) => Rejection::Fails(why),
         })
     }
 }
