@@ -28,9 +28,7 @@ struct Contents {
 pub struct FiledAudit {
     /// Its evidence. Its requests have only their method and URL.
     pub dossier: Dossier,
-    /// What it was judged under.
     pub rubric: Rubric,
-    /// What it found.
     pub report: Report,
 }
 

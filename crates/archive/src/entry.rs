@@ -21,13 +21,10 @@ pub(crate) const STATE: &str = "state.json.zst";
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Entry {
-    /// Its folder.
     pub folder: PathBuf,
-    /// Its seal.
     pub seal: Seal,
     /// The digest of the seal's file, which is what to publish.
     pub digest: Digest,
-    /// What it says.
     pub record: Record,
 }
 
@@ -69,17 +66,14 @@ impl Entry {
         Ok((Self { folder: folder.to_owned(), seal, digest: Digest::of(&bytes), record }, unknown))
     }
 
-    /// Its place in the chain.
     pub fn sequence(&self) -> u64 {
         self.seal.sequence
     }
 
-    /// The bytes of its seal's file.
     pub fn seal_bytes(&self) -> Result<Vec<u8>> {
         files::read_document(&self.folder.join(SEAL))
     }
 
-    /// The tick, if it is one.
     pub fn tick(&self) -> Option<&Tick> {
         match &self.record {
             Record::Tick(tick) => Some(tick),

@@ -23,16 +23,13 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Filing {
-    /// What made it.
     pub instrument: Instrument,
     /// What it is about: an audit's origin, or the digest of a census's frame.
     pub subject: String,
-    /// When the run began.
     pub started_at: Timestamp,
 }
 
 impl Filing {
-    /// A filing.
     pub fn new(instrument: Instrument, subject: String, started_at: Timestamp) -> Self {
         Self { instrument, subject, started_at }
     }
@@ -55,7 +52,6 @@ impl Archive {
 }
 
 impl Entry {
-    /// The filing, if it is one.
     pub fn filing(&self) -> Option<&Filing> {
         match &self.record {
             Record::Filing(filing) => Some(filing),

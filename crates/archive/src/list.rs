@@ -64,17 +64,14 @@ impl TargetList {
         list
     }
 
-    /// How many targets it has.
     pub fn len(&self) -> usize {
         self.targets.len()
     }
 
-    /// Whether it has none.
     pub fn is_empty(&self) -> bool {
         self.targets.is_empty()
     }
 
-    /// The target at a place.
     pub fn target(&self, index: usize) -> &Target {
         &self.targets[index].1
     }

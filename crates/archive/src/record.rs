@@ -17,10 +17,8 @@ use crate::{Digest, Filing, Period, PublicKey, RowV1};
 pub enum Record {
     /// The key that signs from here on. The first entry is one of these.
     Key {
-        /// The key.
         key: PublicKey,
     },
-    /// A tick.
     Tick(Box<Tick>),
     /// Ticks that were due and never ran.
     Gap(Gap),
@@ -46,7 +44,6 @@ pub fn tick_id(started_at: Timestamp, number: u64) -> String {
 pub struct ListRef {
     /// The digest of its lines, before compression.
     pub sha256: Digest,
-    /// How many targets it has.
     pub targets: usize,
     /// The entry that holds it, or `None` for the entry that says this.
     pub entry: Option<u64>,
@@ -59,19 +56,15 @@ pub struct Plan {
     /// The start of the digest of the archive's first seal, which keeps record ids apart from
     /// those of other archives.
     pub archive: String,
-    /// The tick's id.
     pub tick_id: String,
     /// The tick's number, from 1. Missed ticks have numbers too.
     pub number: u64,
-    /// Where it was taken from.
     pub vantage: String,
-    /// When it began.
     pub started_at: Timestamp,
     /// The version that grades it.
     pub rubric_version: Rubric,
     /// Our reading of that version.
     pub revision: u32,
-    /// Its targets.
     pub list: ListRef,
     /// The collector's settings. They explain the captures, and grading does not read them.
     pub limits: serde_json::Value,
@@ -88,7 +81,6 @@ impl Plan {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tick {
-    /// What was to be done.
     pub plan: Plan,
     /// Why it ended before every target had had its turn, if it did.
     pub ended_early: Option<SkipReason>,
@@ -112,7 +104,6 @@ pub struct FramePlace {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tally {
-    /// All rows.
     pub rows: u64,
     /// Published rows by outcome.
     pub outcomes: BTreeMap<Outcome, u64>,
@@ -208,7 +199,6 @@ pub struct Correction {
     pub endpoints: Option<BTreeSet<EndpointId>>,
     /// The ticks. It never reaches a tick that is sealed after it.
     pub period: Period,
-    /// What was wrong.
     pub reason: String,
 }
 

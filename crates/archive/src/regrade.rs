@@ -19,11 +19,8 @@ use crate::{Archive, CorrectionNote, Corrections, Entry, Error, Period, Result, 
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Reading {
-    /// The version.
     pub rubric_version: Rubric,
-    /// The outcome.
     pub outcome: Outcome,
-    /// The rule.
     pub rule: RuleId,
     /// Whether it is a grade of the operator.
     pub published: bool,
@@ -33,13 +30,9 @@ pub struct Reading {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Move {
-    /// The endpoint.
     pub endpoint_id: EndpointId,
-    /// Its URL.
     pub url: Url,
-    /// The tick.
     pub tick_id: String,
-    /// The vantage.
     pub vantage: String,
     /// The grade under the row's own version.
     pub from: Reading,

@@ -79,7 +79,6 @@ impl From<Digest> for String {
 pub struct FileDigest {
     /// Its name in the entry's folder.
     pub name: String,
-    /// Its length.
     pub bytes: u64,
     /// The digest of its stored bytes.
     pub sha256: Digest,

@@ -36,9 +36,7 @@ pub struct Alert {
     pub id: String,
     /// `outcome`, `price` or `payee`.
     pub kind: ChangeKind,
-    /// The host.
     pub host: String,
-    /// The vantage.
     pub vantage: String,
     /// The tick that raised it.
     pub tick_id: String,

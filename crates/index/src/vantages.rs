@@ -15,13 +15,10 @@ use crate::view::Latest;
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The endpoint.
     pub endpoint_id: EndpointId,
-    /// Its URL.
     pub url: Url,
     /// The method that its list states.
     pub method: Option<String>,
-    /// The MCP tool.
     pub mcp_tool: Option<String>,
     /// Each vantage's latest readings, or `None` if it has had none.
     pub latest: BTreeMap<String, Option<Span>>,

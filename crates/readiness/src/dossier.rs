@@ -65,16 +65,13 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Role {
-    /// Why it was made.
     pub purpose: Purpose,
-    /// Who it was made as.
     pub identity: Identity,
     /// Which one of its kind it is: a platform, how a link was found, an RPC method.
     pub label: String,
 }
 
 impl Role {
-    /// A role.
     pub fn new(purpose: Purpose, identity: Identity, label: impl Into<String>) -> Self {
         Self { purpose, identity, label: label.into() }
     }
@@ -83,9 +80,7 @@ impl Role {
 /// One request, with the redirects or the handshake that it took.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fetch {
-    /// Its part in the audit.
     pub role: Role,
-    /// What happened.
     pub probe: Probe,
 }
 
@@ -107,7 +102,6 @@ impl Fetch {
 pub struct Particulars {
     /// The site, as the URL of its home page.
     pub origin: Url,
-    /// When the audit began.
     pub started_at: Timestamp,
     /// Whether the site's owner had us pass over its robots.txt.
     pub robots_ignored: bool,

@@ -46,7 +46,6 @@ const MAX_REPLY_CHARS: usize = 2000;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Judgement {
-    /// The model's name.
     pub model: String,
     /// The instructions that it was given.
     pub prompt: String,
@@ -118,9 +117,7 @@ fn could_state_a_version(quote: &str) -> bool {
 /// The question about one text.
 #[derive(Debug, Clone)]
 pub struct Question<'a> {
-    /// The model's name.
     pub model: &'a str,
-    /// The terms.
     pub terms: &'a Terms,
 }
 

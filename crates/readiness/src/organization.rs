@@ -48,11 +48,8 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Organization {
-    /// How much.
     pub presence: Presence,
-    /// The name.
     pub name: Option<String>,
-    /// The legal identifiers.
     pub identifiers: Vec<Identifier>,
 }
 
@@ -62,7 +59,6 @@ pub struct Organization {
 pub struct Identifier {
     /// Its schema.org property, such as `leiCode`.
     pub property: String,
-    /// Its value.
     pub value: String,
     /// Whether it has that property's form and check digits.
     pub well_formed: bool,

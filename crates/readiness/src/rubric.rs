@@ -53,7 +53,6 @@ pub struct Parameters {
 pub struct Headline {
     /// Its id, in lower case.
     pub id: String,
-    /// Its name.
     pub name: String,
     /// The least level that it takes of each dimension.
     pub requires: BTreeMap<String, u8>,
@@ -66,9 +65,7 @@ pub struct Headline {
 pub struct Dimension {
     /// Such as `R4`.
     pub id: String,
-    /// Its name.
     pub name: String,
-    /// What it asks.
     pub question: String,
 }
 
@@ -81,11 +78,8 @@ pub struct Criterion {
     pub id: String,
     /// Its dimension's id.
     pub dimension: String,
-    /// Its rung.
     pub rung: u8,
-    /// What it asks.
     pub question: String,
-    /// When it is met.
     pub passes_when: String,
     /// What it rests on.
     pub evidence: String,
@@ -97,7 +91,6 @@ pub struct Criterion {
     pub standards: Vec<String>,
     /// Whether a model may decide it.
     pub is_judgement: bool,
-    /// How to meet it.
     pub remedy: String,
 }
 
@@ -187,12 +180,10 @@ impl Rubric {
         sha256_hex(&self.json)
     }
 
-    /// Its name.
     pub fn id(&self) -> &str {
         &self.document.id
     }
 
-    /// Its parameters.
     pub fn parameters(&self) -> &Parameters {
         &self.document.parameters
     }
@@ -202,12 +193,10 @@ impl Rubric {
         &self.document.headlines
     }
 
-    /// Its dimensions.
     pub fn dimensions(&self) -> &[Dimension] {
         &self.document.dimensions
     }
 
-    /// Its criteria.
     pub fn criteria(&self) -> &[Criterion] {
         &self.document.criteria
     }

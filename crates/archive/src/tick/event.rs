@@ -17,23 +17,15 @@ pub enum Event {
     Check(Probe),
     /// A fetch of robots.txt.
     Robots {
-        /// The requests.
         probe: Probe,
         /// The targets whose evidence is this fetch's failure.
         speaks_for: Vec<Range<usize>>,
     },
     /// A probe of one target.
-    Probed {
-        /// The target.
-        target: usize,
-        /// The requests.
-        probe: Probe,
-    },
+    Probed { target: usize, probe: Probe },
     /// Targets that were not asked.
     Skipped {
-        /// The targets.
         targets: Range<usize>,
-        /// Why not.
         skip: Skip,
         /// When that was decided.
         at: Timestamp,
@@ -43,7 +35,6 @@ pub enum Event {
 }
 
 impl Event {
-    /// Its own captures.
     pub fn captures(&self) -> &[Capture] {
         match self {
             Self::Check(probe) | Self::Robots { probe, .. } | Self::Probed { probe, .. } => {

@@ -93,12 +93,10 @@ impl OpenTick {
         Ok(tick)
     }
 
-    /// What is to be done.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
 
-    /// Its targets.
     pub fn list(&self) -> &Arc<TargetList> {
         &self.list
     }

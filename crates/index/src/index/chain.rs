@@ -30,31 +30,23 @@ pub struct Spread {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TickSummary {
-    /// Its entry.
     pub entry: u64,
-    /// Its id.
     pub tick_id: String,
-    /// Where it was taken from.
     pub vantage: String,
     /// The vantages of its fleet, in the order in which they were named.
     pub fleet: Vec<String>,
-    /// When it began.
     pub started_at: Timestamp,
-    /// When it was sealed.
     pub sealed_at: Timestamp,
     /// How far apart ticks were due, if they were on a schedule.
     pub every_ms: Option<u64>,
-    /// The version that graded it.
     pub rubric_version: Rubric,
     /// Why it ended before each target had its turn, if it did.
     pub ended_early: Option<SkipReason>,
-    /// The digest of its seal.
     pub seal: Digest,
     /// The size of its files.
     pub bytes: u64,
     /// Its rows.
     pub endpoints: Tally,
-    /// Its hosts.
     pub hosts: Spread,
     /// Its registrable domains.
     pub domains: Spread,
@@ -64,9 +56,7 @@ pub struct TickSummary {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Filed {
-    /// Its entry.
     pub entry: u64,
-    /// What it is.
     pub filing: Filing,
     /// An audit's headlines by name, lowest first.
     pub headlines: Vec<(String, Verdict)>,

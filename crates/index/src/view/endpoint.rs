@@ -17,11 +17,8 @@ use crate::index::{LATENCY_BYTES, converted, count, json};
 #[non_exhaustive]
 pub struct Endpoint {
     pub(super) key: i64,
-    /// Its id.
     pub id: EndpointId,
-    /// The vantage.
     pub vantage: Arc<str>,
-    /// Its host.
     pub host: Arc<str>,
     /// The URL that was last asked for.
     pub url: Box<str>,
@@ -29,11 +26,8 @@ pub struct Endpoint {
     pub listed_url: Option<Box<str>>,
     /// The method that its list states.
     pub method: Option<Method>,
-    /// The MCP tool.
     pub mcp_tool: Option<Box<str>>,
-    /// Its last reading.
     pub latest: Option<Latest>,
-    /// Its last row.
     pub last_row: RowPlace,
     /// Why that row is no reading, if it is none: `withheld`, or a sub-code.
     pub unread: Option<Arc<str>>,
@@ -43,13 +37,11 @@ pub struct Endpoint {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Latest {
-    /// What it said.
     pub reading: Arc<Reading>,
     /// When its tick began.
     pub at: Timestamp,
     /// When the first tick began of those in a row that showed it.
     pub unbroken_since: Timestamp,
-    /// Where it is.
     pub place: RowPlace,
     /// How many readings in a row have had this outcome.
     pub outcome_held: u64,
@@ -61,9 +53,7 @@ pub struct Latest {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Latency {
-    /// Its row.
     pub place: RowPlace,
-    /// The time.
     pub micros: u32,
 }
 

@@ -21,7 +21,6 @@ pub struct HostEvent {
     pub entry: u64,
     /// The host. A series break has none.
     pub host: Option<String>,
-    /// What changed.
     pub kind: ChangeKind,
     /// The new outcome, if that is what changed.
     pub outcome: Option<Outcome>,
@@ -39,9 +38,7 @@ pub struct HostEvent {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Changed {
-    /// The endpoint.
     pub endpoint_id: EndpointId,
-    /// Its URL.
     pub url: String,
     /// The row that first showed it.
     #[serde(skip)]

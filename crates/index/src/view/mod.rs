@@ -77,7 +77,6 @@ impl View {
         Ok(view)
     }
 
-    /// The archive.
     pub fn archive(&self) -> &Archive {
         &self.archive
     }
