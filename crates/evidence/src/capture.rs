@@ -172,7 +172,6 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// A capture with no route or timings.
     #[doc(hidden)]
     pub fn new(step: Step, request: Request, reply: Reply, started_at: Timestamp) -> Self {
         let (route, timings) = Default::default();
@@ -185,13 +184,11 @@ impl Capture {
         Self::new(step, request, Reply::Skipped(skip), at)
     }
 
-    /// Sets the number of redirects that led to this request.
     #[doc(hidden)]
     pub fn at_hop(self, hop: u8) -> Self {
         Self { hop, ..self }
     }
 
-    /// Sets the route and the timings.
     #[doc(hidden)]
     pub fn traced(self, route: Route, timings: Timings) -> Self {
         Self { route, timings, ..self }
@@ -200,7 +197,6 @@ impl Capture {
 
 /// What is known of our own connectivity at the time of a probe.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum VantageCheck {
     /// Nothing called for a check.
     #[default]
@@ -236,7 +232,6 @@ impl VantageCheck {
 pub struct Probe(Vec<Capture>);
 
 impl Probe {
-    /// A probe from its captures, or `None` if there are none.
     #[doc(hidden)]
     pub fn new(captures: Vec<Capture>) -> Option<Self> {
         (!captures.is_empty()).then_some(Self(captures))
@@ -247,7 +242,6 @@ impl Probe {
         &self.0
     }
 
-    /// Consumes the probe and returns its captures.
     #[doc(hidden)]
     pub fn into_captures(self) -> Vec<Capture> {
         self.0

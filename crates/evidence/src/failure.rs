@@ -97,7 +97,6 @@ impl Failure {
         Self { received, ..self }
     }
 
-    /// A failure with no bytes received.
     #[doc(hidden)]
     pub fn new(phase: Phase, cause: Cause, detail: impl Into<String>) -> Self {
         Self { phase, cause, detail: detail.into(), received: Vec::new() }
@@ -161,7 +160,6 @@ pub struct Skip {
 }
 
 impl Skip {
-    /// A skip with a reason and details.
     #[doc(hidden)]
     pub fn new(reason: SkipReason, detail: impl Into<String>) -> Self {
         Self { reason, detail: detail.into() }

@@ -54,7 +54,6 @@ pub struct Request {
 }
 
 impl Request {
-    /// A request with no headers and no body.
     #[doc(hidden)]
     pub fn new(method: Method, url: Url) -> Self {
         Self { method, url, headers: Vec::new(), body: None }
@@ -68,12 +67,11 @@ impl Request {
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
         let name: String = name.chars().filter(|c| c.is_ascii_graphic() && *c != ':').collect();
         let value: String = value.chars().filter(|c| !c.is_control()).collect();
-        self.headers.retain(|(key, _)| !key.eq_ignore_ascii_case(&name));
+        self = self.without_header(&name);
         self.headers.push((name, value));
         self
     }
 
-    /// Sets a JSON body and its content type.
     #[doc(hidden)]
     pub fn with_json(mut self, json: impl Into<String>) -> Self {
         self.body = Some(json.into());
@@ -87,9 +85,7 @@ impl Request {
         self.without_header("Content-Type")
     }
 
-    /// Removes a header.
-    #[doc(hidden)]
-    pub fn without_header(mut self, name: &str) -> Self {
+    fn without_header(mut self, name: &str) -> Self {
         self.headers.retain(|(key, _)| !key.eq_ignore_ascii_case(name));
         self
     }

@@ -1,8 +1,7 @@
 //! Splits a server-sent event stream into events, and finds the JSON-RPC reply among them.
 
-use encoding_rs::UTF_8;
-
 use crate::json::Json;
+use crate::text;
 
 /// Reads a growing event stream until an event holds a JSON-RPC reply.
 ///
@@ -39,7 +38,7 @@ impl ReplyFinder {
     }
 
     fn add_line(&mut self, line: &[u8]) {
-        if let Some(value) = UTF_8.decode_with_bom_removal(line).0.strip_prefix("data:") {
+        if let Some(value) = text::decode_utf8(line).strip_prefix("data:") {
             if !self.data.is_empty() {
                 self.data.push('\n');
             }

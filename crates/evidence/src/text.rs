@@ -48,6 +48,11 @@ pub fn undecodable_line(text: &str) -> Option<usize> {
     text.lines().position(|line| is_undecodable(line) || line.contains('\0')).map(|at| at + 1)
 }
 
+/// The byte offset of a slice in the text that it was cut from.
+pub fn offset_in(text: &str, slice: &str) -> usize {
+    slice.as_ptr().addr() - text.as_ptr().addr()
+}
+
 /// The line, counted from 1, of a byte offset in a text.
 pub fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1

@@ -25,7 +25,6 @@ pub struct Case<'a> {
     /// What an archive holds of this endpoint, oldest first.
     #[doc(hidden)]
     pub past: Option<&'a [Past]>,
-    /// The terms that a buyer has pinned.
     #[doc(hidden)]
     pub pins: Option<&'a Pins>,
     /// The table that was given to `diagnose` or `review`.
@@ -43,14 +42,12 @@ pub struct Further<'a> {
     pub cors: Option<Cors<'a>>,
     /// The seller's examples, sent as written.
     pub replays: Vec<Replay<'a>>,
-    /// The documents that may list the route.
     pub listings: &'a [Listing],
 }
 
 /// The answers to requests that name an origin.
 #[derive(Debug, Clone, Copy)]
 pub struct Cors<'a> {
-    /// The preflight for the paid request.
     pub preflight: &'a Capture,
     /// The graded request again with an `Origin`, unless its first answer had CORS headers.
     pub with_origin: Option<&'a Reply>,

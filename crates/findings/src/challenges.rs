@@ -52,12 +52,12 @@ impl Challenges {
         for Challenge { kind, place, source, offers, .. } in challenges {
             match kind {
                 Kind::X402(Some(document)) => {
-                    let Some(name) = found.name_of(document.json(), place, response) else {
-                        continue;
-                    };
-                    if found.admit(found.x402.len(), place) {
-                        let version = document.json().get("x402Version").and_then(Json::integer);
-                        let document = Document::new(name, document.json());
+                    let json = document.json();
+                    if let Some(name) = found.name_of(json, place, response)
+                        && found.admit(found.x402.len(), place)
+                    {
+                        let version = json.get("x402Version").and_then(Json::integer);
+                        let document = Document::new(name, json);
                         found.x402.push(X402 { place, document, version, offers });
                     }
                 }

@@ -39,7 +39,7 @@ impl Document {
 
     /// The lines around a value. Of a value on several lines, the opening bracket is marked.
     pub fn excerpt(&self, value: Json<'_>) -> Excerpt {
-        let start = value.source().as_ptr().addr() - self.text.as_ptr().addr();
+        let start = text::offset_in(&self.text, value.source());
         let marked = value.source().lines().next().unwrap_or_default();
         let is_block = marked.len() < value.source().len();
         let (above, below) = (&self.text[..start], &self.text[start + marked.len()..]);

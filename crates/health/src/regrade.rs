@@ -14,7 +14,6 @@ pub struct RegradeRecord {
     pub to: u32,
     /// Which rows it may move, in words.
     pub rows: &'static str,
-    /// Which of their fields.
     pub fields: &'static [&'static str],
     /// Whether it covers a row, given the row before and after.
     covers: fn(&Observation, &Observation) -> bool,

@@ -9,8 +9,7 @@ use crate::Place;
 
 named_enum! {
     /// The form that a list was found to have.
-    #[non_exhaustive]
-    pub enum Format {
+        pub enum Format {
         /// One URL a line, perhaps with a method.
         Lines = "lines",
         /// A table with commas, semicolons, tabs or pipes between its cells.
@@ -32,8 +31,7 @@ named_enum! {
 
 named_enum! {
     /// Why a row gave no target.
-    #[non_exhaustive]
-    pub enum Reason {
+        pub enum Reason {
         /// The URL's scheme is neither https nor http.
         NonHttpScheme = "non-http-scheme",
         /// The URL holds a user name or password.
@@ -61,11 +59,8 @@ named_enum! {
 
 /// The account of one list. Always, `rows` = `kept` + `merged` + `set_aside`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct ListAccount {
-    /// The list's name.
     pub source: String,
-    /// Its format.
     pub format: Format,
     /// How many rows it has. Blank lines, comments, titles and headers are not rows.
     pub rows: usize,
@@ -73,11 +68,8 @@ pub struct ListAccount {
     pub kept: usize,
     /// How many named an endpoint that this list, or an earlier one, had named already.
     pub merged: usize,
-    /// How many gave no target.
     pub set_aside: usize,
-    /// Each row that was merged.
     pub merged_rows: Vec<MergedRow>,
-    /// Each row that was set aside.
     pub set_aside_rows: Vec<SetAsideRow>,
     /// What is missing, if this is known to be only part of a catalogue.
     pub partial: Option<String>,
@@ -85,21 +77,14 @@ pub struct ListAccount {
 
 /// A row for an endpoint that was listed before.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct MergedRow {
-    /// Where it is.
     pub place: Place,
-    /// The target that it was merged into.
     pub endpoint_id: EndpointId,
 }
 
-/// A row that gave no target.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct SetAsideRow {
-    /// Where it is.
     pub place: Place,
-    /// Why.
     pub reason: Reason,
     /// The particulars. They may quote the list, and are not escaped.
     pub detail: String,

@@ -6,18 +6,13 @@ use crate::{MAX_EXPANDED_BYTES, MAX_LIST_BYTES, MAX_ROWS, Place, Reason, SetAsid
 
 /// Why a whole list cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ListError {
-    /// It has too many bytes.
     #[error("it is larger than the limit of {} MiB", MAX_LIST_BYTES >> 20)]
     TooLarge,
-    /// It has too many rows.
     #[error("{0}: it has more than the limit of {MAX_ROWS} rows")]
     TooManyRows(Place),
-    /// Its rows stand for too much text.
     #[error("{0}: its URLs and examples pass the limit of {limit} MiB", limit = MAX_EXPANDED_BYTES >> 20)]
     ExpandsTooFar(Place),
-    /// It is some other kind of file.
     #[error("it is {0}, not a list in a format that tollscope reads")]
     Foreign(&'static str),
     /// It has a NUL byte, which no text in UTF-8 has.
@@ -25,16 +20,13 @@ pub enum ListError {
         "{0}: it is binary, as a spreadsheet is, or UTF-16 with no mark; save the file as UTF-8"
     )]
     NotText(Place),
-    /// It starts as JSON and does not go on so.
     #[error("it is not valid JSON: {0}")]
     Json(serde_json::Error),
-    /// It is a JSON object that holds no list.
     #[error("it is JSON with no array of items, resources, services or targets, and no OpenAPI")]
     UnknownDocument,
     /// A quoted cell never ends, and would swallow the rows after it.
     #[error("{0}: a quote is opened and never closed")]
     UnclosedQuote(Place),
-    /// A table of hosts can be read in two ways.
     #[error(
         "{place}: columns {} and {} could both be the hosts; \
          head one \"host\" and remove or rename the other, or give one host a line",
@@ -46,20 +38,12 @@ pub enum ListError {
         /// Each column's number, and its name if it has one.
         columns: [String; 2],
     },
-    /// It has no rows.
     #[error("it lists nothing")]
     Empty,
-    /// Every row was set aside.
     #[error("it has no usable row ({rows} set aside); {first}")]
-    NoUsableRow {
-        /// How many rows it has.
-        rows: usize,
-        /// The first of them.
-        first: Box<SetAsideRow>,
-    },
+    NoUsableRow { rows: usize, first: Box<SetAsideRow> },
 }
 
-/// What a row comes to.
 pub(crate) type Row = Result<Target, Fault>;
 
 /// Why one row gives no target.

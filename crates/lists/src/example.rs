@@ -26,13 +26,6 @@ pub(crate) fn text(json: Json<'_>, is_for_tool: bool) -> Result<Option<String>, 
     }
 }
 
-/// The JSON in a table's cell.
-pub(crate) fn of_cell(cell: &str) -> Result<Json<'_>, Fault> {
-    Json::parse(cell).map_err(|error| {
-        Fault::new(Reason::InvalidExample, format!("the cell is not JSON: {error}"))
-    })
-}
-
 fn compact(json: &str) -> String {
     let (mut in_string, mut is_escaped) = (false, false);
     let mut text = json.to_owned();

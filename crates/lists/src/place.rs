@@ -3,10 +3,9 @@
 use std::fmt;
 
 use serde::Serialize;
+use tollscope_evidence::text::offset_in;
 
-/// Where a row starts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Place {
     /// The page, from 1, if the list came in pages.
     pub page: Option<u32>,
@@ -40,16 +39,11 @@ impl<'t> LineCounter<'t> {
 
     /// `slice` must be borrowed from the text.
     pub fn line_of(&mut self, slice: &str) -> usize {
-        let offset = offset_of(slice, self.text);
+        let offset = offset_in(self.text, slice);
         let between = &self.text[offset.min(self.offset)..offset.max(self.offset)];
         let breaks = between.matches('\n').count();
         self.line = if offset < self.offset { self.line - breaks } else { self.line + breaks };
         self.offset = offset;
         self.line
     }
-}
-
-/// Where a slice that is borrowed from `text` starts in it.
-pub(crate) fn offset_of(slice: &str, text: &str) -> usize {
-    slice.as_ptr().addr() - text.as_ptr().addr()
 }

@@ -7,7 +7,7 @@ use std::mem;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{EndpointId, Target, Url, text};
 
-use crate::error::Row;
+use crate::error::{Fault, Row};
 use crate::place::LineCounter;
 use crate::{
     Entries, Format, ListAccount, ListError, MAX_EXPANDED_BYTES, MAX_LIST_BYTES, MAX_ROWS,
@@ -28,7 +28,6 @@ impl TargetSet {
         Self { entries, ..Self::default() }
     }
 
-    /// What its lists' rows may be.
     pub fn entries(&self) -> Entries {
         self.entries
     }
@@ -64,7 +63,6 @@ impl TargetSet {
         }
     }
 
-    /// The targets.
     pub fn into_vec(mut self) -> Vec<Target> {
         self.targets.shrink_to_fit();
         self.targets
@@ -103,10 +101,8 @@ impl ListReader<'_> {
     pub fn finish(mut self, source: &str) -> Result<ListAccount, ListError> {
         let rows = self.rows();
         let Some(format) = self.format.filter(|_| rows > self.set_aside.len()) else {
-            let first = self.set_aside.first().cloned().map(Box::new);
-            return Err(
-                first.map_or(ListError::Empty, |first| ListError::NoUsableRow { rows, first })
-            );
+            let first = Box::new(self.set_aside.first().ok_or(ListError::Empty)?.clone());
+            return Err(ListError::NoUsableRow { rows, first });
         };
         for (position, copy) in mem::take(&mut self.copies) {
             merge(&mut self.set.targets[position], copy);
@@ -201,7 +197,6 @@ impl Rows<'_, '_> {
         self.account(at.source(), &|| Some(path()), row)
     }
 
-    /// The place of a slice of the text.
     pub fn place(&mut self, at: &str) -> Place {
         Place { page: self.page, line: self.lines.line_of(at), path: None }
     }
@@ -229,8 +224,8 @@ impl Rows<'_, '_> {
                 let place = place(self);
                 self.reader.merged.push(MergedRow { place, endpoint_id });
             }
-            Err(fault) => {
-                let (place, reason, detail) = (place(self), fault.reason, fault.detail);
+            Err(Fault { reason, detail }) => {
+                let place = place(self);
                 self.reader.set_aside.push(SetAsideRow { place, reason, detail });
             }
         }

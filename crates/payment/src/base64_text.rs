@@ -14,7 +14,6 @@ const LENIENT: GeneralPurpose = GeneralPurpose::new(
 /// What a row records for [`Undecodable::NotObject`].
 pub(crate) const NO_OBJECT: &str = "it decodes to JSON that is no object";
 
-/// Why text is not base64 of a JSON object.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Undecodable {
     #[error("not base64: {0}")]

@@ -50,11 +50,8 @@ pub enum Place {
     StructuredContent,
     /// The text of `result.content[index]`.
     TextPart(usize),
-    /// `result._meta`.
     ResultMeta,
-    /// `error.data`.
     ErrorData,
-    /// `error.data.x402`.
     ErrorDataX402,
 }
 

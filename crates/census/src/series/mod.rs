@@ -3,7 +3,7 @@
 mod rows;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
-use tollscope_evidence::text::excerpt;
+use tollscope_evidence::text::{excerpt, offset_in};
 
 pub use self::rows::{Entry, check_against, times};
 use super::Unreadable::{self, NotSeries};
@@ -80,7 +80,7 @@ impl Series {
             "" => Unreadable::Empty,
             _ => NotSeries("no line near its top names two or more columns".into()),
         })?;
-        let table = &text[tollscope_discovery::offset_in(text, header)..];
+        let table = &text[offset_in(text, header)..];
         let mut reader = ReaderBuilder::new();
         reader.delimiter(delimiter as u8).has_headers(false).flexible(true).trim(Trim::All);
         let mut series = Self { delimiter, columns: Vec::new(), rows: Vec::new() };

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 use tollscope_evidence::json::{Json, Object};
-use tollscope_evidence::text::excerpt;
+use tollscope_evidence::text::{excerpt, offset_in};
 
 use super::rules::{self, Breach};
 use super::{Contents, Kind, KnownShape, Source, family, items};
-use crate::{Host, MAX_MANIFEST_BYTES, Shape, offset_in};
+use crate::{Host, MAX_MANIFEST_BYTES, Shape};
 
 /// How much of a long line is kept on each side of a place, in characters.
 const CONTEXT_BEFORE: usize = 24;

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use serde::Serialize;
+use tollscope_evidence::text::offset_in;
 use tollscope_evidence::{Url, UrlError, named_enum, parse_url};
 
 use super::parts::{Part, Parts, is_https, trim, unquoted};
 use super::{Record, VERSION, Verdict};
+use crate::Host;
 use crate::manifest::Kind;
-use crate::{Host, offset_in};
 
 /// A record can repeat one mistake thousands of times; only this many are reported.
 const MAX_OF_A_KIND: usize = 8;

@@ -6,7 +6,6 @@ use super::{Framer, Header};
 const HIDDEN: &str = "[value not shown]";
 const COOKIE_HEADERS: [&str; 3] = ["set-cookie", "set-cookie2", "cookie"];
 
-/// Whether a header of this name carries cookies.
 pub fn is_cookie_header(name: &[u8]) -> bool {
     COOKIE_HEADERS.iter().any(|known| name.trim_ascii().eq_ignore_ascii_case(known.as_bytes()))
 }

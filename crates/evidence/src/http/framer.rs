@@ -2,17 +2,13 @@
 
 use std::ops::Range;
 
-use super::{
-    Cut, Flaw, Head, HeadRead, MAX_BODY_BYTES, MAX_DECODED_BYTES, MAX_HEAD_BYTES, Response,
-};
+use super::{Cut, Flaw, Head, MAX_BODY_BYTES, MAX_DECODED_BYTES, MAX_HEAD_BYTES, Response};
 use crate::Method;
 
 /// What a [`Framer`] makes of the bytes so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
-    /// The response is not whole yet.
     NeedMore,
-    /// The response is whole.
     Complete,
     /// A size limit is reached, and more bytes would not be read.
     Full,
@@ -50,7 +46,6 @@ pub struct Framer {
 }
 
 impl Framer {
-    /// A reader for the answer to a request with this method.
     pub fn new(method: Method) -> Self {
         Self {
             method,
@@ -65,7 +60,6 @@ impl Framer {
         }
     }
 
-    /// Sets the size limit of the body.
     pub fn keeping(self, max_body_bytes: usize) -> Self {
         Self { max_body_bytes, ..self }
     }
@@ -116,11 +110,9 @@ impl Framer {
         let progress = self.advance(&wire);
         wire.truncate(self.limit);
         let Some(head) = self.head else {
-            let partial = Head::read(&wire[self.head_start..]).map(|read| read.head);
-            return match partial.filter(|head| !head.is_interim()) {
-                Some(head) => {
-                    Ok(Response::new(wire, cut, head, Vec::new(), Some(Flaw::HeadCut), 0))
-                }
+            return match Head::read(&wire[self.head_start..]).filter(|(head, _)| !head.is_interim())
+            {
+                Some((head, _)) => Ok(Response::new(wire, cut, head, vec![], Some(Flaw::HeadCut))),
                 None => Err(wire),
             };
         };
@@ -133,14 +125,8 @@ impl Framer {
             (Progress::NeedMore, None) if self.state == State::UntilClose => None,
             (Progress::NeedMore, _) => Some(Flaw::BodyCut),
         };
-        Ok(Response::new(
-            wire,
-            cut,
-            head,
-            self.body,
-            flaw,
-            self.max_body_bytes.max(MAX_DECODED_BYTES),
-        ))
+        let response = Response::new(wire, cut, head, self.body, flaw);
+        Ok(response.decompressed(self.max_body_bytes.max(MAX_DECODED_BYTES)))
     }
 
     /// Where the body lies in `wire`: one range, or one for each chunk.
@@ -193,7 +179,7 @@ impl Framer {
             return Some(if broken { State::Ended(Progress::Broken) } else { State::Head });
         }
         match Head::read(&wire[self.head_start..self.at]) {
-            Some(HeadRead { head, .. }) if !head.is_interim() => {
+            Some((head, _)) if !head.is_interim() => {
                 let state = self.body_framing(&head);
                 (self.head, self.limit) = (Some(head), self.at + self.max_body_bytes);
                 Some(state)

@@ -36,19 +36,13 @@ pub struct Head {
     status_line: String,
     status: u16,
     headers: Vec<Header>,
-    has_malformed_line: bool,
-}
-
-/// A head, and where it stopped.
-pub(crate) struct HeadRead {
-    pub head: Head,
-    /// The offset after the blank line, or `None` if the bytes ran out first.
-    pub end: Option<usize>,
+    pub(super) has_malformed_line: bool,
 }
 
 impl Head {
-    /// Reads the whole lines at the start of `bytes`. `None` if the first is no status line.
-    pub(crate) fn read(bytes: &[u8]) -> Option<HeadRead> {
+    /// Reads the whole lines at the start of `bytes`, and gives the offset after the blank line if
+    /// it came. `None` if the first is no status line.
+    pub(crate) fn read(bytes: &[u8]) -> Option<(Self, Option<usize>)> {
         let mut lines = bytes.split_inclusive(|&b| b == b'\n').filter(|line| line.ends_with(b"\n"));
         let first = lines.next()?;
         let mut head = Self {
@@ -61,11 +55,11 @@ impl Head {
         for line in lines {
             offset += line.len();
             if line.trim_ascii().is_empty() {
-                return Some(HeadRead { head, end: Some(offset) });
+                return Some((head, Some(offset)));
             }
             head.push_line(line);
         }
-        Some(HeadRead { head, end: None })
+        Some((head, None))
     }
 
     fn push_line(&mut self, line: &[u8]) {
@@ -156,10 +150,6 @@ impl Head {
 
     pub(crate) fn is_chunked(&self) -> bool {
         self.list("transfer-encoding").last().is_some_and(|coding| coding == "chunked")
-    }
-
-    pub(crate) fn has_malformed_line(&self) -> bool {
-        self.has_malformed_line
     }
 }
 

@@ -13,7 +13,7 @@ pub use framer::{Framer, Progress};
 pub use head::{Head, Header};
 pub use response::{Cut, Flaw, Response};
 
-pub(crate) use head::{HeadRead, is_status_line};
+pub(crate) use head::is_status_line;
 
 /// The most that we read of a status line and headers, in bytes.
 pub const MAX_HEAD_BYTES: usize = 128 * 1024;

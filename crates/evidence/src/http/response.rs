@@ -19,8 +19,7 @@ named_enum! {
 
 named_enum! {
     /// Something that kept us from reading a response in full.
-    #[non_exhaustive]
-    pub enum Flaw {
+        pub enum Flaw {
         /// The headers were cut off, or passed 128 KiB. Only the whole lines that arrived
         /// were read.
         HeadCut = "headers-incomplete",
@@ -74,7 +73,7 @@ impl Response {
         }
         raw.extend(b"\r\n");
         let flaw = (raw.len() > super::MAX_HEAD_BYTES).then_some(Flaw::HeadCut);
-        let head = Head::read(&raw[..raw.len().min(super::MAX_HEAD_BYTES)])?.head;
+        let (head, _) = Head::read(&raw[..raw.len().min(super::MAX_HEAD_BYTES)])?;
         raw.extend(body);
         Some(Self::from_saved(&raw, head, body, flaw))
     }
@@ -83,14 +82,21 @@ impl Response {
         raw: Vec<u8>,
         cut: Option<Cut>,
         head: Head,
-        coded_body: Vec<u8>,
-        framing_flaw: Option<Flaw>,
-        max_decoded_bytes: usize,
+        body: Vec<u8>,
+        flaw: Option<Flaw>,
     ) -> Self {
-        let (body, coding_flaw) =
-            coding::decode(coded_body, &head.list("content-encoding"), max_decoded_bytes);
+        let malformed = head.has_malformed_line.then_some(Flaw::HeaderMalformed);
+        let flaws = malformed.into_iter().chain(flaw).collect();
+        Self { raw, cut, head, body, flaws }
+    }
+
+    pub(super) fn decompressed(mut self, max_bytes: usize) -> Self {
+        let was_whole = self.body_is_whole();
+        let (body, flaw) =
+            coding::decode(self.body, &self.head.list("content-encoding"), max_bytes);
         // A body that was cut cannot decode to its end, which is no second flaw.
-        Self::decoded(raw, cut, head, body, framing_flaw.or(coding_flaw))
+        self.flaws.extend(flaw.filter(|_| was_whole));
+        Self { body, ..self }
     }
 
     /// A response that another program saved, and may or may not have decoded.
@@ -100,22 +106,9 @@ impl Response {
         let body = body[..body.len().min(MAX_DECODED_BYTES)].to_vec();
         // `curl --compressed` and browsers decode the body but keep its Content-Encoding.
         let is_text = |text: &str| !text.contains(|c: char| c.is_control() && !c.is_whitespace());
-        if std::str::from_utf8(&body).is_ok_and(is_text) {
-            return Self::decoded(raw, None, head, body, flaw);
-        }
-        Self::new(raw, None, head, body, flaw, MAX_DECODED_BYTES)
-    }
-
-    fn decoded(
-        raw: Vec<u8>,
-        cut: Option<Cut>,
-        head: Head,
-        body: Vec<u8>,
-        flaw: Option<Flaw>,
-    ) -> Self {
-        let malformed = head.has_malformed_line().then_some(Flaw::HeaderMalformed);
-        let flaws = malformed.into_iter().chain(flaw).collect();
-        Self { raw, cut, head, body, flaws }
+        let is_decoded = std::str::from_utf8(&body).is_ok_and(is_text);
+        let response = Self::new(raw, None, head, body, flaw);
+        if is_decoded { response } else { response.decompressed(MAX_DECODED_BYTES) }
     }
 
     /// The bytes as they arrived, after TLS and before any decoding.

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use url::Url;
 
 use super::{Collected, Saved, SavedError};
-use crate::http::{Flaw, Framer, Head, HeadRead, MAX_HEAD_BYTES, Progress, is_status_line};
+use crate::http::{Flaw, Framer, Head, MAX_HEAD_BYTES, Progress, is_status_line};
 use crate::{Method, Reply, Response, parse_url, text};
 
 /// How many lines may stand above the status line: a title, the command, curl's progress meter.
@@ -86,9 +86,8 @@ pub(super) fn without_styling(bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
 fn from_first_status_line(bytes: &[u8]) -> Result<&[u8], SavedError> {
     let mut offset = 0;
     let mut first_text = None;
-    let lines = bytes.split_inclusive(|&b| b == b'\n').zip(1..);
     let mut written_lines = 0;
-    for (line, number) in lines {
+    for (line, number) in bytes.split_inclusive(|&b| b == b'\n').zip(1..) {
         if line.strip_prefix(b"< ").is_some_and(is_status_line) {
             return Err(SavedError::Verbose { line: number });
         }
@@ -135,15 +134,15 @@ fn respaced_line(raw: &[u8]) -> Option<&[u8]> {
 /// The head at the start of `bytes`, which begin with a status line, and the bytes after it.
 fn read_head(bytes: &[u8]) -> (Head, Option<Flaw>, &[u8]) {
     let within_limit = &bytes[..bytes.len().min(MAX_HEAD_BYTES)];
-    if let Some(HeadRead { head, end: Some(end) }) = Head::read(within_limit) {
+    if let Some((head, Some(end))) = Head::read(within_limit) {
         return (head, None, &bytes[end..]);
     }
     // With no body, an editor or a shell may have trimmed the blank line and the last line end.
     let is_cut = bytes.len() > MAX_HEAD_BYTES;
     let last_line_end = memchr::memrchr(b'\n', within_limit).filter(|_| is_cut);
     let lines = [&within_limit[..last_line_end.unwrap_or(within_limit.len())], b"\n"].concat();
-    let read = Head::read(&lines).expect("the caller found a status line here");
-    (read.head, is_cut.then_some(Flaw::HeadCut), &[])
+    let (head, _) = Head::read(&lines).expect("the caller found a status line here");
+    (head, is_cut.then_some(Flaw::HeadCut), &[])
 }
 
 /// An interim response, or a proxy's answer to CONNECT.
@@ -201,18 +200,16 @@ fn retried_at(head: &Head, body: &[u8]) -> Option<usize> {
         matches!(head.status(), 408 | 429 | 500..=599) && head.content_length().is_none();
     let starts_a_head = |at: &usize| {
         let start = &body[*at..body.len().min(at + 512)];
-        Head::read(start).is_some_and(|read| !read.head.headers().is_empty())
+        Head::read(start).is_some_and(|(head, _)| !head.headers().is_empty())
     };
     is_retried.then(|| memchr::memmem::find_iter(body, b"HTTP/").take(16).find(starts_a_head))?
 }
 
 fn to_response(raw: &[u8], head: Head, body: &[u8], flaw: Option<Flaw>) -> Response {
     // `curl --raw` leaves the chunk framing in.
-    if head.is_chunked() {
-        let mut framer = Framer::new(Method::Get);
-        if framer.advance(raw) == Progress::Complete {
-            return Response::from_saved(raw, head, framer.body(), flaw);
-        }
+    let mut framer = Framer::new(Method::Get);
+    if head.is_chunked() && framer.advance(raw) == Progress::Complete {
+        return Response::from_saved(raw, head, framer.body(), flaw);
     }
     let flaw = flaw.or_else(|| shortfall(&head, body));
     Response::from_saved(raw, head, body, flaw)

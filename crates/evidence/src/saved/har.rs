@@ -19,7 +19,7 @@ pub(super) fn read(bytes: &[u8], only: Option<&Url>) -> Result<Vec<Saved>, Saved
     let decoded = text::decode_file(bytes);
     let document = text::without_fence(&decoded);
     let root = Json::parse(&document).map_err(|error| SavedError::Har(error.to_string()))?;
-    let entries = root.get("log").and_then(|log| log.get("entries")?.array());
+    let entries = root.at("log.entries").and_then(Json::array);
     let entries = entries.ok_or_else(|| SavedError::Har("log.entries is not a list".into()))?;
     if entries.len() > MAX_RESPONSES {
         return Err(SavedError::TooMany);
@@ -76,11 +76,9 @@ pub(super) fn read(bytes: &[u8], only: Option<&Url>) -> Result<Vec<Saved>, Saved
 
 /// The first line on which an entry's URL, response headers or body could not be decoded.
 fn undecodable_line(entry: Json<'_>, document: &str) -> Option<usize> {
-    let used =
-        [&["request", "url"][..], &["response", "headers"], &["response", "content", "text"]];
-    used.into_iter().find_map(|path| {
-        let value = path.iter().try_fold(entry, |json, key| json.get(key))?.source();
-        let start = value.as_ptr().addr() - document.as_ptr().addr();
+    ["request.url", "response.headers", "response.content.text"].into_iter().find_map(|path| {
+        let value = entry.at(path)?.source();
+        let start = text::offset_in(document, value);
         Some(text::line_at(document, start + value.find(text::UNDECODABLE)?))
     })
 }
@@ -105,10 +103,8 @@ fn read_entry(entry: &Object<'_>, index: usize) -> Result<Option<Saved>, &'stati
     // One entry with no usable response does not cost the grades of the others.
     let response = entry.object("response").ok_or("response is missing");
     let reply = response.and_then(|response| read_reply(&response)).unwrap_or_else(|fault| {
-        Reply::Skipped(Skip::new(
-            SkipReason::ResponseNotSaved,
-            format!("log.entries[{index}].{fault}"),
-        ))
+        let detail = format!("log.entries[{index}].{fault}");
+        Reply::Skipped(Skip::new(SkipReason::ResponseNotSaved, detail))
     });
     Ok(Some(Saved {
         url: Some(url.clone()),
@@ -132,18 +128,15 @@ fn read_reply(response: &Object<'_>) -> Result<Reply, &'static str> {
         return Ok(Reply::Skipped(Skip::new(SkipReason::ResponseNotSaved, said)));
     }
     let (head_text, head_flaw) = head_text(status, response)?;
-    let head = Head::read(head_text.as_bytes()).ok_or("response.status is not a status")?.head;
+    let (head, _) = Head::read(head_text.as_bytes()).ok_or("response.status is not a status")?;
     let content = response.object("content").unwrap_or_default();
-    let body = match content.string("text") {
-        Some(text)
-            if content.string("encoding").is_some_and(|e| e.eq_ignore_ascii_case("base64")) =>
-        {
-            let letters: String = text.split_whitespace().collect();
-            STANDARD_NO_PAD
-                .decode(letters.trim_end_matches('='))
-                .map_err(|_| "response.content.text is not base64")?
-        }
-        text => text.unwrap_or_default().into_owned().into_bytes(),
+    let text = content.string("text").unwrap_or_default();
+    let body = if content.string("encoding").is_some_and(|e| e.eq_ignore_ascii_case("base64")) {
+        let letters: String = text.split_whitespace().collect();
+        let decoded = STANDARD_NO_PAD.decode(letters.trim_end_matches('='));
+        decoded.map_err(|_| "response.content.text is not base64")?
+    } else {
+        text.into_owned().into_bytes()
     };
     let size = content.get("size").and_then(Json::integer);
     let missing = body.is_empty() && (size > Some(0) || head.content_length() > Some(0));
@@ -162,7 +155,7 @@ fn head_text(status: i64, response: &Object<'_>) -> Result<(String, Option<Flaw>
         let header = header.object().unwrap_or_default();
         let name = header.string("name").ok_or("response.headers has an entry with no name")?;
         let value = header.get("value").ok_or("response.headers has an entry with no value")?;
-        let value = value.string().unwrap_or(value.number().unwrap_or_default().into());
+        let value = value.text().unwrap_or_default();
         // HTTP/2's pseudo-headers are no headers. Firefox joins repeated ones with line feeds.
         for line in value.split('\n').filter(|_| !name.starts_with(':')) {
             if text.len() + name.len() + line.len() > MAX_HEAD_BYTES {

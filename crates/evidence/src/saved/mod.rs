@@ -113,10 +113,9 @@ impl Collected {
             return Err(SavedError::TooMany);
         }
         if self.body_bytes > MAX_TOTAL_BODY_BYTES {
-            Err(SavedError::InflatesTooFar)
-        } else {
-            Ok(())
+            return Err(SavedError::InflatesTooFar);
         }
+        Ok(())
     }
 }
 

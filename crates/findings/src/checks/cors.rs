@@ -13,7 +13,6 @@ use crate::{Case, FindingId};
 const ALLOW_ORIGIN: &str = "access-control-allow-origin";
 const NEEDS_PAGE_ORIGIN: &str = "the server allows only some origins; --page-origin names one";
 
-/// What was learnt of CORS.
 pub(crate) enum Reach {
     /// The server sends no CORS headers, even when asked.
     Off,

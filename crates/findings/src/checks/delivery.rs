@@ -108,11 +108,9 @@ fn caching(response: &Response) -> Option<Finding> {
         let (name, value) = (quoted(&header.name), quoted(&header.text()));
         format!(" This one did come from a cache: {name} is {value}.")
     });
+    let finding = |fault: &str| Finding::new(CHALLENGE_CACHEABLE, format!("{fault}.{cached}"));
     Some(match head.first("cache-control") {
-        Some(header) => {
-            Finding::new(CHALLENGE_CACHEABLE, format!("Cache-Control lacks no-store.{cached}"))
-                .at_header(header)
-        }
-        None => Finding::new(CHALLENGE_CACHEABLE, format!("The 402 has no Cache-Control.{cached}")),
+        Some(header) => finding("Cache-Control lacks no-store").at_header(header),
+        None => finding("The 402 has no Cache-Control"),
     })
 }

@@ -19,10 +19,8 @@ use crate::document::Document;
 use crate::finding::{Finding, NEEDS_DOCUMENTS, Notes};
 use crate::table::listing::{LISTING_DRIFT, OPENAPI_MISSING};
 
-/// A document that may list a route.
 #[derive(Debug, Clone)]
 pub struct Listing {
-    /// What kind it should be.
     pub kind: Kind,
     /// What to call it, such as `/openapi.json`.
     pub name: String,

@@ -23,7 +23,6 @@ struct File {
     pin: Vec<Pin>,
 }
 
-/// Why pins were not moved.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum UpdateError {
     #[error(transparent)]
@@ -38,7 +37,6 @@ pub struct Updated {
     /// The whole file. Its comments and other entries are as they were.
     #[serde(skip)]
     pub text: String,
-    /// The terms that were pinned.
     pub added: Vec<Moved>,
     /// The pins of this endpoint that no offer used.
     pub removed: Vec<Moved>,

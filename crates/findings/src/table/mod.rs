@@ -87,7 +87,6 @@ pub struct Definition {
     pub remedy: &'static str,
 }
 
-/// Findings that belong together.
 #[derive(Debug)]
 pub struct Topic {
     pub title: &'static str,

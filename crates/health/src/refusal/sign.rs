@@ -8,7 +8,6 @@ use crate::answer::{Answer, url_is_on};
 use crate::page::{Page, Tag};
 use crate::{Evidence, Place};
 
-/// A test on a piece of text.
 #[derive(Clone, Copy)]
 pub(crate) enum Test {
     Any,

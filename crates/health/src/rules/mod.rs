@@ -55,7 +55,6 @@ enum Test {
     Skip(fn(&Skip) -> Match),
 }
 
-/// What is being graded.
 pub(crate) enum Subject<'a> {
     Failure(&'a Failure),
     Answer(&'a Answer<'a>),

@@ -16,7 +16,6 @@ use crate::{Entries, Format, Reason};
 
 /// Where a page of a Bazaar catalogue says that it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Pagination {
     /// The page size that the server chose, which need not be the one asked for.
     pub limit: Option<u64>,
@@ -24,7 +23,6 @@ pub struct Pagination {
     pub offset: Option<u64>,
     /// How many items the catalogue has.
     pub total: Option<u64>,
-    /// How many items this page has.
     pub items: u64,
     /// A hash of the items, to compare with another page of the same run.
     pub fingerprint: u64,
@@ -74,7 +72,9 @@ pub(super) fn is_item(record: &Object<'_>) -> bool {
 
 /// Listed headers are never read: they may hold credentials.
 pub(super) fn row(item: &Object<'_>, url: Url) -> Row {
-    let examples = v2_input(item).unwrap_or_default();
+    // Version 2's input holds example values.
+    let input = item.get("extensions").and_then(|extensions| extensions.at("bazaar.info.input"));
+    let examples = input.and_then(Json::object).unwrap_or_default();
     let descriptions = v1_input(item).unwrap_or_default();
     let stated = |key: &str| examples.string(key).or_else(|| descriptions.string(key));
     let is_mcp = [stated("type"), item.string("type")].iter().flatten().any(|kind| kind == "mcp");
@@ -103,11 +103,6 @@ pub(super) fn row(item: &Object<'_>, url: Url) -> Row {
         ..Listing::default()
     };
     listing.at(url)
-}
-
-/// Its fields hold example values.
-fn v2_input<'a>(item: &Object<'a>) -> Option<Object<'a>> {
-    item.object("extensions")?.object("bazaar")?.object("info")?.object("input")
 }
 
 /// Its fields describe the request's, and must never be sent as a body or a query.

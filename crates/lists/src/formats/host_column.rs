@@ -35,14 +35,10 @@ impl HostColumn {
     ///
     /// For a row with no host, it is the cell that best explains why.
     pub fn of(&mut self, row: &StringRecord) -> Result<usize, [usize; 2]> {
-        let cells = || {
-            let is_candidate =
-                |column| self.named.is_empty() || self.named.binary_search(&column).is_ok();
-            row.iter()
-                .map(plain)
-                .zip(0..MAX_COLUMNS)
-                .filter(move |&(_, column)| is_candidate(column))
+        let is_candidate = |(_, column): &(&str, usize)| {
+            self.named.is_empty() || self.named.binary_search(column).is_ok()
         };
+        let cells = || row.iter().map(plain).zip(0..MAX_COLUMNS).filter(is_candidate);
         // With no heading to vouch for it, `docs.test/page` is likelier a link than the row's host.
         let may_be_host = |(cell, _): &(&str, usize)| {
             !self.named.is_empty() || cell.contains("://") || Entries::Hosts.is_bare_host(cell)

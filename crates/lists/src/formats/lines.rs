@@ -74,11 +74,8 @@ pub(super) fn row(line: &str, url_of: impl Fn(&str) -> Result<Url, Fault>) -> Ro
         }
     };
     let path = url.split('?').next().unwrap_or_default();
-    if path
-        .split([',', ';', '|'])
-        .skip(1)
-        .any(|cell| cell.starts_with("http://") || cell.starts_with("https://"))
-    {
+    let is_url = |cell: &str| cell.starts_with("http://") || cell.starts_with("https://");
+    if path.split([',', ';', '|']).skip(1).any(is_url) {
         return Err(Fault::unreadable(format!("{} is several URLs; give one a line", quote(url))));
     }
     let parsed = url_of(url)?;

@@ -16,10 +16,10 @@ pub use bazaar::Pagination;
 
 use tollscope_evidence::Url;
 use tollscope_evidence::json::Json;
+use tollscope_evidence::text::offset_in;
 
 use self::layout::Layout;
 use crate::listing::trim;
-use crate::place::offset_of;
 use crate::set::Rows;
 use crate::{Entries, Format, ListError};
 
@@ -49,7 +49,7 @@ pub(crate) fn read(text: &str, url: Option<&Url>, rows: &mut Rows<'_, '_>) -> Re
 /// `None` if the text, whose first significant line is `first`, is not meant as JSON.
 fn read_json(text: &str, first: &str, url: Option<&Url>, rows: &mut Rows<'_, '_>) -> Option<Read> {
     let after_bracket = first.strip_prefix(['{', '['])?;
-    let (comments, document) = text.split_at(offset_of(first, text));
+    let (comments, document) = text.split_at(offset_in(text, first));
     let document = trim(trim(document).trim_end_matches('`'));
     let error = match Json::parse(document) {
         Ok(json) => return Some(read_document(json, url, rows)),
@@ -77,11 +77,10 @@ fn read_json(text: &str, first: &str, url: Option<&Url>, rows: &mut Rows<'_, '_>
 /// An error page with one bare URL in it must not pass for a list of one.
 fn foreign_kind(text: &str, first_line: &str) -> Option<&'static str> {
     if first_line.starts_with('<') {
-        Some("HTML or XML")
-    } else {
-        let is_yaml = lines::significant(text).take(5).any(|line| line.starts_with("openapi:"));
-        is_yaml.then_some("OpenAPI in YAML (convert it to JSON)")
+        return Some("HTML or XML");
     }
+    let is_yaml = lines::significant(text).take(5).any(|line| line.starts_with("openapi:"));
+    is_yaml.then_some("OpenAPI in YAML (convert it to JSON)")
 }
 
 fn read_document(json: Json<'_>, url: Option<&Url>, rows: &mut Rows<'_, '_>) -> Read {

@@ -33,7 +33,7 @@ pub(super) fn read(services: &[Json<'_>], rows: &mut Rows<'_, '_>) -> Read {
 fn row(base: &Url, endpoint: Json<'_>) -> Row {
     let endpoint = endpoint.object().unwrap_or_default();
     let path = endpoint.string("path").ok_or_else(|| Fault::unreadable("it has no path"))?;
-    if endpoint.get("payment").is_none_or(|payment| payment.source() == "null") {
+    if endpoint.get("payment").is_none_or(Json::is_null) {
         return Err(Fault::new(Reason::Free, format!("{} has no payment", quote(&path))));
     }
     let method = endpoint.string("method");

@@ -68,7 +68,7 @@ fn row<'a>(
     references: &mut References<'a>,
 ) -> Row {
     let operation = operation.object().unwrap_or_default();
-    if operation.get("x-payment-info").is_none_or(|info| info.source() == "null") {
+    if operation.get("x-payment-info").is_none_or(Json::is_null) {
         return Err(Fault::new(Reason::Free, "it has no x-payment-info"));
     }
     let base = server(&operation, url).unwrap_or_else(|| route.server.clone())?;
@@ -105,11 +105,8 @@ fn own_example<'a>(holder: Json<'a>, references: &mut References<'a>) -> Option<
         let examples = references.get(holder, "examples")?;
         let first = references.first(examples)?;
         // A schema lists bare values; elsewhere they are named and wrapped.
-        if examples.source().starts_with('[') {
-            Some(first)
-        } else {
-            references.get(first, "value")
-        }
+        let is_bare = examples.source().starts_with('[');
+        if is_bare { Some(first) } else { references.get(first, "value") }
     })
 }
 
@@ -117,9 +114,8 @@ fn own_example<'a>(holder: Json<'a>, references: &mut References<'a>) -> Option<
 fn server(holder: &Object<'_>, document: Option<&Url>) -> Option<Result<Url, Fault>> {
     let server = holder.get("servers")?.array()?.first()?.object()?;
     let mut base = server.string("url")?.into_owned();
-    for (name, variable) in
-        server.object("variables").unwrap_or_default().iter().take(MAX_VARIABLES)
-    {
+    let variables = server.object("variables").unwrap_or_default();
+    for (name, variable) in variables.iter().take(MAX_VARIABLES) {
         let default = variable.get("default").and_then(short_string);
         if let Some(default) = default.filter(|_| base.len() <= MAX_NAME_BYTES) {
             base = base.replace(&format!("{{{name}}}"), &default);

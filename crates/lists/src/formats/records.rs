@@ -83,7 +83,7 @@ pub(super) fn row_with(
 }
 
 fn member<'a>(record: &Object<'a>, field: Field) -> Option<Json<'a>> {
-    field.among(|| record.iter().filter(|(_, value)| value.source() != "null"))
+    field.among(|| record.iter().filter(|(_, value)| !value.is_null()))
 }
 
 pub(super) fn text<'a>(record: &Object<'a>, field: Field) -> Result<Option<Cow<'a, str>>, Fault> {

@@ -49,7 +49,6 @@ impl<'a> References<'a> {
         self.members(value).first
     }
 
-    /// The first member whose key is a JSON media type.
     pub fn first_json_media(&mut self, content: Json<'a>) -> Option<Json<'a>> {
         self.members(content).first_json_media
     }

@@ -1,6 +1,7 @@
 //! CSV and its kin, as spreadsheets save them.
 
 use csv::{Reader, ReaderBuilder, StringRecord};
+use tollscope_evidence::json::Json;
 use tollscope_evidence::{Target, text};
 
 use super::Read;
@@ -10,9 +11,8 @@ use super::layout::{Layout, MAX_COLUMNS, TOP_LINES, cells, declared_delimiter};
 use super::lines::{self, plain, unquoted};
 use crate::error::{Fault, Row, quote};
 use crate::listing::{Listing, decoded, is_method, trim};
-use crate::place::offset_of;
 use crate::set::Rows;
-use crate::{Entries, Format, ListError, example};
+use crate::{Entries, Format, ListError, Reason};
 
 /// For each of [`Field::ALL`], its column.
 type Columns = [Option<usize>; Field::ALL.len()];
@@ -28,7 +28,7 @@ struct Table {
 
 pub(super) fn read(text: &str, layout: &Layout<'_>, rows: &mut Rows<'_, '_>) -> Read {
     let (entries, delimiter) = (rows.entries(), layout.delimiter);
-    let (titles, body) = text.split_at(layout.header.map_or(0, |line| offset_of(line, text)));
+    let (titles, body) = text.split_at(layout.header.map_or(0, |line| text::offset_in(text, line)));
     for line in lines::significant(titles) {
         if line.contains("://") || cells(line, delimiter).any(|cell| entries.is_bare_host(cell)) {
             rows.add(line, Err(Fault::unreadable("it is above the header")))?;
@@ -126,10 +126,12 @@ impl Table {
         };
         // Quotes survive the CSV reader when a space comes before them.
         let text = |field: Field| cell(field).map(unquoted);
+        let not_json =
+            |why| Fault::new(Reason::InvalidExample, format!("the cell is not JSON: {why}"));
         let listing = Listing {
             listed_url: text(Field::ListedUrl),
             method: text(Field::Method),
-            example: cell(Field::Body).map(example::of_cell).transpose()?,
+            example: cell(Field::Body).map(Json::parse).transpose().map_err(not_json)?,
             mcp_tool: text(Field::McpTool),
             live_from: text(Field::LiveFrom),
             ..Listing::default()
