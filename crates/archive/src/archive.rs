@@ -10,10 +10,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::Timestamp;
 
 use crate::entry::{LIST, RECORD, SEAL};
-use crate::error::At;
 use crate::keys::SecretKey;
 use crate::{
-    Correction, Digest, Entry, Error, FileDigest, ListRef, Record, Result, Seal, TargetList, files,
+    At, Correction, Digest, Entry, Error, FileDigest, ListRef, Record, Result, Seal, TargetList,
+    files,
 };
 
 const CHAIN: &str = "chain";
@@ -49,23 +49,28 @@ impl Archive {
         Err(Error::NotAnArchive { path: root.to_owned(), why })
     }
 
+    /// Its folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+}
+
+#[doc(hidden)]
+impl Archive {
     /// Whether a path, with its links followed, is or would be one of some archive's own files.
-    #[doc(hidden)]
     pub fn owns(place: &Path) -> bool {
-        let roots = place
-            .ancestors()
-            .skip(1)
-            .filter(|root| root.join(LATEST_SEAL).exists() && Self::at(root).chain().is_dir());
-        let mut own =
-            roots.flat_map(|root| ["chain", "private", LATEST_SEAL].map(|name| root.join(name)));
-        own.any(|own| place.starts_with(own))
+        let is_archive =
+            |root: &&Path| root.join(LATEST_SEAL).exists() && root.join(CHAIN).is_dir();
+        let mut roots = place.ancestors().skip(1).filter(is_archive);
+        roots.any(|root| {
+            [CHAIN, PRIVATE, LATEST_SEAL].iter().any(|own| place.starts_with(root.join(own)))
+        })
     }
 
     /// Opens an archive, or makes one in a folder that is new or empty.
     ///
     /// It signs with the key in `key_file`, or else one inside the archive. A new archive makes
     /// that key if it is not there.
-    #[doc(hidden)]
     pub fn create(root: &Path, key_file: Option<&Path>) -> Result<Self> {
         let archive = Self::at(root).with_key_file(key_file);
         if root.is_file() {
@@ -86,12 +91,8 @@ impl Archive {
         if archive.len()? == 0 && !root.join(LATEST_SEAL).exists() {
             let path = &archive.key_path;
             let key = if path.exists() { SecretKey::load(path)? } else { SecretKey::create(path)? };
-            archive.commit(
-                &archive.empty_draft()?,
-                &Record::Key { key: key.public() },
-                None,
-                &key,
-            )?;
+            let record = Record::Key { key: key.public() };
+            archive.commit(&archive.empty_draft()?, &record, None, &key)?;
         }
         // A crash may have come between an entry and its copy here.
         let head = archive.whole_head()?;
@@ -101,7 +102,6 @@ impl Archive {
     }
 
     /// Signs with the key in this file, if one is given.
-    #[doc(hidden)]
     pub fn with_key_file(self, key_file: Option<&Path>) -> Self {
         Self { key_path: key_file.map_or(self.key_path, Path::to_owned), ..self }
     }
@@ -114,22 +114,15 @@ impl Archive {
         }
     }
 
-    /// Its folder.
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
     fn chain(&self) -> PathBuf {
         self.root.join(CHAIN)
     }
 
-    #[doc(hidden)]
     pub fn folder_of(&self, sequence: u64) -> PathBuf {
         self.chain().join(format!("{sequence:08}"))
     }
 
     /// A path in the private folder, which is made if need be.
-    #[doc(hidden)]
     pub fn private(&self, name: &str) -> Result<PathBuf> {
         let folder = self.root.join(PRIVATE);
         fs::create_dir_all(&folder).at(&folder)?;
@@ -137,38 +130,32 @@ impl Archive {
     }
 
     /// One more than the highest sequence number in the chain.
-    #[doc(hidden)]
     pub fn len(&self) -> Result<u64> {
         let is_entry = |name: &&String| name.len() == 8 && name.bytes().all(|b| b.is_ascii_digit());
         let names = names_in(&self.chain())?;
-        Ok(names
-            .iter()
-            .filter(is_entry)
-            .filter_map(|name| name.parse::<u64>().ok())
-            .max()
-            .map_or(0, |last| last + 1))
+        let sequences = names.iter().filter(is_entry).filter_map(|name| name.parse::<u64>().ok());
+        Ok(sequences.max().map_or(0, |last| last + 1))
     }
 
-    /// One entry.
-    #[doc(hidden)]
     pub fn entry(&self, sequence: u64) -> Result<Entry> {
-        Entry::read(&self.folder_of(sequence), sequence)
+        let (entry, unknown) = Entry::read(&self.folder_of(sequence), sequence)?;
+        unknown.map_or(Ok(entry), Err)
     }
 
     /// The entries that are sealed now, oldest first, each read when it is reached.
-    #[doc(hidden)]
     pub fn entries(&self) -> Result<impl DoubleEndedIterator<Item = Result<Entry>>> {
         Ok((0..self.len()?).map(|sequence| self.entry(sequence)))
     }
 
-    /// The newest entry that passes a test.
-    #[doc(hidden)]
+    pub fn all_entries(&self) -> Result<Vec<Entry>> {
+        self.entries()?.collect()
+    }
+
     pub fn last_where(&self, is_wanted: impl Fn(&Entry) -> bool) -> Result<Option<Entry>> {
         self.entries()?.rev().find(|entry| entry.as_ref().map_or(true, &is_wanted)).transpose()
     }
 
     /// The list that [`Entry::list`] names.
-    #[doc(hidden)]
     pub fn list(&self, list: ListRef) -> Result<Arc<TargetList>> {
         let mut last = self.last_list.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, held)) = last.take().filter(|(digest, _)| *digest == list.sha256) {
@@ -183,7 +170,6 @@ impl Archive {
     }
 
     /// Makes the caller the archive's only collector.
-    #[doc(hidden)]
     pub fn lock_collector(&self) -> Result<CollectorLock> {
         let path = self.private("collector.lock")?;
         let file = File::create(&path).at(&path)?;
@@ -194,25 +180,18 @@ impl Archive {
         }
     }
 
-    /// Seals a correction.
-    #[doc(hidden)]
     pub fn correct(&self, correction: Correction) -> Result<Entry> {
         self.append(&Record::Correction(correction), &[])
     }
 
     /// Seals a record that names a new key, and signs with that key from then on.
-    #[doc(hidden)]
     pub fn rotate_key(&self) -> Result<Entry> {
         let _lock = self.lock_seals()?;
         let head = self.whole_head()?;
         let old = self.signer(&head)?;
         let new = SecretKey::create(&self.next_key_path())?;
-        let entry = self.commit(
-            &self.empty_draft()?,
-            &Record::Key { key: new.public() },
-            Some(&head),
-            &old,
-        )?;
+        let record = Record::Key { key: new.public() };
+        let entry = self.commit(&self.empty_draft()?, &record, Some(&head), &old)?;
         self.signer(&entry)?;
         Ok(entry)
     }
@@ -250,13 +229,9 @@ impl Archive {
     fn whole_head(&self) -> Result<Entry> {
         let (path, length) = (self.root.join(LATEST_SEAL), self.len()?);
         let published = files::read_document(&path).and_then(|bytes| Seal::read(&bytes, &path));
-        if let Some(lost) =
-            published.ok().map(|seal| seal.sequence).filter(|&sequence| sequence >= length)
-        {
-            return Err(Error::damaged(
-                &self.folder_of(lost),
-                "this entry was sealed and is gone; restore it first",
-            ));
+        if let Some(lost) = published.ok().filter(|seal| seal.sequence >= length) {
+            let what = "this entry was sealed and is gone; restore it first";
+            return Err(Error::damaged(&self.folder_of(lost.sequence), what));
         }
         self.entry(length.saturating_sub(1))
     }
@@ -273,11 +248,8 @@ impl Archive {
         }
         let key = self.key_path.exists().then(|| SecretKey::load(&self.key_path)).transpose()?;
         key.filter(fits).ok_or_else(|| {
-            Error::Refused(format!(
-                "this archive is signed with key {}, which is not in {}",
-                head.next_key(),
-                self.key_path.display()
-            ))
+            let (key, path) = (head.next_key(), self.key_path.display());
+            Error::Refused(format!("this archive is signed with key {key}, which is not in {path}"))
         })
     }
 
@@ -307,13 +279,10 @@ impl Archive {
     }
 
     fn publish(&self, head: &Entry) -> Result<()> {
-        let (path, seal) =
-            (self.root.join(LATEST_SEAL), files::read_document(&head.folder.join(SEAL))?);
-        if files::read_document(&path).is_ok_and(|held| held == seal) {
-            Ok(())
-        } else {
-            files::replace(&path, &seal)
-        }
+        let path = self.root.join(LATEST_SEAL);
+        let seal = head.seal_bytes()?;
+        let is_current = files::read_document(&path).is_ok_and(|held| held == seal);
+        if is_current { Ok(()) } else { files::replace(&path, &seal) }
     }
 }
 

@@ -5,10 +5,9 @@ use tollscope_readiness::regrade::Replay;
 use tollscope_readiness::{Dossier, Fetch, Judgement, Particulars, Registry, Report, Role, Rubric};
 
 use crate::entry::CAPTURES;
-use crate::error::At;
 use crate::frames::{self, FrameReader};
 use crate::tick::{Encoder, read_events};
-use crate::{Archive, Entry, Error, Event, Filing, Instrument, Result, files};
+use crate::{Archive, At, Entry, Error, Event, Filing, Instrument, Result, files};
 
 const DOSSIER: &str = "dossier.json";
 const RUBRIC: &str = "rubric.json";
@@ -22,9 +21,7 @@ struct Contents {
     fetches: Vec<Role>,
 }
 
-/// An audit as it was sealed.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct FiledAudit {
     /// Its evidence. Its requests have only their method and URL.
     pub dossier: Dossier,
@@ -43,12 +40,8 @@ impl Archive {
             Encoder::named(&format!("audit:{:.16}", crate::Digest::of(&contents).to_string()));
         let (mut records, mut number) = (Vec::new(), 0);
         for (target, fetch) in dossier.fetches.iter().enumerate() {
-            encoder.write_event(
-                &mut records,
-                &Event::Probed { target, probe: fetch.probe.clone() },
-                number,
-                None,
-            );
+            let event = Event::Probed { target, probe: fetch.probe.clone() };
+            encoder.write_event(&mut records, &event, number, None);
             number += fetch.probe.captures().len() as u64;
         }
         let filing = Filing::new(Instrument::Audit, report.origin.clone(), report.observed_at);
@@ -75,7 +68,6 @@ impl Archive {
 }
 
 impl Entry {
-    /// The report, if this is an audit.
     pub fn audit_report(&self) -> Result<Option<Report>> {
         let is_audit = self.filing().is_some_and(|filing| filing.instrument == Instrument::Audit);
         is_audit
@@ -83,7 +75,6 @@ impl Entry {
             .transpose()
     }
 
-    /// The whole audit, if this is one.
     pub fn audit(&self) -> Result<Option<FiledAudit>> {
         self.audit_report()?.map(|report| self.audit_of(report, &Registry::BUILT_IN)).transpose()
     }
@@ -129,9 +120,7 @@ impl Entry {
             return Err(Error::later_revision(&path, report.rubric.revision));
         }
         let FiledAudit { dossier, rubric, report } = self.audit_of(report, registry)?;
-        registry
-            .replay(&report, &dossier, &rubric)
-            .map(Some)
-            .map_err(|how| Error::damaged(&path, how))
+        let replay = registry.replay(&report, &dossier, &rubric);
+        replay.map(Some).map_err(|how| Error::damaged(&path, how))
     }
 }

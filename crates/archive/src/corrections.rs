@@ -24,7 +24,6 @@ pub struct CorrectionNote {
 pub struct Corrections(pub Vec<(u64, Correction)>);
 
 impl Corrections {
-    /// The corrections among these entries.
     pub fn of(entries: &[Entry]) -> Self {
         let correction = |entry: &Entry| match &entry.record {
             Record::Correction(correction) => Some((entry.sequence(), correction.clone())),
@@ -33,14 +32,9 @@ impl Corrections {
         Self(entries.iter().filter_map(correction).collect())
     }
 
-    /// Those on an endpoint's row in the entry `sequence`, of a tick that began at `tick_at`.
-    pub fn on(
-        &self,
-        endpoint: EndpointId,
-        sequence: u64,
-        tick_at: Timestamp,
-    ) -> Vec<CorrectionNote> {
-        self.on_span(endpoint, sequence, tick_at, tick_at)
+    /// Those on an endpoint's row in the entry `sequence`, of a tick that began `at`.
+    pub fn on(&self, endpoint: EndpointId, sequence: u64, at: Timestamp) -> Vec<CorrectionNote> {
+        self.on_span(endpoint, sequence, at, at)
     }
 
     /// Those on any of an endpoint's rows from the entry `sequence` on, between two ticks.

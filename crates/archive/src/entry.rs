@@ -19,7 +19,6 @@ pub(crate) const STATE: &str = "state.json.zst";
 
 /// An entry whose seal has a good signature, and whose record is the one that was sealed.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Entry {
     pub folder: PathBuf,
     pub seal: Seal,
@@ -29,13 +28,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(crate) fn read(folder: &Path, sequence: u64) -> Result<Self> {
-        let (entry, unknown) = Self::read_any(folder, sequence)?;
-        unknown.map_or(Ok(entry), Err)
-    }
-
-    /// Also reads an entry of a later release, as [`Record::Unknown`] with the reason.
-    pub(crate) fn read_any(folder: &Path, sequence: u64) -> Result<(Self, Option<Error>)> {
+    /// An entry of a later release is read as [`Record::Unknown`] with the reason.
+    pub(crate) fn read(folder: &Path, sequence: u64) -> Result<(Self, Option<Error>)> {
         let (seal_path, record_path) = (folder.join(SEAL), folder.join(RECORD));
         let bytes = files::read_document(&seal_path)?;
         let seal = Seal::read(&bytes, &seal_path)?;
@@ -46,10 +40,8 @@ impl Entry {
         }
         let json = files::read_document(&record_path)?;
         if seal.file(RECORD).is_none_or(|sealed| sealed.sha256 != Digest::of(&json)) {
-            return Err(Error::damaged(
-                &record_path,
-                "its bytes are not the ones that were sealed",
-            ));
+            let what = "its bytes are not the ones that were sealed";
+            return Err(Error::damaged(&record_path, what));
         }
         let record = Stamp::check(statement(&bytes), "seal", &seal_path)
             .and_then(|()| files::unstamped(&json, "record", &record_path));
@@ -99,6 +91,15 @@ impl Entry {
         Some(ListRef { entry: list.entry.or(Some(self.sequence())), ..list })
     }
 
+    /// The vantage of its rows, if it has rows.
+    pub fn vantage(&self) -> Option<&str> {
+        match &self.record {
+            Record::Tick(tick) => Some(&tick.plan.vantage),
+            Record::Gap(gap) => Some(&gap.vantage),
+            _ => None,
+        }
+    }
+
     /// When its first and last ticks began or were due, if it has rows.
     pub fn span(&self) -> Option<(Timestamp, Timestamp)> {
         match &self.record {
@@ -108,7 +109,6 @@ impl Entry {
         }
     }
 
-    /// Whether it has rows within a period.
     pub fn has_rows_in(&self, period: Period) -> bool {
         self.span().is_some_and(|(first, last)| period.overlaps(first, last))
     }

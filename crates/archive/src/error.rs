@@ -106,7 +106,6 @@ impl Error {
 
 /// Gives an I/O error its place.
 pub trait At<T> {
-    /// Names the file that the error is about.
     fn at(self, path: &Path) -> Result<T>;
 }
 

@@ -7,8 +7,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::error::At;
-use crate::{Error, FORMAT_VERSION, Result};
+use crate::{At, Error, FORMAT_VERSION, Result};
 
 /// The largest seal, record, plan or filed file that we read, in bytes.
 pub(crate) const MAX_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
@@ -105,10 +104,9 @@ pub(crate) fn rename_synced(from: &Path, to: &Path) -> Result<()> {
 /// Makes a folder's list of names durable. Windows has no such call, and needs none.
 pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
     if cfg!(unix) {
-        File::open(folder).and_then(|opened| opened.sync_all()).at(folder)
-    } else {
-        Ok(())
+        File::open(folder).and_then(|opened| opened.sync_all()).at(folder)?;
     }
+    Ok(())
 }
 
 /// Removes a file or a folder, if it is there.

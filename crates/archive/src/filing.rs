@@ -10,7 +10,6 @@ use crate::{Archive, Entry, Error, Record, Result, files};
 
 named_enum! {
     /// What made a filing.
-    #[non_exhaustive]
     pub enum Instrument {
         /// A census of discovery.
         Census = "census",
@@ -21,7 +20,6 @@ named_enum! {
 
 /// The result of one run of an instrument. Its files are the entry's other files.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Filing {
     pub instrument: Instrument,
     /// What it is about: an audit's origin, or the digest of a census's frame.

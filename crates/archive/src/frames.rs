@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use zstd::bulk::Compressor;
 
-use crate::error::At;
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 /// A frame is closed once it holds this much: enough to compress well, little to read for one row.
 pub(crate) const FRAME_BYTES: usize = 1024 * 1024;
@@ -87,15 +86,10 @@ impl FrameReader {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).at(path)?;
         let length = file.metadata().at(path)?.len();
-        Ok(Self {
-            path: path.to_owned(),
-            reader: BufReader::with_capacity(64 * 1024, file),
-            offset: 0,
-            length,
-        })
+        let reader = BufReader::with_capacity(64 * 1024, file);
+        Ok(Self { path: path.to_owned(), reader, offset: 0, length })
     }
 
-    /// The frame that starts at `offset`.
     pub fn at(path: &Path, offset: u64) -> Result<Frame> {
         let mut reader = Self::open(path)?;
         reader.offset = reader.reader.seek(SeekFrom::Start(offset)).at(path)?;
@@ -103,31 +97,22 @@ impl FrameReader {
     }
 
     fn read(&mut self) -> Result<Frame> {
-        let (offset, mut content) =
-            (self.offset, Vec::with_capacity(FRAME_BYTES + FRAME_BYTES / 8));
-        let decoded = zstd::Decoder::with_buffer(&mut self.reader)
-            .and_then(|decoder| {
-                decoder.single_frame().take(MAX_FRAME_BYTES).read_to_end(&mut content)
-            })
-            .and_then(|read| {
-                if read as u64 == MAX_FRAME_BYTES {
-                    Err(io::Error::other("too large"))
-                } else {
-                    Ok(())
-                }
-            });
-        match decoded {
+        let offset = self.offset;
+        let mut content = Vec::with_capacity(FRAME_BYTES + FRAME_BYTES / 8);
+        let decoded = zstd::Decoder::with_buffer(&mut self.reader).and_then(|decoder| {
+            decoder.single_frame().take(MAX_FRAME_BYTES).read_to_end(&mut content)
+        });
+        let why = match decoded {
             // The disk's own errors have a number, and are not to be taken for a torn frame.
-            Err(error) if error.raw_os_error().is_some() => Err(error).at(&self.path),
-            Err(error) => Err(Error::damaged(
-                &self.path,
-                format!("the frame at byte {offset} is broken: {error}"),
-            )),
-            Ok(()) => {
+            Err(error) if error.raw_os_error().is_some() => return Err(error).at(&self.path),
+            Err(error) => error.to_string(),
+            Ok(read) if read as u64 == MAX_FRAME_BYTES => "too large".to_owned(),
+            Ok(_) => {
                 self.offset = self.reader.stream_position().at(&self.path)?;
-                Ok(Frame { offset, end: self.offset, content })
+                return Ok(Frame { offset, end: self.offset, content });
             }
-        }
+        };
+        Err(Error::damaged(&self.path, format!("the frame at byte {offset} is broken: {why}")))
     }
 }
 

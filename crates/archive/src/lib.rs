@@ -7,30 +7,24 @@
 mod archive;
 mod audit;
 mod corrections;
-#[doc(hidden)]
 pub mod entry;
 mod error;
-#[doc(hidden)]
 pub mod files;
 mod filing;
-#[doc(hidden)]
 pub mod frames;
+mod hex_text;
 mod keys;
 mod list;
-#[doc(hidden)]
 pub mod offload;
 mod period;
 mod record;
 pub mod regrade;
 mod row_v1;
-#[doc(hidden)]
 pub mod rows;
 mod seal;
 pub mod shipping;
-#[doc(hidden)]
 pub mod tick;
 pub mod verify;
-#[doc(hidden)]
 pub mod warc;
 
 pub use archive::{Archive, CollectorLock};
@@ -43,7 +37,6 @@ pub use keys::PublicKey;
 pub use list::{HostBlock, TargetList};
 pub use period::Period;
 pub use record::{Correction, Gap, ListRef, Offload, Plan, Record, Tally, Tick, tick_id};
-#[doc(hidden)]
 pub use row_v1::RowV1;
 pub use seal::{Digest, FileDigest, Seal};
 pub use tick::{Cover, Event, OpenTick};

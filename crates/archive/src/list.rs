@@ -20,9 +20,7 @@ pub struct TargetList {
     hosts: Vec<HostBlock>,
 }
 
-/// The targets of one host.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct HostBlock {
     /// Their places in the list.
     pub targets: Range<usize>,
@@ -58,8 +56,7 @@ impl TargetList {
         });
         let mut list = Self { targets, hosts: Vec::new() };
         for index in 0..list.len() {
-            let domain = list.starts_a_host(index).then(|| domain_of(list.host(index)).to_owned());
-            list.extend_hosts(index, domain);
+            list.add_to_hosts(index, |host| domain_of(host).to_owned());
         }
         list
     }
@@ -76,12 +73,10 @@ impl TargetList {
         &self.targets[index].1
     }
 
-    /// The id of the target at a place.
     pub fn id(&self, index: usize) -> EndpointId {
         self.targets[index].0
     }
 
-    /// The host of the target at a place.
     pub fn host(&self, index: usize) -> &str {
         host_of(&self.target(index).url)
     }
@@ -91,12 +86,10 @@ impl TargetList {
         &self.hosts[self.hosts.partition_point(|block| block.targets.end <= index)].domain
     }
 
-    /// Every target with its id, in order.
     pub fn iter(&self) -> impl Iterator<Item = (EndpointId, &Target)> {
         self.targets.iter().map(|(id, target)| (*id, target))
     }
 
-    /// Each host's targets.
     pub fn hosts(&self) -> &[HostBlock] {
         &self.hosts
     }
@@ -107,15 +100,12 @@ impl TargetList {
         found.map_or(0..0, |index| self.hosts[index].targets.clone())
     }
 
-    fn starts_a_host(&self, index: usize) -> bool {
-        index == 0 || self.host(index - 1) != self.host(index)
-    }
-
-    fn extend_hosts(&mut self, index: usize, new_domain: Option<String>) {
-        match (new_domain, self.hosts.last_mut()) {
-            (Some(domain), _) => self.hosts.push(HostBlock { targets: index..index + 1, domain }),
-            (None, Some(block)) => block.targets.end = index + 1,
-            (None, None) => {}
+    fn add_to_hosts(&mut self, index: usize, domain_of: impl FnOnce(&str) -> String) {
+        if index == 0 || self.host(index - 1) != self.host(index) {
+            let domain = domain_of(self.host(index));
+            self.hosts.push(HostBlock { targets: index..index + 1, domain });
+        } else if let Some(block) = self.hosts.last_mut() {
+            block.targets.end = index + 1;
         }
     }
 
@@ -127,19 +117,17 @@ impl TargetList {
         for block in &self.hosts {
             for (id, target) in &self.targets[block.targets.clone()] {
                 let start = writer.pending.len();
-                files::push_json_line(
-                    &mut writer.pending,
-                    &Line {
-                        endpoint_id: *id,
-                        url: &target.url,
-                        domain: block.domain.as_str(),
-                        listed_url: target.listed_url.as_deref(),
-                        method: target.method,
-                        example: target.example.as_deref(),
-                        mcp_tool: target.mcp_tool.as_deref(),
-                        live_from: target.live_from,
-                    },
-                );
+                let line = Line {
+                    endpoint_id: *id,
+                    url: &target.url,
+                    domain: block.domain.as_str(),
+                    listed_url: target.listed_url.as_deref(),
+                    method: target.method,
+                    example: target.example.as_deref(),
+                    mcp_tool: target.mcp_tool.as_deref(),
+                    live_from: target.live_from,
+                };
+                files::push_json_line(&mut writer.pending, &line);
                 hasher.update(&writer.pending[start..]);
                 writer.end_frame_if_full()?;
             }
@@ -181,7 +169,6 @@ impl TargetList {
         (target.method, target.example) = (line.method, line.example);
         (target.mcp_tool, target.live_from) = (line.mcp_tool, line.live_from);
         self.targets.push((line.endpoint_id, target));
-        let index = self.len() - 1;
-        self.extend_hosts(index, self.starts_a_host(index).then_some(line.domain));
+        self.add_to_hosts(self.len() - 1, |_| line.domain);
     }
 }

@@ -7,8 +7,7 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use crate::entry::CAPTURES;
-use crate::error::At;
-use crate::{Archive, Entry, Error, Offload, Record, Result, files};
+use crate::{Archive, At, Entry, Error, Offload, Record, Result, files};
 
 #[doc(hidden)]
 impl Archive {
@@ -31,10 +30,8 @@ impl Archive {
             let entry = entry?;
             let is_old = entry.tick().is_some_and(|tick| tick.plan.started_at < before);
             if is_old && entry.folder.join(CAPTURES).exists() {
-                copy_captures(
-                    &entry,
-                    &to.join(entry.folder.strip_prefix(self.root()).unwrap_or(&entry.folder)),
-                )?;
+                let relative = entry.folder.strip_prefix(self.root()).unwrap_or(&entry.folder);
+                copy_captures(&entry, &to.join(relative))?;
                 entries.insert(entry.sequence());
             }
         }
@@ -47,6 +44,13 @@ impl Archive {
             .into_iter()
             .try_for_each(|moved| files::remove(&self.folder_of(moved).join(CAPTURES)))?;
         Ok(Some(sealed))
+    }
+}
+
+impl Entry {
+    /// Whether its captures were moved away on the record, and have not been put back.
+    pub fn captures_are_away(&self, offloaded: &BTreeSet<u64>) -> bool {
+        offloaded.contains(&self.sequence()) && !self.folder.join(CAPTURES).exists()
     }
 }
 

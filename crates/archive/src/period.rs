@@ -17,10 +17,8 @@ impl Period {
     #[doc(hidden)]
     pub fn of_tick(tick_id: &str) -> Option<Self> {
         let from: Timestamp = tick_id.strip_prefix('t')?.split_once('-')?.0.parse().ok()?;
-        Some(Self {
-            from: Some(from),
-            to: from.checked_add(std::time::Duration::from_secs(1)).ok(),
-        })
+        let to = from.checked_add(std::time::Duration::from_secs(1)).ok();
+        Some(Self { from: Some(from), to })
     }
 
     /// Whether an instant is within it.

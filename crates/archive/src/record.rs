@@ -10,23 +10,17 @@ use tollscope_health::{Outcome, Rubric};
 use crate::tick::Check;
 use crate::{Digest, Filing, Period, PublicKey, RowV1};
 
-/// One entry's content.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Record {
     /// The key that signs from here on. The first entry is one of these.
     Key {
         key: PublicKey,
     },
     Tick(Box<Tick>),
-    /// Ticks that were due and never ran.
     Gap(Gap),
-    /// A disclosure about rows that are already sealed.
     Correction(Correction),
-    /// Captures that were moved away.
     Offload(Offload),
-    /// A census or an audit.
     Filing(Filing),
     /// A record of a later release. Only `verify` reads on past one.
     #[serde(skip)]
@@ -38,9 +32,7 @@ pub fn tick_id(started_at: Timestamp, number: u64) -> String {
     format!("t{}-{number}", started_at.strftime("%Y%m%dT%H%M%SZ"))
 }
 
-/// Where a target list is kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ListRef {
     /// The digest of its lines, before compression.
     pub sha256: Digest,
@@ -51,7 +43,6 @@ pub struct ListRef {
 
 /// All that is fixed before a tick's first request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Plan {
     /// The start of the digest of the archive's first seal, which keeps record ids apart from
     /// those of other archives.
@@ -61,7 +52,6 @@ pub struct Plan {
     pub number: u64,
     pub vantage: String,
     pub started_at: Timestamp,
-    /// The version that grades it.
     pub rubric_version: Rubric,
     /// Our reading of that version.
     pub revision: u32,
@@ -77,14 +67,11 @@ impl Plan {
     }
 }
 
-/// A sealed tick.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tick {
     pub plan: Plan,
     /// Why it ended before every target had had its turn, if it did.
     pub ended_early: Option<SkipReason>,
-    /// Its rows, counted.
     pub tally: Tally,
     pub(crate) checks: Vec<Check>,
     /// Where each frame of its captures and rows starts.
@@ -102,7 +89,6 @@ pub struct FramePlace {
 
 /// Rows, counted so that they add up: `outcomes` and `withheld` together are `rows`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tally {
     pub rows: u64,
     /// Published rows by outcome.
@@ -133,10 +119,9 @@ impl Tally {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.rows += other.rows;
         self.withheld += other.withheld;
-        other
-            .outcomes
-            .iter()
-            .for_each(|(&outcome, rows)| *self.outcomes.entry(outcome).or_default() += rows);
+        for (&outcome, rows) in &other.outcomes {
+            *self.outcomes.entry(outcome).or_default() += rows;
+        }
         other.rules.iter().for_each(|(rule, &rows)| add(&mut self.rules, rule, rows));
         other.not_probed.iter().for_each(|(reason, &rows)| add(&mut self.not_probed, reason, rows));
     }
@@ -151,23 +136,15 @@ pub(crate) fn add(counts: &mut BTreeMap<String, u64>, key: &str, rows: u64) {
 
 /// Ticks that were due while no collector ran. Each gives every target one R20 row.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Gap {
-    /// The vantage that missed them.
     pub vantage: String,
-    /// When the first was due.
     pub first_due: Timestamp,
-    /// The number of the first.
     pub first_number: u64,
-    /// How far apart they were due, in milliseconds.
     pub every_ms: u64,
-    /// How many there were.
     pub ticks: u64,
-    /// The version of the tick before them.
+    /// This, the revision and the list are those of the tick before them.
     pub rubric_version: Rubric,
-    /// The revision of the tick before them.
     pub revision: u32,
-    /// The list of the tick before them.
     pub list: ListRef,
 }
 
@@ -193,7 +170,6 @@ impl Gap {
 
 /// What was wrong with some rows. The rows stay as they are, and every view of them shows this.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Correction {
     /// The endpoints, or `None` for all.
     pub endpoints: Option<BTreeSet<EndpointId>>,
@@ -203,12 +179,10 @@ pub struct Correction {
 }
 
 impl Correction {
-    /// A correction of these endpoints, or of all.
     pub fn new(endpoints: Option<BTreeSet<EndpointId>>, period: Period, reason: String) -> Self {
         Self { endpoints, period, reason }
     }
 
-    /// Whether it is about this endpoint.
     pub fn names(&self, endpoint: EndpointId) -> bool {
         self.endpoints.as_ref().is_none_or(|named| named.contains(&endpoint))
     }
@@ -216,9 +190,7 @@ impl Correction {
 
 /// Captures that were moved out of the archive. Their seals and rows stay.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Offload {
-    /// The entries whose captures went.
     pub entries: BTreeSet<u64>,
     /// Where a reader can ask for them.
     pub note: Option<String>,

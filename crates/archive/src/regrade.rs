@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use tollscope_evidence::{EndpointId, Url};
 use tollscope_health::regrade::{moved_fields, unnamed_between};
-use tollscope_health::{Observation, Outcome, REVISION, Rubric, RuleId};
+use tollscope_health::{Grade, Observation, Outcome, REVISION, Rubric, RuleId};
 
 use crate::entry::{CAPTURES, RECORD};
 use crate::frames::FrameReader;
@@ -17,7 +17,6 @@ use crate::{Archive, CorrectionNote, Corrections, Entry, Error, Period, Result, 
 
 /// A row's grade under one version.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Reading {
     pub rubric_version: Rubric,
     pub outcome: Outcome,
@@ -26,9 +25,7 @@ pub struct Reading {
     pub published: bool,
 }
 
-/// A row that would move.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Move {
     pub endpoint_id: EndpointId,
     pub url: Url,
@@ -38,21 +35,16 @@ pub struct Move {
     pub from: Reading,
     /// The grade under the other.
     pub to: Reading,
-    /// The fields that move.
     pub fields: Vec<&'static str>,
     /// Those that no re-grade record names.
     pub unnamed_fields: Vec<&'static str>,
-    /// The corrections that cover the row.
     pub corrections: Vec<CorrectionNote>,
 }
 
-/// The movement in all.
 #[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
 pub struct Summary {
     /// Rows that were compared.
     pub rows: u64,
-    /// Rows that would move.
     pub moved: u64,
     /// Of those, the rows that move only as a re-grade record says.
     pub named: u64,
@@ -85,12 +77,12 @@ pub fn regrade(
     period: Period,
     mut show: impl FnMut(Move),
 ) -> Result<Summary> {
-    let entries: Vec<Entry> = archive.entries()?.collect::<Result<_>>()?;
+    let entries = archive.all_entries()?;
     let (absent, corrections) = (offloaded(&entries), Corrections::of(&entries));
     let mut summary = Summary::default();
     for entry in entries.iter().filter(|entry| entry.has_rows_in(period)) {
         let Some((tick, list)) = entry.tick().zip(entry.list()) else { continue };
-        if absent.contains(&entry.sequence()) && !entry.folder.join(CAPTURES).exists() {
+        if entry.captures_are_away(&absent) {
             summary.captures_absent += tick.tally.rows;
             continue;
         }
@@ -102,13 +94,8 @@ pub fn regrade(
             continue;
         }
         entry.checked(CAPTURES)?;
-        let comparison = Comparison {
-            entry,
-            tick,
-            list: &*archive.list(list)?,
-            corrections: &corrections,
-            rubric,
-        };
+        let list = archive.list(list)?;
+        let comparison = Comparison { entry, tick, list: &list, corrections: &corrections, rubric };
         let frames: Vec<Vec<Move>> =
             tick.frames.par_iter().map(|place| comparison.moves(place)).collect::<Result<_>>()?;
         for moved in frames.into_iter().flatten() {
@@ -129,43 +116,36 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn moves(&self, place: &FramePlace) -> Result<Vec<Move>> {
-        let (path, plan) = (self.entry.folder.join(CAPTURES), &self.tick.plan);
-        let deriver = Deriver { list: self.list, checks: &self.tick.checks, is_open: false };
+        let Self { entry, tick, list, corrections, rubric } = *self;
+        let (path, plan) = (entry.folder.join(CAPTURES), &tick.plan);
+        let deriver = Deriver { list, checks: &tick.checks, is_open: false };
         let mut moves = Vec::new();
-        for stored in
-            read_events(&FrameReader::at(&path, place.captures_at)?.content, self.list.len())
-        {
+        for stored in read_events(&FrameReader::at(&path, place.captures_at)?.content, list.len()) {
             let stored = stored.map_err(|why| Error::unreadable(&path, why))?;
             let targets = stored.event.targets();
             if targets.is_empty() {
                 continue;
             }
             let under = |rubric| {
-                deriver
-                    .rows(&stored.event, stored.first, rubric)
-                    .expect("it has targets")
-                    .observation
+                let rows = deriver.rows(&stored.event, stored.first, rubric);
+                rows.expect("it has targets").observation
             };
-            let (old, new) = (under(plan.rubric_version), under(self.rubric));
+            let (old, new) = (under(plan.rubric_version), under(rubric));
             let fields = moved_fields(&old, &new);
             if fields.is_empty() {
                 continue;
             }
-            let unnamed_fields = unnamed_between(plan.rubric_version, self.rubric, under);
+            let unnamed_fields = unnamed_between(plan.rubric_version, rubric, under);
             moves.extend(targets.into_iter().flatten().map(|target| Move {
-                endpoint_id: self.list.id(target),
-                url: self.list.target(target).url.clone(),
+                endpoint_id: list.id(target),
+                url: list.target(target).url.clone(),
                 tick_id: plan.tick_id.clone(),
                 vantage: plan.vantage.clone(),
                 from: reading(&old),
                 to: reading(&new),
                 fields: fields.clone(),
                 unnamed_fields: unnamed_fields.clone(),
-                corrections: self.corrections.on(
-                    self.list.id(target),
-                    self.entry.sequence(),
-                    plan.started_at,
-                ),
+                corrections: corrections.on(list.id(target), entry.sequence(), plan.started_at),
             }));
         }
         Ok(moves)
@@ -173,11 +153,6 @@ impl Comparison<'_> {
 }
 
 fn reading(observation: &Observation) -> Reading {
-    let grade = &observation.grade;
-    Reading {
-        rubric_version: grade.rubric_version,
-        outcome: grade.outcome,
-        rule: grade.rule,
-        published: observation.published,
-    }
+    let Grade { rubric_version, outcome, rule, .. } = observation.grade;
+    Reading { rubric_version, outcome, rule, published: observation.published }
 }

@@ -15,7 +15,6 @@ use tollscope_payment::{Fault, Quote};
 
 /// One line of a rows file, with its members in the order in which they are written.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[doc(hidden)]
 pub struct RowV1<S = String> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<usize>,

@@ -18,7 +18,6 @@ use crate::{Entry, Error, Gap, Period, Plan, Record, Result, RowV1, Tally, Targe
 /// The rows of one event: one observation, and the targets that it is for.
 pub(crate) struct Rows {
     pub targets: Vec<Range<usize>>,
-    /// Whether they are stored as ranges.
     pub is_range: bool,
     pub captures: Vec<u64>,
     pub observation: Observation,
@@ -80,15 +79,6 @@ pub(crate) fn skipped_probe(target: &Target, skip: Skip, at: Timestamp) -> Probe
     Capture::skipped(Step::Request, request, skip, at).into()
 }
 
-/// One target's row in one tick.
-pub struct Row<'a> {
-    pub target: usize,
-    /// When its tick began or was due.
-    pub tick_at: Timestamp,
-    /// One line of JSON, without its line feed.
-    pub json: &'a [u8],
-}
-
 /// A stored line, before ranges are expanded.
 pub enum Line<'a> {
     One { target: usize, json: &'a [u8] },
@@ -127,21 +117,20 @@ pub fn read_line<'a>(json: &'a [u8], list_len: usize, path: &Path) -> Result<Lin
 }
 
 /// Visits the row of each wanted target, for each of an entry's ticks that is within the period.
+/// `visit` gets the target, when its tick began or was due, and the JSON without its line feed.
 pub fn for_each_row(
     entry: &Entry,
     list: &TargetList,
     period: Period,
     is_wanted: impl Fn(usize) -> bool,
-    mut visit: impl FnMut(Row<'_>) -> Result<()>,
+    mut visit: impl FnMut(usize, Timestamp, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let mut show = |line: Line<'_>, tick_at: Timestamp| match line {
-        Line::One { target, json } if is_wanted(target) => visit(Row { target, tick_at, json }),
+        Line::One { target, json } if is_wanted(target) => visit(target, tick_at, json),
         Line::One { .. } => Ok(()),
-        Line::Range(targets, mut line) => {
-            targets.filter(|&target| is_wanted(target)).try_for_each(|target| {
-                visit(Row { target, tick_at, json: &expand(&mut line, target, list) })
-            })
-        }
+        Line::Range(targets, mut line) => targets
+            .filter(|&target| is_wanted(target))
+            .try_for_each(|target| visit(target, tick_at, &expand(&mut line, target, list))),
     };
     match &entry.record {
         Record::Tick(tick) if period.holds(tick.plan.started_at) => {

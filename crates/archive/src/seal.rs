@@ -1,18 +1,16 @@
 //! A seal: the signed list of an entry's files, which also names the seal before it.
 
-use std::fmt;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::error::At;
-use crate::keys::{SecretKey, from_hex};
-use crate::{Error, PublicKey, Result, files};
+use crate::hex_text::{from_hex, hex_text};
+use crate::keys::SecretKey;
+use crate::{At, Error, PublicKey, Result, files};
 
 /// A SHA-256 digest. In text it is 64 hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,45 +37,11 @@ impl Digest {
     }
 }
 
-impl FromStr for Digest {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        from_hex(text).map(Self).ok_or("a digest is 64 hex digits")
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
-    }
-}
-
-impl fmt::Debug for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl TryFrom<String> for Digest {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl From<Digest> for String {
-    fn from(digest: Digest) -> Self {
-        digest.to_string()
-    }
-}
+hex_text!(Digest, "a digest is 64 hex digits");
 
 /// A file of an entry, as it lies on disk.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct FileDigest {
-    /// Its name in the entry's folder.
     pub name: String,
     pub bytes: u64,
     /// The digest of its stored bytes.
@@ -112,13 +76,11 @@ impl FileDigest {
 
 /// What is signed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Seal {
     /// The entry's place in the chain, from 0.
     pub sequence: u64,
     /// The digest of the whole seal file before this one.
     pub previous: Option<Digest>,
-    /// The key that signed it.
     pub key: PublicKey,
     /// When, by the signer's clock. Order comes from the chain, never from this.
     pub sealed_at: Timestamp,

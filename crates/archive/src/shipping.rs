@@ -6,10 +6,10 @@ use std::path::Path;
 
 use tollscope_evidence::{Probe, Request};
 
-use crate::error::At;
-use crate::keys::{SecretKey, from_hex};
+use crate::hex_text::from_hex;
+use crate::keys::SecretKey;
 use crate::tick::{Encoder, read_events};
-use crate::{Digest, Event, PublicKey, Result};
+use crate::{At, Digest, Event, PublicKey, Result};
 
 /// Appends an event whose first capture has the number `first`.
 pub fn write_event(out: &mut Vec<u8>, event: &Event, first: u64) {

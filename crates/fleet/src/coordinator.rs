@@ -31,7 +31,6 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// On a stop, the time that a worker gets to finish its requests, check its references and ship.
 const STOP_GRACE: Duration = Duration::from_secs(8);
 
-/// A place to probe from.
 #[derive(Debug, Clone)]
 pub struct Vantage {
     /// The name that its rows carry in the archive.

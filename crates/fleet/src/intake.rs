@@ -17,7 +17,6 @@ const MAX_DETAIL_BYTES: usize = 32 * 1024;
 pub(super) struct Intake {
     pub open: OpenTick,
     pub memory: Memory,
-    /// Whether workers must ask their references.
     pub needs_references: bool,
     last_check: Option<Probe>,
 }
@@ -129,7 +128,6 @@ impl Intake {
                 Event::Probed { target, probe } => {
                     Event::Probed { target: index_map.indices[target], probe }
                 }
-                other => other,
             };
             let observation = self.open.record_from(worker, &event)?;
             let context = TickContext::of(&self.open);

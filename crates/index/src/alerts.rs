@@ -4,17 +4,18 @@
 //! It serves the collector's webhooks, and is not a stable interface.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction};
 use serde::{Deserialize, Serialize};
-use tollscope_archive::{Archive, Digest, Error, Result};
+use tollscope_archive::{Archive, At, Digest, Result};
 use tollscope_health::Outcome;
 
 use crate::history::ChangeKind;
 use crate::history::timeline::rubric_label;
-use crate::index::json;
+use crate::index::{count, json};
 use crate::view::{Changed, Endpoint, View, first_quotes};
 
 /// This is not a cache: it records which alerts were raised, and the chain does not.
@@ -30,7 +31,6 @@ const MAX_LISTED_ENDPOINTS: usize = 100;
 
 /// One host's changes of one kind, as one vantage saw them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Alert {
     /// Its id, which does not change when a delivery is retried.
     pub id: String,
@@ -38,85 +38,70 @@ pub struct Alert {
     pub kind: ChangeKind,
     pub host: String,
     pub vantage: String,
-    /// The tick that raised it.
     pub tick_id: String,
     /// When that tick began.
     pub at: Timestamp,
-    /// How many endpoints changed.
     pub count: u64,
     /// The first hundred of them.
     pub endpoints: Vec<Changed>,
 }
 
-/// Alerts that are not yet delivered.
 pub struct Outbox {
     database: Connection,
     path: PathBuf,
 }
 
 impl Outbox {
-    /// Opens an archive's outbox, or makes it.
     pub fn open(archive: &Archive) -> Result<Self> {
         let path = archive.private(FILE)?;
         let opened = Connection::open(&path)
             .and_then(|database| database.execute_batch(SCHEMA).map(|()| database));
-        Ok(Self { database: opened.map_err(|error| archive_error(&path, error))?, path })
+        Ok(Self { database: opened.map_err(io::Error::other).at(&path)?, path })
     }
 
     /// Queues for each receiver what is new since the last call. The first call raises nothing.
     /// An outcome raises an alert once it has held for `held` readings in a row.
     pub fn fill(&mut self, view: &View, held: u64, receivers: &[String]) -> Result<()> {
-        let archive_error = |error| archive_error(&self.path, error);
-        let transaction = self.database.transaction().map_err(archive_error)?;
-        let seen: Option<i64> = transaction
-            .query_row("SELECT entry FROM head", (), |row| row.get(0))
-            .optional()
-            .map_err(archive_error)?;
-        let mut alerts =
-            seen.map(|entry| terms_changed(view, entry as u64)).transpose()?.unwrap_or_default();
-        alerts.extend(outcomes_changed(&transaction, view, held).map_err(archive_error)?);
-        let store = || {
-            for (alert, receiver) in
-                alerts.iter().flat_map(|alert| receivers.iter().map(move |to| (alert, to)))
-            {
-                let alert = serde_json::to_string(alert).expect("plain data");
-                transaction.execute("INSERT INTO outbox VALUES (NULL, ?, ?)", (receiver, alert))?;
-            }
-            transaction.execute("REPLACE INTO head VALUES (1, ?)", [view.entries() as i64 - 1])
+        let transaction = self.with_path(self.database.unchecked_transaction())?;
+        let seen = transaction.query_row("SELECT entry FROM head", (), |row| count(row, "entry"));
+        let mut alerts = match self.with_path(seen.optional())? {
+            Some(entry) => terms_changed(view, entry)?,
+            None => Vec::new(),
         };
-        store().and_then(|_| transaction.commit()).map_err(archive_error)
+        alerts.extend(self.with_path(outcomes_changed(&transaction, view, held))?);
+        for alert in &alerts {
+            let alert = serde_json::to_string(alert).expect("plain data");
+            for receiver in receivers {
+                let insert = "INSERT INTO outbox VALUES (NULL, ?, ?)";
+                self.with_path(transaction.execute(insert, (receiver, &alert)))?;
+            }
+        }
+        let head = view.entries() as i64 - 1;
+        self.with_path(transaction.execute("REPLACE INTO head VALUES (1, ?)", [head]))?;
+        self.with_path(transaction.commit())
     }
 
     /// A receiver's oldest alert after the one with this number.
     pub fn next(&self, receiver: &str, after: i64) -> Result<Option<(i64, Alert)>> {
         let query = "SELECT number, alert FROM outbox WHERE receiver = ? AND number > ? ORDER BY number LIMIT 1";
-        let found = self
-            .database
-            .query_row(query, (receiver, after), |row| Ok((row.get(0)?, json(row, "alert")?)));
-        found.optional().map_err(|error| archive_error(&self.path, error))
+        let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, json(row, "alert")?));
+        self.with_path(self.database.query_row(query, (receiver, after), read).optional())
     }
 
-    /// How many a receiver has yet to get.
     pub fn waiting(&self, receiver: &str) -> Result<i64> {
-        let found = self.database.query_row(
-            "SELECT count(*) FROM outbox WHERE receiver = ?",
-            [receiver],
-            |row| row.get(0),
-        );
-        found.map_err(|error| archive_error(&self.path, error))
+        let query = "SELECT count(*) FROM outbox WHERE receiver = ?";
+        self.with_path(self.database.query_row(query, [receiver], |row| row.get(0)))
     }
 
     /// Forgets an alert that its receiver has taken.
     pub fn delivered(&self, number: i64) -> Result<()> {
-        self.database
-            .execute("DELETE FROM outbox WHERE number = ?", [number])
-            .map(drop)
-            .map_err(|error| archive_error(&self.path, error))
+        let deleted = self.database.execute("DELETE FROM outbox WHERE number = ?", [number]);
+        self.with_path(deleted.map(drop))
     }
-}
 
-fn archive_error(path: &std::path::Path, error: rusqlite::Error) -> Error {
-    Error::Io { path: path.to_owned(), cause: std::io::Error::other(error) }
+    fn with_path<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
+        result.map_err(io::Error::other).at(&self.path)
+    }
 }
 
 fn alert(

@@ -2,14 +2,12 @@
 //!
 //! The SQLite index behind these is a cache, and can always be rebuilt from the sealed rows.
 
-#[doc(hidden)]
 pub mod alerts;
 pub mod export;
 pub mod history;
 mod index;
 mod past;
 pub mod vantages;
-#[doc(hidden)]
 pub mod view;
 
 pub use index::Index;

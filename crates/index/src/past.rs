@@ -17,12 +17,8 @@ pub fn past_quotes(archive: &Archive, observation: &Observation) -> Result<Vec<P
     };
     let quoted = |span: Span| {
         let Span { first, last, readings, reading, corrections, .. } = span;
-        (reading.outcome == Outcome::Quoted && corrections.is_empty()).then_some(Past {
-            first: first.at,
-            last: last.at,
-            readings,
-            quotes: reading.quotes,
-        })
+        let past = Past { first: first.at, last: last.at, readings, quotes: reading.quotes };
+        (reading.outcome == Outcome::Quoted && corrections.is_empty()).then_some(past)
     };
     let histories = history(archive, &Subject::Url(url.clone()))?.into_iter().filter(is_it);
     let pasts =

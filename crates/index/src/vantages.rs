@@ -13,7 +13,6 @@ use crate::view::Latest;
 
 /// What each vantage says of an endpoint, and where they differ.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Comparison {
     pub endpoint_id: EndpointId,
     pub url: Url,
@@ -28,7 +27,6 @@ pub struct Comparison {
 
 named_enum! {
     /// What vantages differ on. The first that applies is given.
-    #[non_exhaustive]
     pub enum Difference {
         /// The outcome.
         Outcome = "outcome",
@@ -44,15 +42,10 @@ named_enum! {
 /// A vantage holds a reading over the ticks in a row that show it. In a tick in which it could not
 /// tell (R0, R20 or a withheld row) it has none, and so disagrees with nobody.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Disagreement {
-    /// The first tick of the stretch.
     pub first: TickRef,
-    /// The last.
     pub last: TickRef,
-    /// What they differ on.
     pub kind: Difference,
-    /// The reading of each vantage that held one.
     pub readings: BTreeMap<String, Reading>,
     /// The corrections on those readings whose period meets the stretch.
     pub corrections: Vec<CorrectionNote>,
@@ -101,10 +94,10 @@ fn runs(history: &History) -> Vec<Run<'_>> {
 }
 
 fn disagreements(group: &[&History]) -> Vec<Disagreement> {
-    let mut all: Vec<(&str, Run<'_>)> = group
-        .iter()
-        .flat_map(|one| runs(one).into_iter().map(|run| (&*one.vantage, run)))
-        .collect();
+    let mut all = Vec::new();
+    for history in group {
+        all.extend(runs(history).into_iter().map(|run| (history.vantage.as_str(), run)));
+    }
     all.sort_by_key(|(_, run)| run.first.at);
     let (mut held, mut found) = (BTreeMap::<&str, Run<'_>>::new(), Vec::<Disagreement>::new());
     let mut last_spans = Vec::new();
@@ -137,16 +130,9 @@ fn disagreements(group: &[&History]) -> Vec<Disagreement> {
             .filter(|note| note.period.overlaps(first.at, last.at))
             .map(|note| (note.entry, note))
             .collect();
-        found.push(Disagreement {
-            first,
-            last,
-            kind,
-            readings: held
-                .iter()
-                .map(|(&name, run)| (name.to_owned(), run.span.reading.clone()))
-                .collect(),
-            corrections: notes.into_values().cloned().collect(),
-        });
+        let corrections = notes.into_values().cloned().collect();
+        let readings = held.iter().map(|(&name, run)| (name.to_owned(), run.span.reading.clone()));
+        found.push(Disagreement { first, last, kind, readings: readings.collect(), corrections });
         last_spans = spans;
     }
     found

@@ -88,7 +88,6 @@ pub fn catalogue_paths(home: Option<&Response>) -> Vec<(&'static str, &'static s
     tried.flat_map(|platform| platform.paths.iter().map(|path| (*path, platform.name))).collect()
 }
 
-/// Whether a platform's answer has an item.
 pub fn has_item(platform: &str, response: &Response) -> bool {
     platform_item(platform, response).is_some()
 }

@@ -17,7 +17,6 @@ const PAGE_EXTENSIONS: [&str; 13] = [
 
 named_enum! {
     /// Why something was fetched.
-    #[non_exhaustive]
     pub enum Purpose {
         /// An origin's robots.txt.
         Robots = "robots",
@@ -50,7 +49,6 @@ named_enum! {
 
 named_enum! {
     /// Who a request said that it was from.
-    #[non_exhaustive]
     pub enum Identity {
         /// Our user agent alone.
         Anon = "anon",
@@ -61,9 +59,7 @@ named_enum! {
     }
 }
 
-/// A fetch's part in an audit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Role {
     pub purpose: Purpose,
     pub identity: Identity,
@@ -98,7 +94,6 @@ impl Fetch {
 
 /// What an audit was given and was told, beside its captures.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Particulars {
     /// The site, as the URL of its home page.
     pub origin: Url,
@@ -116,7 +111,6 @@ pub struct Particulars {
 /// The evidence of one audit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Dossier {
-    /// What is not a capture.
     pub particulars: Particulars,
     /// Every fetch, in order.
     pub fetches: Vec<Fetch>,
@@ -127,7 +121,6 @@ pub struct Dossier {
 pub(crate) enum Answer<'a> {
     /// A response of any status that is no refusal.
     Served(&'a Response),
-    /// The site turned us away.
     Refused(String),
     /// Its robots.txt forbids the request, which is a refusal too.
     Forbidden(String),
@@ -169,7 +162,6 @@ impl Dossier {
     }
 
     /// The response of a fetch, if it is a 200 and no refusal.
-    #[doc(hidden)]
     pub fn document<'a>(&'a self, fetch: &'a Fetch, rubric: &Rubric) -> Option<&'a Response> {
         match self.answer(fetch, rubric) {
             Answer::Served(response) if response.status() == 200 => Some(response),
@@ -225,7 +217,6 @@ impl Dossier {
 
 impl Purpose {
     /// Whether a buyer would stop at a redirect.
-    #[doc(hidden)]
     pub fn takes_no_redirect(self) -> bool {
         matches!(self, Self::Atr | Self::UcpProfile | Self::Settle)
     }

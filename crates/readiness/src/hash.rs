@@ -58,7 +58,6 @@ impl From<AtrHash> for String {
 
 /// `lcp:TYPE:VALUE`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct LcpString<'a> {
     /// The type, such as `sha256` or `url`.
     pub kind: &'a str,
@@ -69,7 +68,6 @@ pub struct LcpString<'a> {
 /// Text that starts with `lcp:` and lacks a type or a value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("an LCP string is lcp:TYPE:VALUE")]
-#[non_exhaustive]
 pub struct MalformedLcpString;
 
 impl<'a> LcpString<'a> {

@@ -31,7 +31,6 @@ named_enum! {
     }
 }
 
-/// A header's name and value.
 pub type Header = (&'static str, String);
 
 /// An Ed25519 key for Web Bot Auth.
@@ -52,17 +51,14 @@ pub struct Claim<'a> {
     pub agent: Option<(&'a Url, SignatureForm)>,
     /// From when to when it holds, in seconds since 1970.
     pub valid: Range<i64>,
-    /// Random bytes.
     pub nonce: &'a [u8],
 }
 
 impl AgentKey {
-    /// The key of 32 random bytes.
     pub fn from_seed(seed: [u8; 32]) -> Self {
         Self(SigningKey::from_bytes(&seed))
     }
 
-    /// Reads a private JWK.
     pub fn from_jwk(text: &str) -> Result<Self, KeyError> {
         let fault = |what: &str| KeyError(what.to_owned());
         // The parser's message gives a place, and quotes nothing.
@@ -79,7 +75,6 @@ impl AgentKey {
         if fits { Ok(key) } else { Err(fault("x is not the public half of d")) }
     }
 
-    /// The key as a private JWK.
     pub fn to_private_jwk(&self) -> String {
         let mut jwk = self.public_jwk();
         jwk["d"] = json!(URL_SAFE_NO_PAD.encode(self.0.to_bytes()));
@@ -99,13 +94,11 @@ impl AgentKey {
         json!({"kty": "OKP", "crv": "Ed25519", "x": self.x(), "kid": self.id()})
     }
 
-    /// The headers that sign one request.
     pub fn sign(&self, claim: &Claim<'_>) -> Vec<Header> {
         self.sign_labelled(claim, "sig1", "sig1")
     }
 
     /// Signs with the given labels for the signature and the agent, as the draft's vectors do.
-    #[doc(hidden)]
     pub fn sign_labelled(&self, claim: &Claim<'_>, label: &str, agent_label: &str) -> Vec<Header> {
         let mut covered = vec![("\"@authority\"".to_owned(), authority(claim.url))];
         let mut headers = Vec::new();
@@ -137,12 +130,8 @@ impl AgentKey {
             ("Content-Type", "application/http-message-signatures-directory+json".to_owned()),
             ("Content-Digest", digest),
         ];
-        headers.extend(self.signature(
-            "sig1",
-            &covered,
-            &valid,
-            ";tag=\"http-message-signatures-directory\"",
-        ));
+        let tag = ";tag=\"http-message-signatures-directory\"";
+        headers.extend(self.signature("sig1", &covered, &valid, tag));
         (body, headers)
     }
 

@@ -44,12 +44,9 @@ const MAX_REPLY_CHARS: usize = 2000;
 
 /// What a model was asked and what it said. It is stored, and replayed in place of asking again.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Judgement {
     pub model: String,
-    /// The instructions that it was given.
     pub prompt: String,
-    /// Their SHA-256.
     pub prompt_sha256: String,
     /// The SHA-256 of the text that it was shown.
     pub text_sha256: String,
@@ -114,7 +111,6 @@ fn could_state_a_version(quote: &str) -> bool {
         && (quote.split(|c: char| !c.is_alphabetic()).any(is_label) || quote.contains(['版', '판']))
 }
 
-/// The question about one text.
 #[derive(Debug, Clone)]
 pub struct Question<'a> {
     pub model: &'a str,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CriterionResult, Headline, Rubric, Verdict};
+use crate::{CriterionResult, Dimension, Headline, Rubric, Verdict};
 
 const NO_HEADLINE: &str = "none";
 
@@ -66,9 +66,8 @@ impl Ladder {
     pub(crate) fn of(criteria: &[CriterionResult], rubric: &Rubric) -> Self {
         let scored = |dimension: &str| {
             let dimension = dimension.to_owned();
-            criteria
-                .iter()
-                .filter(move |c| c.dimension == dimension && c.result != Verdict::NotDefined)
+            let defined = criteria.iter().filter(|c| c.result != Verdict::NotDefined);
+            defined.filter(move |c| c.dimension == dimension)
         };
         let level = |dimension: &str| {
             scored(dimension).map(|c| if c.result == Verdict::Met { c.rung } else { 0 }).max()
@@ -106,24 +105,22 @@ impl Ladder {
         let to_rung = unmet
             .min_by_key(|c| c.result)
             .map(|c| NextStep { headline: None, criteria: vec![c.id.clone()] });
+        let headlines = all.iter().map(|h| HeadlineResult {
+            id: h.id.clone(),
+            name: h.name.clone(),
+            requires: h.requires.clone(),
+            result: result(h),
+        });
+        let dimension = |d: &Dimension| DimensionLevel {
+            id: d.id.clone(),
+            name: d.name.clone(),
+            level: level(&d.id),
+        };
         Self {
             headline: id_of(all[..reached].last()),
             unbroken_headline: id_of(all.iter().take_while(is_met).last()),
-            headlines: (all.iter())
-                .map(|h| HeadlineResult {
-                    id: h.id.clone(),
-                    name: h.name.clone(),
-                    requires: h.requires.clone(),
-                    result: result(h),
-                })
-                .collect(),
-            dimensions: (rubric.dimensions().iter())
-                .map(|d| DimensionLevel {
-                    id: d.id.clone(),
-                    name: d.name.clone(),
-                    level: level(&d.id),
-                })
-                .collect(),
+            headlines: headlines.collect(),
+            dimensions: rubric.dimensions().iter().map(dimension).collect(),
             gaps: skipped.map(|h| h.id.clone()).chain(low_rungs.map(|c| c.id.clone())).collect(),
             next_step: to_headline.or(to_rung),
         }

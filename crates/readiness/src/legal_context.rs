@@ -27,9 +27,7 @@ const CONTACT: [&str; 2] = ["legal", "technical"];
 
 /// A document that was accepted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct LegalContext {
-    /// The link to the terms.
     pub terms: String,
     /// The hash that pins them.
     pub atr_hash: Option<AtrHash>,
@@ -40,11 +38,9 @@ pub struct LegalContext {
 /// The first fault of a document, in the order in which `parse` looks.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message} ({code})")]
-#[non_exhaustive]
 pub struct Refusal {
     /// LCP's code, such as `discovery/terms-missing`.
     pub code: String,
-    /// What is wrong, and where.
     pub message: String,
 }
 

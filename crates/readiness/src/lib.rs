@@ -34,7 +34,6 @@ pub use report::{CriterionResult, Exhibit, Report, RubricRef, Verdict};
 pub use rubric::{Criterion, Dimension, Headline, Parameters, REVISION, Rubric, RubricError};
 
 /// What an audit's runner asks of the rubric to choose its next request. It is not a stable interface.
-#[doc(hidden)]
 pub mod plan {
     pub use crate::catalogue::{catalogue_paths, has_item};
     pub use crate::criteria::{

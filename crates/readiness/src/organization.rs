@@ -46,16 +46,13 @@ named_enum! {
 
 /// What a home page says of who runs it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Organization {
     pub presence: Presence,
     pub name: Option<String>,
     pub identifiers: Vec<Identifier>,
 }
 
-/// A legal identifier.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Identifier {
     /// Its schema.org property, such as `leiCode`.
     pub property: String,
@@ -79,9 +76,9 @@ impl Organization {
             };
             at(node, key).into_iter().filter_map(text).collect::<Vec<String>>()
         };
-        values("@type")
-            .iter()
-            .find(|t| t.rsplit(['/', ':']).next().is_some_and(|t| TYPES.contains(&t)))?;
+        let is_known =
+            |iri: &String| iri.rsplit(['/', ':']).next().is_some_and(|t| TYPES.contains(&t));
+        values("@type").into_iter().find(is_known)?;
         let identifiers = PROPERTIES.iter().flat_map(|(property, is_valid)| {
             values(property).into_iter().map(move |value| Identifier {
                 property: (*property).to_owned(),
@@ -113,9 +110,8 @@ pub(crate) fn json_ld_nodes(page: &Page) -> Vec<Json<'_>> {
                 nodes.push(json);
                 let inner =
                     object.iter().filter(|(key, _)| !matches!(*key, "brand" | "manufacturer"));
-                level.extend(
-                    inner.map(|(_, value)| value).filter(|v| v.source().starts_with(['{', '['])),
-                );
+                let values = inner.map(|(_, value)| value);
+                level.extend(values.filter(|value| value.source().starts_with(['{', '['])));
             }
         }
     }

@@ -13,21 +13,18 @@ use crate::{Rubric, RubricError};
 pub struct Registry<'a> {
     /// Each built-in rubric's id and JSON. The first is the default.
     pub rubrics: &'a [(&'a str, &'a str)],
-    /// The criteria that a rubric can name.
     pub checks: &'a [Check],
     /// The records of every revision after the first, oldest first.
     pub revisions: &'a [RevisionRecord],
 }
 
 impl Registry<'_> {
-    /// Those of this release.
     pub const BUILT_IN: Registry<'static> = Registry {
         rubrics: &[("test-0", include_str!("../rubric/test-0.json"))],
         checks: CHECKS,
         revisions: REVISIONS,
     };
 
-    /// The current revision.
     pub const fn revision(&self) -> u32 {
         match self.revisions.last() {
             Some(record) => record.to,
@@ -35,7 +32,6 @@ impl Registry<'_> {
         }
     }
 
-    /// The records of the revisions after this one.
     pub(crate) fn since(&self, revision: u32) -> impl Iterator<Item = &RevisionRecord> {
         self.revisions.iter().filter(move |record| record.to > revision)
     }

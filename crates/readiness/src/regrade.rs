@@ -83,7 +83,6 @@ fn has_non_utf8_page_or_link(response: &Response) -> bool {
 /// What came of judging a stored audit again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Replay {
-    /// Every result is the same.
     Same,
     /// Results moved, only as the records of later revisions allow.
     Regraded,

@@ -71,7 +71,6 @@ pub struct RubricRef {
     pub sha256: String,
     /// Our reading of it.
     pub revision: u32,
-    /// Its parameters.
     #[doc(hidden)]
     pub parameters: Parameters,
 }
@@ -107,10 +106,8 @@ pub struct Exhibit {
     /// Its place among the audit's fetches.
     #[doc(hidden)]
     pub fetch: usize,
-    /// Why it was made.
     #[doc(hidden)]
     pub probe: Purpose,
-    /// Who it was made as.
     #[doc(hidden)]
     pub identity: Identity,
     /// What was asked for.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
-use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -24,13 +23,10 @@ const FORMAT_VERSION: u32 = 1;
 /// Stored reports hold these, so a new one needs a `#[serde(default)]`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Parameters {
-    /// The fewest words that terms can have.
     pub terms_min_words: usize,
     /// How many of a document's first words are its opening.
     pub opening_words: usize,
-    /// How many documents are tried as the terms.
     pub max_terms_candidates: usize,
     /// How many of the first words are searched for a version.
     pub version_head_words: usize,
@@ -49,7 +45,6 @@ pub struct Parameters {
 /// A word for how far up the ladder a site is.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Headline {
     /// Its id, in lower case.
     pub id: String,
@@ -61,7 +56,6 @@ pub struct Headline {
 /// One ladder of rungs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Dimension {
     /// Such as `R4`.
     pub id: String,
@@ -69,14 +63,11 @@ pub struct Dimension {
     pub question: String,
 }
 
-/// One test of a site.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Criterion {
     /// Such as `R4.2`.
     pub id: String,
-    /// Its dimension's id.
     pub dimension: String,
     pub rung: u8,
     pub question: String,
@@ -87,7 +78,6 @@ pub struct Criterion {
     pub probes: Vec<String>,
     /// Who they ask as.
     pub identities: Vec<String>,
-    /// The standards behind it.
     pub standards: Vec<String>,
     /// Whether a model may decide it.
     pub is_judgement: bool,
@@ -220,7 +210,7 @@ impl Document {
 
     fn check(&self) -> Result<(), RubricError> {
         let p = &self.parameters;
-        let ranges: [(&str, usize, RangeInclusive<usize>); 6] = [
+        let ranges = [
             ("terms_min_words", p.terms_min_words, 1..=100_000),
             ("opening_words", p.opening_words, 0..=10_000),
             ("max_terms_candidates", p.max_terms_candidates, 1..=20),
@@ -229,12 +219,9 @@ impl Document {
             ("atr_fetches", p.atr_fetches, 1..=10),
         ];
         for (name, value, range) in ranges {
+            let (least, most) = (range.start(), range.end());
             ensure(range.contains(&value), || {
-                format!(
-                    "parameters.{name}: {value} is not from {} to {}",
-                    range.start(),
-                    range.end()
-                )
+                format!("parameters.{name}: {value} is not from {least} to {most}")
             })?;
         }
         ensure((1..=16).contains(&self.headlines.len()), || "headlines: give 1 to 16".to_owned())?;

@@ -80,7 +80,6 @@ pub fn search_requests(home: &Page) -> Vec<Value> {
     [by_price].into_iter().chain(by_query).collect()
 }
 
-/// What a search came to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Searched {
     /// An item, by its title.

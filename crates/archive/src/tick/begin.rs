@@ -11,10 +11,9 @@ use tollscope_health::{Observation, REVISION, Rubric};
 use super::{Event, OpenTick};
 use crate::archive::names_in;
 use crate::entry::LIST;
-use crate::error::At;
 use crate::{
-    Archive, CollectorLock, Entry, Error, Gap, ListRef, Plan, Record, Result, TargetList, files,
-    tick_id,
+    Archive, At, CollectorLock, Entry, Error, Gap, ListRef, Plan, Record, Result, TargetList,
+    files, tick_id,
 };
 
 const FOLDER: &str = "open-tick";
@@ -24,7 +23,7 @@ const WRITE_FAILED: &str = "open-tick.write-failed";
 const MAX_VANTAGE_BYTES: usize = 40;
 
 /// Beside the folder, so that it outlives the folder's move into the chain.
-fn plan_of(folder: &Path) -> PathBuf {
+pub(super) fn plan_of(folder: &Path) -> PathBuf {
     folder.with_extension("json")
 }
 
@@ -62,12 +61,46 @@ impl Archive {
         if self.open_folder()?.is_some() {
             return Err(Error::Refused("an earlier tick is still open".to_owned()));
         }
-        let begin = |(index, (vantage, limits)): (usize, &(&str, serde_json::Value))| {
+        let mut opened = Vec::new();
+        for (index, (vantage, limits)) in vantages.iter().enumerate() {
             let name = if index == 0 { FOLDER.to_owned() } else { format!("{FOLDER}-{index:04}") };
             let folder = self.private(&name)?;
-            self.begin_in(folder, vantage, started_at, rubric, list.clone(), limits.clone())
+            files::remove(&folder)?;
+            files::remove(&self.private(WRITE_FAILED)?)?;
+            fs::create_dir(&folder).at(&folder)?;
+
+            let stored_list = self.store_list(&folder, list)?;
+            let number = self.next_tick_number()?;
+            let plan = Plan {
+                archive: self.entry(0)?.digest.to_string()[..16].to_owned(),
+                tick_id: tick_id(started_at, number),
+                number,
+                vantage: vantage.to_string(),
+                started_at,
+                rubric_version: rubric,
+                revision: REVISION,
+                list: stored_list,
+                limits: limits.clone(),
+            };
+            files::sync_folder(&folder)?;
+            files::replace(&plan_of(&folder), &files::stamped("plan", &plan))?;
+            opened.push(OpenTick::open(folder, plan, list.clone(), |_, _, _| {})?);
+        }
+        Ok(opened)
+    }
+
+    /// Keeps the list in `folder`, unless an earlier entry holds the same.
+    fn store_list(&self, folder: &Path, list: &TargetList) -> Result<ListRef> {
+        let sha256 = list.write(&folder.join(LIST))?;
+        let mut lists = self.entries()?.rev().flatten().filter_map(|entry| entry.list());
+        // A copy that has been lost or damaged since cannot be reused.
+        let is_sound = |held: &ListRef| {
+            held.entry.is_some_and(|at| self.entry(at).and_then(|e| e.checked(LIST)).is_ok())
         };
-        vantages.iter().enumerate().map(begin).collect()
+        match lists.find(|held| held.sha256 == sha256).filter(is_sound) {
+            Some(earlier) => files::remove(&folder.join(LIST)).map(|()| earlier),
+            None => Ok(ListRef { sha256, targets: list.len(), entry: None }),
+        }
     }
 
     /// The folder of the first tick that has a plan and no seal.
@@ -79,47 +112,6 @@ impl Archive {
 
     fn must_be_open(&self) -> Result<PathBuf> {
         self.open_folder()?.ok_or_else(|| Error::Refused("no tick is open".to_owned()))
-    }
-
-    fn begin_in(
-        &self,
-        folder: PathBuf,
-        vantage: &str,
-        started_at: Timestamp,
-        rubric: Rubric,
-        list: Arc<TargetList>,
-        limits: serde_json::Value,
-    ) -> Result<OpenTick> {
-        files::remove(&folder)?;
-        files::remove(&self.private(WRITE_FAILED)?)?;
-        fs::create_dir(&folder).at(&folder)?;
-
-        let sha256 = list.write(&folder.join(LIST))?;
-        let has_it = |entry: &Entry| entry.list().is_some_and(|held| held.sha256 == sha256);
-        let earlier = self.entries()?.rev().flatten().find(has_it);
-        // A copy that has been lost or damaged since cannot be reused.
-        let is_sound = |held: &ListRef| {
-            held.entry.is_some_and(|at| self.entry(at).and_then(|e| e.checked(LIST)).is_ok())
-        };
-        let earlier = earlier.and_then(|entry| entry.list()).filter(is_sound);
-        if earlier.is_some() {
-            files::remove(&folder.join(LIST))?;
-        }
-        let number = self.next_tick_number()?;
-        let plan = Plan {
-            archive: self.entry(0)?.digest.to_string()[..16].to_owned(),
-            tick_id: tick_id(started_at, number),
-            number,
-            vantage: vantage.to_owned(),
-            started_at,
-            rubric_version: rubric,
-            revision: REVISION,
-            list: earlier.unwrap_or(ListRef { sha256, targets: list.len(), entry: None }),
-            limits,
-        };
-        files::sync_folder(&folder)?;
-        files::replace(&plan_of(&folder), &files::stamped("plan", &plan))?;
-        OpenTick::open(folder, plan, list, |_, _, _| {})
     }
 
     /// Checks that a name can be a vantage's. It goes into record ids.
@@ -206,46 +198,33 @@ impl Archive {
         every: Duration,
         now: Timestamp,
     ) -> Result<Option<Entry>> {
-        let found = self.last_where(|entry| match &entry.record {
-            Record::Tick(tick) => tick.plan.vantage == vantage,
-            Record::Gap(gap) => gap.vantage == vantage,
-            _ => false,
-        })?;
-        let Some(((_, last_at), list)) =
-            found.as_ref().and_then(|last| last.span().zip(last.list()))
-        else {
+        let Some(last) = self.last_where(|entry| entry.vantage() == Some(vantage))? else {
             return Ok(None);
         };
-        let (rubric_version, revision) = match found.map(|last| last.record) {
-            Some(Record::Tick(tick)) => (tick.plan.rubric_version, tick.plan.revision),
-            Some(Record::Gap(gap)) if gap.ticks < Gap::MAX_TICKS => {
-                (gap.rubric_version, gap.revision)
-            }
+        let Some(((_, last_at), list)) = last.span().zip(last.list()) else { return Ok(None) };
+        let (rubric_version, revision) = match last.record {
+            Record::Tick(tick) => (tick.plan.rubric_version, tick.plan.revision),
+            Record::Gap(gap) if gap.ticks < Gap::MAX_TICKS => (gap.rubric_version, gap.revision),
             _ => return Ok(None),
         };
         let every_ms = u64::try_from(every.as_millis()).unwrap_or(u64::MAX).max(1);
         let since_ms = u64::try_from(now.duration_since(last_at).as_millis()).unwrap_or(0);
         // A tick that is less than half a period late or early still counts as the one that was due.
-        let ticks = (since_ms.saturating_add(every_ms / 2) / every_ms)
-            .saturating_sub(1)
-            .min(Gap::MAX_TICKS);
+        let periods = since_ms.saturating_add(every_ms / 2) / every_ms;
+        let ticks = periods.saturating_sub(1).min(Gap::MAX_TICKS);
         let Some(first_due) = last_at.checked_add(every).ok().filter(|_| ticks > 0) else {
             return Ok(None);
         };
         // The vantages of a fleet missed the same ticks, which have the same ids.
-        let first_number = match self.last_where(|entry| entry.span().is_some())?.map(|e| e.record)
-        {
-            Some(Record::Gap(other))
-                if (other.first_due, other.every_ms, other.ticks)
-                    == (first_due, every_ms, ticks) =>
-            {
-                other.first_number
-            }
+        let is_same =
+            |gap: &Gap| (gap.first_due, gap.every_ms, gap.ticks) == (first_due, every_ms, ticks);
+        let latest = self.last_where(|entry| entry.span().is_some())?;
+        let first_number = match latest.map(|entry| entry.record) {
+            Some(Record::Gap(other)) if is_same(&other) => other.first_number,
             _ => self.next_tick_number()?,
         };
-        let vantage = vantage.to_owned();
         let gap = Gap {
-            vantage,
+            vantage: vantage.to_owned(),
             first_due,
             first_number,
             every_ms,
@@ -272,13 +251,6 @@ impl Archive {
             files::remove(&folder.join(LIST))?;
         }
         Ok(())
-    }
-
-    pub(super) fn seal_tick(&self, folder: &Path, record: &Record) -> Result<Entry> {
-        let entry = self.append_folder(folder, record)?;
-        // A plan with no folder is cleared by the next run, so failing here loses nothing.
-        let _ = files::remove(&plan_of(folder));
-        Ok(entry)
     }
 
     fn next_tick_number(&self) -> Result<u64> {

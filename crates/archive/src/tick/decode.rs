@@ -1,5 +1,6 @@
 //! WARC records back into events.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use tollscope_evidence::http::Framer;
@@ -23,37 +24,29 @@ pub struct Stored<'a> {
 }
 
 impl<'a> Stored<'a> {
-    /// The numbers of its own captures.
     pub fn numbers(&self) -> Range<u64> {
         self.first..self.first + self.event.captures().len() as u64
     }
 
     /// The stored bytes of one capture's `request` or `response`.
     pub fn block(&self, number: u64, part: &str) -> Option<&'a [u8]> {
-        self.blocks.get(number, part)
+        self.blocks.get(&(number, part)).copied()
     }
 }
 
-/// An event's blocks, sorted by capture and part, since a peer chooses how many there are.
-struct Blocks<'a>(Vec<((u64, &'a str), &'a [u8])>);
+/// An event's blocks by capture and part. It is a map, since a peer chooses how many there are.
+type Blocks<'a> = BTreeMap<(u64, &'a str), &'a [u8]>;
 
-impl<'a> Blocks<'a> {
-    fn of(records: &[WarcRecord<'a>]) -> Self {
-        let named = |record: &WarcRecord<'a>| {
-            let mut parts = record.id.trim_end_matches('>').rsplit(':');
-            let (part, number) = (parts.next()?, parts.next()?.parse().ok()?);
-            Some(((number, part), record.block))
-        };
-        let mut blocks: Vec<_> = records.iter().filter_map(named).collect();
-        blocks.sort_by_key(|&(name, _)| name);
-        Self(blocks)
+/// Of blocks with one name, the first is kept.
+fn blocks_of<'a>(records: &[WarcRecord<'a>]) -> Blocks<'a> {
+    let mut blocks = Blocks::new();
+    for record in records {
+        let mut parts = record.id.trim_end_matches('>').rsplit(':');
+        if let (Some(part), Some(Ok(number))) = (parts.next(), parts.next().map(str::parse)) {
+            blocks.entry((number, part)).or_insert(record.block);
+        }
     }
-
-    /// The first of that name.
-    fn get(&self, number: u64, part: &str) -> Option<&'a [u8]> {
-        let at = self.0.partition_point(|&(name, _)| name < (number, part));
-        self.0.get(at).filter(|(name, _)| *name == (number, part)).map(|&(_, block)| block)
-    }
+    blocks
 }
 
 /// The events of one frame, for a list of `list_len` targets. It ends at the first fault.
@@ -97,9 +90,8 @@ fn read_events_where(
                 Some(record) => records.push(record),
                 None if frame.is_empty() && records.is_empty() => return None,
                 None => {
-                    break Err(
-                        "a WARC record is broken, or has no metadata record after it".to_owned()
-                    );
+                    let why = "a WARC record is broken, or has no metadata record after it";
+                    break Err(why.to_owned());
                 }
             }
         };
@@ -129,12 +121,10 @@ fn to_event<'a>(
     if first.checked_add(own) != Some(end) {
         return Err("its capture numbers do not add up".to_owned());
     }
-    let blocks = Blocks::of(&records);
-    let captures = note
-        .captures
-        .into_iter()
-        .zip(first..end)
-        .map(|(note, number)| to_capture(note, blocks.get(number, "response")));
+    let blocks = blocks_of(&records);
+    let response = |number| blocks.get(&(number, "response")).copied();
+    let numbered = note.captures.into_iter().zip(first..end);
+    let captures = numbered.map(|(note, number)| to_capture(note, response(number)));
     let probe = Probe::new(captures.collect::<Result<_, _>>()?);
     let event = match (note.event, probe, &targets[..], note.skip.zip(note.at)) {
         (Kind::Check, Some(probe), [], None) => Event::Check(probe),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::{Probe, Reply, VantageCheck};
-use tollscope_health::{Observation, Rubric, graded_capture, judge};
+use tollscope_health::{Rubric, graded_capture, judge};
 
 use super::Event;
 use crate::TargetList;
@@ -63,14 +63,10 @@ impl Deriver<'_> {
             probe.captures().iter().any(|capture| matches!(capture.reply, Reply::Failed(_)));
         let failed = has_failure && matches!(graded_capture(probe, rubric).reply, Reply::Failed(_));
         let (vantage, check) = self.vantage(failed.then_some(first));
-        let observation: Observation = judge(target, probe, &vantage, rubric);
+        let observation = judge(target, probe, &vantage, rubric);
         let captures = own.chain(check.into_iter().flat_map(Check::captures)).collect();
-        Some(Rows {
-            is_range: !matches!(event, Event::Probed { .. }),
-            targets,
-            captures,
-            observation,
-        })
+        let is_range = !matches!(event, Event::Probed { .. });
+        Some(Rows { is_range, targets, captures, observation })
     }
 
     /// What the checks say of a row, and the check that says it. `failure` is the number of the
@@ -84,10 +80,8 @@ impl Deriver<'_> {
         let Some(number) = failure else { return (VantageCheck::NotNeeded, None) };
         let (before, after) =
             self.checks.split_at(self.checks.partition_point(|c| c.numbers[0] < number));
-        match (
-            before.last().into_iter().chain(after.first()).find(|check| check.failed()),
-            before.last(),
-        ) {
+        let failed = before.last().into_iter().chain(after.first()).find(|check| check.failed());
+        match (failed, before.last()) {
             (Some(failed), _) => (VantageCheck::Unsteady, Some(failed)),
             // The tick was cut off before it could show that our connection had held.
             (None, Some(last)) if after.is_empty() && !self.is_open => {

@@ -8,6 +8,9 @@ use super::event::{CaptureNote, Event, Kind, Note};
 use crate::warc::write_record;
 use crate::{FORMAT_VERSION, Plan, PublicKey, files};
 
+const HTTP_REQUEST: &str = "application/http;msgtype=request";
+const HTTP_RESPONSE: &str = "application/http;msgtype=response";
+
 pub(crate) struct Encoder {
     /// The start of every record id of the tick.
     prefix: String,
@@ -73,44 +76,32 @@ impl Encoder {
             }
         }
         let at = note.at.or(captures.first().map(|capture| capture.started_at)).unwrap_or_default();
+        let url = captures.first().map_or("", |capture| capture.request.url.as_str());
         let headers = [
             ("WARC-Type", "metadata"),
             ("WARC-Record-ID", &id),
             ("WARC-Date", &date(at)),
-            (
-                "WARC-Target-URI",
-                captures.first().map_or("", |capture| capture.request.url.as_str()),
-            ),
+            ("WARC-Target-URI", url),
             ("Content-Type", "application/json"),
         ];
         write_record(out, &headers, &files::json_line(&note));
     }
 
     fn write_exchange(&self, out: &mut Vec<u8>, capture: &Capture, number: u64) {
-        let (date, request_id) = (date(capture.started_at), self.id(number, "request"));
-        let mut write =
-            |kind: &str, id: &str, media_type: &str, more: &[(&str, &str)], block: &[u8]| {
-                let url = capture.request.url.as_str();
-                let common = [
-                    ("WARC-Type", kind),
-                    ("WARC-Record-ID", id),
-                    ("WARC-Date", &date),
-                    ("WARC-Target-URI", url),
-                ];
-                write_record(
-                    out,
-                    &[&common[..], more, &[("Content-Type", media_type)]].concat(),
-                    block,
-                );
-            };
+        let date = date(capture.started_at);
+        let [request_id, response_id] = ["request", "response"].map(|part| self.id(number, part));
+        let mut write = |kind, id: &str, media_type, more: &[(&str, &str)], block: &[u8]| {
+            let common = [
+                ("WARC-Type", kind),
+                ("WARC-Record-ID", id),
+                ("WARC-Date", &date),
+                ("WARC-Target-URI", capture.request.url.as_str()),
+            ];
+            let headers = [&common[..], more, &[("Content-Type", media_type)]].concat();
+            write_record(out, &headers, block);
+        };
         if capture.reply.was_sent() {
-            write(
-                "request",
-                &request_id,
-                "application/http;msgtype=request",
-                &[],
-                &capture.request.to_wire(),
-            );
+            write("request", &request_id, HTTP_REQUEST, &[], &capture.request.to_wire());
         }
         match &capture.reply {
             Reply::Answered(response) => {
@@ -121,23 +112,11 @@ impl Encoder {
                     ("WARC-IP-Address", &address),
                     ("WARC-Truncated", truncation(capture, response)),
                 ];
-                write(
-                    "response",
-                    &self.id(number, "response"),
-                    "application/http;msgtype=response",
-                    &more,
-                    response.raw(),
-                );
+                write("response", &response_id, HTTP_RESPONSE, &more, response.raw());
             }
             // Outside readers expect HTTP in a response record.
             Reply::Failed(failure) if !failure.received.is_empty() => {
-                write(
-                    "resource",
-                    &self.id(number, "response"),
-                    "application/octet-stream",
-                    &[],
-                    &failure.received,
-                );
+                write("resource", &response_id, "application/octet-stream", &[], &failure.received);
             }
             _ => {}
         }
@@ -173,15 +152,13 @@ fn truncation(capture: &Capture, response: &Response) -> &'static str {
     use tollscope_evidence::http::Cut::{Deadline, Disconnect, Enough};
     let is_full = response.raw().len() >= capture.step.max_body_bytes();
     let flaws = response.flaws();
+    let is_too_long =
+        flaws.contains(&Flaw::HeadCut) || (is_full && flaws.contains(&Flaw::BodyTooLarge));
     match response.cut() {
         Some(Deadline) => "time",
         Some(Disconnect) => "disconnect",
         Some(Enough) => "unspecified",
-        None if flaws.contains(&Flaw::HeadCut)
-            || (is_full && flaws.contains(&Flaw::BodyTooLarge)) =>
-        {
-            "length"
-        }
+        None if is_too_long => "length",
         None => "",
     }
 }

@@ -11,25 +11,23 @@ use crate::PublicKey;
 
 /// One thing that a tick did. Targets are named by their place in its list.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Event {
     /// A round of requests to the reference endpoints.
     Check(Probe),
-    /// A fetch of robots.txt.
+    /// A fetch of robots.txt. Its failure is the evidence for the targets that it `speaks_for`.
     Robots {
         probe: Probe,
-        /// The targets whose evidence is this fetch's failure.
         speaks_for: Vec<Range<usize>>,
     },
-    /// A probe of one target.
-    Probed { target: usize, probe: Probe },
-    /// Targets that were not asked.
+    Probed {
+        target: usize,
+        probe: Probe,
+    },
+    /// Targets that were not asked. The decision `rests_on` captures, such as those of a robots.txt.
     Skipped {
         targets: Range<usize>,
         skip: Skip,
-        /// When that was decided.
         at: Timestamp,
-        /// The captures that the decision rests on, such as those of a robots.txt.
         rests_on: Range<u64>,
     },
 }

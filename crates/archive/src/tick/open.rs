@@ -10,8 +10,8 @@ use serde::Serialize;
 use tollscope_evidence::{Skip, SkipReason};
 use tollscope_health::Observation;
 
-use super::encode::Encoder;
-use super::{Check, Deriver, Event, read_events};
+use super::begin::plan_of;
+use super::{Check, Deriver, Encoder, Event, read_events};
 use crate::entry::{CAPTURES, ROWS, STATE};
 use crate::files::{self, Stamp};
 use crate::frames::{FRAME_BYTES, FrameReader, FrameWriter};
@@ -21,9 +21,7 @@ use crate::{Archive, Entry, Error, Plan, PublicKey, Record, Result, Tally, Targe
 /// How a target got its row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cover {
-    /// From captures.
     Captured,
-    /// From a reason for not asking.
     Skipped(SkipReason),
 }
 
@@ -111,7 +109,6 @@ impl OpenTick {
         self.covered
     }
 
-    /// The number that the next capture will get.
     pub fn next_capture(&self) -> u64 {
         self.next_capture
     }
@@ -171,10 +168,8 @@ impl OpenTick {
         state: &impl Serialize,
     ) -> Result<Entry> {
         if self.covered < self.list.len() {
-            return Err(Error::Refused(format!(
-                "{} targets have no row",
-                self.list.len() - self.covered
-            )));
+            let missing = self.list.len() - self.covered;
+            return Err(Error::Refused(format!("{missing} targets have no row")));
         }
         self.flush()?;
         let lacks_last_check =
@@ -193,7 +188,10 @@ impl OpenTick {
         archive.remember_list(self.plan.list.sha256, self.list);
         let Self { plan, tally, checks, frames, .. } = self;
         let tick = Tick { plan, ended_early, tally, checks, frames };
-        archive.seal_tick(&self.folder, &Record::Tick(Box::new(tick)))
+        let entry = archive.append_folder(&self.folder, &Record::Tick(Box::new(tick)))?;
+        // A plan with no folder is cleared by the next run, so failing here loses nothing.
+        let _ = files::remove(&plan_of(&self.folder));
+        Ok(entry)
     }
 
     /// Marks the event's targets as having their row. This is what keeps it to one row each.
@@ -203,14 +201,11 @@ impl OpenTick {
             _ => Cover::Captured,
         };
         for target in event.targets().into_iter().flatten() {
-            match self.cover.get_mut(target) {
-                Some(slot @ None) => *slot = Some(cover),
-                _ => {
-                    return Err(Error::Refused(format!(
-                        "target {target} has its row, or is not in the list"
-                    )));
-                }
-            }
+            let Some(slot @ None) = self.cover.get_mut(target) else {
+                let why = format!("target {target} has its row, or is not in the list");
+                return Err(Error::Refused(why));
+            };
+            *slot = Some(cover);
             self.covered += 1;
         }
         Ok(())
@@ -263,17 +258,13 @@ impl OpenTick {
             for stored in read_events(&frame.content, self.list.len()) {
                 let stored = stored.map_err(|why| Error::unreadable(&path, why))?;
                 next_capture += stored.event.captures().len() as u64;
-                if let Some(rows) =
-                    deriver.rows(&stored.event, stored.first, self.plan.rubric_version)
-                {
+                let rows = deriver.rows(&stored.event, stored.first, self.plan.rubric_version);
+                if let Some(rows) = rows {
                     rows.write(&self.plan, &self.list, &mut self.rows.pending, &mut self.tally);
                 }
             }
-            self.frames.push(FramePlace {
-                captures_at: frame.offset,
-                rows_at: self.rows.end_frame()?,
-                first_capture,
-            });
+            let rows_at = self.rows.end_frame()?;
+            self.frames.push(FramePlace { captures_at: frame.offset, rows_at, first_capture });
         }
         Ok(())
     }

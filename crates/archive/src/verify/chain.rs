@@ -18,17 +18,15 @@ pub(super) fn check(archive: &Archive, options: &Options, found: &mut Findings) 
     let latest = found
         .note(latest.and_then(|bytes| Ok((Seal::read(&bytes, &latest_path)?, Digest::of(&bytes)))));
 
-    let length = found
-        .note(archive.len())
-        .unwrap_or(0)
-        .max(latest.as_ref().map_or(1, |(seal, _)| seal.sequence.saturating_add(1)));
+    let least = latest.as_ref().map_or(1, |(seal, _)| seal.sequence.saturating_add(1));
+    let length = found.note(archive.len()).unwrap_or(0).max(least);
     let mut missing = 0;
     let is_worth_reading = |&sequence: &u64| {
         missing += usize::from(!archive.folder_of(sequence).exists());
         missing <= MAX_MISSING_ENTRIES
     };
     let sequences: Vec<u64> = (0..length).take_while(is_worth_reading).collect();
-    let read = |sequence| Entry::read_any(&archive.folder_of(sequence), sequence);
+    let read = |sequence| Entry::read(&archive.folder_of(sequence), sequence);
     let mut entries = Vec::new();
     for result in sequences.into_par_iter().map(read).collect::<Vec<_>>() {
         let Some((entry, unknown)) = found.note(result) else { continue };
@@ -46,10 +44,8 @@ pub(super) fn check(archive: &Archive, options: &Options, found: &mut Findings) 
     if let Some((seal, digest)) = latest
         && entries.iter().any(|entry| entry.sequence() == seal.sequence && entry.digest != digest)
     {
-        found.fault(Error::damaged(
-            &latest_path,
-            format!("it is not the seal of entry {}", seal.sequence),
-        ));
+        let what = format!("it is not the seal of entry {}", seal.sequence);
+        found.fault(Error::damaged(&latest_path, what));
     }
 
     let chain = archive.root().join("chain");

@@ -37,7 +37,7 @@ pub struct Options {
 }
 
 /// What a release replays an archive with. Tests pass those of a later release.
-#[doc(hidden)]
+
 #[derive(Clone, Copy)]
 pub struct Release<'a> {
     pub revisions: &'a [RevisionRecord],
@@ -173,7 +173,6 @@ pub fn verify(archive: &Archive, options: &Options) -> Report {
     verify_as(&Release::CURRENT, archive, options)
 }
 
-#[doc(hidden)]
 pub fn verify_as(release: &Release<'_>, archive: &Archive, options: &Options) -> Report {
     let mut found = Findings::default();
     let entries = chain::check(archive, options, &mut found);
@@ -191,15 +190,16 @@ pub fn verify_as(release: &Release<'_>, archive: &Archive, options: &Options) ->
         let list = group[0].list().and_then(|list| {
             // Within the whole archive, a damaged list is reported where it is sealed.
             let loaded = archive.list(list);
-            let is_reported = whole
-                && list.entry.is_some_and(|at| match entries.iter().find(|e| e.sequence() == at) {
-                    Some(holder) => {
-                        holder.seal.file(LIST).is_some() && holder.checked(LIST).is_err()
-                    }
-                    // The chain's check has not reported an entry beyond its end.
-                    None => !found.errors.is_empty(),
-                });
-            if is_reported { loaded.ok() } else { found.note(loaded) }
+            let is_reported = |at| match entries.iter().find(|entry| entry.sequence() == at) {
+                Some(holder) => holder.seal.file(LIST).is_some() && holder.checked(LIST).is_err(),
+                // The chain's check has not reported an entry beyond its end.
+                None => !found.errors.is_empty(),
+            };
+            if whole && list.entry.is_some_and(is_reported) {
+                loaded.ok()
+            } else {
+                found.note(loaded)
+            }
         });
         let each = group
             .par_iter()
@@ -209,14 +209,12 @@ pub fn verify_as(release: &Release<'_>, archive: &Archive, options: &Options) ->
 
     let mut keys: Vec<PublicKey> = entries.iter().map(|entry| entry.seal.key).collect();
     keys.dedup();
+    let corrections = entries.iter().filter(|entry| matches!(entry.record, Record::Correction(_)));
     Report {
         passed: found.errors.is_empty() && found.unknown.is_empty(),
         entries: entries.last().map_or(0, |last| last.sequence() + 1),
         ticks: chosen.iter().filter(|entry| entry.tick().is_some()).count() as u64,
-        corrections: entries
-            .iter()
-            .filter(|entry| matches!(entry.record, Record::Correction(_)))
-            .count() as u64,
+        corrections: corrections.count() as u64,
         rows: found.rows,
         audits: found.audits,
         audits_regraded: found.audits_regraded,
@@ -236,7 +234,7 @@ fn check_entry(
     absent: &BTreeSet<u64>,
 ) -> Findings {
     let mut found = Findings::default();
-    let is_away = absent.contains(&entry.sequence()) && !entry.folder.join(CAPTURES).exists();
+    let is_away = entry.captures_are_away(absent);
     for file in entry.seal.files.iter().filter(|file| !(is_away && file.name == CAPTURES)) {
         found.note(file.check(&entry.folder));
     }
@@ -257,13 +255,12 @@ fn check_entry(
             found.rows.missed +=
                 (gap.missed().filter(|(_, due)| period.holds(*due)).count() * list.len()) as u64;
         }
-        (Record::Filing(_), _) => {
-            match found.note(entry.replay_audit(&release.readiness)).flatten() {
-                Some(Replay::Same) => found.audits += 1,
-                Some(Replay::Regraded) => found.audits_regraded += 1,
-                None => {}
-            }
-        }
+        (Record::Filing(_), _) => match entry.replay_audit(&release.readiness) {
+            Ok(Some(Replay::Same)) => found.audits += 1,
+            Ok(Some(Replay::Regraded)) => found.audits_regraded += 1,
+            Ok(None) => {}
+            Err(error) => found.fault(error),
+        },
         _ => {}
     }
     found
@@ -315,8 +312,6 @@ fn problem(archive: &Archive, error: Error) -> Problem {
         Error::Unknown { path, what } => (path, format!("{what}: {NEEDS_NEWER}")),
         other => (archive.root().to_owned(), other.to_string()),
     };
-    Problem {
-        place: path.strip_prefix(archive.root()).map_or(path.clone(), PathBuf::from),
-        message,
-    }
+    let place = path.strip_prefix(archive.root()).unwrap_or(&path).to_owned();
+    Problem { place, message }
 }

@@ -13,7 +13,7 @@ use tollscope_evidence::{EndpointId, named_enum};
 
 use tollscope_archive::rows::for_each_row;
 use tollscope_archive::{
-    Archive, At, CorrectionNote, Corrections, Entry, Period, Record, Result, TargetList,
+    Archive, At, CorrectionNote, Corrections, Entry, Period, Result, TargetList,
 };
 
 /// What errors call the caller's stream, which has no path.
@@ -50,13 +50,8 @@ pub struct Filter {
 
 impl Filter {
     fn takes_entry(&self, entry: &Entry) -> bool {
-        let vantage = match &entry.record {
-            Record::Tick(tick) => &tick.plan.vantage,
-            Record::Gap(gap) => &gap.vantage,
-            _ => return false,
-        };
-        entry.has_rows_in(self.period)
-            && (self.vantages.is_empty() || self.vantages.contains(vantage))
+        let is_wanted = |vantage| self.vantages.is_empty() || self.vantages.contains(vantage);
+        entry.has_rows_in(self.period) && entry.vantage().is_some_and(is_wanted)
     }
 
     fn takes_host(&self, host: &str) -> bool {
@@ -80,27 +75,19 @@ pub struct Exported {
 }
 
 /// A row, with what the rest of the archive adds to it.
-pub(crate) struct View<'a> {
+#[derive(serde::Serialize)]
+pub(crate) struct ExportRow<'a> {
+    #[serde(skip)]
     json: &'a [u8],
     domain: &'a str,
     entry: u64,
     corrections: Vec<CorrectionNote>,
 }
 
-impl View<'_> {
+impl ExportRow<'_> {
     /// The stored members exactly as they are, and then the added ones.
     pub fn to_json(&self) -> Vec<u8> {
-        #[derive(serde::Serialize)]
-        struct Added<'a> {
-            domain: &'a str,
-            entry: u64,
-            corrections: &'a [CorrectionNote],
-        }
-        let added = tollscope_archive::files::json_line(&Added {
-            domain: self.domain,
-            entry: self.entry,
-            corrections: &self.corrections,
-        });
+        let added = tollscope_archive::files::json_line(self);
         [&self.json[..self.json.len() - 1], b",", &added[1..]].concat()
     }
 }
@@ -131,29 +118,25 @@ pub fn export(
 pub(crate) fn for_each_view(
     archive: &Archive,
     filter: &Filter,
-    mut visit: impl FnMut(View<'_>) -> Result<()>,
+    mut visit: impl FnMut(ExportRow<'_>) -> Result<()>,
 ) -> Result<u64> {
-    let entries: Vec<Entry> = archive.entries()?.collect::<Result<_>>()?;
+    let entries = archive.all_entries()?;
     let corrections = Corrections::of(&entries);
     let mut count = 0;
     for entry in entries.iter().filter(|entry| filter.takes_entry(entry)) {
         let Some(list) = entry.list() else { continue };
         let list = archive.list(list)?;
-        for_each_row(
-            entry,
-            &list,
-            filter.period,
-            |target| filter.takes(&list, target),
-            |row| {
-                count += 1;
-                visit(View {
-                    json: row.json,
-                    domain: list.domain(row.target),
-                    entry: entry.sequence(),
-                    corrections: corrections.on(list.id(row.target), entry.sequence(), row.tick_at),
-                })
-            },
-        )?;
+        let is_wanted = |target| filter.takes(&list, target);
+        for_each_row(entry, &list, filter.period, is_wanted, |target, tick_at, json| {
+            count += 1;
+            let corrections = corrections.on(list.id(target), entry.sequence(), tick_at);
+            visit(ExportRow {
+                json,
+                domain: list.domain(target),
+                entry: entry.sequence(),
+                corrections,
+            })
+        })?;
     }
     Ok(count)
 }

@@ -52,10 +52,9 @@ pub(super) fn write(archive: &Archive, filter: &Filter, out: impl Write + Send) 
         let row = TableRow::of(view)?;
         group.iter_mut().zip(COLUMNS).for_each(|(values, (_, column))| values.push(*column, &row));
         if group[0].present.len() == GROUP_ROWS {
-            archive_error(write_group(&mut writer, &mut group))
-        } else {
-            Ok(())
+            archive_error(write_group(&mut writer, &mut group))?;
         }
+        Ok(())
     })?;
     if !group[0].present.is_empty() {
         archive_error(write_group(&mut writer, &mut group))?;
@@ -71,13 +70,10 @@ fn start<W: Write + Send>(out: W) -> parquet::errors::Result<SerializedFileWrite
         Column::Flag(_) => format!("OPTIONAL BOOLEAN {name};"),
         Column::Time(_) => format!("OPTIONAL INT64 {name} (TIMESTAMP(MILLIS,true));"),
     };
-    let schema = parse_message_type(&format!(
-        "message row {{ {} }}",
-        COLUMNS.iter().map(field).collect::<String>()
-    ))?;
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::default()))
-        .build();
+    let fields: String = COLUMNS.iter().map(field).collect();
+    let schema = parse_message_type(&format!("message row {{ {fields} }}"))?;
+    let compression = Compression::ZSTD(ZstdLevel::default());
+    let properties = WriterProperties::builder().set_compression(compression).build();
     SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties))
 }
 

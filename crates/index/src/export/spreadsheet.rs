@@ -19,9 +19,8 @@ pub(super) fn write(archive: &Archive, filter: &Filter, out: impl Write) -> Resu
     archive_error(writer.write_record(COLUMNS.iter().map(|(name, _)| name)))?;
     let count = for_each_view(archive, filter, |view| {
         let row = TableRow::of(view)?;
-        archive_error(writer.write_record(
-            COLUMNS.iter().map(|(_, column)| cell(*column, &row).unwrap_or_default()),
-        ))
+        let cells = COLUMNS.iter().map(|(_, column)| cell(*column, &row).unwrap_or_default());
+        archive_error(writer.write_record(cells))
     })?;
     writer.flush().at(Path::new(OUTPUT))?;
     Ok(count)

@@ -9,19 +9,17 @@ use tollscope_evidence::host_of;
 use tollscope_health::Grade;
 use tollscope_payment::Quote;
 
-use super::View;
+use super::ExportRow;
 
 pub(super) struct TableRow<'a> {
     line: ParsedLine,
-    view: View<'a>,
+    view: ExportRow<'a>,
 }
 
 impl<'a> TableRow<'a> {
-    pub fn of(view: View<'a>) -> Result<Self> {
-        Ok(Self {
-            line: files::parse(view.json, Path::new(&format!("entry {}", view.entry)))?,
-            view,
-        })
+    pub fn of(view: ExportRow<'a>) -> Result<Self> {
+        let line = files::parse(view.json, Path::new(&format!("entry {}", view.entry)))?;
+        Ok(Self { line, view })
     }
 
     fn grade(&self) -> &Grade {
@@ -58,7 +56,7 @@ pub(super) const COLUMNS: &[(&str, Column)] = &[
     ("outcome", Text(|row| Some(row.grade().outcome.to_string()))),
     ("rule", Text(|row| Some(row.grade().rule.to_string()))),
     ("confidence", Text(|row| Some(row.grade().confidence.to_string()))),
-    ("sub_codes", Text(|row| spaced(&row.grade().sub_codes))),
+    ("sub_codes", Text(|row| joined(&row.grade().sub_codes, " "))),
     ("probe_class", Text(|row| Some(row.line.observation.probe_class.to_string()))),
     ("rubric_version", Number(|row| Some(row.grade().rubric_version.version().into()))),
     ("revision", Number(|row| Some(row.grade().revision.into()))),
@@ -74,17 +72,13 @@ pub(super) const COLUMNS: &[(&str, Column)] = &[
     ("quotes", Text(|row| serde_json::to_string(&row.grade().quotes).ok())),
     ("evidence", Text(|row| serde_json::to_string(&row.grade().evidence).ok())),
     ("entry", Number(|row| Some(row.view.entry))),
-    ("captures", Text(|row| spaced(&row.line.captures))),
+    ("captures", Text(|row| joined(&row.line.captures, " "))),
     (
         "corrections",
-        Text(|row| {
-            let reasons: Vec<&str> =
-                row.view.corrections.iter().map(|note| note.reason.as_str()).collect();
-            (!reasons.is_empty()).then(|| reasons.join(" | "))
-        }),
+        Text(|row| joined(row.view.corrections.iter().map(|note| &note.reason), " | ")),
     ),
 ];
 
-fn spaced(items: &[impl ToString]) -> Option<String> {
-    (!items.is_empty()).then(|| items.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))
+fn joined(items: impl IntoIterator<Item: ToString>, separator: &str) -> Option<String> {
+    items.into_iter().map(|item| item.to_string()).reduce(|all, next| all + separator + &next)
 }

@@ -9,13 +9,13 @@ use tollscope_archive::frames::FrameReader;
 use tollscope_archive::offload::offloaded;
 use tollscope_archive::tick::read_events;
 use tollscope_archive::warc::read_record;
-use tollscope_archive::{Archive, At, Entry, Error, Event, Result, TargetList};
+use tollscope_archive::{Archive, At, Error, Event, Result, TargetList};
 use tollscope_evidence::host_of;
 
 use super::{Exported, Filter, OUTPUT};
 
 pub(super) fn write(archive: &Archive, filter: &Filter, mut out: impl Write) -> Result<Exported> {
-    let entries: Vec<Entry> = archive.entries()?.collect::<Result<_>>()?;
+    let entries = archive.all_entries()?;
     let absent = offloaded(&entries);
     let (mut count, mut absent_ticks) = (0, 0);
     let mut write_record = |bytes: &[u8]| {
@@ -25,16 +25,15 @@ pub(super) fn write(archive: &Archive, filter: &Filter, mut out: impl Write) -> 
     };
     for entry in entries.iter().filter(|entry| filter.takes_entry(entry)) {
         let Some(list) = entry.tick().and(entry.list()) else { continue };
-        if absent.contains(&entry.sequence()) && !entry.folder.join(CAPTURES).exists() {
+        if entry.captures_are_away(&absent) {
             absent_ticks += 1;
             continue;
         }
         let (list, path) = (archive.list(list)?, entry.checked(CAPTURES)?);
         for frame in FrameReader::open(&path)? {
             let frame = frame?;
-            if let Some(info) =
-                read_record(&mut &frame.content[..]).filter(|first| first.kind == "warcinfo")
-            {
+            let first = read_record(&mut &frame.content[..]);
+            if let Some(info) = first.filter(|first| first.kind == "warcinfo") {
                 write_record(info.bytes)?;
             }
             for stored in read_events(&frame.content, list.len()) {

@@ -11,17 +11,13 @@ use tollscope_evidence::Capture;
 
 use super::FullRow;
 
-/// One capture with its bytes.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Exchange {
     /// Its number within its tick.
     pub number: u64,
     /// What happened. Its request has only the method and the URL.
     pub capture: Capture,
-    /// The bytes that were sent, if any were.
     pub sent: Vec<u8>,
-    /// The bytes that arrived, if any did.
     pub received: Vec<u8>,
     /// The key of the worker that made it, in a fleet.
     pub worker: Option<PublicKey>,
@@ -30,15 +26,15 @@ pub struct Exchange {
 /// The captures that a row rests on, or `None` if they were moved away.
 pub fn exchanges(archive: &Archive, row: &FullRow) -> Result<Option<Vec<Exchange>>> {
     let entry = archive.entry(row.entry)?;
-    if entry.tick().is_some() && !entry.folder.join(CAPTURES).exists() {
-        let entries: Vec<Entry> = archive.entries()?.collect::<Result<_>>()?;
-        if offloaded(&entries).contains(&row.entry) && !row.captures.is_empty() {
-            return Ok(None);
-        }
+    if row.captures.is_empty() {
+        return Ok(Some(Vec::new()));
     }
-    if !row.captures.is_empty() {
-        entry.checked(CAPTURES)?;
+    if !entry.folder.join(CAPTURES).exists()
+        && offloaded(&archive.all_entries()?).contains(&row.entry)
+    {
+        return Ok(None);
     }
+    entry.checked(CAPTURES)?;
     read(&entry, &row.captures).map(Some)
 }
 
@@ -58,13 +54,8 @@ pub(crate) fn read(entry: &Entry, numbers: &[u64]) -> Result<Vec<Exchange>> {
             for (number, capture) in numbered.filter(|(number, _)| numbers.contains(number)) {
                 let [sent, received] = ["request", "response"]
                     .map(|part| stored.block(number, part).unwrap_or_default().to_vec());
-                found.push(Exchange {
-                    number,
-                    capture: capture.clone(),
-                    sent,
-                    received,
-                    worker: stored.worker,
-                });
+                let capture = capture.clone();
+                found.push(Exchange { number, capture, sent, received, worker: stored.worker });
             }
         }
     }

@@ -137,11 +137,10 @@ impl Subject {
             Self::Id(id) => IndexedEndpoint::find(database, &id.to_string()),
             Self::Host(host) => IndexedEndpoint::find(database, host),
             Self::Url(url) => {
-                let (mut found, wanted) =
-                    (IndexedEndpoint::find(database, host_of(url))?, normal_url(url));
-                found.retain(|one| {
-                    one.listed_url.iter().chain([&one.url]).any(|url| normal_url(url) == wanted)
-                });
+                let wanted = normal_url(url);
+                let is_wanted = |url: &Url| normal_url(url) == wanted;
+                let mut found = IndexedEndpoint::find(database, host_of(url))?;
+                found.retain(|one| is_wanted(&one.url) || one.listed_url.iter().any(is_wanted));
                 Ok(found)
             }
         }
@@ -151,10 +150,8 @@ impl Subject {
 /// The ids of the endpoints that have rows and that each subject means.
 pub fn endpoint_ids(archive: &Archive, subjects: &[Subject]) -> Result<Vec<Vec<EndpointId>>> {
     Index::query(archive, |database| {
-        let ids = |subject: &Subject| {
-            Ok(subject.find(database)?.iter().map(|one| one.endpoint_id).collect())
-        };
-        subjects.iter().map(ids).collect()
+        let ids = |found: Vec<IndexedEndpoint>| found.iter().map(|one| one.endpoint_id).collect();
+        subjects.iter().map(|subject| subject.find(database).map(ids)).collect()
     })
 }
 
@@ -164,11 +161,8 @@ pub fn history(archive: &Archive, subject: &Subject) -> Result<Vec<History>> {
         // One snapshot, so that a tick indexed meanwhile cannot put the tallies and changes out of step.
         let snapshot = database.unchecked_transaction()?;
         let chain = Chain::read(&snapshot, false)?;
-        subject
-            .find(&snapshot)?
-            .into_iter()
-            .map(|one| History::of(one, &snapshot, &chain, None))
-            .collect()
+        let found = subject.find(&snapshot)?;
+        found.into_iter().map(|one| History::of(one, &snapshot, &chain, None)).collect()
     })
 }
 
@@ -185,19 +179,17 @@ impl History {
         let gaps = chain.gaps.iter().filter(|(entry, gap)| {
             gap.vantage == endpoint.vantage && *entry > endpoint.first_entry
         });
+        let since = spans.first().map_or(Timestamp::MAX, |span| span.first.at);
+        let IndexedEndpoint { endpoint_id, first_entry, .. } = endpoint;
+        let corrections =
+            chain.corrections.on_span(endpoint_id, first_entry, Timestamp::MIN, Timestamp::MAX);
         Ok(Self {
             changes: timeline::changes(&spans),
-            breaks: endpoint
-                .breaks(database, spans.first().map_or(Timestamp::MAX, |span| span.first.at))?,
+            breaks: endpoint.breaks(database, since)?,
             spans,
             missed: gaps.map(|(_, gap)| Missed { from: gap.first_due, ticks: gap.ticks }).collect(),
-            corrections: chain.corrections.on_span(
-                endpoint.endpoint_id,
-                endpoint.first_entry,
-                Timestamp::MIN,
-                Timestamp::MAX,
-            ),
-            endpoint_id: endpoint.endpoint_id,
+            corrections,
+            endpoint_id,
             vantage: endpoint.vantage,
             url: endpoint.url,
             method: endpoint.method,

@@ -70,11 +70,10 @@ pub struct Change {
 impl ChangeKind {
     /// The `from` or `to` of such a change, for people.
     pub fn in_words(self, value: &str) -> &str {
-        value
-            .parse()
-            .ok()
-            .filter(|_| self == Self::Outcome)
-            .map_or(value, |outcome: Outcome| outcome.label())
+        match value.parse::<Outcome>() {
+            Ok(outcome) if self == Self::Outcome => outcome.label(),
+            _ => value,
+        }
     }
 
     /// Whether it is a change from the last reading that quoted, and not from the last of all.
@@ -166,20 +165,14 @@ pub(crate) fn differences(
         found.push((ChangeKind::Outcome, before.outcome.to_string(), now.outcome.to_string()));
     }
     if let Some(before) = last_quoted.filter(|_| now.outcome == Outcome::Quoted) {
+        let mut add = |kind, words: fn(&Quote) -> Option<String>| {
+            found.push((kind, in_words(before, now, words), in_words(now, before, words)));
+        };
         if prices(before) != prices(now) {
-            let price = |quote: &Quote| Some(quote.price());
-            found.push((
-                ChangeKind::Price,
-                in_words(before, now, price),
-                in_words(now, before, price),
-            ));
+            add(ChangeKind::Price, |quote| Some(quote.price()));
         }
         if let Some(words) = payee_change(before, now) {
-            found.push((
-                ChangeKind::Payee,
-                in_words(before, now, words),
-                in_words(now, before, words),
-            ));
+            add(ChangeKind::Payee, words);
         }
     }
     found
@@ -202,12 +195,8 @@ fn payee_change(before: &Reading, now: &Reading) -> Option<fn(&Quote) -> Option<
     let payees = |reading: &Reading| {
         let way_and_payee =
             |[scheme, network, asset, _, payee]: [_; 5]| Some(([scheme, network, asset], payee?));
-        reading
-            .quotes
-            .iter()
-            .map(Quote::terms)
-            .filter_map(way_and_payee)
-            .collect::<BTreeSet<(_, String)>>()
+        let terms = reading.quotes.iter().map(Quote::terms);
+        terms.filter_map(way_and_payee).collect::<BTreeSet<(_, String)>>()
     };
     let (before, now) = (payees(before), payees(now));
     let (ways, known): (BTreeSet<_>, BTreeSet<_>) =
@@ -232,8 +221,5 @@ fn in_words(reading: &Reading, other: &Reading, part: impl Fn(&Quote) -> Option<
 }
 
 fn joined(parts: BTreeSet<String>) -> String {
-    parts
-        .into_iter()
-        .reduce(|all, next| format!("{all}, or {next}"))
-        .unwrap_or_else(|| "none".to_owned())
+    if parts.is_empty() { "none".to_owned() } else { Vec::from_iter(parts).join(", or ") }
 }

@@ -16,19 +16,14 @@ use super::{count, json};
 
 /// Hosts or domains, counted by what their endpoints showed. One can count under several outcomes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Spread {
-    /// How many were listed.
     pub listed: u64,
     /// How many had a reading.
     pub read: u64,
-    /// How many had a reading of each outcome.
     pub outcomes: BTreeMap<Outcome, u64>,
 }
 
-/// A tick in figures.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct TickSummary {
     pub entry: u64,
     pub tick_id: String,
@@ -45,16 +40,13 @@ pub struct TickSummary {
     pub seal: Digest,
     /// The size of its files.
     pub bytes: u64,
-    /// Its rows.
     pub endpoints: Tally,
     pub hosts: Spread,
-    /// Its registrable domains.
     pub domains: Spread,
 }
 
 /// A census or an audit.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Filed {
     pub entry: u64,
     pub filing: Filing,

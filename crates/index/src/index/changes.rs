@@ -12,7 +12,6 @@ use crate::history::{ChangeKind, Reading};
 
 const MAX_WORDS_CHARS: usize = 400;
 
-/// The change before this one.
 struct Before {
     reading: Reading,
     readings_before_outcome: i64,
@@ -25,6 +24,7 @@ pub(super) fn add(
     frame: i64,
     plan: &Plan,
     state: &EndpointState,
+    outcome: Outcome,
     reading: &str,
 ) -> rusqlite::Result<()> {
     let mut select = writer.database.prepare_cached(
@@ -40,11 +40,6 @@ pub(super) fn add(
         };
         select.query_row([state.key, entry], read).optional()
     };
-    #[derive(serde::Deserialize)]
-    struct Brief {
-        outcome: Outcome,
-    }
-    let outcome = converted(serde_json::from_str::<Brief>(reading))?.outcome;
     let (mut outcome_began, mut quoted_entry) = (state.readings, None);
     if let Some(before) = (state.readings > 0).then(|| up_to(writer.entry)).transpose()?.flatten() {
         let now: Reading = converted(serde_json::from_str(reading))?;
@@ -58,17 +53,13 @@ pub(super) fn add(
         }
         if rubric_label(&before.reading) == rubric_label(&now) {
             quoted_entry = before.quoted_entry;
-            outcome_began = if before.reading.outcome == outcome {
-                before.readings_before_outcome
-            } else {
-                outcome_began
-            };
+            if before.reading.outcome == outcome {
+                outcome_began = before.readings_before_outcome;
+            }
         }
     }
     let quoted_entry = (outcome == Outcome::Quoted).then_some(writer.entry).or(quoted_entry);
-    let mut insert = writer
-        .database
-        .prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let insert = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let at = plan.started_at.as_millisecond();
     let values = params![
         state.key,
@@ -83,7 +74,7 @@ pub(super) fn add(
         state.tick_at,
         reading
     ];
-    insert.execute(values).map(drop)
+    writer.database.prepare_cached(insert)?.execute(values).map(drop)
 }
 
 fn add_difference(

@@ -16,7 +16,9 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
 pub(crate) use self::chain::Chain;
 pub use self::chain::{Filed, Spread, TickSummary};
-pub(crate) use self::read::{IndexedChange, IndexedEndpoint, converted, count, json};
+pub(crate) use self::read::{
+    IndexedChange, IndexedEndpoint, converted, count, instant, json, parsed,
+};
 pub(crate) use self::write::LATENCY_BYTES;
 use tollscope_archive::{Archive, Error, Result, files};
 
@@ -34,21 +36,11 @@ pub struct Index {
 }
 
 /// A failure of SQLite, which a fresh index may fix, or of the archive, which it will not.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 enum Fault {
-    Database(rusqlite::Error),
-    Archive(Error),
-}
-
-impl From<rusqlite::Error> for Fault {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error)
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Archive(error)
-    }
+    Database(#[from] rusqlite::Error),
+    Archive(#[from] Error),
 }
 
 impl Index {
@@ -127,11 +119,8 @@ impl Index {
 
 /// The first entry that the index lacks. That is entry 0 if its last seal is not in this chain.
 fn next_entry(database: &Connection, archive: &Archive) -> rusqlite::Result<u64> {
-    let head = database
-        .query_row("SELECT entry, seal FROM entries ORDER BY entry DESC LIMIT 1", (), |row| {
-            row.try_into()
-        })
-        .optional()?;
+    let query = "SELECT entry, seal FROM entries ORDER BY entry DESC LIMIT 1";
+    let head = database.query_row(query, (), |row| row.try_into()).optional()?;
     let is_ours = |(entry, seal): &(i64, String)| {
         archive.entry(*entry as u64).is_ok_and(|e| e.digest.to_string() == *seal)
     };

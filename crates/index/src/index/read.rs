@@ -1,8 +1,11 @@
 //! Looks endpoints and their changes up in the index.
 
+use std::error::Error;
+use std::str::FromStr;
+
 use jiff::Timestamp;
 use rusqlite::types::Type;
-use rusqlite::{Connection, Row};
+use rusqlite::{Connection, Result, Row};
 use tollscope_evidence::{EndpointId, Url};
 
 use crate::history::{Reading, TickRef};
@@ -35,20 +38,18 @@ pub(crate) struct IndexedChange {
 }
 
 impl IndexedEndpoint {
-    /// Those on a host, or with an id.
-    pub fn find(database: &Connection, host_or_id: &str) -> rusqlite::Result<Vec<Self>> {
+    pub fn find(database: &Connection, host_or_id: &str) -> Result<Vec<Self>> {
         let mut select = database.prepare_cached(
             "SELECT * FROM endpoints WHERE host = ?1 OR endpoint_id = ?1 ORDER BY url, key",
         )?;
         let read = |row: &Row<'_>| {
+            let listed_url: Option<String> = row.get("listed_url")?;
             Ok(Self {
                 key: row.get("key")?,
-                endpoint_id: converted(row.get::<_, String>("endpoint_id")?.parse())?,
+                endpoint_id: parsed(row, "endpoint_id")?,
                 vantage: row.get("vantage")?,
-                url: converted(row.get::<_, String>("url")?.parse())?,
-                listed_url: converted(
-                    row.get::<_, Option<String>>("listed_url")?.map(|url| url.parse()).transpose(),
-                )?,
+                url: parsed(row, "url")?,
+                listed_url: converted(listed_url.map(|url| url.parse()).transpose())?,
                 method: row.get("method")?,
                 mcp_tool: row.get("mcp_tool")?,
                 first_entry: count(row, "first_entry")?,
@@ -66,7 +67,7 @@ impl IndexedEndpoint {
         &self,
         database: &Connection,
         newest: Option<usize>,
-    ) -> rusqlite::Result<Vec<IndexedChange>> {
+    ) -> Result<Vec<IndexedChange>> {
         let mut select = database.prepare_cached(
             "SELECT * FROM (SELECT * FROM changes WHERE endpoint = ? ORDER BY entry DESC LIMIT ?) ORDER BY entry",
         )?;
@@ -84,11 +85,7 @@ impl IndexedEndpoint {
     }
 
     /// The readings on both sides of each run of rows that were none, from this time on.
-    pub fn breaks(
-        &self,
-        database: &Connection,
-        since: Timestamp,
-    ) -> rusqlite::Result<Vec<[TickRef; 2]>> {
+    pub fn breaks(&self, database: &Connection, since: Timestamp) -> Result<Vec<[TickRef; 2]>> {
         let mut select = database.prepare_cached(
             "SELECT * FROM breaks WHERE endpoint = ? AND tick_at >= ? ORDER BY tick_at",
         )?;
@@ -101,27 +98,31 @@ impl IndexedEndpoint {
 }
 
 /// The tick in a column, whose time is in the column of that name with `_at`.
-fn tick(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<TickRef>> {
-    let (id, millis): (Option<String>, Option<i64>) =
-        (row.get(column)?, row.get(&*format!("{column}_at"))?);
-    let at = converted(millis.map(Timestamp::from_millisecond).transpose())?;
-    Ok(id.zip(at).map(|(tick_id, at)| TickRef { tick_id, at }))
+fn tick(row: &Row<'_>, column: &str) -> Result<Option<TickRef>> {
+    let Some(tick_id) = row.get(column)? else { return Ok(None) };
+    Ok(Some(TickRef { tick_id, at: instant(row, &format!("{column}_at"))? }))
 }
 
-pub(crate) fn json<T: serde::de::DeserializeOwned>(
+pub(crate) fn instant(row: &Row<'_>, column: &str) -> Result<Timestamp> {
+    converted(Timestamp::from_millisecond(row.get(column)?))
+}
+
+pub(crate) fn parsed<T: FromStr<Err: Error + Send + Sync + 'static>>(
     row: &Row<'_>,
     column: &str,
-) -> rusqlite::Result<T> {
+) -> Result<T> {
+    converted(row.get::<_, String>(column)?.parse())
+}
+
+pub(crate) fn json<T: serde::de::DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
     converted(serde_json::from_slice(converted(row.get_ref(column)?.as_bytes())?))
 }
 
-pub(crate) fn count(row: &Row<'_>, column: &str) -> rusqlite::Result<u64> {
+pub(crate) fn count(row: &Row<'_>, column: &str) -> Result<u64> {
     converted(row.get::<_, i64>(column)?.try_into())
 }
 
-pub(crate) fn converted<T>(
-    result: Result<T, impl std::error::Error + Send + Sync + 'static>,
-) -> rusqlite::Result<T> {
+pub(crate) fn converted<T>(result: Result<T, impl Error + Send + Sync + 'static>) -> Result<T> {
     result
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, Box::new(error)))
 }

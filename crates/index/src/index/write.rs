@@ -75,20 +75,16 @@ pub(super) fn add_entry(
     let writer =
         |vantage| Writer { database, list: &list, entry: entry.sequence() as i64, vantage };
     let summary = match &entry.record {
-        Record::Tick(tick) => Summary::of_tick(
-            entry,
-            tick,
-            &list,
-            &writer(&tick.plan.vantage).add_tick(entry, &tick.plan)?,
-        ),
+        Record::Tick(tick) => {
+            let read = writer(&tick.plan.vantage).add_tick(entry, &tick.plan)?;
+            Summary::of_tick(entry, tick, &list, &read)
+        }
         Record::Gap(gap) => {
             let mut update = database
                 .prepare("UPDATE endpoints SET not_probed = not_probed + ? WHERE key = ?")?;
             for target in 0..list.len() {
-                update.execute((
-                    gap.ticks as i64,
-                    writer(&gap.vantage).endpoint_state(target)?.key,
-                ))?;
+                let key = writer(&gap.vantage).endpoint_state(target)?.key;
+                update.execute((gap.ticks as i64, key))?;
             }
             Summary::of(entry)
         }
@@ -141,9 +137,8 @@ impl Writer<'_> {
         if fleet.len() < 2 && !self.database.query_row(others, [self.vantage], |row| row.get(0))? {
             return Ok(Peers::Alone);
         }
-        let mut select = self
-            .database
-            .prepare("SELECT summary FROM entries WHERE is_tick ORDER BY entry DESC")?;
+        let query = "SELECT summary FROM entries WHERE is_tick ORDER BY entry DESC";
+        let mut select = self.database.prepare(query)?;
         for summary in select.query_map((), |row| json(row, "summary"))? {
             let Summary::Tick(tick) = summary? else { continue };
             if tick.vantage == self.vantage {
@@ -233,19 +228,15 @@ impl Writer<'_> {
         // The time that a failure took is no latency.
         if let Some(timings) = fields.timings.filter(|_| fields.status.is_some()) {
             let figures = [self.entry as u64, frame as u64, timings.total_us];
-            latencies.extend(
-                figures
-                    .into_iter()
-                    .flat_map(|n| u32::try_from(n).unwrap_or(u32::MAX).to_le_bytes()),
-            );
+            let figures = figures.map(|figure| u32::try_from(figure).unwrap_or(u32::MAX));
+            latencies.extend(figures.into_iter().flat_map(u32::to_le_bytes));
         }
         let kept = &latencies[latencies.len().saturating_sub(KEPT_LATENCIES * LATENCY_BYTES)..];
-        self.database
-            .prepare_cached("REPLACE INTO latest VALUES (?, ?, ?)")?
-            .execute((state.key, kept, row))?;
+        let mut replace = self.database.prepare_cached("REPLACE INTO latest VALUES (?, ?, ?)")?;
+        replace.execute((state.key, kept, row))?;
 
         if state.fingerprint != Some(fingerprint) {
-            changes::add(self, target, frame, plan, &state, &reading)?;
+            changes::add(self, target, frame, plan, &state, fields.outcome, &reading)?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! One endpoint from one vantage, as it stands.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -10,11 +11,9 @@ use tollscope_evidence::{EndpointId, Method};
 
 use super::{RowPlace, View};
 use crate::history::Reading;
-use crate::index::{LATENCY_BYTES, converted, count, json};
+use crate::index::{LATENCY_BYTES, converted, count, instant, json, parsed};
 
-/// One endpoint from one vantage.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Endpoint {
     pub(super) key: i64,
     pub id: EndpointId,
@@ -35,7 +34,6 @@ pub struct Endpoint {
 
 /// An endpoint's last published row that was probed.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Latest {
     pub reading: Arc<Reading>,
     /// When its tick began.
@@ -45,13 +43,10 @@ pub struct Latest {
     pub place: RowPlace,
     /// How many readings in a row have had this outcome.
     pub outcome_held: u64,
-    /// Whether it has had another.
     pub had_another_outcome: bool,
 }
 
-/// How long one answer took.
 #[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
 pub struct Latency {
     pub place: RowPlace,
     pub micros: u32,
@@ -64,8 +59,8 @@ const ALL: &str = "
 impl Endpoint {
     /// Equal names and readings share one allocation.
     pub(super) fn all(database: &Connection) -> rusqlite::Result<Vec<Self>> {
-        let (mut names, mut readings) =
-            (HashSet::<Arc<str>>::new(), HashMap::<i64, Arc<Reading>>::new());
+        let mut names = HashSet::<Arc<str>>::new();
+        let mut readings = HashMap::<i64, Arc<Reading>>::new();
         let read = |row: &Row<'_>| {
             let mut name = |column: &str| -> rusqlite::Result<Option<Arc<str>>> {
                 let shared = |text: &str| {
@@ -78,21 +73,15 @@ impl Endpoint {
                 Ok(converted(row.get_ref(column)?.as_str_or_null())?.map(shared))
             };
             let latest = row.get::<_, Option<i64>>("fingerprint")?.map(|fingerprint| {
-                let reading = match readings.get(&fingerprint) {
-                    Some(held) => held.clone(),
-                    None => readings
-                        .entry(fingerprint)
-                        .insert_entry(Arc::new(json(row, "reading")?))
-                        .get()
-                        .clone(),
+                let reading = match readings.entry(fingerprint) {
+                    Entry::Occupied(held) => held.get().clone(),
+                    Entry::Vacant(slot) => slot.insert(Arc::new(json(row, "reading")?)).clone(),
                 };
                 let before = count(row, "readings_before_outcome")?;
                 Ok::<_, rusqlite::Error>(Latest {
                     reading,
-                    at: converted(Timestamp::from_millisecond(row.get("last_tick_at")?))?,
-                    unbroken_since: converted(Timestamp::from_millisecond(
-                        row.get("unbroken_since")?,
-                    ))?,
+                    at: instant(row, "last_tick_at")?,
+                    unbroken_since: instant(row, "unbroken_since")?,
                     place: place(row, "last_entry", "last_frame")?,
                     outcome_held: count(row, "readings")?.saturating_sub(before),
                     had_another_outcome: before > 0,
@@ -100,7 +89,7 @@ impl Endpoint {
             });
             Ok(Self {
                 key: row.get("key")?,
-                id: converted(row.get::<_, String>("endpoint_id")?.parse())?,
+                id: parsed(row, "endpoint_id")?,
                 vantage: name("vantage")?.unwrap_or_default(),
                 host: name("host")?.unwrap_or_default(),
                 url: row.get("url")?,
@@ -120,7 +109,6 @@ impl Endpoint {
         Ok(all)
     }
 
-    /// What its last reading said.
     pub fn reading(&self) -> Option<&Reading> {
         self.latest.as_ref().map(|latest| &*latest.reading)
     }

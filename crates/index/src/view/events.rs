@@ -9,34 +9,28 @@ use tollscope_payment::Quote;
 
 use super::{RowPlace, View};
 use crate::history::{ChangeKind, Reading};
-use crate::index::{converted, count, json};
+use crate::index::{count, json, parsed};
 
 /// One host's like changes in one tick.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct HostEvent {
     /// Its number. An index that is made again gives it the same.
     pub id: u64,
-    /// Its tick's entry.
     pub entry: u64,
     /// The host. A series break has none.
     pub host: Option<String>,
     pub kind: ChangeKind,
     /// The new outcome, if that is what changed.
     pub outcome: Option<Outcome>,
-    /// How many endpoints changed so.
     pub endpoints: u64,
     /// Whether `from` and `to` are those of them all, and not only of the first.
     pub are_alike: bool,
     /// What it was, as in a [`Change`](crate::history::Change).
     pub from: String,
-    /// What it became.
     pub to: String,
 }
 
-/// One endpoint's change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Changed {
     pub endpoint_id: EndpointId,
     pub url: String,
@@ -45,7 +39,6 @@ pub struct Changed {
     pub place: RowPlace,
     /// What it was, as in a [`Change`](crate::history::Change).
     pub from: String,
-    /// What it became.
     pub to: String,
     /// The first few offers of the reading that it is compared with.
     pub from_quotes: Vec<Quote>,
@@ -74,7 +67,7 @@ fn event(row: &Row<'_>) -> rusqlite::Result<HostEvent> {
         id: count(row, "event")?,
         entry: count(row, "entry")?,
         host: Some(row.get::<_, String>("host")?).filter(|host| !host.is_empty()),
-        kind: converted(row.get::<_, String>("kind")?.parse())?,
+        kind: parsed(row, "kind")?,
         outcome: row.get::<_, String>("outcome")?.parse().ok(),
         endpoints: count(row, "endpoints")?,
         are_alike: row.get("are_alike")?,
@@ -119,7 +112,6 @@ impl View {
         })
     }
 
-    /// The event with this number.
     pub fn event(&self, id: u64) -> Result<Option<HostEvent>> {
         Ok(self.events(None, None, None, id, 1)?.pop().filter(|event| event.id == id))
     }
@@ -127,15 +119,10 @@ impl View {
     /// The events after an entry, oldest first.
     pub(crate) fn events_after(&self, entry: u64) -> Result<Vec<HostEvent>> {
         let query = "SELECT * FROM events WHERE entry > ? AND entry < ? ORDER BY event";
-        self.query(|database| {
-            database
-                .prepare(query)?
-                .query_map([number(entry), number(self.entries())], event)?
-                .collect()
-        })
+        let bounds = [entry, self.entries()].map(number);
+        self.query(|database| database.prepare(query)?.query_map(bounds, event)?.collect())
     }
 
-    /// Up to `limit` of an event's endpoints.
     pub fn differences(
         &self,
         event: &HostEvent,
@@ -144,7 +131,7 @@ impl View {
     ) -> Result<Vec<Changed>> {
         let read = |row: &Row<'_>| {
             Ok(Changed {
-                endpoint_id: converted(row.get::<_, String>("endpoint_id")?.parse())?,
+                endpoint_id: parsed(row, "endpoint_id")?,
                 url: row.get("url")?,
                 place: RowPlace { entry: event.entry, frame: count(row, "frame")? as usize },
                 from: row.get("was")?,

@@ -11,17 +11,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::Connection;
+use tollscope_archive::{Archive, Correction, Gap, Result};
 use tollscope_evidence::EndpointId;
 
 pub use self::endpoint::{Endpoint, Latency, Latest};
 pub(crate) use self::events::first_quotes;
 pub use self::events::{Changed, HostEvent};
+use crate::Index;
 use crate::history::History;
 use crate::index::{Chain, IndexedEndpoint};
 pub use crate::index::{Filed, Spread, TickSummary};
-use tollscope_archive::{Archive, Correction, Gap, Result};
-
-use crate::Index;
 
 /// Why a row is no reading, when it is not an R20's sub-code.
 pub const WITHHELD: &str = "withheld";
@@ -30,10 +29,8 @@ pub const WITHHELD: &str = "withheld";
 const FRESH_PERIODS: u32 = 3;
 const USUAL_PERIOD: Duration = Duration::from_secs(3600);
 
-/// Where a row is stored.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct RowPlace {
-    /// Its tick's entry.
     pub entry: u64,
     /// The index of its frame there.
     pub frame: usize,
@@ -96,12 +93,9 @@ impl View {
         &self.chain.ticks
     }
 
-    /// The tick of an entry.
     pub fn tick(&self, entry: u64) -> Option<&TickSummary> {
-        self.ticks()
-            .binary_search_by_key(&entry, |tick| tick.entry)
-            .ok()
-            .map(|at| &self.ticks()[at])
+        let at = self.ticks().binary_search_by_key(&entry, |tick| tick.entry).ok()?;
+        Some(&self.ticks()[at])
     }
 
     /// The last tick of each vantage: in a fleet's order or else by name, and the retired ones last.
@@ -109,7 +103,6 @@ impl View {
         self.last_ticks.iter().map(|&at| &self.ticks()[at])
     }
 
-    /// The last tick of one vantage.
     pub fn last_tick(&self, vantage: &str) -> Option<&TickSummary> {
         self.last_ticks().find(|tick| tick.vantage == vantage)
     }
@@ -132,10 +125,8 @@ impl View {
 
     /// Whether a vantage should have had something newer by now.
     pub fn is_stale(&self, vantage: &str, at: Timestamp, now: Timestamp) -> bool {
-        let period = self
-            .last_tick(vantage)
-            .and_then(|tick| tick.every_ms)
-            .map_or(USUAL_PERIOD, Duration::from_millis);
+        let every_ms = self.last_tick(vantage).and_then(|tick| tick.every_ms);
+        let period = every_ms.map_or(USUAL_PERIOD, Duration::from_millis);
         now.duration_since(at).unsigned_abs() > period.saturating_mul(FRESH_PERIODS)
     }
 
@@ -144,7 +135,6 @@ impl View {
         &self.chain.gaps
     }
 
-    /// The corrections, each with its entry.
     pub fn corrections(&self) -> &[(u64, Correction)] {
         &self.chain.corrections.0
     }
@@ -159,7 +149,6 @@ impl View {
         &self.endpoints
     }
 
-    /// Those of one host.
     pub fn on_host(&self, host: &str) -> &[Endpoint] {
         let from = &self.endpoints[self.endpoints.partition_point(|one| &*one.host < host)..];
         &from[..from.partition_point(|one| &*one.host == host)]
@@ -185,15 +174,10 @@ impl View {
     pub fn history(&self, endpoint: &Endpoint, newest: usize) -> Result<History> {
         self.query(|database| {
             let snapshot = database.unchecked_transaction()?;
-            let found = IndexedEndpoint::find(&snapshot, &endpoint.id.to_string())?
-                .into_iter()
-                .find(|one| one.key == endpoint.key);
-            History::of(
-                found.ok_or(rusqlite::Error::QueryReturnedNoRows)?,
-                &snapshot,
-                &self.chain,
-                Some(newest),
-            )
+            let same_id = IndexedEndpoint::find(&snapshot, &endpoint.id.to_string())?;
+            let found = same_id.into_iter().find(|one| one.key == endpoint.key);
+            let found = found.ok_or(rusqlite::Error::QueryReturnedNoRows)?;
+            History::of(found, &snapshot, &self.chain, Some(newest))
         })
     }
 

@@ -1,10 +1,11 @@
 //! One row, and the captures behind it, without reading a whole tick.
 
 use rusqlite::OptionalExtension;
-use tollscope_archive::entry::{CAPTURES, ROWS};
+use tollscope_archive::entry::ROWS;
 use tollscope_archive::frames::{self, FrameReader};
 use tollscope_archive::rows::{Line, ParsedLine, expand, read_line};
 use tollscope_archive::{CorrectionNote, Result, files};
+use tollscope_evidence::EndpointId;
 
 use super::{Endpoint, RowPlace, View};
 use crate::history::{Exchange, FullRow, exchanges};
@@ -14,10 +15,8 @@ impl View {
     pub fn latest_row(&self, endpoint: &Endpoint) -> Result<Option<FullRow>> {
         let query = "SELECT last_entry, row FROM latest JOIN endpoints ON key = endpoint WHERE endpoint = ?";
         let found: Option<(i64, Vec<u8>)> = self.query(|database| {
-            database
-                .prepare_cached(query)?
-                .query_row([endpoint.key], |row| row.try_into())
-                .optional()
+            let mut select = database.prepare_cached(query)?;
+            select.query_row([endpoint.key], |row| row.try_into()).optional()
         })?;
         found.map(|(entry, json)| self.full_row(endpoint, entry as u64, &json)).transpose()
     }
@@ -34,9 +33,8 @@ impl View {
         for (_, frame) in nearest_first {
             let content = FrameReader::at(&path, frame.rows_at)?.content;
             let is_its = |line: &&[u8]| {
-                line.splitn(2, |b| *b == b',')
-                    .next()
-                    .is_some_and(|first| line[first.len()..].starts_with(mark.as_bytes()))
+                let comma = line.iter().position(|&byte| byte == b',');
+                comma.is_some_and(|at| line[at..].starts_with(mark.as_bytes()))
             };
             if let Some(line) = frames::lines(&content).find(is_its) {
                 return self.full_row(endpoint, place.entry, line).map(Some);
@@ -51,9 +49,8 @@ impl View {
                 match (at, read_line(line, list.len(), &path)?) {
                     (None, _) => return Ok(None),
                     (Some(at), Line::Range(range, mut line)) if range.contains(&at) => {
-                        return self
-                            .full_row(endpoint, place.entry, &expand(&mut line, at, &list))
-                            .map(Some);
+                        let json = expand(&mut line, at, &list);
+                        return self.full_row(endpoint, place.entry, &json).map(Some);
                     }
                     _ => {}
                 }
@@ -65,27 +62,15 @@ impl View {
     fn full_row(&self, endpoint: &Endpoint, entry: u64, json: &[u8]) -> Result<FullRow> {
         let ParsedLine { vantage, tick_id, captures, observation, .. } =
             files::parse(json, self.archive.root())?;
-        let corrections = self.corrections_on(endpoint.id, entry);
-        Ok(FullRow {
-            endpoint_id: endpoint.id,
-            vantage,
-            tick_id,
-            captures,
-            observation,
-            entry,
-            corrections,
-        })
+        let endpoint_id = endpoint.id;
+        let corrections = self.corrections_on(endpoint_id, entry);
+        Ok(FullRow { endpoint_id, vantage, tick_id, captures, observation, entry, corrections })
     }
 
     /// The corrections that cover an endpoint's row in a tick.
-    pub fn corrections_on(
-        &self,
-        endpoint: tollscope_evidence::EndpointId,
-        entry: u64,
-    ) -> Vec<CorrectionNote> {
-        self.tick(entry)
-            .map(|tick| self.chain.corrections.on(endpoint, entry, tick.started_at))
-            .unwrap_or_default()
+    pub fn corrections_on(&self, endpoint: EndpointId, entry: u64) -> Vec<CorrectionNote> {
+        let Some(tick) = self.tick(entry) else { return Vec::new() };
+        self.chain.corrections.on(endpoint, entry, tick.started_at)
     }
 
     /// Whether a correction covers any row of a tick, or any of one host's in it.
@@ -100,10 +85,9 @@ impl View {
     /// The captures that a row rests on, or `None` if they were moved away.
     pub fn exchanges(&self, row: &FullRow) -> Result<Option<Vec<Exchange>>> {
         let entry = self.archive.entry(row.entry)?;
-        let is_away =
-            self.chain.offloaded.contains(&row.entry) && !entry.folder.join(CAPTURES).exists();
-        (!is_away || row.captures.is_empty())
-            .then(|| exchanges::read(&entry, &row.captures))
-            .transpose()
+        if !row.captures.is_empty() && entry.captures_are_away(&self.chain.offloaded) {
+            return Ok(None);
+        }
+        exchanges::read(&entry, &row.captures).map(Some)
     }
 }

@@ -100,17 +100,15 @@ fn records(case: &Case<'_>, h: AtrHash, l: &str) -> Vec<(usize, (Verdict, String
 pub(super) fn offered(case: &Case<'_>) -> Finding {
     let finding = |(place, offer): &(usize, Offer)| {
         let is_supplied = case.dossier.fetches[*place].role.purpose == Purpose::Supplied;
+        let code = offer.code().unwrap_or_default();
         let (finding, note) = match &offer.binding {
             Ok(binding) => (bound(case, offer, binding), format!("carries H {}", binding.h)),
-            Err(_) => (
-                unbound(case, offer),
-                format!("is refused as {}", offer.code().unwrap_or_default()),
-            ),
+            Err(_) => (unbound(case, offer), format!("is refused as {code}")),
         };
         let cited = [(*place, note)].into_iter().chain(finding.cited.clone()).collect();
         Finding { cited, ..finding }
             .warning_of(offer.warnings.clone())
-            .warning_of(is_supplied.then(|| SUPPLIED.to_owned()))
+            .warning_if(is_supplied, SUPPLIED)
             .warning_of(other_origin(case, *place).map(|origin| {
                 format!("The challenge is from {origin}, and not from the origin audited.")
             }))
@@ -119,13 +117,8 @@ pub(super) fn offered(case: &Case<'_>) -> Finding {
     // One that passes is enough. Short of that, one that tried says the most.
     let rank = |(_, offer, finding): &&(&Fetch, &Offer, Finding)| {
         let was_fetched = finding.cited.len() > 1;
-        (
-            !finding.is_met(),
-            !was_fetched,
-            finding.is_not_met(),
-            offer.binding.is_err(),
-            offer.older.is_none(),
-        )
+        let is_unbound = offer.binding.is_err();
+        (!finding.is_met(), !was_fetched, finding.is_not_met(), is_unbound, offer.older.is_none())
     };
     let judged: Vec<_> = offers
         .iter()
@@ -147,24 +140,18 @@ pub(super) fn offered(case: &Case<'_>) -> Finding {
             hidden.map(|(route, _, finding)| format!("{} fails. {}", route.url(), finding.reason));
         return best.clone().warning_of(warnings);
     }
-    let borrowed = offers_from_anywhere(case.dossier, case.rubric)
-        .into_iter()
-        .find_map(|(place, _)| Some((place, other_origin(case, place)?)));
-    borrowed.map(|(place, origin)| {
-        Finding::not_tested(format!(
-            "We met only a challenge of {origin}, which may be another seller. Audit that origin, or name its route."
-        ))
-        .citing([(place, "is a challenge of another origin".to_owned())])
-    }).unwrap_or_else(|| {
-        let tried = case
-            .dossier
-            .all(Purpose::Payment)
-            .map(|(place, fetch)| (place, case.answer(fetch).in_words()));
-        Finding::not_tested(
-            "We met no payment challenge. Name a paid route, or supply a saved one.",
-        )
-        .citing(tried)
-    })
+    for (place, _) in offers_from_anywhere(case.dossier, case.rubric) {
+        if let Some(origin) = other_origin(case, place) {
+            let reason = format!(
+                "We met only a challenge of {origin}, which may be another seller. Audit that origin, or name its route."
+            );
+            let note = "is a challenge of another origin".to_owned();
+            return Finding::not_tested(reason).citing([(place, note)]);
+        }
+    }
+    let tried = case.dossier.all(Purpose::Payment);
+    Finding::not_tested("We met no payment challenge. Name a paid route, or supply a saved one.")
+        .citing(tried.map(|(place, fetch)| (place, case.answer(fetch).in_words())))
 }
 
 fn bound(case: &Case<'_>, offer: &Offer, Binding { h, l }: &Binding) -> Finding {
@@ -219,13 +206,9 @@ pub(super) fn settled(case: &Case<'_>) -> Finding {
             .citing([(places[at], "is the challenge that was paid".to_owned())]),
     };
     let limit = "A ledger shows the hash, and not that the amount or the payee match the record.";
-    let warnings = [SUPPLIED, limit]
-        .map(str::to_owned)
-        .into_iter()
-        .filter(|_| finding.is_met())
-        .collect::<Vec<_>>();
+    let is_met = finding.is_met();
     let cited = calls.iter().map(|(place, call)| {
         (*place, format!("{} {}", call.role.label, case.answer(call).in_words()))
     });
-    finding.warning_of(warnings).citing(cited)
+    finding.warning_if(is_met, SUPPLIED).warning_if(is_met, limit).citing(cited)
 }

@@ -57,14 +57,13 @@ fn shown(case: &Case<'_>, fetch: &Fetch) -> (Verdict, String) {
 }
 
 fn profile(case: &Case<'_>, response: &Response) -> (Verdict, String) {
-    let was_searched = case.dossier.all(Purpose::UcpSearch).next().is_some();
-    match (search_services(response).is_empty(), was_searched) {
-        (true, _) => (Verdict::NotMet, "offers no catalogue search".to_owned()),
-        (false, true) => (Verdict::NotMet, "offers a catalogue search".to_owned()),
-        (false, false) => (
-            Verdict::NotTested,
-            "offers a catalogue search, and we were given no agent profile to ask with".to_owned(),
-        ),
+    if search_services(response).is_empty() {
+        (Verdict::NotMet, "offers no catalogue search".to_owned())
+    } else if case.dossier.all(Purpose::UcpSearch).next().is_some() {
+        (Verdict::NotMet, "offers a catalogue search".to_owned())
+    } else {
+        let note = "offers a catalogue search, and we were given no agent profile to ask with";
+        (Verdict::NotTested, note.to_owned())
     }
 }
 

@@ -1,5 +1,6 @@
 //! R5.2 and R5.3: a legal context, and terms that match its hash.
 
+use tollscope_evidence::text::excerpt;
 use tollscope_evidence::{Response, parse_url};
 
 use super::{Case, Finding};
@@ -7,7 +8,6 @@ use crate::dossier::Answer;
 use crate::legal_context::{self, LegalContext};
 use crate::{AtrHash, Dossier, Fetch, Purpose, Rubric};
 
-/// Where a site serves its legal context.
 pub const LEGAL_CONTEXT_PATH: &str = "/.well-known/legal-context.json";
 
 /// The site's legal context, if it has one that `parse` accepts.
@@ -45,16 +45,13 @@ fn parsed(case: &Case<'_>, fetch: &Fetch, response: &Response) -> Finding {
         }
     };
     let is_json = response.head().media_type().is_some_and(|media| media == "application/json");
-    let ignored = tollscope_evidence::text::excerpt(&context.ignored.join(", "), 200);
-    let warnings = [
-        (!is_json).then(|| "Its Content-Type is not application/json.".to_owned()),
-        (fetch.end(case.rubric).request.url.scheme() != "https")
-            .then(|| "LCP requires that it is served over https.".to_owned()),
-        (!ignored.is_empty()).then(|| format!("Buyers ignore these members: {ignored}.")),
-    ];
-    let terms = tollscope_evidence::text::excerpt(&context.terms, 200);
+    let ignored = excerpt(&context.ignored.join(", "), 200);
+    let is_https = fetch.end(case.rubric).request.url.scheme() == "https";
+    let terms = excerpt(&context.terms, 200);
     Finding::met(format!("The legal context is accepted, and its terms are {terms}."))
-        .warning_of(warnings.into_iter().flatten())
+        .warning_if(!is_json, "Its Content-Type is not application/json.")
+        .warning_if(!is_https, "LCP requires that it is served over https.")
+        .warning_if(!ignored.is_empty(), format!("Buyers ignore these members: {ignored}."))
 }
 
 pub(super) fn pinned(case: &Case<'_>) -> Finding {
@@ -63,19 +60,14 @@ pub(super) fn pinned(case: &Case<'_>) -> Finding {
         return published.passed_on("R5.2");
     }
     let context = accepted_context(case.dossier, case.rubric);
-    let cited = case
-        .dossier
-        .all(Purpose::WellKnown)
-        .map(|(place, _)| (place, "is the legal context".to_owned()));
-    let Some((terms, pinned)) =
-        context.and_then(|context| Some((context.terms, context.atr_hash?)))
-    else {
+    let fetches = case.dossier.all(Purpose::WellKnown);
+    let cited = fetches.map(|(place, _)| (place, "is the legal context".to_owned()));
+    let Some(LegalContext { terms, atr_hash: Some(pinned), .. }) = context else {
         return Finding::not_met("The legal context has no atrHash.").citing(cited);
     };
     let url = parse_url(&terms).ok();
-    let Some((place, fetch)) =
-        case.dossier.all(Purpose::Terms).find(|(_, fetch)| Some(fetch.url()) == url.as_ref())
-    else {
+    let mut fetches = case.dossier.all(Purpose::Terms);
+    let Some((place, fetch)) = fetches.find(|(_, fetch)| Some(fetch.url()) == url.as_ref()) else {
         return Finding::not_tested("The link to the terms is longer than we follow.")
             .citing(cited);
     };
@@ -101,20 +93,12 @@ fn compared(case: &Case<'_>, fetch: &Fetch, response: &Response, pinned: AtrHash
         None if found == pinned => Finding::met(format!("The terms hash to atrHash, {pinned}.")),
         None => Finding::not_met(format!("The terms hash to {found}, and atrHash is {pinned}.")),
     };
-    let warnings = [
-        (
-            fetch.end(case.rubric).hop > 0,
-            "The link redirects, and a strict buyer would stop there.",
-        ),
-        (is_coded(response), "The terms came compressed, though we asked for them as they are."),
-        (
-            response.body().len() > 1 << 20,
-            "The terms are over 1 MiB, which a strict buyer would refuse.",
-        ),
-    ];
-    finding.warning_of(
-        warnings.into_iter().filter(|(holds, _)| *holds).map(|(_, words)| words.to_owned()),
-    )
+    let (redirects, is_large) = (fetch.end(case.rubric).hop > 0, response.body().len() > 1 << 20);
+    let is_coded = is_coded(response);
+    finding
+        .warning_if(redirects, "The link redirects, and a strict buyer would stop there.")
+        .warning_if(is_coded, "The terms came compressed, though we asked for them as they are.")
+        .warning_if(is_large, "The terms are over 1 MiB, which a strict buyer would refuse.")
 }
 
 pub(super) fn is_coded(response: &Response) -> bool {

@@ -10,14 +10,12 @@ use crate::{Dossier, Identity, Presence, Purpose, Rubric, Verdict};
 
 impl Dossier {
     /// The home page, as the first identity that got it did.
-    #[doc(hidden)]
     pub fn home(&self, rubric: &Rubric) -> Option<&Capture> {
         let mut homes = self.all(Purpose::Home).map(|(_, fetch)| fetch);
         homes.find(|fetch| self.document(fetch, rubric).is_some()).map(|fetch| fetch.end(rubric))
     }
 
     /// What it says, or nothing.
-    #[doc(hidden)]
     pub fn home_page(&self, rubric: &Rubric) -> Page {
         let page = |home: &Capture| Page::of(home.reply.response()?).ok();
         self.home(rubric).and_then(page).unwrap_or_default()
@@ -69,12 +67,10 @@ pub(super) fn admits(case: &Case<'_>) -> Finding {
     let said = format!("The home page {}.", anon.in_words());
     let finding = match anon {
         Answer::Served(response) => {
-            let broken = (response.status() >= 500).then(|| "That is a server error.".to_owned());
-            let met = Finding::met(format!(
-                "The home page answered {}, which is no refusal.",
-                response.status()
-            ));
-            met.warning_of(parked(case).or(broken))
+            let status = response.status();
+            let broken = (status >= 500).then(|| "That is a server error.".to_owned());
+            Finding::met(format!("The home page answered {status}, which is no refusal."))
+                .warning_of(parked(case).or(broken))
         }
         Answer::Refused(_) if answer_to(case, Identity::Signed).as_ref().is_some_and(is_ok) => {
             Finding::not_met(said)

@@ -28,7 +28,6 @@ pub struct Check {
     pub id: &'static str,
     /// The fetches that its result depends on. A revision can move it only by way of these.
     pub reads: &'static [Purpose],
-    /// Its test.
     pub judge: fn(&Case<'_>) -> Finding,
 }
 
@@ -68,7 +67,6 @@ impl Finding {
         Self { verdict, reason: reason.into(), cited: Vec::new(), warnings: Vec::new() }
     }
 
-    /// The criterion holds.
     pub fn met(reason: impl Into<String>) -> Self {
         Self::new(Verdict::Met, reason)
     }
@@ -91,6 +89,10 @@ impl Finding {
 
     pub(crate) fn warning(self, warning: impl Into<String>) -> Self {
         self.warning_of([warning.into()])
+    }
+
+    pub(crate) fn warning_if(self, holds: bool, warning: impl Into<String>) -> Self {
+        if holds { self.warning(warning) } else { self }
     }
 
     fn warning_of(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
@@ -137,12 +139,9 @@ impl<'a> Case<'a> {
             let end = self.dossier.fetches[place].end(self.rubric);
             let rests_on_robots = matches!(&end.reply, Reply::Skipped(skip)
                 if matches!(skip.reason, SkipReason::RobotsDisallowed | SkipReason::RobotsUnreadable));
-            cited_robots.extend(
-                self.dossier
-                    .robots_of(&end.request.url)
-                    .filter(|_| rests_on_robots)
-                    .map(|(at, _)| at),
-            );
+            if rests_on_robots && let Some((at, _)) = self.dossier.robots_of(&end.request.url) {
+                cited_robots.insert(at);
+            }
         }
         for at in cited_robots {
             evidence.push(self.exhibit(at, self.answer(&self.dossier.fetches[at]).in_words()));
@@ -175,7 +174,6 @@ impl<'a> Case<'a> {
     }
 }
 
-/// Judges the evidence of an audit.
 pub fn judge(dossier: &Dossier, rubric: &Rubric) -> Report {
     let home = dossier.home_page(rubric);
     let organization = Organization::of(&home);

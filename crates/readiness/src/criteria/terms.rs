@@ -1,11 +1,12 @@
 //! R4.2 and R4.3: readable terms that state their version.
 
 use super::{Case, Finding};
-use crate::judgement;
+use crate::judgement::Finding::{DoesNot, Invalid, States};
 use crate::terms::{Rejection, Terms, language};
-use crate::{Fetch, Purpose};
+use crate::{Fetch, Judgement, Purpose};
 
 type Readable<'a> = (usize, &'a Fetch, Terms);
+type Rejected<'a> = (usize, &'a Fetch, Rejection);
 
 pub(super) fn readable_and_versioned(case: &Case<'_>) -> (Finding, Finding) {
     let (mut readable, mut short) = (Vec::new(), Vec::new());
@@ -15,28 +16,19 @@ pub(super) fn readable_and_versioned(case: &Case<'_>) -> (Finding, Finding) {
             Err(rejection) => short.push((place, fetch, rejection)),
         }
     }
-    match readable.first() {
-        Some((place, fetch, terms)) => {
-            let reason =
-                format!("{} has {} words, and calls itself terms.", fetch.url(), terms.words);
-            let note = format!("is readable terms (found by {})", fetch.role.label);
-            (Finding::met(reason).citing([(*place, note)]), versioned(case, &readable))
-        }
-        None => {
-            let finding = unreadable(case, &short);
-            let versioned = finding.passed_on("R4.2");
-            (finding, versioned)
-        }
-    }
+    let Some((place, fetch, terms)) = readable.first() else {
+        let finding = unreadable(case, &short);
+        let versioned = finding.passed_on("R4.2");
+        return (finding, versioned);
+    };
+    let reason = format!("{} has {} words, and calls itself terms.", fetch.url(), terms.words);
+    let note = format!("is readable terms (found by {})", fetch.role.label);
+    (Finding::met(reason).citing([(*place, note)]), versioned(case, &readable))
 }
 
-fn unreadable(case: &Case<'_>, short: &[(usize, &Fetch, Rejection)]) -> Finding {
-    let said = |(_, fetch, Rejection::Fails(why) | Rejection::Unknown(why)): &(
-        usize,
-        &Fetch,
-        Rejection,
-    )| { format!("{} {why}.", fetch.url()) };
-    let unknown = short.iter().find(|(.., rejection)| matches!(rejection, Rejection::Unknown(_)));
+fn unreadable(case: &Case<'_>, short: &[Rejected<'_>]) -> Finding {
+    let said = |(_, fetch, rejection): &Rejected<'_>| format!("{} {}.", fetch.url(), rejection.why);
+    let unknown = short.iter().find(|(.., rejection)| rejection.is_uncertain);
     let nearest = short
         .iter()
         .find(|(_, fetch, _)| !matches!(fetch.end(case.rubric).reply.status(), Some(404 | 410)));
@@ -55,11 +47,7 @@ fn unreadable(case: &Case<'_>, short: &[(usize, &Fetch, Rejection)]) -> Finding 
             short.len()
         )),
     };
-    finding.citing(
-        short.iter().map(|(place, _, Rejection::Fails(why) | Rejection::Unknown(why))| {
-            (*place, why.clone())
-        }),
-    )
+    finding.citing(short.iter().map(|(place, _, rejection)| (*place, rejection.why.clone())))
 }
 
 /// The pattern may match any of the terms. A model is asked about the first.
@@ -75,15 +63,15 @@ fn versioned(case: &Case<'_>, readable: &[Readable<'_>]) -> Finding {
     let untested =
         |why: &str| Finding::not_tested(format!("The version pattern does not match, and {why}."));
     let finding = match (&particulars.judgement, &particulars.model_fault) {
-        (Some(judgement), _) => match (judgement.finding(terms), &judgement.model) {
-            (judgement::Finding::States(quote), model) => {
+        (Some(judgement @ Judgement { model, .. }), _) => match judgement.finding(terms) {
+            States(quote) => {
                 Finding::met(format!("The model {model} finds a version in {quote:?}."))
             }
-            (judgement::Finding::DoesNot, model) if terms.is_whole => Finding::not_met(format!(
+            DoesNot if terms.is_whole => Finding::not_met(format!(
                 "Neither the version pattern nor the model {model} finds a version."
             )),
-            (judgement::Finding::DoesNot, _) => untested("the end of the terms was not read"),
-            (judgement::Finding::Invalid(why), _) => untested(why),
+            DoesNot => untested("the end of the terms was not read"),
+            Invalid(why) => untested(why),
         },
         (None, Some(fault)) => untested(&format!("the model could not be used: {fault}")),
         (None, None) => untested("we were given no model to ask"),

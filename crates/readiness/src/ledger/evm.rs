@@ -6,6 +6,7 @@ use super::{Carriage, Expected, Replies, string};
 use crate::AtrHash;
 use crate::catalogue::at;
 use crate::criteria::Finding;
+use crate::placement::Rail;
 
 pub(super) const CHAIN: &str = "eth_chainId";
 pub(super) const RECEIPT: &str = "eth_getTransactionReceipt";
@@ -62,13 +63,12 @@ pub(super) fn read(expected: &[Expected<'_>], replies: &Replies<'_>) -> Result<F
         return Err(finding);
     }
     let block = receipt.get("blockNumber").and_then(quantity);
-    match block.zip(replies.result(BLOCK)?.get("number").and_then(quantity)) {
-        Some((block, finalized)) if block <= finalized => Ok(finding),
-        _ => Err(Finding::not_tested(format!(
-            "{} Its block is not final yet; try again later.",
-            finding.reason
-        ))),
+    let finalized = replies.result(BLOCK)?.get("number").and_then(quantity);
+    if block.zip(finalized).is_some_and(|(block, finalized)| block <= finalized) {
+        return Ok(finding);
     }
+    let reason = format!("{} Its block is not final yet; try again later.", finding.reason);
+    Err(Finding::not_tested(reason))
 }
 
 fn carried(expected: &Expected<'_>, receipt: Json<'_>, replies: &Replies<'_>) -> Finding {
@@ -112,17 +112,12 @@ fn in_calldata(expected: &Expected<'_>, call: Json<'_>) -> Finding {
         .iter()
         .find(|(contract, selector, _)| *contract == to && input.starts_with(selector));
     let word = |index: usize| input.get(10 + 64 * index..10 + 64 * (index + 1)).unwrap_or_default();
+    let (h, Rail { asset, network, .. }) = (hex::encode(expected.h.0), expected.rail);
     match known {
-        Some(&(.., first))
-            if is_address(word(first), &expected.rail.asset)
-                && word(first + 2) == hex::encode(expected.h.0) =>
-        {
-            Finding::met(format!(
-                "H is the nonce of a Permit2 transfer on {}.",
-                expected.rail.network
-            ))
+        Some(&(.., first)) if is_address(word(first), asset) && word(first + 2) == h => {
+            Finding::met(format!("H is the nonce of a Permit2 transfer on {network}."))
         }
-        None if input.contains(&hex::encode(expected.h.0)) => Finding::not_tested(
+        None if input.contains(&h) => Finding::not_tested(
             "H is in the calldata, but of a contract that we do not know to pass it to Permit2.",
         ),
         _ => Finding::not_met("The transaction spends no Permit2 nonce that is H."),
@@ -135,10 +130,8 @@ fn topics_of_token(receipt: Json<'_>, token: &str) -> Vec<Vec<String>> {
     let is_its =
         |log: &Json<'_>| !token.is_empty() && string(*log, "address").eq_ignore_ascii_case(token);
     let topics = |log: Json<'_>| -> Vec<String> {
-        at(log, "topics")
-            .into_iter()
-            .map(|t| t.string().unwrap_or_default().to_ascii_lowercase())
-            .collect()
+        let lower = |topic: Json<'_>| topic.string().unwrap_or_default().to_ascii_lowercase();
+        at(log, "topics").into_iter().map(lower).collect()
     };
     let logs = at(receipt, "logs").into_iter().filter(stands).filter(is_its);
     logs.map(topics).filter(|topics| !topics.is_empty()).collect()

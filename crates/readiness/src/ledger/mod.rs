@@ -5,6 +5,7 @@ mod evm;
 mod solana;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use tollscope_evidence::json::Json;
@@ -65,11 +66,8 @@ pub fn ledger_calls(
             "encoding": "json", "commitment": "finalized",
             "maxSupportedTransactionVersion": u8::from(newer_messages),
         });
-        let mut calls = vec![
-            (solana::GENESIS, json!([])),
-            (solana::TRANSACTION, json!([transaction, options])),
-        ];
-        return calls.split_off(usize::from(newer_messages));
+        let call = (solana::TRANSACTION, json!([transaction, options]));
+        return if newer_messages { vec![call] } else { vec![(solana::GENESIS, json!([])), call] };
     }
     let calls = [
         (evm::CHAIN, json!([])),
@@ -93,11 +91,8 @@ impl Replies<'_> {
     /// The result of a method's last call. Without one, the payment is pending and has not failed.
     fn result(&self, method: &str) -> Result<Json<'_>, Finding> {
         let pending = |why: &str| Finding::not_tested(format!("The node's {method} {why}."));
-        let (_, body) = self
-            .0
-            .iter()
-            .rfind(|(called, _)| *called == method)
-            .ok_or_else(|| pending("was not called"))?;
+        let call = self.0.iter().rfind(|(called, _)| *called == method);
+        let (_, body) = call.ok_or_else(|| pending("was not called"))?;
         let reply = Json::parse(body.as_ref().map_err(|why| pending(why))?)
             .map_err(|_| pending("answered with no JSON"))?;
         match (reply.get("result").filter(|result| result.source() != "null"), reply.get("error")) {
@@ -114,53 +109,37 @@ impl Replies<'_> {
 
 pub(crate) fn read(offers: &[Offer], transaction: &str, replies: &Replies<'_>) -> Finding {
     let expected = expected(offers, transaction);
-    let read = match expected.first().map(|first| first.carriage) {
-        Some(Carriage::SolanaMemo) => solana::read(&expected, replies),
-        Some(_) => evm::read(&expected, replies),
-        None if offers
-            .iter()
-            .flat_map(|offer| &offer.rails)
-            .any(|rail| carriage(rail).is_some()) =>
-        {
-            Err(Finding::not_tested(format!(
-                "The transaction's id is not one of {}.",
-                pairings(offers)
-            )))
-        }
-        None => {
-            Err(Finding::not_tested(format!("We cannot read H back from {}.", pairings(offers))))
-        }
+    let Some(first) = expected.first() else {
+        let mut rails = offers.iter().flat_map(|offer| &offer.rails);
+        return Finding::not_tested(if rails.any(|rail| carriage(rail).is_some()) {
+            format!("The transaction's id is not one of {}.", pairings(offers))
+        } else {
+            format!("We cannot read H back from {}.", pairings(offers))
+        });
     };
-    match read {
-        // The payment may have been made on one of the options that we cannot read.
-        Err(finding) if finding.is_not_met() && !unread_beside(offers, &expected).is_empty() => {
-            let others = unread_beside(offers, &expected).join(", ");
-            Finding::not_tested(format!(
-                "{} It may have been paid by {others}, which we cannot read.",
-                finding.reason
-            ))
-        }
-        Ok(finding) | Err(finding) => finding,
+    let read = if first.carriage == Carriage::SolanaMemo { solana::read } else { evm::read };
+    let (Ok(finding) | Err(finding)) = read(&expected, replies);
+    // The payment may have been made on one of the options that we cannot read.
+    let others = unread_beside(offers, &expected).join(", ");
+    if finding.is_not_met() && !others.is_empty() {
+        let doubt = format!("It may have been paid by {others}, which we cannot read.");
+        return Finding::not_tested(format!("{} {doubt}", finding.reason));
     }
+    finding
 }
 
 fn unread_beside<'a>(offers: &'a [Offer], expected: &[Expected<'_>]) -> Vec<&'a str> {
     let shares_a_ledger =
         |rail: &&Rail| expected.iter().any(|one| one.rail.network == rail.network);
     let rails = offers.iter().filter(|offer| offer.binding.is_ok()).flat_map(|offer| &offer.rails);
-    rails
-        .filter(shares_a_ledger)
-        .filter(|rail| carriage(rail).is_none())
-        .map(|rail| &*rail.pairing)
-        .collect()
+    let unread = rails.filter(shares_a_ledger).filter(|rail| carriage(rail).is_none());
+    unread.map(|rail| &*rail.pairing).collect()
 }
 
 fn pairings(offers: &[Offer]) -> String {
     let rails = offers.iter().flat_map(|offer| &offer.rails);
-    let mut names: Vec<String> = rails.map(|rail| text::excerpt(&rail.pairing, 60)).collect();
-    names.sort();
-    names.dedup();
-    names.join(" or ")
+    let names: BTreeSet<String> = rails.map(|rail| text::excerpt(&rail.pairing, 60)).collect();
+    Vec::from_iter(names).join(" or ")
 }
 
 fn string(json: Json<'_>, key: &str) -> String {

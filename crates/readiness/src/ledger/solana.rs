@@ -25,38 +25,31 @@ pub(super) fn read(expected: &[Expected<'_>], replies: &Replies<'_>) -> Result<F
     };
     let here: Vec<&Expected<'_>> = expected.iter().filter(is_here).collect();
     if here.is_empty() {
-        return Err(Finding::not_tested(
-            "The node is on another Solana network than the challenge.",
-        ));
+        let reason = "The node is on another Solana network than the challenge.";
+        return Err(Finding::not_tested(reason));
     }
     let result = replies.result(TRANSACTION)?;
     let message = result.get("transaction").and_then(|transaction| transaction.get("message"));
-    let message =
-        match (result.get("meta").and_then(|meta| meta.get("err")).map(Json::source), message) {
-            (Some("null"), Some(message)) => message,
-            (Some(_), Some(_)) => {
-                return Err(Finding::not_met("The transaction failed, so it settled nothing."));
-            }
-            _ => {
-                return Err(Finding::not_tested(
-                    "The node's answer is not a transaction that we can read.",
-                ));
-            }
-        };
-    let finding = match &lcp_memos(message)[..] {
-        [memo] if here.iter().any(|one| *memo == format!("lcp:sha256:{}", one.h)) => {
-            Finding::met("H is the memo of a finalized Solana transaction.")
-        }
-        [] => return Err(Finding::not_met("The transaction has no memo that is an LCP string.")),
-        [_] => return Err(Finding::not_met("The transaction's memo is not H in lower case.")),
-        _ => {
-            return Err(Finding::not_met(
-                "The transaction has several LCP memos, and a pairing allows one.",
-            ));
-        }
+    let error = result.get("meta").and_then(|meta| meta.get("err"));
+    let Some((error, message)) = error.zip(message) else {
+        return Err(Finding::not_tested(
+            "The node's answer is not a transaction that we can read.",
+        ));
     };
-    let unnamed = "The node did not say which network it is on.";
-    Ok(if genesis.is_none() { finding.warning(unnamed) } else { finding })
+    if error.source() != "null" {
+        return Err(Finding::not_met("The transaction failed, so it settled nothing."));
+    }
+    match &lcp_memos(message)[..] {
+        [memo] if here.iter().any(|one| *memo == format!("lcp:sha256:{}", one.h)) => {
+            let met = Finding::met("H is the memo of a finalized Solana transaction.");
+            Ok(met.warning_if(genesis.is_none(), "The node did not say which network it is on."))
+        }
+        [] => Err(Finding::not_met("The transaction has no memo that is an LCP string.")),
+        [_] => Err(Finding::not_met("The transaction's memo is not H in lower case.")),
+        _ => Err(Finding::not_met(
+            "The transaction has several LCP memos, and a pairing allows one.",
+        )),
+    }
 }
 
 /// Of top-level instructions only. Any program can write any log message.
@@ -66,9 +59,8 @@ fn lcp_memos(message: Json<'_>) -> Vec<String> {
         let index = usize::try_from(instruction.get("programIdIndex")?.integer()?).ok()?;
         keys.get(index)?.string().filter(|program| MEMO_PROGRAMS.contains(&&**program))?;
         let data = Some(string(instruction, "data")).filter(|data| data.len() <= MAX_DATA_CHARS)?;
-        String::from_utf8(bs58::decode(data).into_vec().ok()?)
-            .ok()
-            .filter(|text| text.starts_with("lcp:"))
+        let text = String::from_utf8(bs58::decode(data).into_vec().ok()?).ok()?;
+        text.starts_with("lcp:").then_some(text)
     };
     at(message, "instructions").into_iter().take(MAX_INSTRUCTIONS).filter_map(memo).collect()
 }

@@ -78,11 +78,8 @@ pub struct Binding {
 
 /// A hash in a place that earlier drafts used, and that no current pairing reads.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct OlderPlacement {
-    /// The place.
     pub place: &'static str,
-    /// The hash.
     pub h: AtrHash,
     /// The link beside it.
     pub l: Option<String>,

@@ -76,10 +76,8 @@ fn missing_repeat(challenge: &Mpp, request: &Object<'_>, h: AtrHash) -> Option<S
         }
         ("stripe", "charge") => {
             let metadata = details.object("metadata").unwrap_or_default();
-            (
-                "methodDetails.metadata.legal_context",
-                lcp_hash(&metadata, "legal_context") == Some(h),
-            )
+            let repeats = lcp_hash(&metadata, "legal_context") == Some(h);
+            ("methodDetails.metadata.legal_context", repeats)
         }
         ("tempo", "charge") => {
             ("methodDetails.splits", objects(&details, "splits").iter().any(has_memo))

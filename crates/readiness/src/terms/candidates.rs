@@ -114,8 +114,6 @@ fn related(header: &str) -> Vec<String> {
         })
     };
     let links = header.split('<').filter_map(|link| link.split_once('>'));
-    links
-        .filter(|(_, rest)| rest.split(';').any(has_relation))
-        .map(|(to, _)| to.to_owned())
-        .collect()
+    let related = links.filter(|(_, rest)| rest.split(';').any(has_relation));
+    related.map(|(to, _)| to.to_owned()).collect()
 }

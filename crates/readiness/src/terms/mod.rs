@@ -31,9 +31,10 @@ pub struct Terms {
 
 /// Why a document is not.
 #[derive(Debug, Clone)]
-pub(crate) enum Rejection {
-    Fails(String),
-    Unknown(String),
+pub(crate) struct Rejection {
+    pub why: String,
+    /// Whether it may be terms all the same.
+    pub is_uncertain: bool,
 }
 
 impl Terms {
@@ -59,25 +60,26 @@ impl Terms {
         home: &Page,
         rubric: &Rubric,
     ) -> Result<Self, Rejection> {
+        let fails = |why| Rejection { why, is_uncertain: false };
+        let unknown = |why| Rejection { why, is_uncertain: true };
         let response = match dossier.answer(fetch, rubric) {
             Answer::Served(response) if response.status() == 200 => response,
             answer @ (Answer::Unknown(_) | Answer::Silent(_))
                 if fetch.end(rubric).reply.response().is_none() =>
             {
-                return Err(Rejection::Unknown(answer.in_words()));
+                return Err(unknown(answer.in_words()));
             }
-            answer => return Err(Rejection::Fails(answer.in_words())),
+            answer => return Err(fails(answer.in_words())),
         };
         let end = fetch.end(rubric);
         if end.hop > 0 && end.request.url.path() == "/" && fetch.url().path() != "/" {
-            return Err(Rejection::Fails("redirects to a home page".to_owned()));
+            return Err(fails("redirects to a home page".to_owned()));
         }
-        let page =
-            Page::of(response).map_err(|why| Rejection::Unknown(format!("was not read: {why}")))?;
+        let page = Page::of(response).map_err(|why| unknown(format!("was not read: {why}")))?;
         let terms =
             Self { is_whole: response.body_is_whole(), ..Self::from_text(&page.text, rubric) };
         let parameters = rubric.parameters();
-        let is_titled = is_titled(&page);
+        let is_titled = page.titles.iter().any(|title| names::in_title(title));
         let is_named = is_titled
             || (names::in_text(words::first(page.prose(), parameters.opening_words))
                 && !page.titles.iter().any(|title| names::is_wall(title)));
@@ -102,19 +104,13 @@ impl Terms {
             return Ok(terms);
         };
         Err(match (response.flaws().last().filter(|_| !terms.is_whole), doubt) {
-            (Some(flaw), _) => {
-                Rejection::Unknown(format!("was not read in full ({flaw}); that part {why}"))
-            }
+            (Some(flaw), _) => unknown(format!("was not read in full ({flaw}); that part {why}")),
             (None, Some(doubt)) => {
-                Rejection::Unknown(format!("may be terms, since {doubt}; what we read {why}"))
+                unknown(format!("may be terms, since {doubt}; what we read {why}"))
             }
-            (None, None) => Rejection::Fails(why),
+            (None, None) => fails(why),
         })
     }
-}
-
-fn is_titled(page: &Page) -> bool {
-    page.titles.iter().any(|title| names::in_title(title))
 }
 
 fn is_heading_of_terms(line: &str) -> bool {

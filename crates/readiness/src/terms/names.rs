@@ -157,7 +157,6 @@ pub(super) fn in_label(label: &str) -> bool {
 
 /// Whether a URL's path does.
 pub(super) fn in_path(path: &str) -> bool {
-    in_label(
-        &percent_encoding::percent_decode_str(path).decode_utf8_lossy().replace(['-', '_'], " "),
-    )
+    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    in_label(&path.replace(['-', '_'], " "))
 }

@@ -146,12 +146,8 @@ impl<'d> Reader<'d> {
             let resource = |kind: &[u8]| {
                 let name = operands.first()?.as_name().ok()?;
                 resources.iter().find_map(|all| {
-                    all.get_deref(kind, document)
-                        .ok()?
-                        .as_dict()
-                        .ok()?
-                        .get_deref(name, document)
-                        .ok()
+                    let named = all.get_deref(kind, document).and_then(Object::as_dict).ok()?;
+                    named.get_deref(name, document).ok()
                 })
             };
             match operator.as_str() {
