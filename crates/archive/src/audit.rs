@@ -44,9 +44,9 @@ impl Archive {
             encoder.write_event(&mut records, &event, number, None);
             number += fetch.probe.captures().len() as u64;
         }
-        let filing = Filing::new(Instrument::Audit, report.origin.clone(), report.observed_at);
+        let (subject, started_at) = (report.origin.clone(), report.observed_at);
         self.file(
-            filing,
+            Filing { instrument: Instrument::Audit, subject, started_at },
             &[
                 (CAPTURES, &frames::compressed(&records).at(self.root())?),
                 (DOSSIER, &contents),

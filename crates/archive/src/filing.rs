@@ -27,12 +27,6 @@ pub struct Filing {
     pub started_at: Timestamp,
 }
 
-impl Filing {
-    pub fn new(instrument: Instrument, subject: String, started_at: Timestamp) -> Self {
-        Self { instrument, subject, started_at }
-    }
-}
-
 #[doc(hidden)]
 impl Archive {
     /// Seals files, each given by its name and its bytes. A collector may be running.

@@ -179,10 +179,6 @@ pub struct Correction {
 }
 
 impl Correction {
-    pub fn new(endpoints: Option<BTreeSet<EndpointId>>, period: Period, reason: String) -> Self {
-        Self { endpoints, period, reason }
-    }
-
     pub fn names(&self, endpoint: EndpointId) -> bool {
         self.endpoints.as_ref().is_none_or(|named| named.contains(&endpoint))
     }

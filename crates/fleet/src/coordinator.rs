@@ -39,12 +39,6 @@ pub struct Vantage {
     pub trusted: Vec<PublicKey>,
 }
 
-impl Vantage {
-    pub fn new(name: impl Into<String>, trusted: Vec<PublicKey>) -> Self {
-        Self { name: name.into(), trusted }
-    }
-}
-
 /// A coordinator's connection to its workers.
 pub struct Fleet {
     connection: Connection,
@@ -217,7 +211,7 @@ impl Fleet {
         let needs_references = collector.limits.references != References::Off;
         let limits =
             collector.limits.on_record(&sources_digest(sources), collector.client().timeout());
-        let (mut plans, mut openings) = (Vec::new(), Vec::new());
+        let (mut plans, mut memories, mut subscriptions) = (Vec::new(), Vec::new(), Vec::new());
         for vantage in &self.vantages {
             let name = vantage.name.as_str();
             let calls = self.connection.client.subscribe(connection::calls(name)).await;
@@ -225,25 +219,22 @@ impl Fleet {
             let memory = collector.prepare(name, started_at, sources, notify)?;
             let not_before = Instant::now() + self.leases_left(collector, name, &memory, notify)?;
             deadline = deadline.max(not_before + collector.limits.budget);
-            openings.push((memory, calls, not_before));
+            memories.push(memory);
+            subscriptions.push((name, calls, not_before));
             plans.push((name, self.recorded_limits(limits.clone(), vantage, needs_references)));
         }
         let rubric = collector.limits.policy.rubric;
         let opened =
             collector.archive().begin_ticks(&collector.lock, &plans, started_at, rubric, list)?;
-        for open in &opened {
+        let mut tables = Vec::new();
+        for ((vantage, open), memory) in self.vantages.iter().zip(opened).zip(memories) {
             notify(Notice::Began(open.plan()));
-        }
-
-        let (mut tables, mut subscriptions) = (Vec::new(), Vec::new());
-        let each = self.vantages.iter().zip(opened).zip(openings);
-        for ((vantage, open), (memory, calls, not_before)) in each {
             let intake = Intake::new(open, memory, needs_references);
             let table =
                 ShardTable::new(intake, vantage, &collector.limits, self.lease, deadline, notify);
             tables.push(RefCell::new(table));
-            subscriptions.push((vantage.name.as_str(), calls, not_before));
         }
+
         let (stopping, stopped) = watch::channel(false);
         let serve =
             tables.iter().zip(subscriptions).map(async |(table, (name, calls, not_before))| {

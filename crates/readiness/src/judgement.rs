@@ -63,14 +63,9 @@ pub(crate) enum Finding {
 }
 
 impl Judgement {
-    /// The words that the model gave as the version, whether or not the terms have them.
-    pub fn quotation(&self) -> Option<String> {
-        Some(self.answer()?.get("quote")?.string()?.into_owned())
-    }
-
     /// Some models wrap their JSON in a fence or a sentence.
-    fn answer(&self) -> Option<Json<'_>> {
-        Json::parse(self.reply.get(self.reply.find('{')?..=self.reply.rfind('}')?)?).ok()
+    fn member(&self, key: &str) -> Option<Json<'_>> {
+        Json::parse(self.reply.get(self.reply.find('{')?..=self.reply.rfind('}')?)?).ok()?.get(key)
     }
 
     pub(crate) fn finding(&self, terms: &Terms) -> Finding {
@@ -82,11 +77,11 @@ impl Judgement {
 
     fn finding_in(&self, shown: &str) -> Finding {
         let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let quote = spaced(&self.quotation().unwrap_or_default());
+        let quote = spaced(&self.member("quote").and_then(Json::string).unwrap_or_default());
         let is_found = quote.contains(char::is_alphanumeric)
             && quote.chars().count() <= MAX_QUOTE_CHARS
             && words::has_phrase(&spaced(shown), &quote);
-        match self.answer().and_then(|answer| answer.get("states_version")).map(Json::source) {
+        match self.member("states_version").map(Json::source) {
             Some("true") if is_found && could_state_a_version(&quote) => Finding::States(quote),
             Some("true") if is_found => {
                 Finding::Invalid("the model said yes, with a quotation that names no version")

@@ -49,7 +49,8 @@ impl<'c> Publication<'c> {
     /// Seals the artifact and its report in an archive.
     pub fn file_in(&self, archive: &Archive) -> tollscope_archive::Result<Entry> {
         let Self { draw, artifact, report, .. } = self;
-        let filing = Filing::new(Instrument::Census, draw.frame.digest.clone(), draw.observed_at);
+        let (subject, started_at) = (draw.frame.digest.clone(), draw.observed_at);
+        let filing = Filing { instrument: Instrument::Census, subject, started_at };
         archive.file(filing, &[(ARTIFACT, artifact.as_bytes()), (REPORT, report.as_bytes())])
     }
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Findings, Options};
 use crate::archive::LATEST_SEAL;
 use crate::entry::SEAL;
-use crate::{Archive, Digest, Entry, Error, Record, Seal, files};
+use crate::{Archive, Digest, Entry, Error, PublicKey, Record, Seal, files};
 
 /// A stray folder with a huge number must not have us look for millions of entries.
 const MAX_MISSING_ENTRIES: usize = 1000;
@@ -34,12 +34,10 @@ pub(super) fn check(archive: &Archive, options: &Options, found: &mut Findings) 
         entries.push(entry);
     }
 
-    let mut before: Option<&Entry> = None;
-    for entry in &entries {
-        if let Some(what) = broken_link(before, entry) {
+    for (index, entry) in entries.iter().enumerate() {
+        if let Some(what) = broken_link(entries[..index].last(), entry) {
             found.fault(Error::damaged(&entry.folder.join(SEAL), what));
         }
-        before = Some(entry);
     }
     if let Some((seal, digest)) = latest
         && entries.iter().any(|entry| entry.sequence() == seal.sequence && entry.digest != digest)
@@ -49,14 +47,12 @@ pub(super) fn check(archive: &Archive, options: &Options, found: &mut Findings) 
     }
 
     let chain = archive.root().join("chain");
-    if let Some(key) =
-        options.public_key.filter(|key| !entries.iter().any(|entry| entry.seal.key == *key))
-    {
+    let has_signed = |key: &PublicKey| entries.iter().any(|entry| entry.seal.key == *key);
+    if let Some(key) = options.public_key.filter(|key| !has_signed(key)) {
         found.fault(Error::damaged(&chain, format!("no entry is signed by the key {key}")));
     }
-    if let Some(seal) =
-        options.seal.filter(|seal| !entries.iter().any(|entry| entry.digest == *seal))
-    {
+    let is_in_chain = |seal: &Digest| entries.iter().any(|entry| entry.digest == *seal);
+    if let Some(seal) = options.seal.filter(|seal| !is_in_chain(seal)) {
         found.fault(Error::damaged(&chain, format!("the published seal {seal} is not in it")));
     }
     entries

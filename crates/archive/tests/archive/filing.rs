@@ -6,7 +6,11 @@ use super::*;
 fn a_filing_is_sealed_beside_an_open_tick_and_reads_back_until_it_is_changed() {
     let sample = Sample::new();
     let open = sample.begin("2026-01-01T00:00:00Z");
-    let filing = Filing::new(Instrument::Census, "a frame".to_owned(), Timestamp::UNIX_EPOCH);
+    let filing = Filing {
+        instrument: Instrument::Census,
+        subject: "a frame".to_owned(),
+        started_at: Timestamp::UNIX_EPOCH,
+    };
     let file = |name| sample.archive.file(filing.clone(), &[(name, b"{}")]);
     assert!(["seal.json", "../x", "..", ""].into_iter().all(|name| file(name).is_err()));
     let entry = file("artifact.json").unwrap();

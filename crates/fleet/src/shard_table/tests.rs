@@ -31,7 +31,8 @@ async fn tick(calls: impl AsyncFnOnce(&mut ShardTable<'_>)) -> Vec<String> {
     let list = Arc::new(TargetList::new(URLS.map(|url| Target::parse(url).unwrap()).into(), |h| h));
     let lock = archive.lock_collector().unwrap();
     let open = archive.begin_tick(&lock, "v", now(), Rubric::LATEST, list, ().into()).unwrap();
-    let (vantage, limits) = (Vantage::new("v", Vec::new()), Limits::default());
+    let (vantage, limits) =
+        (Vantage { name: "v".to_owned(), trusted: Vec::new() }, Limits::default());
     let (intake, deadline) =
         (Intake::new(open, Memory::default(), true), Instant::now() + 9 * LEASE);
     let mut table = ShardTable::new(intake, &vantage, &limits, LEASE, deadline, &|_| {});

@@ -203,9 +203,8 @@ impl Writer<'_> {
         row: &[u8],
     ) -> rusqlite::Result<()> {
         let (state, reading) = (self.endpoint_state(target)?, text(fields));
-        let fingerprint = Digest::of(reading.as_bytes()).bytes()[..8]
-            .iter()
-            .fold(0, |all, &byte| all << 8 | i64::from(byte));
+        let fingerprint =
+            i64::from_be_bytes(Digest::of(reading.as_bytes()).bytes().as_chunks().0[0]);
         let mut update = self.database.prepare_cached(
             "UPDATE endpoints SET url = ?1, readings = readings + 1, row_entry = ?2, row_frame = ?3, unread = NULL,
                  fingerprint = ?4, last_entry = ?2, last_frame = ?3, last_tick = ?5, last_tick_at = ?6,

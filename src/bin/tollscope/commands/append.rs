@@ -54,7 +54,8 @@ pub fn correct(args: &CorrectArgs, out: &mut Output) -> Result<Exit> {
     ensure!(last_tick.is_some(), "the archive has no tick in that period");
     let scope =
         if args.all { "every endpoint" } else { &format!("endpoints: {}", endpoints.len()) };
-    let correction = Correction::new((!args.all).then_some(endpoints), period, args.reason.clone());
+    let endpoints = (!args.all).then_some(endpoints);
+    let correction = Correction { endpoints, period, reason: args.reason.clone() };
     report(&archive.correct(correction)?, &format!("a correction ({scope})"), out)
 }
 

@@ -50,7 +50,7 @@ impl FleetArgs {
             let is_repeat = vantages.iter().any(|other| other.name.eq_ignore_ascii_case(name));
             ensure!(!is_repeat, "--vantage {name} is given twice");
             let keys = self.trust.iter().filter(|(of, _)| of == name).map(|(_, key)| *key);
-            let vantage = Vantage::new(name, keys.collect());
+            let vantage = Vantage { name: name.to_owned(), trusted: keys.collect() };
             ensure!(
                 vantage.trusted.is_empty() == self.trust.is_empty(),
                 "--trust gives no key for {name}; give one for every vantage, or for none"
