@@ -1,7 +1,9 @@
 //! `history`, `export`, `regrade`, `correct`, `offload` and `verify` over real ticks.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
+use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -104,6 +106,45 @@ fn history_sees_money_rerouted_to_a_known_payee_and_no_change_in_a_leading_zero(
     let history = world.run(&["history", "a.test", "--json"]).only();
     assert_eq!(fields(&history["changes"], &["kind"]), ["payee"]);
     assert!(history["changes"][0]["from"].as_str().unwrap().contains("0xaa for"));
+}
+
+#[test]
+fn history_words_prices_by_the_users_tokens_and_stores_none_of_it() {
+    let asked = AtomicUsize::new(0);
+    let world =
+        World::new(move |_| paywall_at(["10000", "20000"][asked.fetch_add(1, Ordering::Relaxed)]));
+    (0..2).for_each(|_| drop(world.list("a/x").tick(&[])));
+    let usdc = &challenge("1")["accepts"][0]["asset"];
+    let table = format!("[[token]]\nnetwork = 'base'\naddress = {usdc}\nsymbol = 'OWN'\n");
+    world.write("own.toml", &format!("format = 1\n{table}"));
+    for view in [&[][..], &["--rows"], &["--raw"], &["--compare"]] {
+        let command = [&["history", "a.test"], view].concat();
+        let own = world.run(&[&command[..], &["--tokens", "own.toml"]].concat()).stdout;
+        assert!(own.contains("0.02 OWN on Base") && !own.contains("USDC on"), "{own}");
+        assert!(world.run(&command).stdout.contains("0.02 USDC on Base"), "{view:?}");
+    }
+    let changes = |history: &Value| fields(&history["changes"], &["kind", "from", "to"]);
+    let expected = ["price 0.01 OWN on Base 0.02 OWN on Base"];
+    let mut by_variable = world.command(&["history", "a.test", "--json"]);
+    assert_eq!(changes(&Run::of(by_variable.env("TOLLSCOPE_TOKENS", "own.toml")).only()), expected);
+
+    let mut command = world.command(&["mcp", "--no-reference", "--tokens", "own.toml"]);
+    let mut server =
+        Background(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let call = json!({"name": "history", "arguments": {"url": "a.test"}});
+    for message in [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}),
+    ] {
+        writeln!(server.0.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+    let answer = BufReader::new(server.0.stdout.take().unwrap()).lines().nth(1).unwrap().unwrap();
+    assert!(answer.contains("0.02 OWN on Base") && !answer.contains("USDC on"), "{answer}");
+
+    world.run(&["history", "a.test", "--tokens", "missing.toml"]).assert_refused("missing.toml");
 }
 
 #[test]

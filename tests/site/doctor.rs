@@ -2,7 +2,7 @@
 
 use crate::served::*;
 
-fn post(site: &Served, headers: &str, field: &str, value: &str) -> (u16, String) {
+pub fn post(site: &Served, headers: &str, field: &str, value: &str) -> (u16, String) {
     let encoded: String = value.bytes().map(|byte| format!("%{byte:02X}")).collect();
     let response = ask(&site.address, "POST /doctor", headers, &format!("{field}={encoded}"));
     (response.status(), shown(&response.text()))

@@ -9,6 +9,7 @@ mod served;
 #[allow(dead_code, reason = "shared with the other suites")]
 #[path = "../support/mod.rs"]
 mod support;
+mod tokens;
 #[allow(dead_code, reason = "shared with the collector's suite")]
 #[path = "../collector/world.rs"]
 mod world;

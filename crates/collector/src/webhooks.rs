@@ -92,7 +92,8 @@ impl Alerts {
     /// Queues what the ticks since the last call have shown.
     pub fn raise(&mut self) -> Result<()> {
         let receivers: Vec<String> = self.webhooks.iter().map(Webhook::name).collect();
-        self.outbox.fill(&View::open(self.archive.clone(), None)?, self.held, &receivers)
+        let view = View::open(self.archive.clone(), None, Default::default())?;
+        self.outbox.fill(&view, self.held, &receivers)
     }
 
     /// Offers each receiver what waits for it, oldest first. An alert is forgotten only after a 2xx.

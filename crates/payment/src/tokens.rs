@@ -86,6 +86,12 @@ struct TokenEntry {
     stock: Option<bool>,
 }
 
+impl Default for Tokens {
+    fn default() -> Self {
+        BUILT_IN.clone()
+    }
+}
+
 impl Tokens {
     /// The table that this version was built with.
     pub fn built_in() -> &'static Self {

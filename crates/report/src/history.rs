@@ -4,14 +4,14 @@ use tollscope_archive::CorrectionNote;
 use tollscope_evidence::{Reply, Timestamp, Url, text};
 use tollscope_health::Observation;
 use tollscope_index::history::{Exchange, FullRow, History, Missed, Reading, Span};
-use tollscope_payment::Quote;
+use tollscope_payment::{Quote, Tokens};
 
 use crate::style::{self, PLAIN, QUIET, STRONG, UNSURE, paint};
 use crate::words::age;
 use crate::{Sheet, escape};
 
 /// An endpoint's latest reading, its spans, its changes and its corrections.
-pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
+pub fn timeline(history: &History, tokens: &Tokens, now: Timestamp, width: usize) -> String {
     let subject = subject(history.method.as_deref(), history.mcp_tool.as_deref(), &history.url);
     let mut sheet = match history.spans.last() {
         Some(latest) => {
@@ -30,7 +30,8 @@ pub fn timeline(history: &History, now: Timestamp, width: usize) -> String {
     for span in &history.spans {
         sheet.cut("readings", PLAIN, &span_line(span));
         let marks = correction_marks(&span.corrections);
-        sheet.cut("readings", QUIET, &format!("  {}{marks}", price_or_cause(&span.reading)));
+        let detail = price_or_cause(&span.reading, tokens);
+        sheet.cut("readings", QUIET, &format!("  {detail}{marks}"));
     }
     for change in &history.changes {
         let [from, to] =
@@ -59,13 +60,13 @@ fn span_line(span: &Span) -> String {
     format!("{when}: {}", span.reading.outcome.label())
 }
 
-pub(crate) fn price_or_cause(reading: &Reading) -> String {
-    let rule = reading.rule;
-    format!("{rule}: {}", prices(&reading.quotes).unwrap_or_else(|| rule.rule().title.to_owned()))
+pub(crate) fn price_or_cause(reading: &Reading, tokens: &Tokens) -> String {
+    let (rule, prices) = (reading.rule, prices(&reading.quotes, tokens));
+    format!("{rule}: {}", prices.unwrap_or_else(|| rule.rule().title.to_owned()))
 }
 
-fn prices(quotes: &[Quote]) -> Option<String> {
-    quotes.iter().map(Quote::price).reduce(|all, next| format!("{all}, or {next}"))
+fn prices(quotes: &[Quote], tokens: &Tokens) -> Option<String> {
+    quotes.iter().map(|one| one.price_with(tokens)).reduce(|all, next| format!("{all}, or {next}"))
 }
 
 pub fn correction_marks(corrections: &[CorrectionNote]) -> String {
@@ -82,22 +83,24 @@ pub fn list_corrections(sheet: &mut Sheet, corrections: &[CorrectionNote]) {
 }
 
 /// One line for each row, which ends with its URL unless all are of one endpoint.
-pub fn rows(rows: &[FullRow]) -> String {
+pub fn rows(rows: &[FullRow], tokens: &Tokens) -> String {
     let are_of_one = rows.iter().all(|one| one.endpoint_id == rows[0].endpoint_id);
     let column = rows.iter().map(|one| one.vantage.len()).max().unwrap_or(0);
     let line = |one: &FullRow| {
         let url = one.observation.url.iter().filter(|_| !are_of_one);
-        format!("{}{}\n", row(one, column), url.map(|url| format!("  {url}")).collect::<String>())
+        let url: String = url.map(|url| format!("  {url}")).collect();
+        format!("{}{url}\n", row(one, column, tokens))
     };
     rows.iter().map(line).collect()
 }
 
-fn row(row: &FullRow, column: usize) -> String {
+fn row(row: &FullRow, column: usize, tokens: &Tokens) -> String {
     let Observation { grade, published, .. } = &row.observation;
     let verdict = if *published { grade.outcome.label() } else { "Withheld" };
     let verdict = paint(style::of_observation(&row.observation), &format!("{verdict:21}"));
     let codes = || grade.sub_codes.iter().map(|code| code.id()).collect::<Vec<_>>().join(" ");
-    let detail = escape::terminal(&text::excerpt(&prices(&grade.quotes).unwrap_or_else(codes), 80));
+    let detail = prices(&grade.quotes, tokens).unwrap_or_else(codes);
+    let detail = escape::terminal(&text::excerpt(&detail, 80));
     let place =
         escape::terminal(&format!("{}  {:column$}  {}", row.tick_id, row.vantage, row.endpoint_id));
     format!("{place}  {verdict}  {:4}  {detail}{}", grade.rule, correction_marks(&row.corrections))

@@ -3,6 +3,7 @@
 use tollscope_evidence::Timestamp;
 use tollscope_index::history::Reading;
 use tollscope_index::vantages::{Comparison, Difference, Disagreement};
+use tollscope_payment::Tokens;
 
 use crate::Sheet;
 use crate::history::{correction_marks, price_or_cause, subject};
@@ -10,7 +11,7 @@ use crate::style::{self, PLAIN, QUIET, STRONG, UNSURE};
 use crate::words::age;
 
 /// Each vantage's latest reading, and then their disagreements.
-pub fn sheet(compared: &Comparison, now: Timestamp, width: usize) -> String {
+pub fn sheet(compared: &Comparison, tokens: &Tokens, now: Timestamp, width: usize) -> String {
     let Comparison { url, method, mcp_tool, latest, disagreements, .. } = compared;
     let (style, verdict) = if !disagreements.is_empty() {
         (UNSURE, "Vantages have disagreed")
@@ -23,7 +24,8 @@ pub fn sheet(compared: &Comparison, now: Timestamp, width: usize) -> String {
     let mut sheet = Sheet::new(style, verdict, &subject, width);
     let column = latest.keys().map(String::len).max().unwrap_or(0);
     let line = |vantage: &str, reading: &Reading| {
-        format!("{vantage:column$}  {}, {}", reading.outcome.label(), price_or_cause(reading))
+        let outcome = reading.outcome.label();
+        format!("{vantage:column$}  {outcome}, {}", price_or_cause(reading, tokens))
     };
     for (vantage, span) in latest {
         let Some(span) = span else {

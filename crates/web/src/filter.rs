@@ -29,6 +29,7 @@ pub struct Filter<'a> {
     network: Option<String>,
     payee: Option<&'a str>,
     dollars: [Option<f64>; 2],
+    tokens: &'a Tokens,
 }
 
 impl<'a> Filter<'a> {
@@ -51,9 +52,10 @@ impl<'a> Filter<'a> {
             outcome: visit.parsed("outcome")?,
             rule: rule.transpose()?,
             rail: visit.parsed("rail")?,
-            network: visit.text("network").map(|typed| Tokens::built_in().typed_id(typed)),
+            network: visit.text("network").map(|typed| visit.view.tokens.typed_id(typed)),
             payee: visit.text("pay_to"),
             dollars: [dollars("min_price")?, dollars("max_price")?],
+            tokens: &visit.view.tokens,
         })
     }
 
@@ -87,10 +89,11 @@ impl<'a> Filter<'a> {
         let is_in_range = |price: f64| {
             least.is_none_or(|least| price >= least) && most.is_none_or(|most| price <= most)
         };
+        // A quote may call its network by a name that only the user's table has.
+        let id = |name: String| self.tokens.network(&name).map_or(name, |n| n.caip2.clone());
         self.rail.is_none_or(|rail| rail == quote.rail)
-            && (self.network.is_none() || self.network == quote.settles_on())
+            && (self.network.is_none() || self.network == quote.settles_on().map(id))
             && self.payee.is_none_or(is_payee)
-            && (self.dollars == [None; 2]
-                || quote.dollars(Tokens::built_in()).is_some_and(is_in_range))
+            && (self.dollars == [None; 2] || quote.dollars(self.tokens).is_some_and(is_in_range))
     }
 }

@@ -27,6 +27,7 @@ use tokio::net::TcpListener;
 use tollscope_archive::Archive;
 use tollscope_evidence::Url;
 use tollscope_index::view::View;
+use tollscope_payment::Tokens;
 use tollscope_report::stderr;
 
 pub use self::pages::doctor::LiveProbing;
@@ -44,6 +45,8 @@ pub struct Settings {
     pub live: Option<LiveProbing>,
     /// Shown above every page.
     pub notice: Option<&'static str>,
+    /// For prices and findings.
+    pub tokens: Tokens,
 }
 
 /// The web site of one archive.
@@ -63,7 +66,7 @@ impl Site {
     pub fn open(archive: Archive, settings: Settings) -> Result<Arc<Self>> {
         let archive = Arc::new(archive);
         let temp_dir = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let view = RwLock::new(Arc::new(Self::open_view(&archive, &temp_dir)?));
+        let view = RwLock::new(Arc::new(Self::open_view(&archive, &temp_dir, &settings.tokens)?));
         Ok(Arc::new(Self {
             settings,
             archive,
@@ -75,8 +78,9 @@ impl Site {
         }))
     }
 
-    fn open_view(archive: &Arc<Archive>, temp_dir: &TempDir) -> Result<View> {
-        Ok(View::open(archive.clone(), Some(&temp_dir.path().join("index.sqlite")))?)
+    fn open_view(archive: &Arc<Archive>, temp_dir: &TempDir, tokens: &Tokens) -> Result<View> {
+        let spare = temp_dir.path().join("index.sqlite");
+        Ok(View::open(archive.clone(), Some(&spare), tokens.clone())?)
     }
 
     fn view(&self) -> Arc<View> {
@@ -96,8 +100,8 @@ impl Site {
 
     /// Reloads the view, and gives the time until the next check. On an error the old view stays.
     fn refresh(&self) -> Duration {
-        let is_behind = self.view().is_behind();
-        let fresh = is_behind.then(|| Self::open_view(&self.archive, &self.temp_dir)).transpose();
+        let open = || Self::open_view(&self.archive, &self.temp_dir, &self.settings.tokens);
+        let fresh = self.view().is_behind().then(open).transpose();
         let failed_before = self.refresh_failed.swap(fresh.is_err(), Ordering::Relaxed);
         match fresh {
             Ok(Some(view)) => {

@@ -102,12 +102,12 @@ pub fn row_path(id: EndpointId, place: RowPlace) -> String {
 }
 
 /// The price, or else the title of the rule that decided.
-pub fn price_or_cause(reading: &Reading) -> String {
+pub fn price_or_cause(visit: &Visit, reading: &Reading) -> String {
     if reading.outcome != Outcome::Quoted {
         return reading.rule.rule().title.to_owned();
     }
-    let quotes = &reading.quotes;
-    let first = quotes.first().map(|quote| text::excerpt(&quote.price(), 70)).unwrap_or_default();
+    let (quotes, tokens) = (&reading.quotes, &visit.view.tokens);
+    let first = quotes.first().map_or(String::new(), |q| text::excerpt(&q.price_with(tokens), 70));
     if quotes.len() > 1 { format!("{first}, and {} more", quotes.len() - 1) } else { first }
 }
 
@@ -139,7 +139,7 @@ pub fn endpoint_table(visit: &Visit, endpoints: &[&Endpoint]) -> Markup {
             tbody { @for endpoint in endpoints { tr {
                 td.subject { a href={ "/endpoints/" (endpoint.id) } { (name(endpoint)) } }
                 td { (latest(visit, endpoint)) }
-                td { (endpoint.reading().map_or_else(|| endpoint.unread.as_deref().unwrap_or_default().to_owned(), price_or_cause)) }
+                td { (endpoint.reading().map_or_else(|| endpoint.unread.as_deref().unwrap_or_default().to_owned(), |reading| price_or_cause(visit, reading))) }
                 td.when {
                     @if let Some(latest) = &endpoint.latest { (age(latest.at, visit.now)) (stale_mark(visit.is_stale(endpoint))) }
                     @if visit.has_several_vantages() { " from " (endpoint.vantage) }

@@ -1,4 +1,4 @@
-//! The flags that say which findings matter.
+//! The flags that say which findings matter, and which tokens are known.
 
 use std::path::PathBuf;
 
@@ -33,6 +33,12 @@ pub struct GateArgs {
     #[arg(long, hide = true, value_parser = level)]
     findings: Vec<(FindingId, Level)>,
 
+    #[command(flatten)]
+    pub tokens: TokensArgs,
+}
+
+#[derive(clap::Args)]
+pub struct TokensArgs {
     /// Add to or correct the built-in table of tokens and networks, for prices and findings
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
@@ -43,9 +49,11 @@ impl GateArgs {
         let ignored = self.ignore.iter().map(|&id| (id, Level::Ignore));
         Gate::new(self.fail_on, self.findings.iter().chain(&self.severity).copied().chain(ignored))
     }
+}
 
-    pub fn tokens(&self) -> Result<Tokens> {
-        let Some(path) = &self.tokens else { return Ok(Tokens::built_in().clone()) };
+impl TokensArgs {
+    pub fn read(&self) -> Result<Tokens> {
+        let Some(path) = &self.tokens else { return Ok(Tokens::default()) };
         let text = input::read_text(path).context("--tokens")?;
         Tokens::built_in().overridden(&text).with_context(|| input::name(path))
     }

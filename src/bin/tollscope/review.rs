@@ -69,7 +69,7 @@ impl Reviewer {
     pub fn new(gate: &GateArgs, archive: Option<&Path>) -> Result<Self> {
         Ok(Self {
             gate: gate.gate(),
-            tokens: gate.tokens()?,
+            tokens: gate.tokens.read()?,
             archive: archive.map(Archive::open).transpose()?,
             ..Self::default()
         })

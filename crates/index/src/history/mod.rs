@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::{EndpointId, Url, host_of, normal_url};
 use tollscope_health::{Observation, Outcome, ProbeClass, Rubric, RuleId};
-use tollscope_payment::Quote;
+use tollscope_payment::{Quote, Tokens};
 
 pub use self::exchanges::{Exchange, exchanges};
 pub use self::timeline::{Change, ChangeKind, Span};
@@ -157,12 +157,17 @@ pub fn endpoint_ids(archive: &Archive, subjects: &[Subject]) -> Result<Vec<Vec<E
 
 /// The history of each endpoint that is meant, for each vantage.
 pub fn history(archive: &Archive, subject: &Subject) -> Result<Vec<History>> {
+    history_with(archive, subject, Tokens::built_in())
+}
+
+/// As [`history`], with the prices in its changes put in words by `tokens`.
+pub fn history_with(archive: &Archive, subject: &Subject, tokens: &Tokens) -> Result<Vec<History>> {
     Index::query(archive, |database| {
         // One snapshot, so that a tick indexed meanwhile cannot put the tallies and changes out of step.
         let snapshot = database.unchecked_transaction()?;
         let chain = Chain::read(&snapshot, false)?;
         let found = subject.find(&snapshot)?;
-        found.into_iter().map(|one| History::of(one, &snapshot, &chain, None)).collect()
+        found.into_iter().map(|one| History::of(one, &snapshot, &chain, None, tokens)).collect()
     })
 }
 
@@ -173,6 +178,7 @@ impl History {
         database: &rusqlite::Connection,
         chain: &Chain,
         newest: Option<usize>,
+        tokens: &Tokens,
     ) -> rusqlite::Result<Self> {
         let spans =
             timeline::spans(endpoint.changes(database, newest)?, &endpoint, &chain.corrections);
@@ -184,7 +190,7 @@ impl History {
         let corrections =
             chain.corrections.on_span(endpoint_id, first_entry, Timestamp::MIN, Timestamp::MAX);
         Ok(Self {
-            changes: timeline::changes(&spans),
+            changes: timeline::changes(&spans, tokens),
             breaks: endpoint.breaks(database, since)?,
             spans,
             missed: gaps.map(|(_, gap)| Missed { from: gap.first_due, ticks: gap.ticks }).collect(),

@@ -6,7 +6,7 @@ use serde::Serialize;
 use tollscope_archive::{CorrectionNote, Corrections};
 use tollscope_evidence::named_enum;
 use tollscope_health::Outcome;
-use tollscope_payment::Quote;
+use tollscope_payment::{Quote, Tokens};
 
 use super::{Reading, TickRef};
 use crate::index::{IndexedChange, IndexedEndpoint};
@@ -128,7 +128,7 @@ pub(crate) fn rubric_label(reading: &Reading) -> String {
     format!("rubric {}, revision {}", reading.rubric_version, reading.revision)
 }
 
-pub(crate) fn changes(spans: &[Span]) -> Vec<Change> {
+pub(crate) fn changes(spans: &[Span], tokens: &Tokens) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut last_quoted = None;
     for pair in spans.windows(2) {
@@ -136,7 +136,7 @@ pub(crate) fn changes(spans: &[Span]) -> Vec<Change> {
         last_quoted =
             Some(before).filter(|before| before.outcome == Outcome::Quoted).or(last_quoted);
         last_quoted = last_quoted.filter(|_| rubric_label(before) == rubric_label(now));
-        let found = differences(before, last_quoted, now).into_iter();
+        let found = differences(before, last_quoted, now, tokens).into_iter();
         changes.extend(found.map(|(kind, from, to)| Change {
             tick: pair[1].first.clone(),
             kind,
@@ -150,12 +150,16 @@ pub(crate) fn changes(spans: &[Span]) -> Vec<Change> {
     changes
 }
 
+type Words = fn(&Quote, &Tokens) -> Option<String>;
+
 /// How a reading differs from the one before it. Its price and payee are compared with
 /// the last that were quoted since any series break, even across a time with none.
+/// `tokens` decides only the words.
 pub(crate) fn differences(
     before: &Reading,
     last_quoted: Option<&Reading>,
     now: &Reading,
+    tokens: &Tokens,
 ) -> Vec<(ChangeKind, String, String)> {
     if rubric_label(before) != rubric_label(now) {
         return vec![(ChangeKind::SeriesBreak, rubric_label(before), rubric_label(now))];
@@ -165,11 +169,12 @@ pub(crate) fn differences(
         found.push((ChangeKind::Outcome, before.outcome.to_string(), now.outcome.to_string()));
     }
     if let Some(before) = last_quoted.filter(|_| now.outcome == Outcome::Quoted) {
-        let mut add = |kind, words: fn(&Quote) -> Option<String>| {
+        let mut add = |kind, words: Words| {
+            let words = |quote: &Quote| words(quote, tokens);
             found.push((kind, in_words(before, now, words), in_words(now, before, words)));
         };
         if prices(before) != prices(now) {
-            add(ChangeKind::Price, |quote| Some(quote.price()));
+            add(ChangeKind::Price, |quote, tokens| Some(quote.price_with(tokens)));
         }
         if let Some(words) = payee_change(before, now) {
             add(ChangeKind::Payee, words);
@@ -191,7 +196,7 @@ pub(crate) fn price_terms(quote: &Quote) -> [Option<String>; 5] {
 
 /// How to put a payee in words, if anyone is paid who was not, or in a way that paid another.
 /// Dropping an offer pays nobody new.
-fn payee_change(before: &Reading, now: &Reading) -> Option<fn(&Quote) -> Option<String>> {
+fn payee_change(before: &Reading, now: &Reading) -> Option<Words> {
     let payees = |reading: &Reading| {
         let way_and_payee =
             |[scheme, network, asset, _, payee]: [_; 5]| Some(([scheme, network, asset], payee?));
@@ -202,10 +207,12 @@ fn payee_change(before: &Reading, now: &Reading) -> Option<fn(&Quote) -> Option<
     let (ways, known): (BTreeSet<_>, BTreeSet<_>) =
         before.iter().map(|(way, payee)| (way, payee)).unzip();
     if now.iter().any(|(_, payee)| !known.contains(payee)) {
-        return Some(|quote| quote.pay_to.clone());
+        return Some(|quote, _| quote.pay_to.clone());
     }
     let is_rerouted = now.difference(&before).any(|(way, _)| ways.contains(way));
-    is_rerouted.then_some(|quote| Some(format!("{} for {}", quote.pay_to.as_ref()?, quote.price())))
+    is_rerouted.then_some(|quote, tokens| {
+        Some(format!("{} for {}", quote.pay_to.as_ref()?, quote.price_with(tokens)))
+    })
 }
 
 /// A long list would be cut where it is shown, so it keeps only what the other reading lacks.

@@ -4,13 +4,14 @@ use rusqlite::{OptionalExtension, params};
 use tollscope_archive::Plan;
 use tollscope_evidence::text;
 use tollscope_health::Outcome;
+use tollscope_payment::Tokens;
 
 use super::write::{EndpointState, Writer};
 use super::{converted, json};
 use crate::history::timeline::{differences, rubric_label};
 use crate::history::{ChangeKind, Reading};
 
-const MAX_WORDS_CHARS: usize = 400;
+pub(crate) const MAX_WORDS_CHARS: usize = 400;
 
 struct Before {
     reading: Reading,
@@ -45,7 +46,8 @@ pub(super) fn add(
         let now: Reading = converted(serde_json::from_str(reading))?;
         let last_quoted =
             before.quoted_entry.map(up_to).transpose()?.flatten().map(|change| change.reading);
-        for (kind, was, is) in differences(&before.reading, last_quoted.as_ref(), &now) {
+        let found = differences(&before.reading, last_quoted.as_ref(), &now, Tokens::built_in());
+        for (kind, was, is) in found {
             let outcome = if kind == ChangeKind::Outcome { outcome.as_str() } else { "" };
             // A new rubric is one event, and not one for each host.
             let host = if kind == ChangeKind::SeriesBreak { "" } else { writer.list.host(target) };

@@ -16,6 +16,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
 pub(crate) use self::chain::Chain;
 pub use self::chain::{Filed, Spread, TickSummary};
+pub(crate) use self::changes::MAX_WORDS_CHARS;
 pub(crate) use self::read::{
     IndexedChange, IndexedEndpoint, converted, count, instant, json, parsed,
 };

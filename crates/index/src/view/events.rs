@@ -3,13 +3,14 @@
 use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 use tollscope_archive::Result;
-use tollscope_evidence::EndpointId;
+use tollscope_evidence::{EndpointId, text};
 use tollscope_health::Outcome;
-use tollscope_payment::Quote;
+use tollscope_payment::{Quote, Tokens};
 
 use super::{RowPlace, View};
+use crate::history::timeline::differences;
 use crate::history::{ChangeKind, Reading};
-use crate::index::{count, json, parsed};
+use crate::index::{MAX_WORDS_CHARS, count, json, parsed};
 
 /// One host's like changes in one tick.
 #[derive(Debug, Clone)]
@@ -105,11 +106,18 @@ impl View {
         let is_from_elsewhere = |event: &HostEvent| {
             vantage.zip(self.tick(event.entry)).is_some_and(|(name, tick)| name != tick.vantage)
         };
-        self.query(|database| {
+        let mut events: Vec<HostEvent> = self.query(|database| {
             let mut select = database.prepare_cached(&query)?;
             let found = select.query_map(values, event)?;
             found.filter(|found| !found.as_ref().is_ok_and(is_from_elsewhere)).take(limit).collect()
-        })
+        })?;
+        let is_own_table = self.tokens != *Tokens::built_in();
+        for event in events.iter_mut().filter(|event| is_own_table && event.kind.is_of_terms()) {
+            if let Some(first) = self.differences(event, 0, 1)?.pop() {
+                (event.from, event.to) = (first.from, first.to);
+            }
+        }
+        Ok(events)
     }
 
     pub fn event(&self, id: u64) -> Result<Option<HostEvent>> {
@@ -130,14 +138,18 @@ impl View {
         limit: usize,
     ) -> Result<Vec<Changed>> {
         let read = |row: &Row<'_>| {
+            let (was, now) = (json(row, "compared")?, json(row, "shown")?);
+            let found = differences(&was, Some(&was), &now, &self.tokens);
+            let same = found.into_iter().find(|(kind, ..)| *kind == event.kind);
+            let (_, from, to) = same.unwrap_or((event.kind, row.get("was")?, row.get("now")?));
             Ok(Changed {
                 endpoint_id: parsed(row, "endpoint_id")?,
                 url: row.get("url")?,
                 place: RowPlace { entry: event.entry, frame: count(row, "frame")? as usize },
-                from: row.get("was")?,
-                to: row.get("now")?,
-                from_quotes: first_quotes(&json(row, "compared")?),
-                to_quotes: first_quotes(&json(row, "shown")?),
+                from: text::excerpt(&from, MAX_WORDS_CHARS),
+                to: text::excerpt(&to, MAX_WORDS_CHARS),
+                from_quotes: first_quotes(&was),
+                to_quotes: first_quotes(&now),
             })
         };
         let values =

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use tollscope_archive::{Archive, Correction, Gap, Result};
 use tollscope_evidence::EndpointId;
+use tollscope_payment::Tokens;
 
 pub use self::endpoint::{Endpoint, Latency, Latest};
 pub(crate) use self::events::first_quotes;
@@ -38,6 +39,8 @@ pub struct RowPlace {
 
 /// An archive up to one entry.
 pub struct View {
+    /// Puts the prices of changes in words. The index always holds those of the built-in table.
+    pub tokens: Tokens,
     archive: Arc<Archive>,
     index: Mutex<Index>,
     chain: Chain,
@@ -52,7 +55,7 @@ pub struct View {
 impl View {
     /// Brings the index up to date and reads it. If the archive's own cannot be written, one is
     /// kept in the file `spare`.
-    pub fn open(archive: Arc<Archive>, spare: Option<&Path>) -> Result<Self> {
+    pub fn open(archive: Arc<Archive>, spare: Option<&Path>, tokens: Tokens) -> Result<Self> {
         let (index, (chain, endpoints)) = Index::open_and(&archive, spare, |database| {
             let snapshot = database.unchecked_transaction()?;
             Ok((Chain::read(&snapshot, true)?, Endpoint::all(&snapshot)?))
@@ -62,7 +65,8 @@ impl View {
         let last: std::collections::BTreeMap<_, _> =
             chain.ticks.iter().map(|tick| &tick.vantage).zip(0..).collect();
         let last_ticks = last.into_values().collect();
-        let mut view = Self { archive, index: index.into(), chain, endpoints, by_id, last_ticks };
+        let index = Mutex::new(index);
+        let mut view = Self { tokens, archive, index, chain, endpoints, by_id, last_ticks };
         let named = view.ticks().last().map_or(&[][..], |newest| &newest.fleet);
         let rank = |&at: &usize| {
             let vantage = &view.ticks()[at].vantage;
@@ -177,7 +181,7 @@ impl View {
             let same_id = IndexedEndpoint::find(&snapshot, &endpoint.id.to_string())?;
             let found = same_id.into_iter().find(|one| one.key == endpoint.key);
             let found = found.ok_or(rusqlite::Error::QueryReturnedNoRows)?;
-            History::of(found, &snapshot, &self.chain, Some(newest))
+            History::of(found, &snapshot, &self.chain, Some(newest), &self.tokens)
         })
     }
 

@@ -88,8 +88,9 @@ fn item(visit: &Visit, mut row: FullRow) -> Item {
         evidence.text = cookies::redact_text(&evidence.text);
     }
     let began = visit.view.tick(row.entry).map(|tick| tick.started_at);
+    let price = |quote: &Quote| quote.price_with(&visit.view.tokens);
     Item {
-        prices: row.observation.grade.quotes.iter().map(Quote::price).collect(),
+        prices: row.observation.grade.quotes.iter().map(price).collect(),
         stale: began.is_some_and(|at| visit.view.is_stale(&row.vantage, at, visit.now)),
         row,
     }

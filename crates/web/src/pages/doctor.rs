@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use axum::http::StatusCode;
 use maud::{Markup, html};
 use tollscope_evidence::{Target, host_of, saved};
-use tollscope_findings::{Case, Tokens, diagnose};
+use tollscope_findings::{Case, diagnose};
 use tollscope_health::{ProbeClass, Rubric, judge_saved};
 use tollscope_net::Options;
 use tollscope_report::doctor::page as report;
@@ -64,13 +64,13 @@ impl LiveProbing {
         Ok(())
     }
 
-    fn examine(&self, url: &str) -> Result<Markup, Refusal> {
+    fn examine(&self, visit: &Visit, url: &str) -> Result<Markup, Refusal> {
         let target = Target::parse(url)
             .map_err(|error| Refusal::bad(format!("That is not a URL to examine: {error}.")))?;
         self.admit(&target)?;
         let mut doctor = Doctor::new(self.options.clone(), self.policy, self.references.clone());
         (doctor.max_routes, doctor.runs_readiness) = (MAX_ROUTES, false);
-        doctor.opt_out = (self.opt_out)();
+        (doctor.opt_out, doctor.tokens) = ((self.opt_out)(), visit.view.tokens.clone());
         let examining = tokio::time::timeout(WINDOW, doctor.examine(&target, Source::Untrusted));
         let too_slow = |_| {
             Refusal::new(StatusCode::GATEWAY_TIMEOUT, "The examination took more than a minute.")
@@ -86,8 +86,8 @@ pub fn page(visit: &Visit) -> Answer {
 /// A refusal is shown above the form, which keeps what was typed.
 pub fn submit(visit: &Visit) -> Answer {
     let result = match (visit.text("response"), visit.text("url"), &visit.site.settings.live) {
-        (Some(pasted), ..) => diagnosed(pasted),
-        (None, Some(url), Some(live)) => live.examine(url),
+        (Some(pasted), ..) => diagnosed(visit, pasted),
+        (None, Some(url), Some(live)) => live.examine(visit, url),
         (None, Some(_), None) => Err(Refusal::new(
             StatusCode::FORBIDDEN,
             "This site does not probe on request. Paste a response in its place.",
@@ -103,16 +103,16 @@ pub fn submit(visit: &Visit) -> Answer {
     }
 }
 
-fn diagnosed(pasted: &str) -> Result<Markup, Refusal> {
+fn diagnosed(visit: &Visit, pasted: &str) -> Result<Markup, Refusal> {
     let responses = saved::read(pasted.as_bytes(), None)
         .map_err(|error| Refusal::bad(format!("That cannot be read: {error}.")))?;
     Ok(html! {
         @for saved in responses.iter().take(MAX_PASTED_RESPONSES) {
             @let observation = judge_saved(saved, ProbeClass::Executed, Rubric::LATEST);
-            @let (grade, diagnosis) = (&observation.grade, diagnose(&Case::new(&observation, &saved.reply), Tokens::built_in()));
+            @let (grade, diagnosis) = (&observation.grade, diagnose(&Case::new(&observation, &saved.reply), &visit.view.tokens));
             div.card {
                 p.verdict { (parts::outcome(grade.outcome)) }
-                dl { dt { "Rule" } dd { (parts::rule(grade.rule)) } (quotes(&grade.quotes)) }
+                dl { dt { "Rule" } dd { (parts::rule(grade.rule)) } (quotes(visit, &grade.quotes)) }
             }
             h2 { (parts::counted(diagnosis.findings.len(), "finding")) }
             @for finding in &diagnosis.findings { (report::section(finding, None)) }

@@ -40,9 +40,9 @@ pub fn page(visit: &Visit) -> Answer {
 fn from_vantage(visit: &Visit, endpoint: &Endpoint) -> Result<Markup, Refusal> {
     let view = &visit.view;
     let (history, times) = (view.history(endpoint, NEWEST_CHANGES)?, view.latencies(endpoint)?);
-    let findings = view
-        .latest_row(endpoint)?
-        .map(|row| Ok::<_, Refusal>(observation::findings(&row, view.exchanges(&row)?.as_deref())));
+    let findings = view.latest_row(endpoint)?.map(|row| {
+        Ok::<_, Refusal>(observation::findings(visit, &row, view.exchanges(&row)?.as_deref()))
+    });
     Ok(html! {
         @if visit.has_several_vantages() { h2 { "From " (endpoint.vantage) } }
         (status_card(visit, endpoint, &history))
@@ -60,7 +60,7 @@ fn status_card(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup 
             @if let Some(latest) = &endpoint.latest {
                 dt { "Read" } dd { (parts::age(latest.at, visit.now)) " · " a href=(parts::row_path(endpoint.id, latest.place)) { "See the evidence" } }
                 dt { "Rule" } dd { (parts::rule(latest.reading.rule)) }
-                (quotes(&latest.reading.quotes))
+                (quotes(visit, &latest.reading.quotes))
             }
             @if let Some(why) = &endpoint.unread {
                 dt { "Last tick" } dd { a href=(parts::row_path(endpoint.id, endpoint.last_row)) { "Not read" } ". " (parts::why_unread(why)) }
@@ -71,12 +71,12 @@ fn status_card(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup 
     } }
 }
 
-pub fn quotes(quotes: &[Quote]) -> Markup {
+pub fn quotes(visit: &Visit, quotes: &[Quote]) -> Markup {
     html! {
         @for quote in quotes.iter().take(LISTED_QUOTES) {
             dt { "Quote" }
             dd {
-                strong { (text::excerpt(&quote.price(), 160)) }
+                strong { (text::excerpt(&quote.price_with(&visit.view.tokens), 160)) }
                 small.of {
                     (quote.rail) " " (text::excerpt(quote.scheme.as_deref().unwrap_or_default(), 40))
                     @if let Some(payee) = quote.pay_to.as_deref().map(|payee| text::excerpt(payee, 120)) {
@@ -99,7 +99,7 @@ fn timeline(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
             tbody { @for span in history.spans.iter().rev().take(LISTED_SPANS) { tr {
                 td.subject { a href=(parts::row_path(endpoint.id, span.place)) { (parts::time(span.first.at)) } }
                 td { (parts::outcome(span.reading.outcome)) @if !span.corrections.is_empty() { " " span.tag { "corrected" } } }
-                td { (parts::price_or_cause(&span.reading)) }
+                td { (parts::price_or_cause(visit, &span.reading)) }
                 td.when { (counted(span.readings as usize, "reading")) }
             } } }
         }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use tollscope_evidence::http::cookies;
 use tollscope_evidence::{Probe, Step, text};
-use tollscope_findings::{Case, Tokens, diagnose};
+use tollscope_findings::{Case, diagnose};
 use tollscope_health::{ProbeClass, graded_capture};
 use tollscope_index::history::{Exchange, FullRow};
 use tollscope_index::view::WITHHELD;
@@ -31,7 +31,7 @@ pub fn page(visit: &Visit) -> Answer {
             (verdict(&row))
             dl {
                 dt { "When" } dd { (parts::time(row.observation.observed_at.unwrap_or(began))) " from " (row.vantage) ", " (parts::age(began, visit.now)) }
-                @if row.observation.published { (grade(&row)) }
+                @if row.observation.published { (grade(visit, &row)) }
             }
         }
         h2 { "The exchange" }
@@ -61,12 +61,12 @@ fn verdict(row: &FullRow) -> Markup {
     }
 }
 
-fn grade(row: &FullRow) -> Markup {
+fn grade(visit: &Visit, row: &FullRow) -> Markup {
     let (observation, grade) = (&row.observation, &row.observation.grade);
     html! {
         dt { "Rule" }
         dd { (parts::rule(grade.rule)) small.of { (grade.confidence) " confidence, rubric " (grade.rubric_version) ", revision " (grade.revision) } }
-        (quotes(&grade.quotes))
+        (quotes(visit, &grade.quotes))
         @for evidence in &grade.evidence {
             dt { "Evidence" } dd { (evidence.place) " " (evidence.name.as_deref().unwrap_or_default()) " " code { (cookies::redact_text(&evidence.text)) } }
         }
@@ -107,10 +107,10 @@ fn exchange_list(visit: &Visit, row: &FullRow, exchanges: &[Exchange]) -> Markup
 }
 
 /// The findings, derived on each request from the stored response. They are no part of the grade.
-pub fn findings(row: &FullRow, exchanges: Option<&[Exchange]>) -> Markup {
+pub fn findings(visit: &Visit, row: &FullRow, exchanges: Option<&[Exchange]>) -> Markup {
     let probe = exchanges.and_then(probe).filter(|probe| probe.last().step != Step::Robots);
     let found = probe.as_ref().map(|probe| {
-        diagnose(&Case::of_probe(&row.observation, probe), Tokens::built_in()).findings
+        diagnose(&Case::of_probe(&row.observation, probe), &visit.view.tokens).findings
     });
     html! {
         @match found.filter(|_| row.observation.grade.status.is_some()) {

@@ -163,7 +163,7 @@ fn doctor(args: &Args) -> Result<Doctor> {
         Doctor::new(network.options()?, network.policy(Rubric::LATEST), network.references());
     doctor.opt_out = network.opt_out()?;
     doctor.gate = args.gate.gate();
-    doctor.tokens = args.gate.tokens()?;
+    doctor.tokens = args.gate.tokens.read()?;
     doctor.catalogues = args.catalogue.iter().map(|path| catalogue(path)).collect::<Result<_>>()?;
     doctor.page_origin = args.page_origin.clone();
     doctor.max_routes = args.max_routes.into();

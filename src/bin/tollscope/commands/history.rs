@@ -9,10 +9,11 @@ use tollscope_findings::Tokens;
 use tollscope_index::export::Filter;
 use tollscope_index::history::{self, Exchange, FullRow, History, Subject};
 use tollscope_index::vantages;
-use tollscope_report::{self as report, observation, stderr};
+use tollscope_report::{self as report, observation, stderr, vantages::sheet};
 
 use super::ObservationLine;
 use crate::archive::{ArchiveArgs, PeriodArgs, VantageArgs};
+use crate::gate::TokensArgs;
 use crate::{Exit, Output, values};
 
 const EXAMPLES: &str = "\
@@ -53,11 +54,15 @@ pub struct Args {
     /// With --raw, those behind the row of this tick
     #[arg(long, value_name = "ID", requires = "raw")]
     tick: Option<String>,
+
+    #[command(flatten)]
+    tokens: TokensArgs,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (archive, period) = (args.archive.open()?, args.period.period()?);
-    let mut histories = history::history(&archive, &args.subject)?;
+    let tokens = &args.tokens.read()?;
+    let mut histories = history::history_with(&archive, &args.subject, tokens)?;
     ensure!(!histories.is_empty(), "the archive has no row for {}", args.subject);
     let wanted = args.vantages.names();
     histories.retain(|history| wanted.is_empty() || wanted.contains(&history.vantage));
@@ -77,7 +82,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         if histories.iter().any(can_show) {
             histories.retain(can_show);
         }
-        histories.iter().try_for_each(|history| raw(&archive, history, tick.as_deref(), out))?;
+        histories.iter().try_for_each(|one| raw(&archive, one, tick.as_deref(), tokens, out))?;
     } else if args.rows {
         let rows = history::rows(&archive, &filter(&histories, period))?;
         if rows.is_empty() {
@@ -85,7 +90,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         } else if out.is_json {
             rows.iter().try_for_each(|row| out.json(row))?;
         } else {
-            out.block(&report::history::rows(&rows))?;
+            out.block(&report::history::rows(&rows, tokens))?;
         }
     } else {
         let now = tollscope_net::now();
@@ -94,12 +99,12 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             history.changes.retain(|change| period.holds(change.tick.at));
         }
         for history in histories.iter().filter(|_| !args.compare) {
-            out.show(history, |width| report::history::timeline(history, now, width))?;
+            out.show(history, |width| report::history::timeline(history, tokens, now, width))?;
         }
         for mut compared in vantages::compare(&histories) {
             compared.disagreements.retain(|one| period.overlaps(one.first.at, one.last.at));
             if args.compare || (!out.is_json && compared.latest.len() > 1) {
-                out.show(&compared, |width| report::vantages::sheet(&compared, now, width))?;
+                out.show(&compared, |width| sheet(&compared, tokens, now, width))?;
             }
         }
     }
@@ -114,7 +119,13 @@ fn filter(histories: &[History], period: Period) -> Filter {
     filter
 }
 
-fn raw(archive: &Archive, history: &History, tick: Option<&str>, out: &mut Output) -> Result<()> {
+fn raw(
+    archive: &Archive,
+    history: &History,
+    tick: Option<&str>,
+    tokens: &Tokens,
+    out: &mut Output,
+) -> Result<()> {
     let latest = history.spans.last().map(|span| span.last.tick_id.as_str());
     let tick = tick
         .or(latest)
@@ -136,7 +147,7 @@ fn raw(archive: &Archive, history: &History, tick: Option<&str>, out: &mut Outpu
         });
         return out.json(&ObservationLine::new(&row.observation, more));
     }
-    let (subject, tokens) = (format!("{} in {tick}", history.url), Tokens::built_in());
+    let subject = format!("{} in {tick}", history.url);
     let mut sheet = observation::sheet(&row.observation, &subject, None, tokens, out.width);
     report::history::list_corrections(&mut sheet, &row.corrections);
     if exchanges.is_none() {

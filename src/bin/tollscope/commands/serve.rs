@@ -12,6 +12,7 @@ use tollscope_report::stderr;
 use tollscope_web::{LiveProbing, Settings, Site};
 
 use crate::archive::ArchiveArgs;
+use crate::gate::TokensArgs;
 use crate::network::{NetworkArgs, read_opt_out};
 use crate::stop::Stop;
 use crate::{Exit, Output};
@@ -37,14 +38,17 @@ pub struct Args {
     live_probing: bool,
 
     #[command(flatten)]
+    tokens: TokensArgs,
+
+    #[command(flatten)]
     network: NetworkArgs,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (archive, options) = (args.archive.open()?, args.network.options()?);
-    let contact = options.contact.clone();
+    let (contact, tokens) = (options.contact.clone(), args.tokens.read()?);
     let live = args.live_probing.then(|| live_probing(&args.network, options)).transpose()?;
-    serve(archive, listen(args.listen)?, Settings { contact, live, notice: None }, out)
+    serve(archive, listen(args.listen)?, Settings { contact, live, notice: None, tokens }, out)
 }
 
 fn live_probing(network: &NetworkArgs, options: Options) -> Result<LiveProbing> {

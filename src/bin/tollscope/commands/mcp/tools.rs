@@ -59,7 +59,7 @@ impl Tools {
         let client = || Client::new(options.clone());
         let opt_out = network.opt_out()?;
         let mut doctor = Doctor::new(options.clone(), policy, network.references());
-        (doctor.gate, doctor.tokens) = (args.gate.gate(), args.gate.tokens()?);
+        (doctor.gate, doctor.tokens) = (args.gate.gate(), args.gate.tokens.read()?);
         let mut tools = Self {
             checker: Checker::new(client(), policy, network.references()),
             discoverer: Discoverer::new(client(), policy, network.references()),
@@ -166,7 +166,8 @@ impl Tools {
         let root =
             self.args.archive.as_deref().context("the server was started with no --archive")?;
         let subject = values::subject(url).map_err(anyhow::Error::msg)?;
-        let mut histories = history::history(&Archive::open(root)?, &subject)?;
+        let archive = Archive::open(root)?;
+        let mut histories = history::history_with(&archive, &subject, &self.doctor.tokens)?;
         // Newest first, since a long list is cut at its end.
         for history in &mut histories {
             history.spans.reverse();
