@@ -137,3 +137,12 @@ fn the_first_version_of_a_profile_is_read_and_a_redirect_to_one_is_not_followed(
         "",
     );
 }
+
+#[test]
+fn a_catalogue_in_utf_16_gives_no_item() {
+    let text = format!("\u{FEFF}{}", json!([{"name": "Lamp", "price": 4}]));
+    let body: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let shop = Shop::bare();
+    shop.set("/products.json", Page::status(200).body("application/json", body));
+    assert_is(shop.judged("R1.3", &[]), "not_met", "");
+}

@@ -70,7 +70,11 @@ fn an_input_is_safe_however_it_was_named() {
     });
     let mut by_variable = in_folder(&["doctor", &url, "--sarif", "by-variable.toml"]);
     by_variable.env("TOLLSCOPE_TOKENS", "by-variable.toml");
+    let mut unread = in_folder(&["doctor", &url, "--sarif", "origins"]);
+    unread.env("TOLLSCOPE_PINS", "origins");
     for (mut command, file) in [
+        (unread, "origins"),
+        (in_folder(&["doctor", &url, "--sarif", "origins", "--source-file", "origins"]), "origins"),
         (in_folder(&["audit", "origins", "--html", "origins"]), "origins"),
         (by_variable, "by-variable.toml"),
         (in_folder(&["doctor", &url, "--sarif", "by-setting.toml"]), "by-setting.toml"),

@@ -73,6 +73,33 @@ fn a_catalogues_outage_is_survived_on_its_last_list_even_after_a_restart() {
 }
 
 #[test]
+fn a_block_on_a_lists_url_is_backed_off_from_and_a_route_is_asked_first_afterwards() {
+    let is_walled = Arc::new(AtomicBool::new(false));
+    let walled = is_walled.clone();
+    let world = World::new(move |request| match request.path.as_str() {
+        "/list" if walled.load(Ordering::Relaxed) => {
+            Page::status(403).header("cf-mitigated", "challenge").header("Retry-After", "0")
+        }
+        "/list" => {
+            let route = format!("http://{}/1", request.header("host").unwrap());
+            Page::status(200).body("text/plain", route)
+        }
+        _ => paywall(),
+    });
+    let tick = || {
+        let before = world.asked().len();
+        let run = world.run(&["collect", &world.url("a/list"), "--json", "--host-rate", "0"]);
+        (world.briefs_of(&run.only()["tick_id"]).join(" "), world.asked()[before..].join(", "))
+    };
+    assert_eq!(tick().0, "a/1 R14a");
+    is_walled.store(true, Ordering::Relaxed);
+    for _ in 0..2 {
+        assert_eq!(tick(), ("a/1 R20 backoff".into(), "GET a/list".into()));
+        assert_eq!(tick(), ("a/1 R14a".into(), "GET a/robots.txt, GET a/1".into()));
+    }
+}
+
+#[test]
 fn others_work_beside_a_tick_and_sigterm_seals_what_it_has() {
     let stalls = Arc::new(AtomicBool::new(false));
     let stall = stalls.clone();

@@ -88,7 +88,7 @@ impl Archive {
         }
         fs::create_dir_all(archive.chain()).at(root)?;
         let _lock = archive.lock_seals()?;
-        if archive.len()? == 0 && !root.join(LATEST_SEAL).exists() {
+        if archive.next_sequence()? == 0 && !root.join(LATEST_SEAL).exists() {
             let path = &archive.key_path;
             let key = if path.exists() { SecretKey::load(path)? } else { SecretKey::create(path)? };
             let record = Record::Key { key: key.public() };
@@ -130,7 +130,7 @@ impl Archive {
     }
 
     /// One more than the highest sequence number in the chain.
-    pub fn len(&self) -> Result<u64> {
+    pub fn next_sequence(&self) -> Result<u64> {
         let is_entry = |name: &&String| name.len() == 8 && name.bytes().all(|b| b.is_ascii_digit());
         let names = names_in(&self.chain())?;
         let sequences = names.iter().filter(is_entry).filter_map(|name| name.parse::<u64>().ok());
@@ -144,7 +144,7 @@ impl Archive {
 
     /// The entries that are sealed now, oldest first, each read when it is reached.
     pub fn entries(&self) -> Result<impl DoubleEndedIterator<Item = Result<Entry>>> {
-        Ok((0..self.len()?).map(|sequence| self.entry(sequence)))
+        Ok((0..self.next_sequence()?).map(|sequence| self.entry(sequence)))
     }
 
     pub fn all_entries(&self) -> Result<Vec<Entry>> {
@@ -227,7 +227,7 @@ impl Archive {
 
     /// The last entry. Sealing on after entries were lost would sign a second history.
     fn whole_head(&self) -> Result<Entry> {
-        let (path, length) = (self.root.join(LATEST_SEAL), self.len()?);
+        let (path, length) = (self.root.join(LATEST_SEAL), self.next_sequence()?);
         let published = files::read_document(&path).and_then(|bytes| Seal::read(&bytes, &path));
         if let Some(lost) = published.ok().filter(|seal| seal.sequence >= length) {
             let what = "this entry was sealed and is gone; restore it first";

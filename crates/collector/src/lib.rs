@@ -18,7 +18,7 @@ use tokio::time::Instant;
 use tollscope_archive::{
     Archive, CollectorLock, Digest, Entry, Error, OpenTick, Plan, Result, TargetList,
 };
-use tollscope_evidence::{Skip, SkipReason, Target};
+use tollscope_evidence::{Capture, Skip, SkipReason, Target};
 use tollscope_net::{Client, now};
 use tollscope_runs::{ListAccount, ListSource};
 use tollscope_session::registrable_domain;
@@ -67,6 +67,8 @@ pub struct Collector {
     pub lock: CollectorLock,
     client: Client,
     vantage: String,
+    /// The blocks that downloading the lists met, until the next tick remembers them.
+    list_refusals: RefCell<Vec<Capture>>,
     /// How it probes. A change takes effect at the next tick.
     pub limits: Limits,
 }
@@ -80,6 +82,7 @@ impl Collector {
             archive,
             client,
             vantage: vantage.to_owned(),
+            list_refusals: RefCell::default(),
             limits,
         })
     }
@@ -169,6 +172,11 @@ impl Collector {
         }
         let mut memory =
             self.memory(vantage, started_at, &|error| notify(Notice::StateLost(error)))?;
+        if vantage == self.vantage {
+            for refusal in self.list_refusals.take() {
+                memory.learn_list_refusal(&refusal, self.limits.policy.rubric, started_at);
+            }
+        }
         // A list's host may be probed too, and has only just been asked.
         if sources.iter().any(ListSource::is_remote) {
             memory.finished_at = Some(started_at);

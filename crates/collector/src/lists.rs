@@ -1,9 +1,10 @@
 //! The targets of the next tick, and what stands in for a list that does not load.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use tollscope_archive::{Entry, Error};
-use tollscope_evidence::{Target, host_of};
+use tollscope_archive::{Entry, Error, TargetList};
+use tollscope_evidence::{Target, Url, host_of};
 use tollscope_net::now;
 use tollscope_runs::{Entries, ListSource, load_lists};
 use tollscope_session::Session;
@@ -35,18 +36,14 @@ impl Collector {
         let session =
             Session::new(&self.client, limits.policy, &limits.references, &limits.opt_out);
         for source in sources {
-            let refusal = match source.url() {
-                Some(url) => session.opted_out(&url).or(self
-                    .memory(&self.vantage, now(), &|_| {})?
-                    .host_backoff(host_of(&url), now())),
-                None => None,
-            };
-            match refusal {
-                Some(skip) => problems.push(format!("{source}: its host is {}", skip.detail)),
-                None => wanted.push(source.clone()),
+            match source.url().map(|url| self.refusal(&url, sources, &session)).transpose()? {
+                Some(Some(why)) => problems.push(format!("{source}: its host is {why}")),
+                _ => wanted.push(source.clone()),
             }
         }
+        let hosts = session.hosts.clone();
         let mut loaded = load_lists(&wanted, Entries::Urls, session).await;
+        self.list_refusals.replace(hosts.list_refusals());
         loaded.accounts.iter().for_each(|account| notify(Notice::ListLoaded(account)));
         let bad_file = loaded.failures.iter().find(|failure| !failure.source_is_remote);
         if let Some(failure) = bad_file.filter(|_| is_first) {
@@ -54,7 +51,10 @@ impl Collector {
         }
         problems.extend(loaded.failures.iter().map(ToString::to_string));
         if !problems.is_empty() || loaded.accounts.iter().any(|list| list.partial.is_some()) {
-            if self.add_last_targets(&mut loaded.targets, sources)? {
+            if let Some(last) = self.last_list(sources)? {
+                let have: HashSet<_> = loaded.targets.iter().map(Target::id).collect();
+                let missing = last.iter().filter(|(id, _)| !have.contains(id));
+                loaded.targets.extend(missing.map(|(_, target)| target.clone()));
                 problems.iter().for_each(|problem| notify(Notice::ListFailed(problem)));
                 notify(Notice::ListKept);
             } else if let Some(problem) = problems.into_iter().next() {
@@ -64,24 +64,29 @@ impl Collector {
         if loaded.targets.is_empty() { Err(ListsError::NoTarget) } else { Ok(loaded.targets) }
     }
 
-    /// Does nothing, and says so, unless the last tick read the same sources.
-    fn add_last_targets(
+    /// Why a list must not be fetched now.
+    fn refusal(
         &self,
-        targets: &mut Vec<Target>,
+        url: &Url,
         sources: &[ListSource],
-    ) -> Result<bool, Error> {
-        let last = self.last_tick(&self.vantage)?;
+        session: &Session<'_>,
+    ) -> Result<Option<String>, Error> {
+        let (host, memory) = (host_of(url), self.memory(&self.vantage, now(), &|_| {})?);
+        if let Some(skip) = session.opted_out(url).or_else(|| memory.host_backoff(host, now())) {
+            return Ok(Some(skip.detail));
+        }
+        // Otherwise a block on the list alone would keep the host's routes from ever being read.
+        let route_goes_first = memory.was_blocked(host)
+            && self.last_list(sources)?.is_some_and(|last| !last.on_host(host).is_empty());
+        Ok(route_goes_first.then(|| "asked for a listed route first, after a block".to_owned()))
+    }
+
+    /// The last tick's targets, if it read the same sources.
+    fn last_list(&self, sources: &[ListSource]) -> Result<Option<Arc<TargetList>>, Error> {
         let is_same = |entry: &Entry| {
             entry.tick().is_some_and(|tick| tick.plan.limits["sources"] == sources_digest(sources))
         };
-        let Some(list) = last.filter(is_same).and_then(|entry| entry.list()) else {
-            return Ok(false);
-        };
-        let have: HashSet<_> = targets.iter().map(Target::id).collect();
-        let list = self.archive.list(list)?;
-        targets.extend(
-            list.iter().filter(|(id, _)| !have.contains(id)).map(|(_, target)| target.clone()),
-        );
-        Ok(true)
+        let list = self.last_tick(&self.vantage)?.filter(is_same).and_then(|entry| entry.list());
+        list.map(|list| self.archive.list(list)).transpose()
     }
 }

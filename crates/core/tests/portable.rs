@@ -30,7 +30,7 @@ fn a_compressed_challenge_is_graded() {
     let responses = saved::read(&[&head[..], &body].concat(), None).unwrap();
     let grade = judge_saved(&responses[0], ProbeClass::Executed, Rubric::LATEST).grade;
     assert_eq!(grade.outcome, Outcome::Quoted);
-    assert_eq!(grade.quotes[0].price(), "0.01 USDC");
+    assert_eq!(grade.quotes[0].price(), "0.01 USDC on Base");
 }
 
 #[test]

@@ -35,7 +35,7 @@ pub(crate) struct Challenges {
     pub x402: Vec<X402>,
     pub mpp: Vec<Mpp>,
     /// The places of those of every rail.
-    places: Vec<Place>,
+    pub places: Vec<Place>,
     pub quotes: Vec<Quote>,
     /// The header that holds an x402 challenge under the wrong name.
     pub misnamed: Option<Header>,

@@ -11,7 +11,7 @@ use crate::checks::cors::Reach;
 use crate::finding::Notes;
 use crate::table::delivery::{CHALLENGE_STATUS_NOT_402, HEADER_TOO_LARGE};
 use crate::table::envelope::{
-    HEADER_BASE64URL, HEADER_NAME_WRONG, HEADER_UNDECODABLE, V2_BODY_ONLY,
+    BODY_NOT_UTF8, HEADER_BASE64URL, HEADER_NAME_WRONG, HEADER_UNDECODABLE, V2_BODY_ONLY,
 };
 use crate::table::listing::{BAZAAR_INVALID, OPENAPI_MISSING};
 use crate::table::mcp::{MCP_NOT_MARKED_ERROR, MCP_STRUCTURED_CONTENT_MISSING};
@@ -191,7 +191,8 @@ impl Examined<'_> {
         }
         let read = self.on(KnownRail::X402, |at| matches!(at, Place::Header | Place::Body)).next();
         let mut unread =
-            [UNDELIVERED, &[HEADER_UNDECODABLE, HEADER_BASE64URL, V2_BODY_ONLY]].concat();
+            [UNDELIVERED, &[HEADER_UNDECODABLE, HEADER_BASE64URL, V2_BODY_ONLY, BODY_NOT_UTF8]]
+                .concat();
         if read.is_none() {
             unread.push(HEADER_NAME_WRONG);
         }
@@ -249,6 +250,8 @@ impl Examined<'_> {
             KnownRail::X402 => self.x402_in_jsonrpc(),
             KnownRail::Mpp => Ruling::best(self.on(rail, |at| !at.is_http())),
         });
+        let unread = self.stopped_by(&[BODY_NOT_UTF8], "It never reads the challenge.");
+        let in_jsonrpc = in_jsonrpc.map(|ruling| unread.clone().unwrap_or(ruling));
         let beneath = over_http.map(|ruling| match ruling.verdict {
             Yes => Ruling::new(WithSetup, "The challenge is in HTTP, so its transport must pay."),
             _ => ruling,

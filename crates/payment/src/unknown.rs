@@ -18,11 +18,12 @@ const LOGIN_SCHEMES: &[&str] = &[
 /// Cloudflare's pay per crawl, and Cashu.
 const PRICE_HEADERS: [&str; 2] = ["crawler-price", "x-cashu"];
 
-/// A protocol, and the path to its request for payment in a JSON message.
-const PRICE_MEMBERS: [(&str, &[&str]); 2] = [
-    ("x402 over A2A", &["result", "status", "message", "metadata", "x402.payment.required"]),
-    ("Agent Commerce Kit", &["paymentRequestToken"]),
-];
+/// A protocol, and the member that holds its request for payment in a JSON message.
+const PRICE_MEMBERS: [(&str, &str); 2] =
+    [("x402 over A2A", "x402.payment.required"), ("Agent Commerce Kit", "paymentRequestToken")];
+
+/// The members that lead to it in A2A's replies, in order. Each form of reply has some of them.
+const A2A_PATH: [&str; 6] = ["result", "task", "statusUpdate", "status", "message", "metadata"];
 
 pub(crate) fn find(response: &Response) -> Vec<Challenge> {
     let mut found = Vec::new();
@@ -35,9 +36,14 @@ pub(crate) fn find(response: &Response) -> Vec<Challenge> {
         }
     }
     if let Ok(message) = Json::parse(&response.message()) {
-        for (protocol, path) in PRICE_MEMBERS {
-            let member = path.iter().copied().try_fold(message, Json::get);
-            found.extend(member.map(|member| unknown(protocol, Place::Body, member.source())));
+        let mut holders = vec![message];
+        for key in A2A_PATH {
+            let inner: Vec<_> = holders.iter().filter_map(|holder| holder.get(key)).collect();
+            holders.extend(inner);
+        }
+        for (protocol, key) in PRICE_MEMBERS {
+            let members = holders.iter().filter_map(|holder| holder.get(key));
+            found.extend(members.map(|member| unknown(protocol, Place::Body, member.source())));
         }
     }
     found

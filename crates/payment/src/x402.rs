@@ -35,9 +35,7 @@ pub(crate) fn from_header(head: &Head) -> Vec<Challenge> {
     let mut found = Vec::new();
     for header in head.all(HEADER) {
         let value = header.text();
-        // Proxies and HAR files join a repeated header with commas, which base64 never has.
-        let is_json = value.starts_with(['{', '[']);
-        for encoded in value.split(|c| c == ',' && !is_json) {
+        for encoded in joined_values(&value) {
             let document = decode_object(encoded.trim()).map_err(|why| match why {
                 Undecodable::NotBase64(why) => (Fault::NotBase64, why),
                 Undecodable::NotJson(why) => (Fault::NotJson, format!("once decoded: {why}")),
@@ -50,15 +48,25 @@ pub(crate) fn from_header(head: &Head) -> Vec<Challenge> {
 }
 
 /// Challenges under a wrong or an older name, in base64 or as plain JSON.
-pub(crate) fn from_other_headers(head: &Head) -> impl Iterator<Item = Challenge> {
+pub(crate) fn from_other_headers(head: &Head) -> Vec<Challenge> {
+    let mut found = Vec::new();
     let headers = head.headers().iter().enumerate();
-    let others = headers.filter(|(_, header)| !header.name.eq_ignore_ascii_case(HEADER));
-    others.filter_map(|(index, header)| {
-        let value = header.text();
-        let document = decode_object(&value).or_else(|_| Json::parse(&value).map(JsonBuf::from));
-        let document = document.ok().filter(|document| is_unmistakable(document.json()))?;
-        Some(Challenge { carrier: None, ..read(&value, Ok(document), Place::OtherHeader(index)) })
-    })
+    for (index, header) in headers.filter(|(_, h)| !h.name.eq_ignore_ascii_case(HEADER)) {
+        for value in joined_values(&header.text()).map(str::trim) {
+            let document = decode_object(value).or_else(|_| Json::parse(value).map(JsonBuf::from));
+            if let Some(document) = document.ok().filter(|json| is_unmistakable(json.json())) {
+                let challenge = read(value, Ok(document), Place::OtherHeader(index));
+                found.push(Challenge { carrier: None, ..challenge });
+            }
+        }
+    }
+    found
+}
+
+/// Proxies and HAR files join a repeated header with commas, which base64 never has.
+fn joined_values(value: &str) -> impl Iterator<Item = &str> {
+    let is_json = value.starts_with(['{', '[']);
+    value.split(move |c| c == ',' && !is_json)
 }
 
 /// Only the top level counts: a catalogue page nests the same objects as data.

@@ -94,7 +94,7 @@ pub fn has_item(platform: &str, response: &Response) -> bool {
 
 /// The title of the first item that has a price. The shape decides, whatever the content type.
 pub(crate) fn platform_item(platform: &str, response: &Response) -> Option<String> {
-    let body = response.text();
+    let body = response.json_text();
     let json = Json::parse(&body).ok().filter(|_| matches!(response.status(), 200 | 206))?;
     let platform = PLATFORMS.iter().find(|known| known.name == platform)?;
     platform.shapes.iter().find_map(|shape| shape.first_item(json))

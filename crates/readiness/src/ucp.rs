@@ -37,7 +37,7 @@ named_enum! {
 
 /// The endpoints at which a profile offers a catalogue search, at most one for each transport.
 pub fn search_services(profile: &Response) -> Vec<(Transport, Url)> {
-    let text = profile.text();
+    let text = profile.json_text();
     let Some(ucp) = Json::parse(&text).ok().and_then(|json| json.get("ucp")) else {
         return Vec::new();
     };

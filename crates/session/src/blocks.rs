@@ -21,6 +21,8 @@ pub(crate) struct Blocks {
     has_rate_limit: bool,
     /// With the body, since MCP tools share a URL.
     endpoints: Vec<(Url, Option<String>)>,
+    /// A list's download leaves no other record, and a collector must remember its block.
+    pub list_refusal: Option<Box<Capture>>,
 }
 
 impl Blocks {
@@ -42,6 +44,9 @@ impl Blocks {
             }
             Some(_) if grade.rule.kind() == RuleKind::RateLimit => self.has_rate_limit = true,
             Some(_) => self.has_bot_wall = true,
+        }
+        if capture.step == Step::List {
+            self.list_refusal = self.bars_host().then(|| Box::new(capture.clone()));
         }
     }
 

@@ -73,6 +73,12 @@ impl Hosts {
         self.named(host_of(url), || (Instant::now(), 1))
     }
 
+    /// For each host that blocked the download of a list, the answer that did.
+    pub fn list_refusals(&self) -> Vec<Capture> {
+        let refusal = |host: &Arc<Host>| lock(&host.blocks).list_refusal.as_deref().cloned();
+        lock(&self.hosts).values().filter_map(refusal).collect()
+    }
+
     /// The host with this name. For a new one, `start` gives the earliest time for its first
     /// request, and into how many parts its domain's rate is divided, of which we have one.
     pub fn named(&self, name: &str, start: impl FnOnce() -> (Instant, u32)) -> Arc<Host> {

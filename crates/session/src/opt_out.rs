@@ -35,10 +35,10 @@ impl OptOut {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, OptOutError> {
         let list = text::decode_file(bytes);
         // What `echo a.test >>` adds to a UTF-16 file decodes with no error, to characters from
-        // U+0900 on. They could pass for a title, part of a host, or the end of the last comment.
+        // U+2D00 on. They could pass for a title, part of a host, or the end of the last comment.
         let is_doubtful = |line: &str| {
             let used = if line.ends_with('\n') { without_comment(line) } else { line };
-            used.contains(|c| c >= '\u{900}' && !BETWEEN_ENTRIES.contains(c))
+            used.contains(|c| ('\u{2D00}'..='\u{D7FF}').contains(&c)) || text::is_undecodable(used)
         };
         if text::is_utf16(bytes)
             && let Some(index) = list.split_inclusive('\n').position(is_doubtful)
@@ -60,8 +60,7 @@ impl OptOut {
             if line.contains('\0') {
                 return Err(error(text::NOT_UTF8));
             }
-            let words = without_comment(line)
-                .split(|c: char| c.is_whitespace() || BETWEEN_ENTRIES.contains(c));
+            let words = without_comment(line).split(is_between_entries);
             let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
             let is_prose = |word: &&str| {
                 *word != "localhost"
@@ -140,13 +139,25 @@ impl OptOut {
     }
 }
 
-/// `#1,` starts a row of a table, and no comment.
+/// `#1,` or `#A12,` starts a row of a table, and a `#` inside a URL its fragment. Neither is a comment.
 fn without_comment(line: &str) -> &str {
-    let after_number = line.strip_prefix('#').and_then(|rest| {
-        let (number, rest) = rest.split_once([',', ';', '\t', '|'])?;
-        number.parse::<u32>().is_ok().then_some(rest)
+    let after_label = line.strip_prefix('#').and_then(|rest| {
+        let (label, rest) = rest.split_once([',', ';', '\t', '|'])?;
+        let is_label = label.bytes().any(|b| b.is_ascii_digit())
+            && label.bytes().all(|b| b.is_ascii_alphanumeric());
+        is_label.then_some(rest)
     });
-    after_number.unwrap_or(line).split('#').next().unwrap_or_default()
+    let line = after_label.unwrap_or(line);
+    let is_fragment = |at: usize| {
+        let word = line[..at].rsplit(is_between_entries).next().unwrap_or_default();
+        word.contains('/') && line[at + 1..].starts_with(|c: char| !c.is_whitespace())
+    };
+    let comment = line.match_indices('#').find(|&(at, _)| !is_fragment(at));
+    comment.map_or(line, |(at, _)| &line[..at])
+}
+
+fn is_between_entries(c: char) -> bool {
+    c.is_whitespace() || BETWEEN_ENTRIES.contains(c)
 }
 
 fn entry(word: &str) -> Option<Url> {
@@ -202,6 +213,12 @@ mod tests {
             "http://a.test/private.",
             "http://a.test/priv…",
             "#1,a.test",
+            "#A12,a.test",
+            "#2026-01-01, by e-mail\na.test",
+            "https://b.test/#/x,a.test",
+            "https://b.test/docs#top a.test",
+            "http://a.test/private# by e-mail",
+            "a.test#by e-mail",
             "b.test|http://a.test/private",
             "sep=;\nWho opted out\nhost\n\u{FEFF}a.test;",
         ] {
@@ -238,6 +255,7 @@ mod tests {
         for unit in [u16::to_le_bytes, u16::to_be_bytes] {
             let wide = |text: &str| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
             assert_eq!(read(&wide("\u{FEFF}“a.test” # 上海\r\nbücher.test")), Ok(2));
+            assert_eq!(read(&wide("\u{FEFF}Opt-outs – 2026\r\na.test # it’s – ok™")), Ok(1));
             assert_eq!(refused_at(&wide("# ours\r\na.test")), 1);
             assert_eq!(refused_at(&[b"a.test\n# ours", &wide("b.test")[..]].concat()), 2);
             for (saved, line) in [("", 1), ("# ours", 1), ("Hosts\r\n", 2), ("a.test", 1)] {

@@ -117,6 +117,10 @@ pub fn parse<Cli: Parser>() -> Result<Cli> {
     for (key, setting) in &mut settings {
         let flag = find_flag(&command, key).with_context(|| format!("no flag --{key}"))?;
         check(flag, key, setting).map_err(|why| anyhow!("{}: {why}", setting.place))?;
+        // Even a file that this command does not read is another's input, and no place for output.
+        if flag.get_value_hint() == ValueHint::AnyPath {
+            setting.values.iter().try_for_each(|path| input::claim_input(Path::new(path)))?;
+        }
     }
     if settings.get("no-reference").is_some_and(|setting| setting.values == ["true"]) {
         settings.remove("reference");

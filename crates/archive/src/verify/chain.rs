@@ -19,7 +19,7 @@ pub(super) fn check(archive: &Archive, options: &Options, found: &mut Findings) 
         .note(latest.and_then(|bytes| Ok((Seal::read(&bytes, &latest_path)?, Digest::of(&bytes)))));
 
     let least = latest.as_ref().map_or(1, |(seal, _)| seal.sequence.saturating_add(1));
-    let length = found.note(archive.len()).unwrap_or(0).max(least);
+    let length = found.note(archive.next_sequence()).unwrap_or(0).max(least);
     let mut missing = 0;
     let is_worth_reading = |&sequence: &u64| {
         missing += usize::from(!archive.folder_of(sequence).exists());

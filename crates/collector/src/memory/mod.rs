@@ -321,6 +321,16 @@ impl Memory {
         true
     }
 
+    pub fn learn_list_refusal(&mut self, capture: &Capture, rubric: Rubric, tick_start: Timestamp) {
+        let grade = grade(&capture.reply, &VantageCheck::NotNeeded, rubric);
+        self.back_off_host(capture, &grade, tick_start);
+    }
+
+    /// Whether the host's last answer was a block, be its back-off over or not.
+    pub fn was_blocked(&self, host: &str) -> bool {
+        self.hosts.contains_key(host)
+    }
+
     fn back_off_host(&mut self, capture: &Capture, grade: &Grade, tick_start: Timestamp) {
         let host = host_of(&capture.request.url);
         let earlier = self.hosts.get(host);

@@ -142,6 +142,19 @@ impl Response {
         text::decode(&self.body, self.head.charset().as_deref())
     }
 
+    /// The body as a JSON client decodes it: UTF-8, whatever its label or its first bytes say.
+    #[doc(hidden)]
+    pub fn json_text(&self) -> Cow<'_, str> {
+        text::decode_utf8(&self.body)
+    }
+
+    /// Whether the body starts as JSON in UTF-16 or UTF-32 would. Some parsers read that, and
+    /// others refuse it.
+    #[doc(hidden)]
+    pub fn has_wide_body(&self) -> bool {
+        self.body.iter().take(4).any(|&byte| byte == 0)
+    }
+
     /// What kept us from reading it in full.
     #[doc(hidden)]
     pub fn flaws(&self) -> &[Flaw] {

@@ -48,6 +48,13 @@ pub(crate) fn check_together(response: &Response, found: &Challenges, notes: &mu
         let message = "The body says version 2, and there is no PAYMENT-REQUIRED header.";
         notes.findings.extend(at_version(V2_BODY_ONLY, message, body));
     }
+    let is_in_body = |place| !matches!(place, Place::Header | Place::OtherHeader(_));
+    if response.has_wide_body()
+        && response.head().first(x402::HEADER).is_none()
+        && found.places.iter().copied().any(is_in_body)
+    {
+        notes.raise(Finding::new(BODY_NOT_UTF8, "The body is in UTF-16."));
+    }
     let is_all_v1 = found.x402.iter().all(|challenge| challenge.version == Some(1));
     if let Some(first) = found.x402.first().filter(|_| is_all_v1) {
         notes.findings.extend(at_version(X402_V1_ONLY, "There is no version 2 challenge.", first));

@@ -130,7 +130,8 @@ fn in_body(response: &Response) -> Option<String> {
     let message = response.message();
     let is_stream = message != tollscope_evidence::text::decode(response.body(), None)
         || response.head().media_type().is_some_and(|media| media == "text/event-stream");
-    if is_not_utf8 && (is_stream || text.trim_start().starts_with('{')) {
+    let may_be_json = is_stream || text.trim_start().starts_with('{');
+    if response.has_wide_body() || (is_not_utf8 && may_be_json) {
         return Some("The body is not UTF-8.".to_owned());
     }
     if !is_stream {

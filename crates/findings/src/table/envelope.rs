@@ -19,6 +19,12 @@ findings! {
      is no `PAYMENT-REQUIRED`.",
     "Name the header `PAYMENT-REQUIRED`.";
 
+    BODY_NOT_UTF8 = "body-not-utf8", Error, Response;
+    "the challenge's body is not UTF-8",
+    "The only challenge is in a body in UTF-16. A stock client reads JSON as UTF-8 whatever its \
+     label says, and finds none.",
+    "Send the body as UTF-8.";
+
     ENVELOPE_MISSING = "envelope-missing", Error, Response;
     "the challenge lacks x402Version or accepts",
     "It decodes to an object, but one without `x402Version` or without an `accepts` list. Often it \

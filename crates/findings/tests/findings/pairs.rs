@@ -63,6 +63,7 @@ fn envelope() -> Vec<Pair> {
         of("header-base64url", raw(&slashed.replace('/', "_")), raw(&slashed)),
         of("header-name-wrong", good().replace("PAYMENT-REQUIRED", "X-Payment-Requirements"),
             header_and(&v2(), &[&format!("X-Payment-Requirements: {}", encode(&v2()))], "")),
+        of("body-not-utf8", http(402, &[], &in_utf_16(&v1())), header_and(&v2(), &[], &in_utf_16(&v1()))),
         of("envelope-missing", header(&option()), header_and(&v2(), &[], r#"{"x402Version":2}"#)),
         of("version-unsupported", changed("/x402Version", json!("2")), changed("/x402Version", json!(2.0))),
         of("v2-body-only", body(&v2()), header_and(&v2(), &[], &v2().to_string())),

@@ -90,3 +90,11 @@ fn an_mpp_request_that_lacks_what_its_method_needs_is_not_payable() {
         assert_eq!(payer.because.is_empty(), expected != "no", "{wire}");
     }
 }
+
+#[test]
+fn no_client_pays_a_challenge_in_utf_16() {
+    let can_pay = |wire: &str| verdicts(&seen(wire)).split(' ').any(|verdict| verdict == "yes");
+    let marked = http(402, &[], &in_utf_16(&v1()));
+    assert!(ids(&seen(&marked)).contains(&"body-not-utf8"));
+    assert!(can_pay(&body(&v1())) && !can_pay(&marked));
+}

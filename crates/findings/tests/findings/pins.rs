@@ -213,6 +213,8 @@ fn a_scheme_whose_terms_cannot_be_read_is_refused_beside_a_pinned_offer() {
         ("Crawler-Price: USD 9", ""),
         ("X-Cashu: creqA", ""),
         ("X-Note: none", &a2a.to_string()),
+        ("X-Note: none", &a2a["result"].to_string()),
+        ("X-Note: none", &json!({"result": {"task": a2a["result"]}}).to_string()),
     ] {
         let wire = header_and(&v2(), &[line], body);
         assert_eq!(reason(&file, &wire), "unreadable-challenge", "{wire}");
@@ -220,6 +222,23 @@ fn a_scheme_whose_terms_cannot_be_read_is_refused_beside_a_pinned_offer() {
     }
     let login = header_and(&v2(), &[r#"WWW-Authenticate: Bearer realm="L402", Basic realm=a"#], "");
     assert_eq!(reason(&file, &login), "allowed");
+}
+
+#[test]
+fn an_offer_in_a_wide_encoding_or_a_joined_header_cannot_slip_through() {
+    let file = pinned(&header(&v2()));
+    let moved = with(v1(), "/accepts/0/payTo", json!(OTHER_PAYEE));
+    let utf_16 = wide(&moved);
+    let joined = format!("X-Payment-Required: {0}, {0}", encode(&moved));
+    for (line, body) in [
+        ("X-Note: little-endian", utf_16.clone()),
+        ("X-Note: marked", in_utf_16(&moved)),
+        ("X-Note: big-endian", format!("\0{}", &utf_16[..utf_16.len() - 1])),
+        ("X-Note: UTF-32", utf_16.replace('\0', "\0\0\0")),
+        (&joined, String::new()),
+    ] {
+        assert_ne!(reason(&file, &header_and(&v2(), &[line], &body)), "allowed", "{line}");
+    }
 }
 
 #[test]

@@ -86,6 +86,17 @@ pub fn body(challenge: &Value) -> String {
     http(402, &[NO_STORE], &challenge.to_string())
 }
 
+pub const UTF_16_MARK: &str = "<FF FE>";
+
+/// The bytes of ASCII JSON in UTF-16, with no byte-order mark.
+pub fn wide(json: &Value) -> String {
+    json.to_string().chars().flat_map(|c| [c, '\0']).collect()
+}
+
+pub fn in_utf_16(json: &Value) -> String {
+    UTF_16_MARK.to_owned() + &wide(json)
+}
+
 /// The correct challenge with one member changed.
 pub fn changed(pointer: &str, value: Value) -> String {
     header(&with(v2(), pointer, value))
@@ -126,7 +137,13 @@ pub fn url() -> Url {
 }
 
 pub fn observe(wire: &str) -> (Observation, Reply) {
-    let saved = saved::read(wire.as_bytes(), Some(&url())).unwrap().remove(0);
+    let mut saved = saved::read(wire.as_bytes(), Some(&url())).unwrap().remove(0);
+    // A string cannot hold the byte-order mark of UTF-16.
+    if let Some((head, body)) = wire.split_once(UTF_16_MARK) {
+        let bytes = [head.as_bytes(), b"\xFF\xFE", body.as_bytes()].concat();
+        let method = tollscope_evidence::Method::Get;
+        saved.reply = Reply::Answered(Response::from_wire(bytes, method, None).unwrap());
+    }
     let mut observation = judge_saved(&saved, ProbeClass::Executed, Rubric::LATEST);
     observation.method = Some("GET".to_owned());
     (observation, saved.reply)

@@ -100,7 +100,7 @@ impl Index {
         let mut database = Connection::open(path)?;
         database.busy_timeout(Duration::from_secs(120))?;
         database.execute_batch(SCHEMA)?;
-        let length = archive.len()?;
+        let length = archive.next_sequence()?;
         // One entry in each transaction, so that a collector and a reader can take turns.
         while next_entry(&database, archive)? < length {
             let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;

@@ -79,7 +79,7 @@ impl Visit<'_> {
         {
             let document = self.dossier.document(fetch, self.instructions.rubric);
             if let Some(json) =
-                document.filter(|document| document.text().trim_start().starts_with('{'))
+                document.filter(|document| document.json_text().trim_start().starts_with('{'))
             {
                 // A document that lists nothing is the usual case, and no fault.
                 let _ = listed.read(

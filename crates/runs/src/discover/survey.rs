@@ -38,7 +38,7 @@ impl Visit<'_> {
         self.find_document(&mut served, own).await?;
         if let Some(url) = served.supported_url() {
             let answer = self.fetch(Step::Discovery, reads::request(url)).await.reply;
-            served.supported = answer.response().map(|response| response.text().into_owned());
+            served.supported = answer.response().map(|response| response.json_text().into_owned());
         }
         let mut targets: Vec<Target> = served.resources().into_iter().map(target_of).collect();
         if targets.is_empty() {
@@ -92,7 +92,7 @@ impl Visit<'_> {
                 return None;
             }
             served.document =
-                response.filter(|_| shape.is_served()).map(|r| (url, r.text().into()));
+                response.filter(|_| shape.is_served()).map(|r| (url, r.json_text().into()));
             // What a catch-all says to any path is no basis, unless it shows itself a manifest.
             let is_noise = own.ctrl.as_ref().is_some_and(Read::is_success)
                 && shape == Shape::CoreInvalid

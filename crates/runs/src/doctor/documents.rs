@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use tollscope_discovery::MANIFEST_PATH;
-use tollscope_evidence::{Probe, Step, Target, Url, VantageCheck, host_of, text};
+use tollscope_evidence::{Probe, Step, Target, Url, VantageCheck, host_of};
 use tollscope_findings::is_internal;
 use tollscope_findings::listings::{Content, Kind, Listing};
 use tollscope_health::{Outcome, grade};
@@ -31,7 +31,7 @@ impl Visit<'_> {
         let content = match last.reply.response() {
             _ if self.outcome(probe) == Outcome::BlockedOrChallenged => Content::Unread,
             Some(response) if response.status() == 200 && response.body_is_whole() => {
-                Content::Text(text::decode_utf8(response.body()).into_owned())
+                Content::Text(response.json_text().into_owned())
             }
             // A document that a stranger is refused is none for a directory.
             Some(response) if matches!(response.status(), 401..=405 | 410) => Content::Absent,

@@ -136,6 +136,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     );
     let target = targets(&args.request, std::slice::from_ref(&args.url))?.remove(0);
     let doctor = doctor(args)?;
+    outputs.source_file.iter().try_for_each(|path| input::claim_input(Path::new(path)))?;
     let files = [
         (Format::Sarif, &outputs.sarif),
         (Format::Junit, &outputs.junit),

@@ -64,11 +64,13 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let client = Client::new(args.network.options()?);
     let key =
         args.worker_key.as_deref().map_or_else(WorkerKey::generate, WorkerKey::load_or_create)?;
-    let mut limits = Limits::default();
-    limits.policy = args.network.policy(Rubric::LATEST);
-    limits.references = args.network.references();
-    limits.opt_out = args.network.opt_out()?;
-    limits.concurrency = hosts_at_once(args.concurrency);
+    let limits = Limits {
+        policy: args.network.policy(Rubric::LATEST),
+        references: args.network.references(),
+        opt_out: args.network.opt_out()?,
+        concurrency: hosts_at_once(args.concurrency),
+        ..Limits::default()
+    };
     network::runtime()?.block_on(async {
         let worker = Worker::connect(&nats, vantage, key, client, limits).await?;
         let log = Log::new();

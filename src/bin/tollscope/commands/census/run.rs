@@ -98,14 +98,14 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
 }
 
 fn settings(args: &Args) -> Result<Settings> {
-    let mut settings = Settings::default();
-    settings.only = args.leg.parse().ok();
-    settings.port = args.port;
-    settings.suffix_list = args.psl.as_deref().map(read_suffix_list).transpose()?;
-    settings.allow_private = args.network.allow_private;
     let (host_pause, domain_interval) = args.pace.intervals();
-    settings.pace = Pace { host_pause: Some(host_pause), domain_interval };
-    settings.concurrency = args.pace.concurrency();
-    settings.opt_out = args.network.opt_out()?;
-    Ok(settings)
+    Ok(Settings {
+        only: args.leg.parse().ok(),
+        port: args.port,
+        suffix_list: args.psl.as_deref().map(read_suffix_list).transpose()?,
+        allow_private: args.network.allow_private,
+        pace: Pace { host_pause: Some(host_pause), domain_interval },
+        concurrency: args.pace.concurrency(),
+        opt_out: args.network.opt_out()?,
+    })
 }

@@ -54,9 +54,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     args.out.iter().try_for_each(|path| destination::may_replace_artifact(path, ARTIFACT))?;
     let is_remote = targets::sources(&args.frame.lists)?.iter().any(ListSource::is_remote);
     ensure!(!(args.offline && is_remote), "--offline cannot download a list; give a file");
-    let mut settings = Settings::default();
-    settings.allow_private = args.network.allow_private;
-    settings.opt_out = args.network.opt_out()?;
+    let settings = Settings {
+        allow_private: args.network.allow_private,
+        opt_out: args.network.opt_out()?,
+        ..Settings::default()
+    };
     let surveyor = Surveyor::new(Client::new(args.network.options()?), settings);
     let runtime = network::runtime()?;
     let loaded = runtime.block_on(args.frame.load(&surveyor, &Log::new()))?;
