@@ -1,6 +1,7 @@
 //! A whole tick, and `verify`, against curl fetching the same answers from nginx on loopback.
 //!
 //!     CURL=/path/to/curl cargo bench --bench collect [-- tick scale verify pacing]
+//!     OLD=/path/to/tollscope NEW=/path/to/tollscope cargo bench --profile dev --bench collect -- compare
 //!
 //! It needs nginx and GNU time. `POPULATION=DIR RESOLVER=IP:PORT` measures on servers that are
 //! already running, whose folder has `targets.txt`, `ca.pem`, `hosts.txt` and `access.log`.
@@ -11,7 +12,7 @@ mod population;
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use self::measure::{Usage, measure, median};
@@ -30,7 +31,12 @@ fn main() -> Result<()> {
     let wants = |part: &str| chosen.is_empty() || chosen.iter().any(|arg| arg == part);
     let scratch = tempfile::tempdir()?;
     let population = Population::given_or_start(2000)?;
-    let bench = Bench { population: &population, scratch: scratch.path() };
+    let binary = Path::new(env!("CARGO_BIN_EXE_tollscope"));
+    let bench = Bench { binary, population: &population, scratch: scratch.path() };
+    if chosen == ["compare"] {
+        let (old, new) = (binary_in("OLD")?, binary_in("NEW")?);
+        return compare(&Bench { binary: &old, ..bench }, &Bench { binary: &new, ..bench });
+    }
     println!("peer: {}", curl::version()?);
 
     if wants("tick") {
@@ -44,12 +50,37 @@ fn main() -> Result<()> {
     }
     if wants("scale") {
         let large = Population::given_or_start(20_000)?;
-        Bench { population: &large, scratch: scratch.path() }.scale()?;
+        Bench { population: &large, ..bench }.scale()?;
+    }
+    Ok(())
+}
+
+fn binary_in(variable: &str) -> Result<PathBuf> {
+    let path = std::env::var(variable).map_err(|_| format!("set {variable} to a binary"))?;
+    Ok(fs::canonicalize(&path).map_err(|error| format!("{variable}={path}: {error}"))?)
+}
+
+/// Two builds in turn: a tick into a new archive, then `verify` of that archive.
+fn compare(old: &Bench<'_>, new: &Bench<'_>) -> Result<()> {
+    let targets = &old.population.targets;
+    let run = |bench: &Bench<'_>| -> Result<[f64; 2]> {
+        Ok([bench.first_tick(targets)?.cpu, bench.verify(targets.len())?.cpu])
+    };
+    let pairs = (0..PAIRS).map(|_| Ok((run(old)?, run(new)?))).collect::<Result<Vec<_>>>()?;
+    println!("CPU for {} targets, median of {PAIRS} alternating pairs", targets.len());
+    for (step, name) in ["a tick", "verify"].into_iter().enumerate() {
+        println!(
+            "  {name}         old {:.2} s, new {:.2} s, ratio {:.2}",
+            median(pairs.iter().map(|(old, _)| old[step])),
+            median(pairs.iter().map(|(_, new)| new[step])),
+            median(pairs.iter().map(|(old, new)| new[step] / old[step]))
+        );
     }
     Ok(())
 }
 
 struct Bench<'a> {
+    binary: &'a Path,
     population: &'a Population,
     scratch: &'a Path,
 }
@@ -106,12 +137,9 @@ impl Bench<'_> {
         for done in (0..VERIFY_ROWS).step_by(targets.len()) {
             self.collect(&targets[..targets.len().min(VERIFY_ROWS - done)], &["--host-rate", "0"])?;
         }
-        let mut verify = Command::new(env!("CARGO_BIN_EXE_tollscope"));
-        verify.args(["verify", "--json", "--archive", "archive"]).current_dir(self.scratch);
         let pairs = (0..PAIRS)
-            .map(|_| Ok((measure(&verify)?, self.curl()?)))
+            .map(|_| Ok((self.verify(VERIFY_ROWS)?, self.curl()?)))
             .collect::<Result<Vec<_>>>()?;
-        assert!(pairs[0].0.stdout.contains(&format!("\"identical\":{VERIFY_ROWS},")));
         let ratio = |(ours, curl): &(Usage, Usage)| {
             ours.cpu / VERIFY_ROWS as f64 / (curl.cpu / targets.len() as f64)
         };
@@ -162,9 +190,17 @@ impl Bench<'_> {
         Ok(usage)
     }
 
+    fn verify(&self, rows: usize) -> Result<Usage> {
+        let mut verify = Command::new(self.binary);
+        verify.args(["verify", "--json", "--archive", "archive"]).current_dir(self.scratch);
+        let usage = measure(&verify)?;
+        assert!(usage.stdout.contains(&format!("\"identical\":{rows},")), "{}", usage.stdout);
+        Ok(usage)
+    }
+
     fn collect(&self, targets: &[String], flags: &[&str]) -> Result<Usage> {
         fs::write(self.scratch.join("targets.txt"), targets.join("\n"))?;
-        let mut collect = Command::new(env!("CARGO_BIN_EXE_tollscope"));
+        let mut collect = Command::new(self.binary);
         collect
             .args(["collect", "targets.txt", "--archive", "archive", "--json", "--allow-private"])
             .args(flags);
