@@ -8,15 +8,15 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use libfuzzer_sys::fuzz_target;
 use ed25519_dalek::{Signer, SigningKey};
+use libfuzzer_sys::fuzz_target;
 use serde_json::json;
-use tollscope_index::export::{Filter, Format, export};
 use tollscope_archive::regrade::regrade;
 use tollscope_archive::verify::{Options, verify};
 use tollscope_archive::{Archive, Digest, Period};
 use tollscope_fuzz::{parts, warc};
 use tollscope_health::Rubric;
+use tollscope_index::export::{Filter, Format, export};
 
 type Files<'a> = BTreeMap<&'a str, Vec<u8>>;
 

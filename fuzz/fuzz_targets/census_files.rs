@@ -3,10 +3,10 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tollscope_discovery::Host;
 use tollscope_census::{Census, SuffixList, compare, guard, score, series};
-use tollscope_report::census_markdown::markdown;
+use tollscope_discovery::Host;
 use tollscope_evidence::text;
+use tollscope_report::census_markdown::markdown;
 
 fuzz_target!(|file: &[u8]| {
     if let Ok(list) = SuffixList::parse(file) {

@@ -11,9 +11,6 @@ mod input;
 mod settings;
 #[path = "../../src/bin/tollscope/values.rs"]
 mod values;
-mod output {
-    pub fn warn(_: &str) {}
-}
 
 use clap::{Arg, ArgAction, Args, Command};
 use libfuzzer_sys::fuzz_target;

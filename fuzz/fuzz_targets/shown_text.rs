@@ -1,10 +1,8 @@
 //! Untrusted bytes on their way to a page or a terminal.
 
 #![no_main]
-#![allow(dead_code, reason = "these modules come whole")]
+#![allow(dead_code, reason = "the module comes whole")]
 
-#[path = "../../crates/report/src/escape.rs"]
-mod escape;
 #[path = "../../crates/web/src/wire.rs"]
 mod wire;
 
@@ -13,6 +11,7 @@ use tollscope_evidence::http::cookies::redact_response;
 use tollscope_evidence::{Method, Probe, Response, Step, Target, VantageCheck};
 use tollscope_fuzz::{capture, url};
 use tollscope_health::{Rubric, judge};
+use tollscope_report::escape;
 
 fuzz_target!(|received: &[u8]| {
     let text = String::from_utf8_lossy(received);
