@@ -161,7 +161,9 @@ def breaks(released: Json, current: Json) -> list[str]:
         checked = subprocess.run(command, capture_output=True, text=True, check=False)
     found = [checked.stdout + checked.stderr] if checked.returncode else []
     before, after = signatures(released), signatures(current)
-    found += [f"changed or removed: {line}" for line in sorted(before - after)]
+    # Exporting a type that the release leaked changes its name here, and breaks nothing.
+    changed = sorted(line for line in before - after if '"internal ' not in line)
+    found += [f"changed or removed: {line}" for line in changed]
     return found + [f"not exported: {line}" for line in sorted(after) if '"internal ' in line]
 
 

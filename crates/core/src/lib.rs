@@ -60,7 +60,7 @@ pub mod pins {
 /// Why can nobody pay?
 pub mod doctor {
     pub use tollscope_findings::{
-        Case, Conclusion, Definition, Diagnosis, Excerpt, FailOn, Finding, FindingId, Gate,
+        Case, Conclusion, Definition, Diagnosis, Excerpt, FailOn, Finding, FindingId, Gate, Level,
         NotChecked, Party, Payer, Review, Severity, Tokens, Verdict, diagnose, review,
     };
 }
