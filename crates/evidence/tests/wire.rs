@@ -236,3 +236,31 @@ fn a_body_is_read_by_its_mark_or_its_label_and_never_by_a_guess() {
         assert_eq!(response.text(), text, "{media}");
     }
 }
+
+#[test]
+#[cfg(feature = "libzstd")]
+fn a_truncated_zstd_body_keeps_its_whole_blocks() {
+    let zstd_response =
+        |body: &[u8]| Response::from_parts(402, [("content-encoding", "zstd")], body).unwrap();
+    let block = b"the same words, again ".repeat(100);
+    let mut encoder = zstd::Encoder::new(Vec::new(), 3).unwrap();
+    encoder.include_checksum(true).unwrap();
+    let mut block_ends = Vec::new();
+    for _ in 0..3 {
+        encoder.write_all(&block).unwrap();
+        encoder.flush().unwrap();
+        block_ends.push(encoder.get_ref().len());
+    }
+    let frame = encoder.finish().unwrap();
+
+    for length in block_ends[0]..=frame.len() {
+        let response = zstd_response(&frame[..length]);
+        let whole_blocks = block_ends.iter().filter(|end| **end <= length).count();
+        assert_eq!(response.body(), block.repeat(whole_blocks), "{length} bytes");
+        assert_eq!(response.body_is_whole(), length == frame.len(), "{length} bytes");
+    }
+    for length in 1..block_ends[0] {
+        let response = zstd_response(&frame[..length]);
+        assert_eq!(response.body(), &frame[..length], "{length} bytes");
+    }
+}

@@ -55,7 +55,10 @@ fn decoder<'a>(coding: &str, bytes: &'a [u8]) -> Option<Box<dyn Read + 'a>> {
         "br" if bytes.first() != Some(&BROTLI_LARGE_WINDOW) => {
             Box::new(brotli_decompressor::Decompressor::new(bytes, 4096))
         }
+        #[cfg(feature = "libzstd")]
         "zstd" => Box::new(zstd::Decoder::with_buffer(bytes).ok()?),
+        #[cfg(not(feature = "libzstd"))]
+        "zstd" => Box::new(super::zstd_frames::Decoder::new(bytes)),
         _ => return None,
     })
 }

@@ -8,6 +8,8 @@ pub mod cookies;
 mod framer;
 mod head;
 mod response;
+#[cfg(not(feature = "libzstd"))]
+mod zstd_frames;
 
 pub use framer::{Framer, Progress};
 pub use head::{Head, Header};
