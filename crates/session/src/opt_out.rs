@@ -35,10 +35,16 @@ impl OptOut {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, OptOutError> {
         let list = text::decode_file(bytes);
         // What `echo a.test >>` adds to a UTF-16 file decodes with no error, to characters from
-        // U+2D00 on. They could pass for a title, part of a host, or the end of the last comment.
+        // U+2D00 on. They could pass for a title, part of a host, or part of a comment.
+        let is_dot_of_a_host = |c: char| match u32::from(c).to_le_bytes() {
+            [b'.', next, 0, 0] | [next, b'.', 0, 0] => next.is_ascii_alphanumeric(),
+            _ => false,
+        };
         let is_doubtful = |line: &str| {
             let used = if line.ends_with('\n') { without_comment(line) } else { line };
-            used.contains(|c| ('\u{2D00}'..='\u{D7FF}').contains(&c)) || text::is_undecodable(used)
+            used.contains(|c| ('\u{2D00}'..='\u{D7FF}').contains(&c))
+                || text::is_undecodable(used)
+                || line.contains(is_dot_of_a_host)
         };
         if text::is_utf16(bytes)
             && let Some(index) = list.split_inclusive('\n').position(is_doubtful)
@@ -266,6 +272,11 @@ mod tests {
             }
             let between = [&wide("\u{FEFF}a.test\n")[..], b"bc.test\n", &wide("d.test\n")].concat();
             assert_eq!(refused_at(&between), 2);
+            for added in ["b.test", "bc.test\n", "b.test\n", "10.0.0.1\r\n", "https://b.test/x"] {
+                let (before, after) = (wide("\u{FEFF}a.test\n# ours"), wide("\r\nd.test\r\n"));
+                let in_a_comment = [&before, added.as_bytes(), &after].concat();
+                assert_eq!(refused_at(&in_a_comment), 2, "{added}");
+            }
         }
     }
 }
