@@ -21,7 +21,8 @@ const MAX_WAIT_ON_ANOTHER: Duration = Duration::from_secs(30);
 /// One listed host's requests, for the length of its turn.
 pub(super) struct TickHooks<'r, 't> {
     pub tick: &'r Running<'t>,
-    pub host: &'r Host,
+    pub name: &'r str,
+    pub host: &'r Arc<Host>,
     pub slots: Slots<'r>,
 }
 
@@ -33,13 +34,15 @@ impl Hooks for TickHooks<'_, '_> {
     }
 
     fn host(&self, url: &Url) -> Option<Arc<Host>> {
-        Some(self.tick.host(host_of(url)))
+        // Only a redirect needs a search of the list.
+        let name = host_of(url);
+        Some(if name == self.name { self.host.clone() } else { self.tick.host(name) })
     }
 
     /// Releases the slots and the connection while it waits out a long crawl delay.
     async fn wait_for(&mut self, next: &Host, step: Step, idle: &mut KeepAlive) -> Option<Skip> {
         let ready_at = long_wait(next)?;
-        let is_another_host = !std::ptr::eq(next, self.host);
+        let is_another_host = !std::ptr::eq(next, &**self.host);
         if ready_at >= self.tick.deadline
             || (is_another_host && ready_at > Instant::now() + MAX_WAIT_ON_ANOTHER)
         {

@@ -5,6 +5,7 @@
 //! the back of the queue, so a big or slow host cannot keep anyone out.
 
 use std::iter::Peekable;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -66,7 +67,7 @@ impl Running<'_> {
         }
     }
 
-    async fn work_through(&self, host: &Host, order: impl Iterator<Item = usize>) {
+    async fn work_through(&self, host: &Arc<Host>, order: impl Iterator<Item = usize>) {
         let mut queue = order.filter(|&target| !self.has_row(target)).peekable();
         while queue.peek().is_some() {
             match long_wait(host) {
@@ -88,11 +89,12 @@ impl Running<'_> {
 
     async fn take_turn(
         &self,
-        host: &Host,
+        host: &Arc<Host>,
         slots: Slots<'_>,
         queue: &mut Peekable<impl Iterator<Item = usize>>,
     ) {
-        let mut fetcher = self.session.fetcher_with(TickHooks { tick: self, host, slots });
+        let Some(name) = queue.peek().map(|&target| self.list.host(target)) else { return };
+        let mut fetcher = self.session.fetcher_with(TickHooks { tick: self, name, host, slots });
         let began = Instant::now();
         for (target, probes) in queue.zip(1..) {
             self.wait_for_room().await;
