@@ -57,7 +57,7 @@ impl Mpp {
     /// The network on which it is paid, as [`Quote::settles_on`] gives it, even if it has no price.
     pub fn settles_on(&self) -> Option<String> {
         let written = written_network(&self.decoded().and_then(Json::object).unwrap_or_default());
-        network_name(self.param("method"), written.as_deref()).map(network_id)
+        network_name(self.param("method"), written.as_deref()).map(|name| network_id(name).into())
     }
 
     /// The quote or the fault of a header challenge under a reading that leaves out `request`.

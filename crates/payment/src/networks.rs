@@ -21,8 +21,8 @@ pub struct Network {
 }
 
 impl Network {
-    pub(crate) fn is_called(&self, id: &str) -> bool {
-        self.caip2 == id || [self.v1_name.as_deref(), self.alias.as_deref()].contains(&Some(id))
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.caip2].into_iter().chain(&self.v1_name).chain(&self.alias)
     }
 
     /// The network that a malformed id such as `eip155:base` or `solana:mainnet` stands for.
@@ -38,8 +38,8 @@ impl Network {
 }
 
 /// The CAIP-2 id of a network given in any style. A name that we do not know stays as it is.
-pub fn network_id(written: &str) -> String {
-    Tokens::built_in().network(written).map_or(written, |network| &network.caip2).to_owned()
+pub fn network_id(written: &str) -> &str {
+    Tokens::built_in().network(written).map_or(written, |network| &network.caip2)
 }
 
 /// The CAIP-2 id that a quote records. Anything with a colon is taken to be one: the ids of

@@ -20,7 +20,7 @@ impl<'a> Asset<'a> {
             Rail::X402 => None,
             Rail::Mpp => quote.scheme.as_deref(),
         };
-        Self::find(tokens, method, &quote.settles_on().unwrap_or_default(), quote.asset.as_deref()?)
+        Self::find(tokens, method, quote.settles_on().unwrap_or_default(), quote.asset.as_deref()?)
     }
 
     /// The currency that an MPP method calls `name`, or else the token at that address.
@@ -55,7 +55,7 @@ impl Quote {
             words += &format!(" per {unit}");
         }
         let Some(written) = &self.network else { return words };
-        match self.settles_on().and_then(|id| tokens.network(&id)) {
+        match self.settles_on().and_then(|id| tokens.network(id)) {
             Some(known) if known.is_test => words + " on " + &known.name + " (test network)",
             Some(known) => words + " on " + &known.name,
             None => words + " on " + written,

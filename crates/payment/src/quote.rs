@@ -90,7 +90,7 @@ impl Quote {
     /// The CAIP-2 id of the network on which it is paid, or its name as written if we do not know
     /// that. It is an MPP method's main network if the challenge names none.
     #[doc(hidden)]
-    pub fn settles_on(&self) -> Option<String> {
+    pub fn settles_on(&self) -> Option<&str> {
         let written = self.network_caip2.as_deref().or(self.network.as_deref());
         match self.rail {
             Rail::X402 => written.map(network_id),

@@ -1,5 +1,6 @@
 //! The table of tokens, networks, address forms and currencies, which is `data/tokens.toml`.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -9,7 +10,8 @@ use crate::toml_file::{self, FileError, flag, up_to};
 use crate::{AddressForm, Network, same_address};
 
 static BUILT_IN: LazyLock<Tokens> = LazyLock::new(|| {
-    Tokens { all: vec![], networks: vec![], address_forms: vec![], currencies: vec![] }
+    let places = HashMap::new();
+    Tokens { all: vec![], networks: vec![], places, address_forms: vec![], currencies: vec![] }
         .overridden(include_str!("../data/tokens.toml"))
         .expect("a test reads the built-in table")
 });
@@ -53,6 +55,8 @@ pub struct Tokens {
     // In each list, a later entry overrides an earlier one.
     all: Vec<Token>,
     pub(crate) networks: Vec<Network>,
+    /// Each network's place by each of its names, since a search asks for every endpoint.
+    places: HashMap<String, usize>,
     address_forms: Vec<AddressForm>,
     currencies: Vec<Currency>,
 }
@@ -101,7 +105,10 @@ impl Tokens {
     /// This table with the entries of a file added. One for a known token replaces it.
     pub fn overridden(&self, toml: &str) -> Result<Self, FileError> {
         let (file, mut table) = (toml_file::read::<File>(toml)?, self.clone());
-        table.networks.extend(file.network);
+        for network in file.network {
+            table.places.extend(network.names().map(|name| (name.clone(), table.networks.len())));
+            table.networks.push(network);
+        }
         table.address_forms.extend(file.address_form);
         table.currencies.extend(file.currency);
         let read = |entry| {
@@ -170,7 +177,7 @@ impl Tokens {
 
     /// The network with this CAIP-2 id, version 1 name or alias.
     pub fn network(&self, id: &str) -> Option<&Network> {
-        self.networks.iter().rfind(|network| network.is_called(id))
+        self.places.get(id).map(|&place| &self.networks[place])
     }
 
     /// The CAIP-2 id of a network that a person typed. A name or a namespace may be in any case.

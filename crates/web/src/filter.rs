@@ -66,13 +66,14 @@ impl<'a> Filter<'a> {
             || self.network.is_some()
             || self.payee.is_some()
             || self.dollars != [None; 2];
-        let outcome = reading.map_or(Outcome::NotProbed, |reading| reading.outcome);
-        let mut quotes = reading.into_iter().flat_map(|reading| reading.quotes.iter());
+        // A search comes here for every endpoint, so a reading is read only if a filter needs it.
+        let outcome = || reading.map_or(Outcome::NotProbed, |reading| reading.outcome);
+        let quotes = || reading.map_or(&[][..], |reading| &reading.quotes).iter();
         self.host.as_ref().is_none_or(|host| *host == *endpoint.host)
             && self.vantage.is_none_or(|vantage| *vantage == *endpoint.vantage)
-            && self.outcome.is_none_or(|wanted| wanted == outcome)
+            && self.outcome.is_none_or(|wanted| wanted == outcome())
             && self.rule.is_none_or(|rule| reading.is_some_and(|reading| reading.rule == rule))
-            && (!asks_for_a_quote || quotes.any(|quote| self.takes_quote(quote)))
+            && (!asks_for_a_quote || quotes().any(|quote| self.takes_quote(quote)))
             && (self.words.is_empty() || self.finds_its_words(endpoint))
     }
 
@@ -90,9 +91,9 @@ impl<'a> Filter<'a> {
             least.is_none_or(|least| price >= least) && most.is_none_or(|most| price <= most)
         };
         // A quote may call its network by a name that only the user's table has.
-        let id = |name: String| self.tokens.network(&name).map_or(name, |n| n.caip2.clone());
+        let id = |name| self.tokens.network(name).map_or(name, |network| &network.caip2);
         self.rail.is_none_or(|rail| rail == quote.rail)
-            && (self.network.is_none() || self.network == quote.settles_on().map(id))
+            && (self.network.is_none() || self.network.as_deref() == quote.settles_on().map(id))
             && self.payee.is_none_or(is_payee)
             && (self.dollars == [None; 2] || quote.dollars(self.tokens).is_some_and(is_in_range))
     }

@@ -30,7 +30,7 @@ pub(crate) struct Offer<'a> {
 impl<'a> Offer<'a> {
     pub fn new(challenge: &'a X402, index: usize, json: Json<'a>, tokens: &'a Tokens) -> Self {
         let members = json.object().unwrap_or_default();
-        let network = network_id(&members.string("network").unwrap_or_default());
+        let network = network_id(&members.string("network").unwrap_or_default()).to_owned();
         Self {
             challenge,
             json,
@@ -136,7 +136,7 @@ impl<'a> Offer<'a> {
                     .expecting(name.map(quoted))
             }
             (Some(2), None) => {
-                let id = network_id(&written.trim().to_lowercase());
+                let id = network_id(&written.trim().to_lowercase()).to_owned();
                 Finding::new(NETWORK_V1_NAME_IN_V2, format!("{is}, in a version 2 challenge."))
                     .expecting(id.contains(':').then(|| quoted(&id)))
             }

@@ -91,7 +91,8 @@ impl Asked {
             quote.per = quote.intent.clone().filter(|intent| intent != "charge");
         }
         // A pin with no network admits an offer that names none, so no default is filled in.
-        let network = quote.network_caip2.as_deref().or(quote.network.as_deref()).map(network_id);
+        let written = quote.network_caip2.as_deref().or(quote.network.as_deref());
+        let network = written.map(|name| network_id(name).to_owned());
         let price = price_of(&quote, tokens);
         let Quote { scheme, asset, pay_to, per, .. } = quote;
         let (url, asset) = (String::new(), asset.unwrap_or_default());
