@@ -39,7 +39,7 @@ impl Network {
 
 /// The CAIP-2 id of a network given in any style. A name that we do not know stays as it is.
 pub fn network_id(written: &str) -> &str {
-    Tokens::built_in().network(written).map_or(written, |network| &network.caip2)
+    Tokens::built_in().id_of(written)
 }
 
 /// The CAIP-2 id that a quote records. Anything with a colon is taken to be one: the ids of

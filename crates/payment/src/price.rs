@@ -34,7 +34,7 @@ impl<'a> Asset<'a> {
             let (decimals, is_dollar) = (currency.decimals, currency.dollar);
             return Some(Self { symbol: &currency.code, decimals, is_dollar });
         }
-        let token = tokens.find(tokens.network(network).map_or(network, |n| &n.caip2), name)?;
+        let token = tokens.find(tokens.id_of(network), name)?;
         Some(Self { symbol: &token.symbol, decimals: token.decimals, is_dollar: token.is_dollar })
     }
 }

@@ -180,6 +180,11 @@ impl Tokens {
         self.places.get(id).map(|&place| &self.networks[place])
     }
 
+    /// The CAIP-2 id of the network with this name. A name that the table lacks stays as it is.
+    pub fn id_of<'a>(&'a self, name: &'a str) -> &'a str {
+        self.network(name).map_or(name, |network| &network.caip2)
+    }
+
     /// The CAIP-2 id of a network that a person typed. A name or a namespace may be in any case.
     pub fn typed_id(&self, typed: &str) -> String {
         let (namespace, reference) = typed.split_at(typed.find(':').unwrap_or(typed.len()));

@@ -91,7 +91,7 @@ impl<'a> Filter<'a> {
             least.is_none_or(|least| price >= least) && most.is_none_or(|most| price <= most)
         };
         // A quote may call its network by a name that only the user's table has.
-        let id = |name| self.tokens.network(name).map_or(name, |network| &network.caip2);
+        let id = |name| self.tokens.id_of(name);
         self.rail.is_none_or(|rail| rail == quote.rail)
             && (self.network.is_none() || self.network.as_deref() == quote.settles_on().map(id))
             && self.payee.is_none_or(is_payee)
