@@ -159,6 +159,8 @@ pub struct Capture {
     pub step: Step,
     /// How many redirects led to it, within its step.
     pub hop: u8,
+    /// Whether it begins a further try, on a fresh lookup and connection, after one that failed.
+    pub is_retry: bool,
     /// When it began.
     pub started_at: Timestamp,
     /// What was sent, or would have been.
@@ -175,7 +177,7 @@ impl Capture {
     #[doc(hidden)]
     pub fn new(step: Step, request: Request, reply: Reply, started_at: Timestamp) -> Self {
         let (route, timings) = Default::default();
-        Self { step, hop: 0, started_at, request, route, timings, reply }
+        Self { step, hop: 0, is_retry: false, started_at, request, route, timings, reply }
     }
 
     /// The record of a request that we decided not to make.
@@ -245,6 +247,20 @@ impl Probe {
     #[doc(hidden)]
     pub fn into_captures(self) -> Vec<Capture> {
         self.0
+    }
+
+    /// The captures of the last try, which is the one that is graded. That is all of them, unless a
+    /// failure was asked about again.
+    pub fn last_try(&self) -> &[Capture] {
+        &self.0[self.0.iter().rposition(|capture| capture.is_retry).unwrap_or(0)..]
+    }
+
+    /// This probe, followed by a further try.
+    #[doc(hidden)]
+    pub fn retried(mut self, mut retry: Self) -> Self {
+        retry.0[0].is_retry = true;
+        self.0.extend(retry.0);
+        self
     }
 
     /// The last capture.

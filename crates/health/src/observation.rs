@@ -41,14 +41,17 @@ pub fn judge(
     vantage: &VantageCheck,
     rubric: Rubric,
 ) -> Observation {
-    let captures = probe.captures();
-    let index = graded_index(probe, rubric);
+    let captures = probe.last_try();
+    let index = graded_index(captures, rubric);
     let graded = &captures[index];
     let first_hop = &captures[index.saturating_sub(graded.hop.into())];
     let mut grade = grade(&graded.reply, vantage, rubric);
 
     if graded.hop > 0 {
         grade.note(Detail::Redirected);
+    }
+    if captures[0].is_retry && grade.outcome != Outcome::NotProbed {
+        grade.note(Detail::AskedAgain);
     }
     let is_no_route =
         grade.outcome == Outcome::AnsweredNoQuote && matches!(grade.status, Some(404 | 405));
@@ -74,7 +77,7 @@ pub fn judge(
         url: Some(target.url.clone()),
         method: Some(first_hop.request.method.to_string()),
         mcp_tool: target.mcp_tool.clone(),
-        observed_at: Some(captures[0].started_at),
+        observed_at: Some(probe.captures()[0].started_at),
         probe_class,
         published: grade.outcome == Outcome::NotProbed || !(may_be_about_us || blames_our_accept),
         final_url: (graded.request.url != target.url).then(|| graded.request.url.clone()),
@@ -105,13 +108,13 @@ pub fn judge_saved(saved: &Saved, probe_class: ProbeClass, rubric: Rubric) -> Ob
 
 /// The capture whose reply [`judge`] grades.
 pub fn graded_capture(probe: &Probe, rubric: Rubric) -> &Capture {
-    &probe.captures()[graded_index(probe, rubric)]
+    let captures = probe.last_try();
+    &captures[graded_index(captures, rubric)]
 }
 
 /// The last capture, leaving out the closing of a session, and a knock after a GET unless it
 /// found the wall.
-fn graded_index(probe: &Probe, rubric: Rubric) -> usize {
-    let captures = probe.captures();
+fn graded_index(captures: &[Capture], rubric: Rubric) -> usize {
     let last = captures.iter().rposition(|capture| capture.step != Step::McpClose).unwrap_or(0);
     let get = captures.iter().rposition(|capture| capture.step == Step::Request);
     let knock_was_challenged =

@@ -56,9 +56,12 @@ named_enum! {
         /// No method was stated and GET was refused. A knock drew no price either, so the route
         /// may need another method or a real body.
         MethodGuessed = "method-guessed",
-        /// The host's robots.txt could not be fetched and we hold no copy, so that failure is
-        /// the evidence. The endpoint itself was not asked.
+        /// No connection could be made to fetch the host's robots.txt, so that failure is the
+        /// evidence. The endpoint itself was not asked.
         ViaRobots = "via-robots",
+        /// The first try failed, so we asked again on a fresh lookup and connection. The last try
+        /// is graded, and every one is kept.
+        AskedAgain = "asked-again",
         /// The MCP server wanted a session, so we opened one.
         McpSession = "mcp-session",
         /// The MCP handshake did not finish, and the step that failed was graded.

@@ -152,7 +152,8 @@ fn to_capture(note: CaptureNote<Url>, received: Option<&[u8]>) -> Result<Capture
             )
         }
     };
-    let capture =
+    let mut capture =
         Capture::new(note.step, Request::new(note.method, note.url), reply, note.started_at);
+    capture.is_retry = note.retry;
     Ok(capture.at_hop(note.hop).traced(note.route, note.timings))
 }

@@ -136,6 +136,7 @@ fn note_of(capture: &Capture) -> CaptureNote<&str> {
     CaptureNote {
         step: capture.step,
         hop: capture.hop,
+        retry: capture.is_retry,
         method: capture.request.method,
         url: capture.request.url.as_str(),
         route: capture.route.clone(),

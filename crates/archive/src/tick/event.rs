@@ -88,6 +88,8 @@ pub(super) struct Note<Url> {
 pub(super) struct CaptureNote<Url> {
     pub step: Step,
     pub hop: u8,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retry: bool,
     pub method: Method,
     pub url: Url,
     pub route: Route,
