@@ -11,7 +11,8 @@ use tollscope_evidence::{
 use url::Url;
 
 use crate::connection::{self, Connection, KeepAlive, Stream};
-use crate::dns::Dns;
+use crate::control::Controls;
+use crate::dns::{Cache, Dns};
 use crate::exchange::Exchange;
 use crate::tls::Tls;
 use crate::txt::Txt;
@@ -54,6 +55,7 @@ pub struct Client {
     user_agent: String,
     proxy: Option<Proxy>,
     dns: Dns,
+    controls: Controls,
     txt: Txt,
     tls: Tls,
 }
@@ -77,6 +79,7 @@ impl Client {
                 .map_or(product.to_owned(), |url| format!("{product} (+{url})")),
             proxy: options.proxy,
             dns: Dns::new(options.resolver),
+            controls: Controls::default(),
             txt: Txt::new(options.resolver),
             tls: Tls::new(options.extra_roots),
         }
@@ -120,6 +123,16 @@ impl Client {
         self.txt.records(name, Instant::now() + self.timeout).await
     }
 
+    /// Why our resolver, and not the name, is to blame for a failed lookup, if it is.
+    ///
+    /// Only a failure that gave no verdict on the name is looked into, with one more query.
+    #[doc(hidden)]
+    pub async fn resolver_fault(&self, failed: &Capture) -> Option<String> {
+        let Reply::Failed(failure) = &failed.reply else { return None };
+        let host = failed.request.url.domain()?;
+        self.controls.resolver_fault(&self.dns, host, failure.cause, self.timeout).await
+    }
+
     async fn deliver(
         &self,
         request: &Request,
@@ -138,16 +151,23 @@ impl Client {
             trace.route.resent = true;
         }
         // Boxed, since a handshake's state is large and most requests reuse a connection.
-        let mut fresh = Box::pin(self.dial(&request.url, access, trace)).await?;
+        let mut fresh =
+            Box::pin(self.dial(&request.url, access, idle.take_cache_rule(), trace)).await?;
         let exchange = fresh.exchange(request, trace.step, trace.deadline).await;
         conclude(exchange, fresh, idle, trace)
     }
 
     /// The only place where a connection is opened, and always to an address that was just vetted.
-    async fn dial(&self, url: &Url, access: Access, trace: &mut Trace) -> Result<Connection, Halt> {
+    async fn dial(
+        &self,
+        url: &Url,
+        access: Access,
+        cache: Cache,
+        trace: &mut Trace,
+    ) -> Result<Connection, Halt> {
         let Trace { deadline, route, timings, .. } = trace;
 
-        let (resolved, took) = timed(connection::resolve(&self.dns, url, *deadline)).await;
+        let (resolved, took) = timed(connection::resolve(&self.dns, url, cache, *deadline)).await;
         timings.dns_us = url.domain().map(|_| took);
         route.addresses = resolved?;
         access.vet(&route.addresses)?;

@@ -12,7 +12,7 @@ use tollscope_evidence::{Request, Route, Step};
 use url::{Host, Origin, Url};
 
 use crate::Halt;
-use crate::dns::Dns;
+use crate::dns::{Cache, Dns};
 use crate::exchange::{self, Exchange};
 
 pub(crate) enum Stream {
@@ -48,24 +48,42 @@ impl Connection {
 
 /// Holds at most one idle connection, so that requests in a row to one origin share a handshake.
 #[derive(Default)]
-pub struct KeepAlive(Option<Connection>);
+pub struct KeepAlive {
+    held: Option<Connection>,
+    next_lookup: Cache,
+}
 
 impl KeepAlive {
+    /// Holds no connection, and has the next request look its name up without the DNS cache.
+    #[doc(hidden)]
+    pub fn afresh() -> Self {
+        Self { held: None, next_lookup: Cache::Bypass }
+    }
+
+    pub(crate) fn take_cache_rule(&mut self) -> Cache {
+        std::mem::take(&mut self.next_lookup)
+    }
+
     pub(crate) fn take_for(&mut self, url: &Url) -> Option<Connection> {
-        let mut held = self.0.take().filter(|held| held.origin == url.origin())?;
+        let mut held = self.held.take().filter(|held| held.origin == url.origin())?;
         held.is_quiet().then_some(held)
     }
 
     pub(crate) fn hold(&mut self, connection: Connection) {
-        self.0 = Some(connection);
+        self.held = Some(connection);
     }
 }
 
-pub(crate) async fn resolve(dns: &Dns, url: &Url, deadline: Instant) -> Result<Vec<IpAddr>, Halt> {
+pub(crate) async fn resolve(
+    dns: &Dns,
+    url: &Url,
+    cache: Cache,
+    deadline: Instant,
+) -> Result<Vec<IpAddr>, Halt> {
     match url.host() {
         Some(Host::Ipv4(address)) => Ok(vec![address.into()]),
         Some(Host::Ipv6(address)) => Ok(vec![address.into()]),
-        _ => dns.addresses(url.host_str().unwrap_or_default(), deadline).await,
+        _ => dns.addresses(url.host_str().unwrap_or_default(), cache, deadline).await,
     }
 }
 

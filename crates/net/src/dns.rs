@@ -25,10 +25,25 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
 /// never answer AAAA queries.
 const OTHER_FAMILY_GRACE: Duration = Duration::from_millis(200);
 
+/// Whether a lookup may be answered from our cache.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Cache {
+    #[default]
+    Use,
+    /// Ask the name server, and drop from the cache what its answer outdates.
+    Bypass,
+}
+
 pub(crate) struct Dns {
     server: Option<SocketAddr>,
     /// Built on first use, so that a URL with an address in it reads no system files.
-    resolver: OnceLock<Result<TokioResolver, String>>,
+    resolver: OnceLock<Result<Resolvers, String>>,
+}
+
+struct Resolvers {
+    cached: TokioResolver,
+    /// Clearing one name from the cache would not do: the target of its CNAME is held apart.
+    uncached: TokioResolver,
 }
 
 impl Dns {
@@ -38,7 +53,12 @@ impl Dns {
     }
 
     /// At least one address.
-    pub async fn addresses(&self, host: &str, deadline: Instant) -> Result<Vec<IpAddr>, Halt> {
+    pub async fn addresses(
+        &self,
+        host: &str,
+        cache: Cache,
+        deadline: Instant,
+    ) -> Result<Vec<IpAddr>, Halt> {
         let bare = host.trim_end_matches('.');
         if bare == "localhost" || bare.ends_with(".localhost") {
             return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
@@ -49,7 +69,7 @@ impl Dns {
             Name::from_ascii(host).map_err(|e| failure(Cause::DnsError, &e.to_string()))?;
         // Only a single label, such as a container's name, goes through the search list.
         name.set_fqdn(host.contains('.'));
-        match timeout_at(deadline, both_families(self.resolver()?, &name)).await {
+        match timeout_at(deadline, both_families(self.resolver()?, &name, cache)).await {
             Ok(Ok(addresses)) => Ok(addresses),
             Ok(Err(Some(NetError::Io(error)))) if tcp::is_own_fault(&error) => {
                 Err(Skip::new(SkipReason::OwnFault, error.to_string()).into())
@@ -62,7 +82,7 @@ impl Dns {
         }
     }
 
-    fn resolver(&self) -> Result<&TokioResolver, Skip> {
+    fn resolver(&self) -> Result<&Resolvers, Skip> {
         let built = self.resolver.get_or_init(|| build(self.server).map_err(|e| e.to_string()));
         built.as_ref().map_err(|why| {
             let detail =
@@ -72,11 +92,16 @@ impl Dns {
     }
 }
 
-fn build(server: Option<SocketAddr>) -> Result<TokioResolver, NetError> {
+fn build(server: Option<SocketAddr>) -> Result<Resolvers, NetError> {
     let (config, options) = settings(server)?;
-    let mut builder = TokioResolver::builder_with_config(config, TokioRuntimeProvider::new());
-    *builder.options_mut() = options;
-    builder.build()
+    let with_cache_size = |size| {
+        let provider = TokioRuntimeProvider::new();
+        let mut builder = TokioResolver::builder_with_config(config.clone(), provider);
+        *builder.options_mut() = options.clone();
+        builder.options_mut().cache_size = size;
+        builder.build()
+    };
+    Ok(Resolvers { cached: with_cache_size(options.cache_size)?, uncached: with_cache_size(0)? })
 }
 
 pub(crate) fn settings(
@@ -101,9 +126,9 @@ pub(crate) fn settings(
 /// The error is `None` when the name exists and has no address.
 type Lookup = Result<Vec<IpAddr>, Option<NetError>>;
 
-async fn both_families(resolver: &TokioResolver, name: &Name) -> Lookup {
-    let v4 = pin!(one_family(resolver, name, RecordType::A));
-    let v6 = pin!(one_family(resolver, name, RecordType::AAAA));
+async fn both_families(resolver: &Resolvers, name: &Name, cache: Cache) -> Lookup {
+    let v4 = pin!(one_family(resolver, name, RecordType::A, cache));
+    let v6 = pin!(one_family(resolver, name, RecordType::AAAA, cache));
     let (Either::Left((first, other)) | Either::Right((first, other))) = select(v4, v6).await;
     match first {
         Ok(mut addresses) => {
@@ -117,8 +142,25 @@ async fn both_families(resolver: &TokioResolver, name: &Name) -> Lookup {
     }
 }
 
-async fn one_family(resolver: &TokioResolver, name: &Name, kind: RecordType) -> Lookup {
-    match resolver.lookup(name.clone(), kind).await {
+async fn one_family(resolvers: &Resolvers, name: &Name, kind: RecordType, cache: Cache) -> Lookup {
+    let resolver = if cache == Cache::Use { &resolvers.cached } else { &resolvers.uncached };
+    let answer = resolver.lookup(name.clone(), kind).await;
+    if cache == Cache::Bypass {
+        let aliases = match &answer {
+            Ok(lookup) => Some(lookup.answers().iter().map(|r| r.name.clone()).collect()),
+            Err(NetError::Dns(DnsError::NoRecordsFound(none))) => {
+                Some(vec![none.query.name().clone()])
+            }
+            // No answer outdates nothing.
+            Err(_) => None,
+        };
+        for outdated in
+            aliases.into_iter().flat_map(|all: Vec<_>| all.into_iter().chain([name.clone()]))
+        {
+            resolvers.cached.clear_lookup_cache(outdated, kind);
+        }
+    }
+    match answer {
         Ok(lookup) => {
             let found: Vec<_> = lookup.answers().iter().filter_map(|r| r.data.ip_addr()).collect();
             if found.is_empty() { Err(None) } else { Ok(found) }

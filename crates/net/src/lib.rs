@@ -7,6 +7,7 @@
 
 mod client;
 mod connection;
+mod control;
 mod dns;
 mod exchange;
 mod guard;

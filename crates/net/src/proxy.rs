@@ -16,7 +16,7 @@ use tollscope_evidence::http::Framer;
 use tollscope_evidence::{Cause, Failure, Method, Phase, Skip, SkipReason};
 use url::Url;
 
-use crate::dns::Dns;
+use crate::dns::{Cache, Dns};
 use crate::{Halt, connection, exchange, tcp};
 
 /// An HTTP proxy. Its password, if it has one, goes to the proxy alone and is never shown.
@@ -68,7 +68,9 @@ impl Proxy {
         addresses: &[SocketAddr],
         deadline: Instant,
     ) -> Result<(TcpStream, SocketAddr), Halt> {
-        let own = connection::resolve(dns, &self.url, deadline).await.map_err(|h| self.fault(h))?;
+        let own = connection::resolve(dns, &self.url, Cache::Use, deadline)
+            .await
+            .map_err(|h| self.fault(h))?;
         let own = connection::with_port(&own, &self.url);
         let addresses = tcp::alternate_families(addresses);
         let mut refusals = Vec::new();

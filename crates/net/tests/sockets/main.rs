@@ -4,6 +4,8 @@
 
 mod bounds;
 mod failures;
+mod lookups;
+mod name_server;
 mod routes;
 
 use std::time::Duration;
