@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use tollscope_evidence::Response;
-use tollscope_evidence::http::{Head, Header};
+use tollscope_evidence::http::{Flaw, Head, Header};
 use tollscope_evidence::json::{Json, Object};
 use tollscope_payment::{Attempt, Carrier, Challenge, Kind, attempts, read_carriers};
 
@@ -26,8 +26,6 @@ pub(crate) struct Answer<'a> {
 
 impl<'a> Answer<'a> {
     pub fn new(response: &'a Response, text: &'a str, rubric: Rubric) -> Self {
-        let mut challenges = read_carriers(response);
-        challenges.retain(|challenge| is_read_by(rubric, challenge));
         let json = Json::parse(text).ok();
         Self {
             response,
@@ -36,9 +34,14 @@ impl<'a> Answer<'a> {
             json,
             members: json.and_then(Json::object).unwrap_or_default(),
             media_type: response.head().media_type(),
-            attempts: attempts(challenges, rubric.mpp_reading()),
+            attempts: attempts_under(rubric, read_carriers(response)),
             page: OnceCell::new(),
         }
+    }
+
+    /// Reads it under another version, given its challenges, without parsing the body again.
+    pub fn read_under(&mut self, rubric: Rubric, challenges: Vec<Challenge>) {
+        (self.rubric, self.attempts) = (rubric, attempts_under(rubric, challenges));
     }
 
     pub fn status(&self) -> u16 {
@@ -89,8 +92,11 @@ impl<'a> Answer<'a> {
     /// The body as a page, if it is HTML with little to read. A page whose end we did not see
     /// may have any amount to read.
     pub fn thin_page(&self) -> Option<&Page> {
-        let saw_its_end =
-            || self.response.body_is_whole() || self.text.trim_end().ends_with("</html>");
+        let is_shortened = self.response.flaws().contains(&Flaw::BodyShortened);
+        let saw_its_end = || {
+            self.response.body_is_whole()
+                || (!is_shortened && self.text.trim_end().ends_with("</html>"))
+        };
         let parse = || (self.is_html() && saw_its_end()).then(|| Page::parse_thin(self.text))?;
         self.page.get_or_init(parse).as_ref()
     }
@@ -114,6 +120,11 @@ impl<'a> Answer<'a> {
         let is_listed = |header: &&Header| domains.iter().any(|d| url_is_on(&header.text(), d));
         self.head().all("location").find(is_listed).filter(|_| (300..400).contains(&self.status()))
     }
+}
+
+fn attempts_under(rubric: Rubric, mut challenges: Vec<Challenge>) -> Vec<Attempt> {
+    challenges.retain(|challenge| is_read_by(rubric, challenge));
+    attempts(challenges, rubric.mpp_reading())
 }
 
 /// Whether a version of the rubric sees a challenge at all. One that it does not see leaves no

@@ -74,6 +74,14 @@ impl Grade {
         }
     }
 
+    pub(crate) fn of_answer(answer: &Answer<'_>, vantage: &VantageCheck) -> Self {
+        let mut grade = Self::decide(&Subject::Answer(answer), vantage, answer.rubric);
+        if grade.outcome != Outcome::NotProbed {
+            grade.record(answer);
+        }
+        grade
+    }
+
     fn decide(subject: &Subject<'_>, vantage: &VantageCheck, rubric: Rubric) -> Self {
         let (rule, found) = rules::decide(subject, vantage, rubric);
         Self {
@@ -124,13 +132,7 @@ pub fn grade(reply: &Reply, vantage: &VantageCheck, rubric: Rubric) -> Grade {
         }
         Reply::Failed(failure) => Grade::decide(&Subject::Failure(failure), vantage, rubric),
         Reply::Answered(response) => {
-            let text = response.text();
-            let answer = Answer::new(response, &text, rubric);
-            let mut grade = Grade::decide(&Subject::Answer(&answer), vantage, rubric);
-            if grade.outcome != Outcome::NotProbed {
-                grade.record(&answer);
-            }
-            grade
+            Grade::of_answer(&Answer::new(response, &response.text(), rubric), vantage)
         }
     };
     if grade.outcome == Outcome::Unreachable {

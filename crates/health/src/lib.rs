@@ -13,6 +13,7 @@ mod refusal;
 pub mod regrade;
 mod rubric;
 mod rules;
+mod shorten;
 mod sub_code;
 
 pub use evidence::{Evidence, Place};
@@ -22,4 +23,5 @@ pub use outcome::{Confidence, Outcome, ProbeClass};
 pub use refusal::{Vendor, retry_after};
 pub use rubric::{REVISION, Rubric, UnknownVersion};
 pub use rules::{Rule, RuleId, RuleKind, Scope};
+pub use shorten::{KEPT_BODY_BYTES, MAX_WHOLE_BODY_BYTES, shortened};
 pub use sub_code::{Detail, SubCode};

@@ -150,7 +150,7 @@ fn note_of(capture: &Capture) -> CaptureNote<&str> {
 
 /// WARC's word for why the stored bytes end early, or nothing if they do not.
 fn truncation(capture: &Capture, response: &Response) -> &'static str {
-    use tollscope_evidence::http::Cut::{Deadline, Disconnect, Enough};
+    use tollscope_evidence::http::Cut::{Deadline, Disconnect, Enough, Shortened};
     let is_full = response.raw().len() >= capture.step.max_body_bytes();
     let flaws = response.flaws();
     let is_too_long =
@@ -159,6 +159,7 @@ fn truncation(capture: &Capture, response: &Response) -> &'static str {
         Some(Deadline) => "time",
         Some(Disconnect) => "disconnect",
         Some(Enough) => "unspecified",
+        Some(Shortened) => "length",
         None if is_too_long => "length",
         None => "",
     }

@@ -16,11 +16,13 @@ const BROTLI_LARGE_WINDOW: u8 = 0x11;
 /// The body with `codings` undone, and what went wrong if it was not undone in full.
 ///
 /// Whatever was decoded before a fault is kept. If nothing was, the bytes come back as they
-/// are, since servers do label plain bodies as compressed.
+/// are, since servers do label plain bodies as compressed. The exception is a body that we
+/// shortened, which may end before its first compressed block does.
 pub(super) fn decode(
     mut body: Vec<u8>,
     codings: &[String],
     limit: usize,
+    is_shortened: bool,
 ) -> (Vec<u8>, Option<Flaw>) {
     if codings.len() > MAX_CODINGS {
         return (body, Some(Flaw::BodyUndecodable));
@@ -33,7 +35,7 @@ pub(super) fn decode(
         let mut decoded = Vec::new();
         let whole = decoder(coding, &body)
             .is_some_and(|reader| reader.take(limit as u64 + 1).read_to_end(&mut decoded).is_ok());
-        if !whole && decoded.is_empty() {
+        if !whole && decoded.is_empty() && !is_shortened {
             return (body, flaw.or(Some(Flaw::BodyUndecodable)));
         }
         if decoded.len() > limit {

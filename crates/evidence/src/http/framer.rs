@@ -122,11 +122,19 @@ impl Framer {
             (Progress::Full, _) => Some(Flaw::BodyTooLarge),
             (Progress::Broken, _) => Some(Flaw::BodyUndecodable),
             (Progress::NeedMore, Some(Cut::Deadline)) => Some(Flaw::BodyTimeout),
+            (Progress::NeedMore, Some(Cut::Shortened)) => Some(Flaw::BodyShortened),
             (Progress::NeedMore, None) if self.state == State::UntilClose => None,
             (Progress::NeedMore, _) => Some(Flaw::BodyCut),
         };
         let response = Response::new(wire, cut, head, self.body, flaw);
         Ok(response.decompressed(self.max_body_bytes.max(MAX_DECODED_BYTES)))
+    }
+
+    /// The offset in `wire` after the final head, if that is whole.
+    pub(super) fn body_start(wire: &[u8]) -> Option<usize> {
+        // The answer to a HEAD ends with its head.
+        let mut framer = Self::new(Method::Head);
+        (framer.advance(wire) == Progress::Complete).then_some(framer.at)
     }
 
     /// Where the body lies in `wire`: one range, or one for each chunk.

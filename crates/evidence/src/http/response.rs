@@ -14,6 +14,8 @@ named_enum! {
         Disconnect = "disconnect",
         /// An event stream had given its reply.
         Enough = "enough",
+        /// More had arrived, and we dropped it before storing the response.
+        Shortened = "shortened",
     }
 }
 
@@ -34,6 +36,9 @@ named_enum! {
         /// The body's compression or chunking is broken or unknown. What could be decoded
         /// was read.
         BodyUndecodable = "body-undecodable",
+        /// The body passed 16 KiB with no challenge and no sign of a refusal in it, so we stored
+        /// only its first 4 KiB. This is our own doing, and no fault of the server.
+        BodyShortened = "body-shortened",
         /// The saved file leaves out the body, so only the status and headers were read.
         BodyNotSaved = "body-not-saved",
         /// The request was a HEAD, so there was no body to read.
@@ -92,8 +97,9 @@ impl Response {
 
     pub(super) fn decompressed(mut self, max_bytes: usize) -> Self {
         let was_whole = self.body_is_whole();
-        let (body, flaw) =
-            coding::decode(self.body, &self.head.list("content-encoding"), max_bytes);
+        let is_shortened = self.flaws.contains(&Flaw::BodyShortened);
+        let codings = self.head.list("content-encoding");
+        let (body, flaw) = coding::decode(self.body, &codings, max_bytes, is_shortened);
         // A body that was cut cannot decode to its end, which is no second flaw.
         self.flaws.extend(flaw.filter(|_| was_whole));
         Self { body, ..self }
@@ -114,6 +120,12 @@ impl Response {
     /// The bytes as they arrived, after TLS and before any decoding.
     pub fn raw(&self) -> &[u8] {
         &self.raw
+    }
+
+    /// Where the body begins in [`Self::raw`], if the head is whole.
+    #[doc(hidden)]
+    pub fn body_start(&self) -> Option<usize> {
+        Framer::body_start(&self.raw)
     }
 
     /// Why reading stopped early, if it did for a reason that the bytes cannot show.

@@ -3,6 +3,7 @@
 mod properties;
 mod refusals;
 mod rules;
+mod shortening;
 mod versions;
 
 use base64::Engine;
