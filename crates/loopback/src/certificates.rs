@@ -7,6 +7,8 @@ use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::crypto::aws_lc_rs::{self, kx_group};
 use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::server::{ResolvesServerCert, ResolvesServerCertUsingSni};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 
 /// A certificate authority whose key lives only in memory.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
@@ -34,6 +36,19 @@ impl Authority {
     /// A certificate for these names or addresses.
     pub fn issue(&self, names: &[&str]) -> Identity {
         self.sign(&params("sample server", names))
+    }
+
+    /// A certificate for each of these names, which a server picks by the name that it is asked for.
+    pub fn issue_each(&self, names: &[&str]) -> Identity {
+        let (key, mut pem) = (new_key(), String::new());
+        let mut by_name = ResolvesServerCertUsingSni::new();
+        for name in names {
+            let certificate =
+                params(name, &[name]).signed_by(&key, &self.0).expect("valid parameters");
+            by_name.add(name, certified(&certificate, &key)).expect("a DNS name");
+            pem.push_str(&certificate.pem());
+        }
+        Identity::serving(pem, &key, Arc::new(by_name))
     }
 
     /// A certificate for these names that expired in 2020.
@@ -69,20 +84,28 @@ impl Identity {
         &self.key_pem
     }
 
-    /// Offers no post-quantum key exchange, like most servers.
     fn new(certificate: &rcgen::Certificate, key: &KeyPair) -> Self {
+        let only = SingleCertAndKey::from(certified(certificate, key));
+        Self::serving(certificate.pem(), key, Arc::new(only))
+    }
+
+    /// Offers no post-quantum key exchange, like most servers.
+    fn serving(pem: String, key: &KeyPair, certificates: Arc<dyn ResolvesServerCert>) -> Self {
         let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
         let provider = CryptoProvider { kx_groups, ..aws_lc_rs::default_provider() };
-        let key_pem = key.serialize_pem();
-        let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
         let config = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
             .expect("the provider has suites")
             .with_no_client_auth()
-            .with_single_cert(vec![certificate.der().clone()], key)
-            .expect("the key is the certificate's");
-        Self { pem: certificate.pem(), key_pem, config: config.into() }
+            .with_cert_resolver(certificates);
+        Self { pem, key_pem: key.serialize_pem(), config: config.into() }
     }
+}
+
+fn certified(certificate: &rcgen::Certificate, key: &KeyPair) -> CertifiedKey {
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
+    CertifiedKey::from_der(vec![certificate.der().clone()], key, &aws_lc_rs::default_provider())
+        .expect("the key is the certificate's")
 }
 
 fn params(common_name: &str, names: &[&str]) -> CertificateParams {

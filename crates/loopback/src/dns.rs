@@ -2,10 +2,12 @@
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
 
 use hickory_proto::op::{Message, OpCode, ResponseCode};
 use hickory_proto::rr::rdata::TXT;
-use hickory_proto::rr::{RData, Record};
+use hickory_proto::rr::{RData, Record, RecordType};
 
 use crate::background::Background;
 
@@ -33,6 +35,31 @@ impl DnsAnswer {
     }
 }
 
+/// One question to the server.
+#[derive(Debug, Clone, Copy)]
+pub struct DnsQuery<'a> {
+    /// In lower case, without the final dot.
+    pub name: &'a str,
+    /// Whether it asks for A records.
+    pub is_for_ipv4: bool,
+}
+
+/// An answer, and how it is sent.
+#[derive(Debug, Clone)]
+pub struct DnsReply {
+    pub answer: DnsAnswer,
+    /// The seconds for which its records may be cached.
+    pub ttl: u32,
+    pub delay: Duration,
+}
+
+impl From<DnsAnswer> for DnsReply {
+    /// At once, and not to be cached.
+    fn from(answer: DnsAnswer) -> Self {
+        Self { answer, ttl: 0, delay: Duration::ZERO }
+    }
+}
+
 /// A name server on a free port of 127.0.0.1.
 pub struct DnsServer {
     address: SocketAddr,
@@ -42,17 +69,29 @@ pub struct DnsServer {
 impl DnsServer {
     /// `zone` gets each name in lower case, without the final dot.
     pub fn start(zone: impl Fn(&str) -> DnsAnswer + Send + 'static) -> io::Result<Self> {
+        Self::replying(move |query| zone(query.name).into())
+    }
+
+    /// A server whose replies depend on the type of a query, come late or may be cached.
+    pub fn replying(zone: impl Fn(DnsQuery) -> DnsReply + Send + 'static) -> io::Result<Self> {
         let socket = std::net::UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
         socket.set_nonblocking(true)?;
+        // A burst of queries must not overflow it. The system may grant less.
+        let _ = socket2::SockRef::from(&socket).set_recv_buffer_size(4 << 20);
         let address = socket.local_addr()?;
         let background = Background::start(async move {
-            let socket = tokio::net::UdpSocket::from_std(socket)?;
+            let socket = Arc::new(tokio::net::UdpSocket::from_std(socket)?);
             let mut packet = [0; 1500];
             loop {
                 let Ok((length, client)) = socket.recv_from(&mut packet).await else { continue };
-                if let Some(reply) = reply(&packet[..length], &zone) {
-                    let _ = socket.send_to(&reply, client).await;
-                }
+                let Some((reply, delay)) = reply(&packet[..length], &zone) else { continue };
+                let socket = socket.clone();
+                tokio::spawn(async move {
+                    if !delay.is_zero() {
+                        tokio::time::sleep(delay).await;
+                    }
+                    socket.send_to(&reply, client).await
+                });
             }
         })?;
         Ok(Self { address, _background: background })
@@ -63,12 +102,15 @@ impl DnsServer {
     }
 }
 
-fn reply(packet: &[u8], zone: &impl Fn(&str) -> DnsAnswer) -> Option<Vec<u8>> {
+fn reply(packet: &[u8], zone: &impl Fn(DnsQuery) -> DnsReply) -> Option<(Vec<u8>, Duration)> {
     let request = Message::from_vec(packet).ok()?;
     let query = request.queries.first()?;
     let name = query.name().to_ascii().to_ascii_lowercase();
     let is_wanted = |data: &RData| data.record_type() == query.query_type();
-    let (code, data) = match zone(name.trim_end_matches('.')) {
+    let is_for_ipv4 = query.query_type() == RecordType::A;
+    let DnsReply { answer, ttl, delay } =
+        zone(DnsQuery { name: name.trim_end_matches('.'), is_for_ipv4 });
+    let (code, data) = match answer {
         DnsAnswer::Addresses(addresses) => {
             (ResponseCode::NoError, addresses.into_iter().map(RData::from).collect())
         }
@@ -89,6 +131,6 @@ fn reply(packet: &[u8], zone: &impl Fn(&str) -> DnsAnswer) -> Option<Vec<u8>> {
     message.metadata.recursion_available = true;
     message.add_query(query.clone());
     let records = data.into_iter().filter(is_wanted);
-    message.add_answers(records.map(|data| Record::from_rdata(query.name().clone(), 0, data)));
-    message.to_vec().ok()
+    message.add_answers(records.map(|data| Record::from_rdata(query.name().clone(), ttl, data)));
+    Some((message.to_vec().ok()?, delay))
 }

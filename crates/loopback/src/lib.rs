@@ -12,8 +12,8 @@ mod script;
 mod server;
 
 pub use certificates::{Authority, Identity};
-pub use dns::{DnsAnswer, DnsServer};
+pub use dns::{DnsAnswer, DnsQuery, DnsReply, DnsServer};
 pub use gate::Gate;
-pub use ports::{ReservedPort, closed_port};
+pub use ports::{BlackHole, ReservedPort, closed_port};
 pub use script::{Action, Page, Script};
 pub use server::{Received, Server};

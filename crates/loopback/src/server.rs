@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
@@ -10,7 +10,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
 use crate::background::Background;
-use crate::ports::ANY_PORT;
+use crate::ports::{ANY_PORT, listen};
 use crate::{Action, Identity, Script};
 
 #[derive(Debug, Clone)]
@@ -40,7 +40,11 @@ impl Received {
     }
 }
 
+/// A collector opens hundreds of connections at once.
+const BACKLOG: i32 = 4096;
+
 type Log = Arc<Mutex<Vec<Received>>>;
+type Interceptor = Arc<OnceLock<Box<dyn Fn() -> Option<Script> + Send + Sync>>>;
 
 enum Behaviour {
     Http(Box<dyn Fn(&Received) -> Script + Send + Sync>),
@@ -53,6 +57,7 @@ pub struct Server {
     address: SocketAddr,
     is_tls: bool,
     log: Log,
+    interceptor: Interceptor,
     _background: Background,
 }
 
@@ -92,26 +97,37 @@ impl Server {
         identity: Option<&Identity>,
         behaviour: Behaviour,
     ) -> io::Result<Self> {
-        if !address.ip().is_loopback() {
-            return Err(io::Error::other(format!("{address} is not a loopback address")));
-        }
-        let listener = std::net::TcpListener::bind(address)?;
+        let listener = listen(address, BACKLOG)?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
         let acceptor = identity.map(|identity| TlsAcceptor::from(identity.config.clone()));
         let (log, behaviour) = (Log::default(), Arc::new(behaviour));
-        let shared_log = log.clone();
+        let interceptor = Interceptor::default();
+        let (shared_log, shared_interceptor) = (log.clone(), interceptor.clone());
         let background = Background::start(async move {
             let listener = TcpListener::from_std(listener)?;
             for number in 0.. {
                 let Ok((socket, _)) = listener.accept().await else { continue };
-                let client =
-                    Client { number, behaviour: behaviour.clone(), log: shared_log.clone() };
-                tokio::spawn(client.serve(socket, acceptor.clone()));
+                let (behaviour, acceptor) = match shared_interceptor.get().and_then(|ask| ask()) {
+                    Some(script) => (Arc::new(Behaviour::Raw(script)), None),
+                    None => (behaviour.clone(), acceptor.clone()),
+                };
+                let client = Client { number, behaviour, log: shared_log.clone() };
+                tokio::spawn(client.serve(socket, acceptor));
             }
             Ok(())
         })?;
-        Ok(Self { address, is_tls: identity.is_some(), log, _background: background })
+        Ok(Self { address, is_tls: identity.is_some(), log, interceptor, _background: background })
+    }
+
+    /// Asks `script_for` about each new connection. A script that it gives is played as soon as the
+    /// client speaks, in place of TLS and HTTP, as by a device on the path. Only one can be set.
+    pub fn intercept(
+        self,
+        script_for: impl Fn() -> Option<Script> + Send + Sync + 'static,
+    ) -> Self {
+        assert!(self.interceptor.set(Box::new(script_for)).is_ok(), "it has an interceptor");
+        self
     }
 
     pub fn address(&self) -> SocketAddr {
