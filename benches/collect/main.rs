@@ -2,11 +2,14 @@
 //!
 //!     CURL=/path/to/curl cargo bench --bench collect [-- tick scale verify pacing]
 //!     OLD=/path/to/tollscope NEW=/path/to/tollscope cargo bench --profile dev --bench collect -- compare
+//!     [SCALE=0.1] cargo bench --bench collect -- field [crowd archive coverage black-hole]
 //!
-//! It needs nginx and GNU time. `POPULATION=DIR RESOLVER=IP:PORT` measures on servers that are
+//! All need GNU time. `field` needs Linux, and the others need nginx. `NEW=/path/to/tollscope`
+//! measures that binary in any mode. `POPULATION=DIR RESOLVER=IP:PORT` measures on servers that are
 //! already running, whose folder has `targets.txt`, `ca.pem`, `hosts.txt` and `access.log`.
 
 mod curl;
+mod field;
 mod measure;
 mod population;
 
@@ -29,9 +32,15 @@ fn main() -> Result<()> {
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let wants = |part: &str| chosen.is_empty() || chosen.iter().any(|arg| arg == part);
+    let binary = &match std::env::var_os("NEW") {
+        Some(_) => binary_in("NEW")?,
+        None => env!("CARGO_BIN_EXE_tollscope").into(),
+    };
+    if let Some(("field", parts)) = chosen.split_first().map(|(mode, rest)| (&**mode, rest)) {
+        return field::run(binary, parts);
+    }
     let scratch = tempfile::tempdir()?;
     let population = Population::given_or_start(2000)?;
-    let binary = Path::new(env!("CARGO_BIN_EXE_tollscope"));
     let bench = Bench { binary, population: &population, scratch: scratch.path() };
     if chosen == ["compare"] {
         let (old, new) = (binary_in("OLD")?, binary_in("NEW")?);

@@ -21,7 +21,7 @@ const ROUTES: [&str; 10] = [
     "a/tides", "a/winds", "a/swell", "a/moon", "b/news", "b/quotes", "c/render", "free", "missing",
     "staff",
 ];
-const USDC: &str = "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913";
+pub const USDC: &str = "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913";
 
 pub struct Population {
     pub targets: Vec<String>,
@@ -138,11 +138,11 @@ impl Drop for Population {
     }
 }
 
-fn payee(name: &str) -> String {
+pub fn payee(name: &str) -> String {
     format!("0x{}", &Digest::of(name.as_bytes()).to_string()[..40])
 }
 
-fn offer(payee: &str) -> Value {
+pub fn offer(payee: &str) -> Value {
     json!({
         "scheme": "exact", "network": "eip155:8453", "amount": "2500", "asset": USDC, "payTo": payee,
         "maxTimeoutSeconds": 300, "extra": {"name": "USD Coin", "version": "2"},
