@@ -143,7 +143,7 @@ fn when_the_wait_is_over_the_host_goes_on_from_where_it_stopped() {
         ["a/1 R14a", "a/2 R9 retry-after", "a/3 R20 backoff"]
     );
     assert_eq!(world.tick(&[]), ["a/1 R14a", "a/2 R14a", "a/3 R14a"]);
-    assert_eq!(world.asked()[4..], ["GET a/3", "GET a/1", "GET a/2"]);
+    assert_eq!(world.asked()[3..], ["GET a/3", "GET a/robots.txt", "GET a/1", "GET a/2"]);
 }
 
 #[test]
@@ -184,6 +184,23 @@ fn the_method_that_quoted_is_remembered_and_a_failed_knock_is_not_repeated() {
     assert_eq!(requests_of_a_tick(), "GET a/none, POST a/paid, GET a/paid");
     assert_eq!(requests_of_a_tick(), "GET a/none, GET a/paid");
     world.assert_sound(2);
+}
+
+#[test]
+fn one_tick_of_404_does_not_make_us_forget_the_method_that_quoted() {
+    let is_deploying = Arc::new(AtomicUsize::new(0));
+    let flag = is_deploying.clone();
+    let world = World::new(move |request| match request.method.as_str() {
+        _ if flag.load(Ordering::Relaxed) == 1 => Page::status(404),
+        "POST" => paywall(),
+        _ => Page::status(405),
+    });
+    world.list("a/1");
+    let ticks = [0, 1, 1, 0].map(|now| {
+        is_deploying.store(now, Ordering::Relaxed);
+        world.tick(&[]).remove(0)
+    });
+    assert_eq!(ticks, ["a/1 R14a", "a/1 R19 method-guessed", "a/1 R19 method-guessed", "a/1 R14a"]);
 }
 
 #[test]
@@ -266,12 +283,16 @@ fn a_failure_is_the_endpoints_only_between_two_good_checks() {
     let (world, briefs) = with_a_reference_that_answers(2);
     assert_eq!(
         briefs,
-        ["a/:id R20 url-template", "a/x R14a", "gone/x R1 dns-nxdomain vantage-checked via-robots"]
+        [
+            "a/:id R20 url-template",
+            "a/x R14a",
+            "gone/x R1 dns-nxdomain vantage-checked asked-again via-robots"
+        ]
     );
     let raw = world.run(&["history", &world.url("gone/x"), "--raw", "--json"]).only();
     let steps: Vec<_> =
         raw["exchanges"].as_array().unwrap().iter().map(|exchange| &exchange["step"]).collect();
-    assert_eq!(steps, ["reference", "robots"]);
+    assert_eq!(steps, ["reference", "robots", "robots"]);
 
     let (_, briefs) = with_a_reference_that_answers(1);
     assert_eq!(

@@ -3,6 +3,7 @@
 mod courtesy;
 mod faults;
 mod reading;
+mod retries;
 mod robots;
 mod scheduling;
 mod service;

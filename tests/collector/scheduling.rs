@@ -141,17 +141,59 @@ fn a_host_that_rests_gives_up_its_turn_and_its_rest_outlasts_the_tick() {
 }
 
 #[test]
-fn a_rest_that_is_longer_than_the_tick_holds_up_neither_the_tick_nor_a_host_that_redirects_to_it() {
-    let world = with_crawl_delay(3600);
-    for _ in 0..2 {
+fn a_crawl_delay_of_a_day_lets_one_route_be_asked_and_holds_up_nothing() {
+    let world = with_crawl_delay(86_400);
+    assert_eq!(
+        world.list("slow/1 slow/2").tick(&[]),
+        ["slow/1 R14a", "slow/2 R20 budget-exhausted"]
+    );
+    assert_eq!(
+        world.list("a/away a/here slow/1").tick(&[]),
+        ["a/away R20 budget-exhausted redirected", "a/here R14a", "slow/1 R20 budget-exhausted"]
+    );
+    assert_eq!(world.asked().iter().filter(|asked| asked.contains("slow/")).count(), 2);
+}
+
+#[test]
+fn dead_tenants_keep_no_other_from_the_domains_rate() {
+    let world = World::with_robots(|request| match request.path.as_str() {
+        _ if request.host().starts_with("dead") => Action::Hang.into(),
+        "/robots.txt" => Page::status(404).into(),
+        _ => paywall().into(),
+    });
+    let dead: String = (0..40).map(|n| format!("dead{n}.shop/1 ")).collect();
+    world.list(&(dead + "well.shop/1"));
+    let flags = ["--host-rate", "0", "--domain-rate", "200", "--timeout", "5m"];
+    let _collector = Background::start(&mut world.collector(&flags));
+    wait_until("the last tenant is asked", || {
+        world.asked().contains(&"GET well.shop/1".to_owned())
+    });
+}
+
+#[test]
+fn a_host_that_goes_silent_costs_three_routes_and_the_others_go_first_in_the_next_tick() {
+    let world = World::new(|_| Action::Hang);
+    world.list(&routes("a", 50));
+    let silent_in_a_tick = || {
+        let rows = world.tick(&["--timeout", "500ms"]);
         assert_eq!(
-            world.list("a/away a/here slow/1").tick(&[]),
-            [
-                "a/away R20 budget-exhausted redirected",
-                "a/here R14a",
-                "slow/1 R20 budget-exhausted"
-            ]
+            rows.iter().filter(|row| row.ends_with("R20 host-silent")).count(),
+            47,
+            "{rows:?}"
         );
-    }
-    assert_eq!(world.asked().iter().filter(|asked| asked.contains("slow/")).count(), 1);
+        let silent = rows.iter().filter(|row| row.contains("R3b silence"));
+        silent.map(|row| row[..5].to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(silent_in_a_tick(), ["a/000", "a/001", "a/049"]);
+    assert_eq!(silent_in_a_tick(), ["a/001", "a/002", "a/003"]);
+}
+
+#[test]
+fn a_run_of_slow_routes_does_not_cost_a_host_its_others() {
+    let world = World::new(|request| match request.path.as_str() {
+        "/000" | "/001" | "/002" => Script::from(Action::Hang),
+        _ => paywall().into(),
+    });
+    let rows = world.list(&routes("a", 8)).tick(&["--timeout", "500ms"]);
+    assert!(rows[3..].iter().all(|row| row.contains("R14a")), "{rows:?}");
 }

@@ -30,11 +30,17 @@ impl World {
     }
 
     pub fn with_robots(answer: impl Fn(&Received) -> Script + Send + Sync + 'static) -> Self {
-        let zone = |name: &str| match name {
+        Self::with_zone(answer, |name| match name {
             "gone.test" => DnsAnswer::NoSuchName,
             _ if name.ends_with(".test") => DnsAnswer::loopback(),
             _ => DnsAnswer::Refused,
-        };
+        })
+    }
+
+    pub fn with_zone(
+        answer: impl Fn(&Received) -> Script + Send + Sync + 'static,
+        zone: impl Fn(&str) -> DnsAnswer + Send + 'static,
+    ) -> Self {
         let (server, dns) = (Server::http(answer).unwrap(), DnsServer::start(zone).unwrap());
         Self { server, dns, folder: tempfile::tempdir().unwrap() }
     }

@@ -6,6 +6,7 @@ mod limits;
 mod lists;
 pub mod machine;
 pub mod memory;
+mod probing;
 mod scheduler;
 pub mod tick;
 pub mod webhooks;

@@ -20,6 +20,7 @@ pub struct Machine {
     last_check: Mutex<Option<Check>>,
     /// Whether no reference answered the last check.
     pub is_cut_off: Cell<bool>,
+    last_failed_check: Cell<Option<Instant>>,
     /// With the start of the tick that they belong to.
     redirect_hosts: RefCell<(Timestamp, HashMap<String, RedirectHost>)>,
 }
@@ -44,6 +45,7 @@ impl Machine {
             started: Instant::now(),
             last_check: Mutex::default(),
             is_cut_off: Cell::new(false),
+            last_failed_check: Cell::new(None),
             redirect_hosts: RefCell::default(),
         }
     }
@@ -82,22 +84,31 @@ impl Machine {
         now + Duration::from_nanos((period - into_period) as u64)
     }
 
-    /// A check that began at `since` or later: the last one if it did, or else a new one, which
-    /// starts at least `pause` after the last.
+    /// Whether a check has failed since this time, or the last one did.
+    pub(crate) fn was_cut_off_since(&self, since: Instant) -> bool {
+        self.is_cut_off.get() || self.last_failed_check.get().is_some_and(|ended| ended >= since)
+    }
+
+    /// A check that began at `since` or later, and when it did: the last one, or else a new one,
+    /// which starts at least `pause` after the last.
     pub async fn check(
         &self,
         since: Instant,
         pause: Duration,
         ask: impl Future<Output = Option<Probe>>,
-    ) -> Option<Probe> {
+    ) -> Option<(Instant, Probe)> {
         let mut last = self.last_check.lock().await;
         match &*last {
-            Some(check) if check.began >= since => return Some(check.probe.clone()),
+            Some(check) if check.began >= since => return Some((check.began, check.probe.clone())),
             Some(check) if !pause.is_zero() => sleep_until(check.ended + pause).await,
             _ => {}
         }
         let (began, probe) = (Instant::now(), ask.await?);
         self.is_cut_off.set(matches!(VantageCheck::of(probe.captures()), VantageCheck::Failed(_)));
-        Some(last.insert(Check { began, ended: Instant::now(), probe }).probe.clone())
+        let ended = Instant::now();
+        if self.is_cut_off.get() {
+            self.last_failed_check.set(Some(ended));
+        }
+        Some((began, last.insert(Check { began, ended, probe }).probe.clone()))
     }
 }

@@ -1,7 +1,7 @@
 //! A tick while it runs: what its hosts share, its reference checks, and how it ends.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::pin::pin;
 use std::sync::Arc;
@@ -42,6 +42,12 @@ pub struct Running<'t> {
     pub domain_parts: HashMap<String, u32>,
     /// Whether to end at a failed check, since another worker may do better.
     pub yields_if_cut_off: bool,
+    /// The paced domains with so many hosts that their robots.txt is not asked for in every tick.
+    pub(super) crowded_domains: HashSet<&'t str>,
+    /// Notified to have our own connection checked now, and not at the next regular time.
+    pub(super) check_wanted: Notify,
+    /// When the last check that is on the record began.
+    recorded_check: Cell<Option<Instant>>,
     /// Keeps the pause between the last request of one tick and the first of the next.
     first_start: Instant,
     open: &'t RefCell<dyn Journal + 't>,
@@ -74,6 +80,9 @@ impl<'t> Running<'t> {
             machine,
             domain_parts: HashMap::new(),
             yields_if_cut_off: false,
+            crowded_domains: HashSet::new(),
+            check_wanted: Notify::new(),
+            recorded_check: Cell::new(None),
             first_start: Instant::now()
                 + limits.host_pause.saturating_sub(rested.unwrap_or(Duration::MAX)),
             open,
@@ -84,10 +93,11 @@ impl<'t> Running<'t> {
 
     /// Probes until every target has its row or the tick must end, and then says why it had to.
     pub async fn run(
-        self,
+        mut self,
         stop: impl Future<Output = ()>,
         notify: &dyn Fn(Notice<'_>),
     ) -> Result<(Memory, Option<SkipReason>)> {
+        self.crowded_domains = self.find_crowded_domains();
         let mut stop = pin!(stop.fuse());
         let ending = {
             let mut work = pin!(self.work().fuse());
@@ -130,8 +140,11 @@ impl<'t> Running<'t> {
         let keep_checking = async {
             while !(self.yields_if_cut_off && self.machine.is_cut_off.get()) {
                 let due = self.machine.next_check(self.limits.reference_interval);
-                sleep_until(due).await;
-                self.check_vantage(due).await;
+                let since = tokio::select! {
+                    () = sleep_until(due) => due,
+                    () = self.check_wanted.notified() => Instant::now(),
+                };
+                self.check_vantage(since).await;
             }
         };
         tokio::select! { biased; () = keep_checking => {}, () = self.probe_all() => {} }
@@ -149,7 +162,8 @@ impl<'t> Running<'t> {
         }
     }
 
-    async fn check_vantage(&self, since: Instant) {
+    /// Puts on the record a check of our own connection that began at `since` or later.
+    pub(super) async fn check_vantage(&self, since: Instant) {
         // A reference may be a listed host too. Its Crawl-delay must not hold up the check.
         let ask = async |url: Url| {
             let host = self.host(host_of(&url));
@@ -158,18 +172,23 @@ impl<'t> Running<'t> {
             }
             let permit = host.wait().await;
             let capture = ask_reference(self.session.client, url).await;
-            permit.end(&capture.route);
+            permit.end(&capture.route, capture.reply.was_sent());
             capture
         };
         let round = async { Probe::new(self.limits.references.ask_each(&ask).await) };
         let pause = Some(self.limits.host_pause).filter(|pause| *pause <= LONG_WAIT);
-        if let Some(probe) = self.machine.check(since, pause.unwrap_or_default(), round).await {
-            self.record(&Event::Check(probe));
+        let check = self.machine.check(since, pause.unwrap_or_default(), round).await;
+        // Many hosts may have waited for one check.
+        if let Some((began, probe)) = check
+            && self.recorded_check.replace(Some(began)) != Some(began)
+        {
+            self.record(Event::Check(probe));
         }
     }
 
     /// Archives an event, learns from it, and gives the numbers of its captures.
-    pub fn record(&self, event: &Event) -> Range<u64> {
+    pub fn record(&self, event: Event) -> Range<u64> {
+        let event = &event;
         let first = self.open.borrow().next_capture();
         let (rubric, started_at) = (self.limits.policy.rubric, self.started_at);
         let context = TickContext { list: self.list, rubric, started_at };
@@ -221,11 +240,14 @@ impl<'t> Running<'t> {
         stored.or_else(|| self.machine.backoff(self.started_at, name))
     }
 
+    pub(super) fn parts_of(&self, domain: &str) -> u32 {
+        self.domain_parts.get(domain).map_or(1, |parts| *parts)
+    }
+
     pub fn host(&self, name: &str) -> Arc<Host> {
         let start = || {
             let delay_ends = Instant::now() + self.memory.borrow().crawl_delay_left(name, now());
-            let parts = self.domain_parts.get(registrable_domain(name)).map_or(1, |parts| *parts);
-            (self.first_start.max(delay_ends), parts)
+            (self.first_start.max(delay_ends), self.parts_of(registrable_domain(name)))
         };
         let own = || self.session.hosts.named(name, start);
         if self.list.on_host(name).is_empty() {

@@ -255,12 +255,11 @@ impl Probe {
         &self.0[self.0.iter().rposition(|capture| capture.is_retry).unwrap_or(0)..]
     }
 
-    /// This probe, followed by a further try.
+    /// Adds a further try.
     #[doc(hidden)]
-    pub fn retried(mut self, mut retry: Self) -> Self {
+    pub fn add_try(&mut self, mut retry: Self) {
         retry.0[0].is_retry = true;
         self.0.extend(retry.0);
-        self
     }
 
     /// The last capture.

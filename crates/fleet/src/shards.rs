@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tollscope_archive::TargetList;
 use tollscope_collector::memory::Memory;
-use tollscope_session::{HOSTS_OF_A_PACED_DOMAIN, registrable_domain};
+use tollscope_session::registrable_domain;
 
 /// Enough that the last shards of a tick leave no worker idle for long.
 const WANTED_SHARDS: usize = 64;
@@ -40,7 +40,7 @@ pub(super) fn split(list: &TargetList, memory: &Memory, is_paced: bool) -> Vec<S
         }
     }
     for hosts in domains.values() {
-        let together = match hosts.len().div_ceil(HOSTS_OF_A_PACED_DOMAIN) {
+        let together = match hosts.len().div_ceil(MAX_PACKED_HOSTS) {
             parts if is_paced => hosts.len().div_ceil(parts.min(MAX_PARTS_OF_A_PACED_DOMAIN)),
             1 => hosts.len(),
             _ => 1,

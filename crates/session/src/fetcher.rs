@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
+use tokio::sync::SemaphorePermit;
 use tollscope_evidence::{Capture, Probe, Request, Skip, Step, Url};
 use tollscope_health::Rubric;
 use tollscope_net::{Access, KeepAlive, now};
@@ -38,7 +40,21 @@ pub trait Hooks {
     }
 
     /// Lets the run give up what it holds during a long pause, or refuse to wait that long.
-    async fn wait_for(&mut self, _host: &Host, _step: Step, _idle: &mut KeepAlive) -> Option<Skip> {
+    async fn wait_for(&mut self, _host: &Host, _idle: &mut KeepAlive) -> Option<Skip> {
+        None
+    }
+
+    /// Lets the run give up what it holds while it waits for something other than a host.
+    async fn while_idle<T>(&mut self, wait: impl Future<Output = T>) -> T {
+        wait.await
+    }
+
+    /// A request has waited out its pace, and starts now.
+    fn request_starts(&mut self) {}
+
+    /// Whether our own connection may be why a request failed. Asked before each further try, and
+    /// after the last.
+    async fn own_fault(&mut self, _failed: &Capture, _is_last_try: bool) -> Option<Skip> {
         None
     }
 
@@ -50,6 +66,17 @@ pub trait Hooks {
     /// The rules that an earlier run read for this URL's origin.
     fn robots_copy(&self, _url: &Url) -> Option<robots::StoredCopy> {
         None
+    }
+
+    /// Whether this URL's host has blocked us and has not answered since. Its robots.txt is then
+    /// left for later, since a block there would hide whether the endpoints are blocked.
+    fn was_blocked(&self, _url: &Url) -> bool {
+        false
+    }
+
+    /// Past this `Crawl-delay`, robots.txt would use up the run's only request, and so does not count.
+    fn long_crawl_delay(&self) -> Duration {
+        Duration::MAX
     }
 
     /// Keeps a fetch of robots.txt as evidence, and gives the numbers of its captures if the run
@@ -72,6 +99,13 @@ pub trait Hooks {
 
 impl Hooks for () {}
 
+/// A place in [`Host::domain_line`].
+impl Hooks for Option<SemaphorePermit<'_>> {
+    fn request_starts(&mut self) {
+        self.take();
+    }
+}
+
 /// One task's requests, made one after another on a connection that is kept between them.
 pub struct Fetcher<'s, H = ()> {
     pub session: &'s Session<'s>,
@@ -79,13 +113,15 @@ pub struct Fetcher<'s, H = ()> {
     /// The numbers of the robots.txt captures behind the last refusal, if that is what refused.
     pub refused_by: Range<u64>,
     pub(crate) spending: Spending,
+    /// Whether each request gets a lookup and a connection of its own.
+    pub(crate) is_retrying: bool,
     idle: KeepAlive,
 }
 
 impl<'s, H: Hooks> Fetcher<'s, H> {
     pub(crate) fn new(session: &'s Session<'s>, hooks: H) -> Self {
         let (spending, idle) = Default::default();
-        Self { session, hooks, refused_by: 0..0, spending, idle }
+        Self { session, hooks, refused_by: 0..0, spending, is_retrying: false, idle }
     }
 
     /// Starts no request once `budget` is spent, counting from now.
@@ -116,23 +152,27 @@ impl<'s, H: Hooks> Fetcher<'s, H> {
     pub(crate) async fn send(&mut self, step: Step, request: Request, access: Access) -> Capture {
         let host = self.host(&request.url);
         let refusal = match self.refusal(&host, step, &request) {
-            None => self.hooks.wait_for(&host, step, &mut self.idle).await,
+            None => self.hooks.wait_for(&host, &mut self.idle).await,
             refusal => refusal,
         };
         if let Some(skip) = refusal {
             return Capture::skipped(step, request, skip, now());
         }
         let permit = host.wait().await;
+        self.hooks.request_starts();
         // The host may have blocked another request while this one waited.
         if let Some(skip) = self.refusal(&host, step, &request) {
             return Capture::skipped(step, request, skip, now());
         }
         let request = if step == Step::Robots { request } else { self.hooks.identify(request) };
+        if self.is_retrying {
+            self.idle = KeepAlive::afresh();
+        }
         let capture = self.session.send(step, request, access, &mut self.idle).await;
         if !H::KEEPS_BACKOFFS {
             host.note_answer(&capture, self.session.policy.rubric);
         }
-        permit.end(&capture.route);
+        permit.end(&capture.route, capture.reply.was_sent());
         self.spending.add(&capture);
         capture
     }
@@ -141,25 +181,31 @@ impl<'s, H: Hooks> Fetcher<'s, H> {
 impl<H: Hooks> Fetch for Fetcher<'_, H> {
     async fn fetch(&mut self, step: Step, request: Request) -> Capture {
         self.refused_by = 0..0;
-        let (session, url) = (self.session, &request.url);
-        if self.hooks.obeys_robots(url) {
-            let refusal = match self.refusal(&self.host(url), step, &request) {
-                None => self.robots_refusal(url).await,
-                refusal => refusal,
+        let mut trial = None;
+        if self.hooks.obeys_robots(&request.url) {
+            let allowed = match self.refusal(&self.host(&request.url), step, &request) {
+                None => self.check_robots(&request).await,
+                Some(skip) => Err(skip),
             };
-            if let Some(skip) = refusal {
-                return Capture::skipped(step, request, skip, now());
+            match allowed {
+                Ok(allowed) => trial = allowed,
+                Err(skip) => return Capture::skipped(step, request, skip, now()),
             }
         }
-        let access = session.access(url);
-        if self.hooks.is_signed() || !session.keeps(step, &request) {
-            return self.send(step, request, access).await;
-        }
-        if let Some(capture) = session.kept(step, &request) {
+        let session = self.session;
+        let access = session.access(&request.url);
+        let is_kept = !self.hooks.is_signed() && session.keeps(step, &request);
+        if is_kept && let Some(capture) = session.kept(step, &request) {
             return capture;
         }
-        let capture = self.send(step, request.clone(), access).await;
-        session.keep(request, &capture);
+        let asked = is_kept.then(|| request.clone());
+        let capture = self.send(step, request, access).await;
+        if let Some(request) = asked {
+            session.keep(request, &capture);
+        }
+        if let Some(trial) = trial {
+            trial.end(&capture);
+        }
         capture
     }
 

@@ -14,8 +14,9 @@ use tollscope_net::is_public;
 use crate::blocks::Blocks;
 use crate::lock;
 
-/// Enough hosts to fill a domain's rate. More would only hold connections open while they wait.
-pub const HOSTS_OF_A_PACED_DOMAIN: usize = 32;
+/// How many hosts of a paced domain may be in line for their first request: enough that its rate
+/// never waits for one.
+const PLACES_IN_LINE: usize = 8;
 
 /// How many hosts a sweep asks at once, unless it is told otherwise.
 pub const DEFAULT_CONCURRENCY: usize = 256;
@@ -94,12 +95,13 @@ impl Hosts {
         let host = Arc::new(Host {
             domain,
             pause_us: AtomicU64::new(0),
+            crawl_delay_us: AtomicU64::new(0),
             pauses_if_public: self.pace.host_pause.is_none(),
             first_start,
             last_end: AsyncMutex::new(None),
             blocks: Mutex::default(),
         });
-        host.slow_to(self.pace.host_pause.unwrap_or_default());
+        lengthen(&host.pause_us, self.pace.host_pause.unwrap_or_default());
         hosts.insert(name.to_owned(), host.clone());
         host
     }
@@ -109,14 +111,13 @@ impl Hosts {
 struct Domain {
     interval: Duration,
     next_start: AsyncMutex<Instant>,
-    slots: Semaphore,
+    line: Semaphore,
 }
 
 impl Domain {
     fn new(interval: Duration) -> Self {
-        let slots =
-            if interval.is_zero() { Semaphore::MAX_PERMITS } else { HOSTS_OF_A_PACED_DOMAIN };
-        Self { interval, next_start: Instant::now().into(), slots: Semaphore::new(slots) }
+        let places = if interval.is_zero() { Semaphore::MAX_PERMITS } else { PLACES_IN_LINE };
+        Self { interval, next_start: Instant::now().into(), line: Semaphore::new(places) }
     }
 
     async fn wait(&self) {
@@ -132,26 +133,35 @@ impl Domain {
 pub struct Host {
     domain: Arc<Domain>,
     pause_us: AtomicU64,
+    crawl_delay_us: AtomicU64,
     pauses_if_public: bool,
     first_start: Instant,
     /// Locked for the length of a request.
-    last_end: AsyncMutex<Option<Instant>>,
+    last_end: AsyncMutex<Option<End>>,
     blocks: Mutex<Blocks>,
+}
+
+/// The end of a request.
+#[derive(Clone, Copy)]
+struct End {
+    at: Instant,
+    starts_crawl_delay: bool,
 }
 
 /// The right to send one request to a host. Others wait until it is dropped.
 pub struct Permit<'h> {
     host: &'h Host,
-    last_end: MutexGuard<'h, Option<Instant>>,
+    last_end: MutexGuard<'h, Option<End>>,
 }
 
 impl Permit<'_> {
-    /// Starts the host's pause, after a request that went this way.
-    pub fn end(mut self, route: &Route) {
+    /// Starts the host's pause, after a request that went this way. One that never reached the
+    /// server does not use up its `Crawl-delay`.
+    pub fn end(mut self, route: &Route, was_sent: bool) {
         if self.host.pauses_if_public && route.addresses.iter().any(|&address| is_public(address)) {
-            self.host.slow_to(PUBLIC_HOST_PAUSE);
+            lengthen(&self.host.pause_us, PUBLIC_HOST_PAUSE);
         }
-        *self.last_end = Some(Instant::now());
+        *self.last_end = Some(End { at: Instant::now(), starts_crawl_delay: was_sent });
     }
 }
 
@@ -164,8 +174,9 @@ impl Host {
         Permit { host: self, last_end }
     }
 
+    /// The pause after a request, with any `Crawl-delay`.
     pub fn pause(&self) -> Duration {
-        Duration::from_micros(self.pause_us.load(Ordering::Relaxed))
+        length(&self.pause_us).max(length(&self.crawl_delay_us))
     }
 
     /// When the next request could start, or `None` while one is under way.
@@ -173,10 +184,11 @@ impl Host {
         self.last_end.try_lock().ok().map(|last_end| self.after(*last_end))
     }
 
-    /// A sweep takes one of these before it works on the host, so that a large domain cannot fill
-    /// every slot of the sweep with hosts that wait for its rate.
-    pub fn domain_slots(&self) -> &Semaphore {
-        &self.domain.slots
+    /// A sweep takes a place here before it works on the host, so that a large domain cannot fill
+    /// the sweep with hosts that wait for its rate. It gives the place up as the host's first
+    /// request starts, so that a slow or dead host keeps no other waiting.
+    pub fn domain_line(&self) -> &Semaphore {
+        &self.domain.line
     }
 
     /// Whether it has blocked or rate-limited us, and is asked nothing more.
@@ -185,9 +197,15 @@ impl Host {
     }
 
     /// Lengthens the pause, as `Crawl-delay` asks. It is never shortened.
-    pub(crate) fn slow_to(&self, pause: Duration) {
-        self.pause_us
-            .fetch_max(u64::try_from(pause.as_micros()).unwrap_or(u64::MAX), Ordering::Relaxed);
+    pub(crate) fn slow_to(&self, delay: Duration) {
+        lengthen(&self.crawl_delay_us, delay);
+    }
+
+    /// Lets the next request follow the last one after the ordinary pause.
+    pub(crate) fn waive_crawl_delay_once(&self) {
+        if let Ok(Some(end)) = self.last_end.try_lock().as_deref_mut() {
+            end.starts_crawl_delay = false;
+        }
     }
 
     pub(crate) fn refusal(&self, request: &Request, is_signed: bool) -> Option<Skip> {
@@ -203,13 +221,25 @@ impl Host {
         lock(&self.blocks).end_rate_limit();
     }
 
-    fn after(&self, last_end: Option<Instant>) -> Instant {
-        last_end.map_or(self.first_start, |end| end + self.pause())
+    fn after(&self, last_end: Option<End>) -> Instant {
+        match last_end {
+            None => self.first_start,
+            Some(End { at, starts_crawl_delay: true }) => at + self.pause(),
+            Some(End { at, starts_crawl_delay: false }) => at + length(&self.pause_us),
+        }
     }
 }
 
+fn length(micros: &AtomicU64) -> Duration {
+    Duration::from_micros(micros.load(Ordering::Relaxed))
+}
+
+fn lengthen(micros: &AtomicU64, to: Duration) {
+    micros.fetch_max(u64::try_from(to.as_micros()).unwrap_or(u64::MAX), Ordering::Relaxed);
+}
+
 /// A timer rounds up to the next millisecond even when it is due, which an unpaced run would feel.
-async fn wait_until(time: Instant) {
+pub async fn wait_until(time: Instant) {
     if time > Instant::now() {
         sleep_until(time).await;
     }
@@ -236,7 +266,7 @@ mod tests {
             let permit = host.wait().await;
             let start = began.elapsed().as_millis();
             tokio::time::sleep(length).await;
-            permit.end(&route);
+            permit.end(&route, true);
             start
         };
         join_all(hosts.iter().map(|host| request(host))).await

@@ -13,18 +13,18 @@ mod hosts;
 mod opt_out;
 mod redirects;
 mod references;
+mod retry;
 pub mod robots;
 mod session;
 
 pub use blocks::block_scope;
 pub use budget::Budget;
 pub use fetcher::{Fetch, Fetcher, Hooks};
-pub use hosts::{
-    DEFAULT_CONCURRENCY, HOSTS_OF_A_PACED_DOMAIN, Host, Hosts, Pace, Permit, registrable_domain,
-};
+pub use hosts::{DEFAULT_CONCURRENCY, Host, Hosts, Pace, Permit, registrable_domain, wait_until};
 pub use opt_out::{OptOut, OptOutError};
 pub use redirects::{MAX_REDIRECTS, follow};
 pub use references::{References, ask_reference};
+pub use retry::{is_verdict_on_name, last_failure};
 pub use session::{Policy, Session, Source, get, send_to_own_service};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -2,7 +2,9 @@
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use tollscope_evidence::{Capture, Method, Reply, Request, Step, Url, VantageCheck, host_of};
+use tollscope_evidence::{
+    Capture, Method, Reply, Request, Skip, SkipReason, Step, Url, VantageCheck, host_of,
+};
 use tollscope_net::{Client, KeepAlive, is_public};
 
 use crate::{Session, send_to_own_service};
@@ -77,7 +79,21 @@ impl References {
 impl Session<'_> {
     /// Whether a request failed in a way that our own connection could explain.
     pub fn may_be_our_fault(&self, capture: &Capture) -> bool {
-        matches!(capture.reply, Reply::Failed(_)) && self.references.bear_on(capture)
+        match &capture.reply {
+            Reply::Answered(_) => false,
+            Reply::Failed(_) => self.references.bear_on(capture),
+            Reply::Skipped(skip) => skip.reason == SkipReason::VantageFault,
+        }
+    }
+
+    /// Why a failed lookup is our resolver's fault, if it is. The references cannot show that: the
+    /// resolver may know their names from its own cache, or they may have none.
+    pub(crate) async fn resolver_fault(&self, failed: &Capture) -> Option<Skip> {
+        if *self.references == References::Off || !self.references.bear_on(failed) {
+            return None;
+        }
+        let why = self.client.resolver_fault(failed).await?;
+        Some(Skip::new(SkipReason::VantageFault, why))
     }
 
     pub async fn ask_references(&self) -> Vec<Capture> {
@@ -93,15 +109,15 @@ impl Session<'_> {
     }
 }
 
-/// Asks one reference endpoint, on a connection of its own.
+/// Asks one reference endpoint, with a lookup and a connection of its own.
 pub async fn ask_reference(client: &Client, url: Url) -> Capture {
     let request = Request::new(Method::Get, url).with_header("Accept", "*/*");
-    send_to_own_service(client, Step::Reference, request, &mut KeepAlive::default()).await
+    send_to_own_service(client, Step::Reference, request, &mut KeepAlive::afresh()).await
 }
 
 #[cfg(test)]
 mod tests {
-    use tollscope_evidence::{Skip, SkipReason, Timestamp};
+    use tollscope_evidence::Timestamp;
 
     use super::*;
 

@@ -1,16 +1,19 @@
 //! What all the requests of one run share.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::OnceCell;
-use tollscope_evidence::{Capture, Method, Request, Skip, SkipReason, Step, Url};
+use tokio::sync::Mutex as AsyncMutex;
+use tollscope_evidence::{Capture, Method, Reply, Request, Skip, SkipReason, Step, Url};
 use tollscope_health::Rubric;
 use tollscope_net::{Access, Client, KeepAlive};
 use url::Origin;
 
 use crate::{Fetcher, Hooks, Hosts, OptOut, References, lock, robots};
+
+/// A larger answer takes long to grade. Such answers go to their callers one at a time, and every
+/// other socket is served in between, so that hundreds of them cannot make a healthy host time out.
+const LARGE_ANSWER_BYTES: usize = 32 * 1024;
 
 /// What a probe may send.
 #[derive(Debug, Clone, Copy, Default)]
@@ -46,10 +49,11 @@ pub struct Session<'a> {
     pub hosts: Arc<Hosts>,
     opt_out: &'a OptOut,
     typed_origins: Vec<Origin>,
-    robots: Mutex<HashMap<String, Arc<OnceCell<robots::Verdict>>>>,
+    pub(crate) robots: robots::Origins,
     documents: Option<Mutex<Vec<(Request, Capture)>>>,
     requests: AtomicUsize,
     in_flight: Arc<()>,
+    large_answers: AsyncMutex<()>,
     is_stopped: AtomicBool,
 }
 
@@ -69,10 +73,11 @@ impl<'a> Session<'a> {
             hosts: Arc::default(),
             opt_out,
             typed_origins: Vec::new(),
-            robots: Mutex::default(),
+            robots: robots::Origins::default(),
             documents: None,
             requests: AtomicUsize::new(0),
             in_flight: Arc::default(),
+            large_answers: AsyncMutex::default(),
             is_stopped: AtomicBool::new(false),
         }
     }
@@ -150,14 +155,22 @@ impl<'a> Session<'a> {
         }
         let _in_flight = self.in_flight.clone();
         #[expect(clippy::disallowed_methods, reason = "the fetcher has made every check")]
-        let capture = self.client.send(step, request, access, idle).await;
+        let mut capture = self.client.send(step, request, access, idle).await;
         let sent = usize::from(capture.reply.was_sent()) + usize::from(capture.route.resent);
         self.requests.fetch_add(sent, Ordering::Relaxed);
+        match &capture.reply {
+            Reply::Answered(response) if response.body().len() > LARGE_ANSWER_BYTES => {
+                let _turn = self.large_answers.lock().await;
+                tokio::task::yield_now().await;
+            }
+            Reply::Failed(_) => {
+                if let Some(skip) = Box::pin(self.resolver_fault(&capture)).await {
+                    capture.reply = Reply::Skipped(skip);
+                }
+            }
+            _ => {}
+        }
         capture
-    }
-
-    pub(crate) fn robots_of(&self, url: &Url) -> Arc<OnceCell<robots::Verdict>> {
-        lock(&self.robots).entry(robots::origin_of(url)).or_default().clone()
     }
 
     /// Whether the answer to this request would be kept. A probe or a record is always asked for.

@@ -1,9 +1,11 @@
 //! What a vantage remembers from tick to tick. It is sealed with each tick, and learnt from the
 //! tick's events alone, so recovery after a crash learns the same.
 
+mod backoff;
+mod robots;
 mod share;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 use std::time::Duration;
 
@@ -11,20 +13,17 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use tollscope_archive::{Cover, Event, OpenTick, TargetList};
 use tollscope_evidence::{
-    Capture, EndpointId, Probe, Skip, SkipReason, Step, VantageCheck, host_of,
+    Capture, EndpointId, Probe, Reply, SkipReason, Step, VantageCheck, host_of,
 };
-use tollscope_health::{
-    Grade, Observation, ProbeClass, Rubric, Scope, grade, graded_capture, retry_after,
-};
+use tollscope_health::{Observation, Outcome, ProbeClass, Rubric, grade, graded_capture};
 use tollscope_runs::probe::Guess;
-use tollscope_session::block_scope;
-use tollscope_session::robots::{self, Fetched, Rules, StoredCopy};
-use url::Position;
+use tollscope_session::robots::origin_of;
+
+use self::backoff::Backoff;
+pub(crate) use self::robots::LONG_CRAWL_DELAY;
+use self::robots::RobotsCopies;
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
-const FIRST_BACKOFF: Duration = Duration::from_secs(30 * 60);
-const LONG_CRAWL_DELAY: Duration = Duration::from_secs(60);
-const ROBOTS_COPY_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// After this long with no new block, earlier blocks no longer lengthen the next back-off.
 const STRIKE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// For one host, which could otherwise make up a new name for every answer.
@@ -36,13 +35,16 @@ pub struct Memory {
     pub finished_at: Option<Timestamp>,
     hosts: BTreeMap<String, Backoff>,
     endpoints: BTreeMap<EndpointId, Backoff>,
-    /// For a URL with no stated method: when its knock last found nothing, or `None` if it
-    /// drew a payment challenge.
+    /// For a URL with no stated method: `None` if a knock is what last drew a payment challenge, or
+    /// else when one last found nothing.
     knocks: BTreeMap<EndpointId, Option<Timestamp>>,
-    robots: BTreeMap<String, RobotsCopy>,
+    pub(crate) robots: RobotsCopies,
     /// For a host with a Crawl-delay: when its last request ended, and that delay in milliseconds.
     #[serde(default)]
     resting: BTreeMap<String, (Timestamp, i64)>,
+    /// The hosts whose last request failed, and whose Crawl-delay left no time to ask again.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    failed_once: BTreeSet<String>,
     /// The hosts that the last tick did not finish.
     unfinished: BTreeMap<String, Resume>,
     /// The other hosts to which each host has redirected, and when it last did. A fleet keeps them
@@ -52,21 +54,6 @@ pub struct Memory {
     /// The last tick of a fleet that ended with no shard in a worker's hands.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settled_tick: Option<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Backoff {
-    since: Timestamp,
-    seconds: u32,
-    /// Blocks in a row.
-    strikes: u32,
-    rule: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct RobotsCopy {
-    at: Timestamp,
-    rules: Rules,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -92,42 +79,6 @@ impl<'a> TickContext<'a> {
     }
 }
 
-impl Backoff {
-    fn until(&self) -> Timestamp {
-        self.since
-            .checked_add(SignedDuration::from_secs(self.seconds.into()))
-            .unwrap_or(Timestamp::MAX)
-    }
-
-    /// A back-off that holds at a tick's start, or begins during it, holds for the whole tick.
-    fn skip(&self, tick_start: Timestamp) -> Option<Skip> {
-        let detail = || format!("left alone until {:.0}, after {}", self.until(), self.rule);
-        (self.until() >= tick_start).then(|| Skip::new(SkipReason::Backoff, detail()))
-    }
-
-    fn after(
-        earlier: Option<&Self>,
-        capture: &Capture,
-        grade: &Grade,
-        tick_start: Timestamp,
-    ) -> Self {
-        // Requests that were on their way together meet one block, and not several in a row.
-        let is_new = earlier.is_none_or(|earlier| earlier.since < tick_start);
-        let strikes =
-            earlier.map_or(0, |earlier| earlier.strikes).saturating_add(is_new.into()).max(1);
-        let asked =
-            capture.reply.response().and_then(|r| retry_after(r.head(), capture.started_at));
-        let wait = asked.unwrap_or(FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(strikes - 1)));
-        let ended = capture.started_at.checked_add(Duration::from_micros(capture.timings.total_us));
-        Self {
-            since: ended.unwrap_or(tick_start).max(tick_start),
-            seconds: wait.min(DAY.unsigned_abs()).as_secs() as u32,
-            strikes,
-            rule: grade.rule.to_string(),
-        }
-    }
-}
-
 impl Memory {
     /// Prepares it for a tick that begins at `now`. A time in the future means that the clock has
     /// jumped, and is taken as now, so that nothing is remembered for longer than it should be.
@@ -139,7 +90,7 @@ impl Memory {
         self.hosts.retain(|_, backoff| is_fresh(&mut backoff.since, STRIKE_LIFE));
         self.endpoints.retain(|_, backoff| is_fresh(&mut backoff.since, STRIKE_LIFE));
         self.knocks.retain(|_, failed| failed.as_mut().is_none_or(|at| is_fresh(at, DAY)));
-        self.robots.retain(|_, copy| is_fresh(&mut copy.at, ROBOTS_COPY_LIFE));
+        self.robots.forget_old(is_fresh);
         self.redirects.retain(|_, others| {
             others.retain(|_, at| is_fresh(at, STRIKE_LIFE));
             !others.is_empty()
@@ -148,12 +99,8 @@ impl Memory {
             .retain(|_, (ended, delay)| is_fresh(ended, SignedDuration::from_millis(*delay)));
     }
 
-    pub fn host_backoff(&self, host: &str, tick_start: Timestamp) -> Option<Skip> {
-        self.hosts.get(host)?.skip(tick_start)
-    }
-
-    pub fn endpoint_backoff(&self, endpoint: EndpointId, tick_start: Timestamp) -> Option<Skip> {
-        self.endpoints.get(&endpoint)?.skip(tick_start)
+    pub(crate) fn awaits_second_try(&self, host: &str) -> bool {
+        self.failed_once.contains(host)
     }
 
     pub fn guess(&self, endpoint: EndpointId) -> Guess {
@@ -162,15 +109,6 @@ impl Memory {
             Some(None) => Guess::KnockThenGet,
             Some(Some(_)) => Guess::GetAlone,
         }
-    }
-
-    /// Asking again would spend one of the few requests that a long Crawl-delay allows, and RFC 9309
-    /// lets a copy stand for a day.
-    pub fn robots_copy(&self, origin: &str, now: Timestamp) -> Option<StoredCopy> {
-        let RobotsCopy { at, rules } = self.robots.get(origin)?;
-        let is_current =
-            rules.crawl_delay() > Some(LONG_CRAWL_DELAY) && now.duration_since(*at) < DAY;
-        Some(StoredCopy { rules: rules.clone(), is_current })
     }
 
     /// How much of its Crawl-delay a host still has to run.
@@ -184,9 +122,11 @@ impl Memory {
 
     fn learn_crawl_delay(&mut self, capture: &Capture) {
         let url = &capture.request.url;
-        let delay =
-            self.robots.get(&url[..Position::BeforePath]).and_then(|copy| copy.rules.crawl_delay());
-        if let Some(delay) = delay.filter(|_| capture.reply.was_sent()) {
+        // If robots.txt started the delay, it could be all that a host is ever asked for.
+        if capture.step != Step::Robots
+            && capture.reply.was_sent()
+            && let Some(delay) = self.robots.crawl_delay(origin_of(url))
+        {
             let ended = capture
                 .started_at
                 .checked_add(Duration::from_micros(capture.timings.total_us.saturating_add(1000)));
@@ -201,7 +141,7 @@ impl Memory {
         &self,
         list: &TargetList,
         block: Range<usize>,
-    ) -> impl Iterator<Item = usize> + use<> {
+    ) -> impl DoubleEndedIterator<Item = usize> + use<> {
         let is_due = |resume: &Resume| {
             let (url, id) = &resume.from;
             block.clone().find(|&at| (list.target(at).url.as_str(), list.id(at)) >= (url, *id))
@@ -231,6 +171,7 @@ impl Memory {
                 if list.target(*target).method_is_guessed() {
                     self.learn_method(id, probe, observation, tick_start);
                 }
+                self.learn_failure(list.host(*target), probe);
                 // A block always ends a probe, but a knock's is not always what is graded.
                 let last = probe.last();
                 let is_graded = std::ptr::eq(last, graded_capture(probe, rubric));
@@ -243,16 +184,9 @@ impl Memory {
                 )
             }
             (Event::Robots { probe, .. }, _) => {
-                if let Fetched::Rules(rules) = robots::read(probe) {
-                    let origin = robots::origin_of(&probe.captures()[0].request.url);
-                    self.robots.insert(origin, RobotsCopy { at: tick_start, rules });
-                }
-                // Nearly every host answers 200 or 404, and neither can be a rate limit.
-                let (last, is_usual) =
-                    (probe.last(), matches!(probe.last().reply.status(), Some(200 | 404)));
-                let grade = (!is_usual).then(|| grade_of(last));
-                let limit = grade.filter(|grade| block_scope(last, grade) == Some(Scope::Host));
-                limit.map(|grade| self.back_off_host(last, &grade, tick_start)).is_some()
+                let began_backoff = self.learn_robots_refusal(probe, rubric, tick_start);
+                self.robots.learn(probe, list, tick_start);
+                began_backoff
             }
             _ => false,
         };
@@ -282,76 +216,47 @@ impl Memory {
         observation: &Observation,
         tick_start: Timestamp,
     ) {
-        let knock = probe.captures().iter().find(|capture| capture.step == Step::Knock);
-        if let Some(knock) = knock.filter(|knock| knock.reply.was_sent()) {
-            let stands = observation.probe_class == ProbeClass::ChallengeOnly;
-            let was_remembered = probe.captures()[0].step == Step::Knock;
-            // A block or a failure says nothing against a method that has worked.
-            let drew_challenge = stands && (observation.published || was_remembered);
-            let is_outage =
-                knock.reply.status().is_some_and(|status| (502..=504).contains(&status));
-            if drew_challenge || !is_outage {
-                self.knocks.insert(id, (!drew_challenge).then_some(tick_start));
-            }
+        let is_sent_knock = |c: &&Capture| c.step == Step::Knock && c.reply.was_sent();
+        let Some(knock) = probe.last_try().iter().find(is_sent_knock) else { return };
+        let is_knocks = observation.probe_class == ProbeClass::ChallengeOnly;
+        let grade = &observation.grade;
+        let is_challenge = grade.status == Some(402) || grade.outcome == Outcome::Quoted;
+        let has_quoted = self.knocks.get(&id) == Some(&None);
+        let is_outage = knock.reply.status().is_some_and(|status| (502..=504).contains(&status));
+        if is_challenge {
+            self.knocks.insert(id, (!is_knocks).then_some(tick_start));
+        } else if !has_quoted && !is_outage && grade.outcome != Outcome::NotProbed {
+            self.knocks.insert(id, Some(tick_start));
         }
     }
 
-    fn learn_answer(
-        &mut self,
-        id: EndpointId,
-        capture: &Capture,
-        grade: &Grade,
-        tick_start: Timestamp,
-    ) -> bool {
-        let host = host_of(&capture.request.url);
-        let Some(scope) = block_scope(capture, grade) else {
-            // An answer that was already on its way when the host refused another resets nothing.
-            if capture.reply.response().is_some() && self.host_backoff(host, tick_start).is_none() {
-                self.hosts.remove(host);
-                self.endpoints.remove(&id);
+    fn learn_failure(&mut self, host: &str, probe: &Probe) {
+        let last = probe.last();
+        match &last.reply {
+            Reply::Skipped(skip) if last.is_retry && skip.reason == SkipReason::BudgetExhausted => {
+                self.failed_once.insert(host.to_owned());
             }
-            return false;
-        };
-        if scope == Scope::Endpoint {
-            let backoff = Backoff::after(self.endpoints.get(&id), capture, grade, tick_start);
-            self.endpoints.insert(id, backoff);
-        } else {
-            self.back_off_host(capture, grade, tick_start);
-        }
-        true
-    }
-
-    pub fn learn_list_refusal(&mut self, capture: &Capture, rubric: Rubric, tick_start: Timestamp) {
-        let grade = grade(&capture.reply, &VantageCheck::NotNeeded, rubric);
-        self.back_off_host(capture, &grade, tick_start);
-    }
-
-    /// Whether the host's last answer was a block, be its back-off over or not.
-    pub fn was_blocked(&self, host: &str) -> bool {
-        self.hosts.contains_key(host)
-    }
-
-    fn back_off_host(&mut self, capture: &Capture, grade: &Grade, tick_start: Timestamp) {
-        let host = host_of(&capture.request.url);
-        let earlier = self.hosts.get(host);
-        let backoff = Backoff::after(earlier, capture, grade, tick_start);
-        if earlier.is_none_or(|earlier| earlier.until() <= backoff.until()) {
-            self.hosts.insert(host.to_owned(), backoff);
+            Reply::Answered(_) => drop(self.failed_once.remove(host)),
+            _ => {}
         }
     }
 
     /// Notes where each host stopped, once every target has its row.
     pub fn close(&mut self, open: &OpenTick, now: Timestamp) {
-        use SkipReason::{ArchiveWriteFailed, Backoff, BudgetExhausted, Interrupted, NotReturned};
+        use SkipReason as Why;
         let list = open.list();
-        let was_cut = |at: &usize| {
-            matches!(
-                open.cover(*at),
-                Some(Cover::Skipped(
-                    BudgetExhausted | Interrupted | ArchiveWriteFailed | NotReturned
-                ))
-            ) || (open.cover(*at) == Some(Cover::Skipped(Backoff))
-                && !self.endpoints.contains_key(&list.id(*at)))
+        let was_cut = |at: &usize| match open.cover(*at) {
+            Some(Cover::Skipped(Why::Backoff)) => !self.endpoints.contains_key(&list.id(*at)),
+            Some(Cover::Skipped(why)) => matches!(
+                why,
+                Why::BudgetExhausted
+                    | Why::Interrupted
+                    | Why::ArchiveWriteFailed
+                    | Why::NotReturned
+                    | Why::HostSilent
+                    | Why::RobotsUnreadable
+            ),
+            _ => false,
         };
         let unfinished = list.hosts().iter().filter_map(|block| {
             let (host, mut targets) = (list.host(block.targets.start), block.targets.clone());
@@ -368,6 +273,9 @@ impl Memory {
         self.unfinished = unfinished.collect();
         let listed: HashSet<EndpointId> = list.iter().map(|(id, _)| id).collect();
         self.knocks.retain(|id, _| listed.contains(id));
+        self.failed_once.retain(|host| !list.on_host(host).is_empty());
+        self.robots.trim(list);
+        self.trim_backoffs(now);
         self.finished_at = Some(now);
     }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tollscope_archive::TargetList;
 use tollscope_session::robots::origin_of;
 
-use super::Memory;
+use super::{Memory, RobotsCopies};
 
 impl Memory {
     /// All that bears on these targets. A redirect can lead anywhere, so that includes every host
@@ -15,7 +15,7 @@ impl Memory {
         let ids = || places.iter().map(|&at| list.id(at));
         let hosts: BTreeSet<&str> = places.iter().map(|&at| list.host(at)).collect();
         let urls = places.iter().map(|&at| &list.target(at).url);
-        let origins: BTreeSet<String> = urls.map(origin_of).collect();
+        let origins: BTreeSet<String> = urls.map(|url| origin_of(url).to_owned()).collect();
         let backoffs = self.hosts.iter().filter(|(host, backoff)| {
             backoff.until() >= tick_start || hosts.contains(host.as_str())
         });
@@ -24,8 +24,9 @@ impl Memory {
             hosts: backoffs.map(|(host, backoff)| (host.clone(), backoff.clone())).collect(),
             endpoints: pick(&self.endpoints, ids()),
             knocks: pick(&self.knocks, ids()),
-            robots: pick(&self.robots, origins),
+            robots: RobotsCopies(pick(&self.robots.0, origins)),
             resting: self.resting.clone(),
+            failed_once: self.failed_once.clone(),
             unfinished: pick(&self.unfinished, hosts.iter().map(|&host| host.to_owned())),
             redirects: BTreeMap::new(),
             settled_tick: None,

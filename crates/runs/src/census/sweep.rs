@@ -47,8 +47,8 @@ impl<'s> Sweep<'s> {
         if settings.only != Some(Leg::Dns) {
             let site = Site { host: host.clone(), port: settings.port };
             let server = self.session.hosts.of(&site.url("/"));
-            let _slot = server.domain_slots().acquire().await;
-            row = manifest_leg(&mut self.session.fetcher(), &site, row).await;
+            let place = server.domain_line().acquire().await.ok();
+            row = manifest_leg(&mut self.session.fetcher_with(place), &site, row).await;
         }
         row
     }

@@ -1,18 +1,19 @@
 //! Fetching robots.txt, and what to do when it cannot be read.
 
+mod answer;
 mod rules;
+mod verdict;
 
-use std::ops::Range;
+use std::time::Duration;
 
-use tollscope_evidence::http::Flaw;
-use tollscope_evidence::{
-    Capture, Method, Probe, Reply, Request, Skip, SkipReason, Step, Url, VantageCheck, text,
-};
-use tollscope_health::{Rubric, grade};
-use url::Position;
+use tollscope_evidence::{Capture, Probe, Request, Skip, SkipReason, Step, Url};
+use tollscope_health::Rubric;
 
+pub use self::answer::{Fetched, Pause, is_rate_limit, origin_of, pause_after, read};
 pub use self::rules::{PRODUCT_TOKEN, Rules};
-use crate::{Fetch, Fetcher, Hooks, MAX_REDIRECTS, follow};
+pub(crate) use self::verdict::Origins;
+use self::verdict::{Failed, Origin, State, Trial, Verdict, obey, unreadable};
+use crate::{Fetch, Fetcher, Hooks, MAX_REDIRECTS, Session, follow, lock};
 
 /// The rules that an earlier run read. They stand in if robots.txt cannot be read now.
 pub struct StoredCopy {
@@ -21,73 +22,126 @@ pub struct StoredCopy {
     pub is_current: bool,
 }
 
-/// What an origin's robots.txt means for this run, and the numbers of the captures that show it.
-pub(crate) struct Verdict {
-    rules: Result<Rules, Skip>,
-    captures: Range<u64>,
+impl Session<'_> {
+    /// Has robots.txt asked for again before the next request to this origin. If no connection can
+    /// be made for that either, its failure stands for the origin's other routes.
+    pub fn doubt_origin(&self, url: &Url) {
+        *lock(&self.robots.of(url).state) = State::Doubted;
+    }
+
+    /// Frees what is not worth keeping of a host whose listed routes are done.
+    pub fn finish_host(&self, name: &str) {
+        self.robots.forget_large(name);
+    }
 }
 
 impl<H: Hooks> Fetcher<'_, H> {
-    pub(crate) async fn robots_refusal(&mut self, url: &Url) -> Option<Skip> {
-        let cell = self.session.robots_of(url);
-        let verdict = match cell.get() {
-            Some(verdict) => verdict,
-            // Boxed, so that the many requests that find it read do not carry its state.
-            None => Box::pin(cell.get_or_init(|| self.robots_verdict(url))).await,
-        };
-        let skip = match &verdict.rules {
-            Ok(rules) => {
-                let pattern = text::excerpt(rules.forbids(url)?, 100);
-                Skip::new(SkipReason::RobotsDisallowed, format!("Disallow: {pattern}"))
-            }
-            Err(skip) => skip.clone(),
-        };
-        self.refused_by = verdict.captures.clone();
-        Some(skip)
-    }
-
-    async fn robots_verdict(&mut self, url: &Url) -> Verdict {
-        let (rules, captures) = match self.hooks.robots_copy(url) {
-            Some(copy) if copy.is_current => (Ok(copy.rules), 0..0),
-            copy => self.fetch_robots(url, copy.map(|copy| copy.rules)).await,
-        };
-        let rules = rules.and_then(|rules| {
-            let delay = rules.crawl_delay().unwrap_or_default();
-            self.spending.allow_crawl_delay(delay)?;
-            self.host(url).slow_to(delay);
-            Ok(rules)
-        });
-        Verdict { rules, captures }
-    }
-
-    /// With no copy a failure stands for the whole origin, so it gets a second try. A block does not.
-    async fn fetch_robots(
-        &mut self,
-        url: &Url,
-        copy: Option<Rules>,
-    ) -> (Result<Rules, Skip>, Range<u64>) {
-        let mut may_retry = copy.is_none();
+    pub(crate) async fn check_robots(&mut self, request: &Request) -> Result<Option<Trial>, Skip> {
+        let (url, origin) = (&request.url, self.session.robots.of(&request.url));
         loop {
-            let may_follow = |redirect: &Capture| redirect.hop < MAX_REDIRECTS;
-            let probe =
-                follow(&mut RobotsFetcher(self), Step::Robots, request(url), may_follow).await;
-            let fetched = read(&probe);
-            let has_failed = matches!(fetched, Fetched::Unreachable | Fetched::Unreadable(_));
-            let is_block = || {
-                let grade = grade(&probe.last().reply, &VantageCheck::NotNeeded, self.rubric());
-                grade.rule.blocks().is_some()
-            };
-            let retries = has_failed && std::mem::take(&mut may_retry) && !is_block();
-            let is_final = matches!(fetched, Fetched::Unreachable) && copy.is_none() && !retries;
-            let captures = self.hooks.record_robots(probe, is_final);
-            if !retries {
-                return (
-                    copy.filter(|_| has_failed).map_or_else(|| fetched.into_rules(), Ok),
-                    captures,
-                );
+            if let Some(allowed) = origin.allows(request) {
+                return allowed.map_err(|(skip, captures)| {
+                    self.refused_by = captures;
+                    skip
+                });
             }
+            let is_unread = matches!(*lock(&origin.state), State::Unread);
+            if is_unread && self.hooks.was_blocked(url) && origin.reading.try_lock().is_ok() {
+                let rules = self.hooks.robots_copy(url).map(|copy| copy.rules).unwrap_or_default();
+                self.host(url).slow_to(rules.crawl_delay().unwrap_or_default());
+                return obey(&rules, url).map(|()| None);
+            }
+            // Boxed, so that the many requests that find it read do not carry its state.
+            Box::pin(self.read_robots(&origin, url)).await;
         }
     }
+
+    async fn read_robots(&mut self, origin: &Origin, url: &Url) {
+        let Ok(_reading) = origin.reading.try_lock() else {
+            return self.hooks.while_idle(async { drop(origin.reading.lock().await) }).await;
+        };
+        let is_doubted = matches!(*lock(&origin.state), State::Doubted);
+        let mut verdict = match self.hooks.robots_copy(url) {
+            Some(copy) if copy.is_current && !is_doubted => {
+                Verdict { rules: Ok(copy.rules), captures: 0..0, failure: None }
+            }
+            copy => self.fetch_robots(url, copy.map(|copy| copy.rules), is_doubted).await,
+        };
+        verdict.rules = verdict.rules.and_then(|rules| {
+            let delay = rules.crawl_delay().unwrap_or_default();
+            self.spending.allow_crawl_delay(delay)?;
+            let host = self.host(url);
+            host.slow_to(delay);
+            if delay > self.hooks.long_crawl_delay() && !verdict.captures.is_empty() {
+                host.waive_crawl_delay_once();
+            }
+            Ok(rules)
+        });
+        *lock(&origin.state) = State::Read(verdict);
+    }
+
+    async fn fetch_robots(&mut self, url: &Url, copy: Option<Rules>, is_doubted: bool) -> Verdict {
+        let mut probe = self.ask_robots(url).await;
+        let mut fetched = read(&probe);
+        // With a copy the routes are asked, and speak for themselves.
+        let may_speak_for_origin = copy.is_none() || is_doubted;
+        let was_retrying = self.is_retrying;
+        while may_speak_for_origin && matches!(fetched, Fetched::Unreachable) {
+            let retries = self.should_retry(&mut probe).await;
+            if retries {
+                probe.add_try(self.ask_robots(url).await);
+            }
+            fetched = read(&probe);
+            if !retries {
+                break;
+            }
+        }
+        self.is_retrying = was_retrying;
+
+        let (status, pause) =
+            (probe.last().reply.status(), pause_after(&probe, copy.is_some(), self.rubric()));
+        let speaks_for_origin = may_speak_for_origin && matches!(fetched, Fetched::Unreachable);
+        let captures = self.hooks.record_robots(probe, speaks_for_origin);
+        let mut failure = None;
+        let rules = match (fetched, copy) {
+            (Fetched::Rules(rules), _) => Ok(rules),
+            (Fetched::Unreachable, Some(copy)) if !speaks_for_origin => Ok(copy),
+            (Fetched::Unreachable, _) => Err(unreadable("no connection")),
+            (Fetched::Unreadable(_), Some(copy)) => Ok(copy),
+            (Fetched::Unreadable(why), None) => {
+                failure = Some(Box::new(Failed { why, status, route: None }));
+                Ok(Rules::default())
+            }
+            (Fetched::Declined(skip), Some(copy)) if is_passing(&skip) => Ok(copy),
+            (Fetched::Declined(skip), _) => Err(skip),
+        };
+        let rules = self.sit_out(pause, url).await.and(rules);
+        Verdict { rules, captures, failure }
+    }
+
+    async fn ask_robots(&mut self, url: &Url) -> Probe {
+        let may_follow = |redirect: &Capture| redirect.hop < MAX_REDIRECTS;
+        follow(&mut RobotsFetcher(self), Step::Robots, answer::request(url), may_follow).await
+    }
+
+    async fn sit_out(&mut self, pause: Option<Pause>, url: &Url) -> Result<(), Skip> {
+        match pause {
+            None => return Ok(()),
+            Some(Pause::Short(Duration::ZERO)) => {}
+            Some(Pause::Short(pause)) => self.hooks.while_idle(tokio::time::sleep(pause)).await,
+            Some(Pause::Long(pause)) => {
+                let detail = format!("robots.txt: the host asked us to wait {} s", pause.as_secs());
+                return Err(Skip::new(SkipReason::Backoff, detail));
+            }
+        }
+        self.host(url).end_rate_limit();
+        Ok(())
+    }
+}
+
+/// Whether a fault of ours may be over by the next request.
+fn is_passing(skip: &Skip) -> bool {
+    matches!(skip.reason, SkipReason::OwnFault | SkipReason::VantageFault)
 }
 
 /// Fetches robots.txt itself, which no robots.txt governs.
@@ -101,75 +155,5 @@ impl<H: Hooks> Fetch for RobotsFetcher<'_, '_, H> {
 
     fn rubric(&self) -> Rubric {
         self.0.rubric()
-    }
-}
-
-/// What one fetch gave.
-pub enum Fetched {
-    /// The rules, which are none if the host has no file.
-    Rules(Rules),
-    /// The host itself could not be reached, or its edge could not reach it.
-    Unreachable,
-    /// It answered and we do not know its rules.
-    Unreadable(String),
-    /// We did not ask it.
-    Declined(Skip),
-}
-
-impl Fetched {
-    /// The rules, or the reason for asking nothing of the origin.
-    fn into_rules(self) -> Result<Rules, Skip> {
-        let unreadable =
-            |why: &str| Skip::new(SkipReason::RobotsUnreadable, format!("robots.txt: {why}"));
-        match self {
-            Self::Rules(rules) => Ok(rules),
-            Self::Declined(skip) => Err(skip),
-            Self::Unreachable => Err(unreadable("no response")),
-            Self::Unreadable(why) => Err(unreadable(&why)),
-        }
-    }
-}
-
-/// The request for the robots.txt that governs a URL.
-fn request(of: &Url) -> Request {
-    let mut url = of.clone();
-    url.set_path("/robots.txt");
-    url.set_query(None);
-    Request::new(Method::Get, url)
-        .with_header("Accept", "text/plain, */*")
-        .with_header("Accept-Encoding", "gzip")
-}
-
-/// The origin whose robots.txt governs a URL.
-pub fn origin_of(url: &Url) -> String {
-    url[..Position::BeforePath].to_owned()
-}
-
-pub fn read(probe: &Probe) -> Fetched {
-    let last = probe.last();
-    // Another host's failure at the end of a redirect is no evidence about this one.
-    let unreachable_or =
-        |why: String| if last.hop == 0 { Fetched::Unreachable } else { Fetched::Unreadable(why) };
-    let response = match &last.reply {
-        Reply::Answered(response) => response,
-        Reply::Failed(failure) => return unreachable_or(failure.cause.to_string()),
-        Reply::Skipped(skip) if last.hop == 0 => return Fetched::Declined(skip.clone()),
-        Reply::Skipped(skip) => {
-            return Fetched::Unreadable(format!("its redirect was not followed: {}", skip.reason));
-        }
-    };
-    match response.status() {
-        // The RFC lets a crawler stop at a size limit, but a file that broke off may hide a rule.
-        200..=299 => match response
-            .flaws()
-            .iter()
-            .find(|f| ![Flaw::BodyTooLarge, Flaw::HeaderMalformed].contains(f))
-        {
-            Some(flaw) => Fetched::Unreadable(flaw.to_string()),
-            None => Fetched::Rules(Rules::parse(&response.text())),
-        },
-        status @ 520..=527 => unreachable_or(format!("status {status}")),
-        status @ (429 | 500..) => Fetched::Unreadable(format!("status {status}")),
-        _ => Fetched::Rules(Rules::default()),
     }
 }

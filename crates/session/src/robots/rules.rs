@@ -87,12 +87,33 @@ impl Rules {
         if self.disallow.is_empty() || url.path() == "/robots.txt" {
             return None;
         }
-        let path = normal(&url[Position::BeforePath..Position::AfterQuery]).replace('*', "%2A");
+        let path = path_of(url);
         let matching = |pattern: &&String| matches(pattern, &path);
         let forbidding =
             self.disallow.iter().filter(matching).max_by_key(|pattern| pattern.len())?;
         let is_overruled = self.allow.iter().filter(matching).any(|p| p.len() >= forbidding.len());
         (!is_overruled).then_some(forbidding)
+    }
+
+    /// Drops the patterns that match none of these URLs.
+    pub fn keep_only_for<'u>(&mut self, urls: impl Iterator<Item = &'u Url>) {
+        let paths: Vec<String> = urls.map(path_of).collect();
+        for patterns in [&mut self.allow, &mut self.disallow] {
+            patterns.retain(|pattern| paths.iter().any(|path| matches(pattern, path)));
+            patterns.sort_unstable();
+            patterns.dedup();
+            patterns.shrink_to_fit();
+        }
+    }
+
+    /// About how many bytes the rules take to store.
+    pub fn bytes(&self) -> usize {
+        self.allow.iter().chain(&self.disallow).map(|pattern| pattern.len() + 3).sum()
+    }
+
+    /// Whether they are too many to keep for every host. Few real files come near this.
+    pub fn are_large(&self) -> bool {
+        self.bytes() > 4096
     }
 
     /// The pause that the host asks for between requests, at most a day.
@@ -105,6 +126,10 @@ impl Rules {
 fn names_us(agent: &str) -> bool {
     let mut tokens = agent.split(|c: char| !(c.is_ascii_alphabetic() || c == '-' || c == '_'));
     tokens.next().is_some_and(|token| token.eq_ignore_ascii_case(PRODUCT_TOKEN))
+}
+
+fn path_of(url: &Url) -> String {
+    normal(&url[Position::BeforePath..Position::AfterQuery]).replace('*', "%2A")
 }
 
 fn normal(path: &str) -> String {

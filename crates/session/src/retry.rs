@@ -1,0 +1,53 @@
+//! Asking again before a failure is believed.
+
+use tollscope_evidence::{Capture, Cause, Failure, Phase, Probe, Reply, Step};
+use tollscope_net::now;
+
+use crate::{Fetcher, Hooks};
+
+const TRIES: usize = 2;
+
+/// For a lookup that ends with no verdict on the name. A resolver may fail only now and then, and
+/// asking it costs the endpoint nothing.
+const LOOKUP_TRIES: usize = 4;
+
+/// The request that ended a probe's last try, if it got no response.
+pub fn last_failure(probe: &Probe) -> Option<(&Capture, &Failure)> {
+    let last = probe.last_try().iter().rfind(|capture| capture.step != Step::McpClose)?;
+    match &last.reply {
+        Reply::Failed(failure) => Some((last, failure)),
+        Reply::Answered(_) | Reply::Skipped(_) => None,
+    }
+}
+
+impl<H: Hooks> Fetcher<'_, H> {
+    /// Whether the caller should make the probe again and add that to it. Until the next call,
+    /// each request gets a fresh lookup and connection.
+    ///
+    /// If the failure may be our own, the probe gets a last try that says so, and is R20.
+    pub async fn should_retry(&mut self, probe: &mut Probe) -> bool {
+        self.is_retrying = false;
+        let Some((failed, failure)) = last_failure(probe) else { return false };
+        let tries = 1 + probe.captures().iter().filter(|capture| capture.is_retry).count();
+        let is_last_try = tries >= tries_for(failure);
+        // Boxed, so that the many probes that are answered do not carry its state.
+        match Box::pin(self.hooks.own_fault(failed, is_last_try)).await {
+            Some(skip) => {
+                let first = &probe.last_try()[0];
+                let declined = Capture::skipped(first.step, first.request.clone(), skip, now());
+                probe.add_try(declined.into());
+            }
+            None => self.is_retrying = !is_last_try,
+        }
+        self.is_retrying
+    }
+}
+
+/// Whether a working resolver has said that the name has no address.
+pub fn is_verdict_on_name(failure: &Failure) -> bool {
+    matches!(failure.cause, Cause::DnsNxdomain | Cause::DnsNoAddress)
+}
+
+fn tries_for(failure: &Failure) -> usize {
+    if failure.phase == Phase::Dns && !is_verdict_on_name(failure) { LOOKUP_TRIES } else { TRIES }
+}
