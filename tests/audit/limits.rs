@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tollscope_loopback::{Action, closed_port};
+use tollscope_loopback::{Action, Script, closed_port};
 
 use crate::shop::*;
 use crate::terms::{pdf, pdf_of, stream};
@@ -75,12 +75,30 @@ fn no_response_fails_only_the_home_page_and_not_even_that_if_the_fault_may_be_ou
 }
 
 #[test]
+fn a_host_that_fails_on_every_path_is_judged_by_its_home_page_alone() {
+    let wall =
+        Page::status(429).header("x-vercel-mitigated", "challenge").header("Retry-After", "1");
+    for (answer, not_met) in [(Script::from(wall), "R1.2 R3.2"), (Action::Reset.into(), "R1.2")] {
+        let shop = Shop::provable();
+        shop.set("/robots.txt", answer.clone()).set("/", answer);
+        let report = shop.audit(&[]);
+        assert_eq!(with_result(&report, "not_met"), not_met);
+        let paths: Vec<_> =
+            shop.server.requests().into_iter().map(|request| request.path).collect();
+        assert_eq!(paths, ["/robots.txt", "/"]);
+    }
+}
+
+#[test]
 fn robots_txt_and_a_rate_limit_are_obeyed() {
     let audit = |path: &str, page: Page| {
         let shop = Shop::provable();
         (with_result(&shop.set(path, page).audit(&[]), "not_met"), shop.server.requests().len())
     };
-    assert_eq!(audit("/robots.txt", Page::status(503)), (String::new(), 2));
+    for failure in [429, 503] {
+        let as_with_none = audit("/robots.txt", Page::status(404));
+        assert_eq!(audit("/robots.txt", Page::status(failure)), as_with_none);
+    }
     assert_eq!(audit("/robots.txt", text("User-agent: *\nCrawl-delay: 31")), (String::new(), 1));
     assert_eq!(
         audit("/robots.txt", text("User-agent: *\nDisallow: /")),

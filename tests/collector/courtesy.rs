@@ -38,6 +38,21 @@ fn a_tick_gives_each_target_one_row_and_a_tally_that_adds_up() {
 }
 
 #[test]
+fn a_long_body_is_stored_cut_unless_it_is_evidence() {
+    let noise: String =
+        (0..20_000u64).map(|n| format!("{:x}", n.wrapping_mul(0x9e37_79b9_7f4a_7c15))).collect();
+    let world =
+        World::with_robots(move |_| Page::status(200).body("text/html", noise.clone()).into());
+    assert_eq!(
+        world.list("a/1 a/2").tick(&[]),
+        ["a/1 R19 body-shortened", "a/2 R19 body-shortened"]
+    );
+    let captures = std::fs::metadata(world.path("archive/chain/00000001/captures.warc.zst"));
+    assert!(captures.unwrap().len() < 16 * 1024);
+    assert_eq!(world.assert_sound(2)["rows"]["identical"], 2);
+}
+
+#[test]
 fn each_reason_known_beforehand_has_its_sub_code_and_costs_no_request() {
     let world = World::new(|_| paywall());
     let rows = [

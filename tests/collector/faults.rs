@@ -28,7 +28,8 @@ fn bulky_world(targets: usize) -> World {
     let world = World::new(|request| {
         let noise = (0..1500)
             .map(|line| Digest::of(format!("{}{line}", request.path).as_bytes()).to_string());
-        paywall().body("text/plain", noise.collect::<String>())
+        // A body that names a challenge is stored whole.
+        paywall().body("text/plain", noise.collect::<String>() + " x402Version")
     });
     world
         .list(&(0..targets).map(|number| format!("h{}/{number} ", number % 4)).collect::<String>());

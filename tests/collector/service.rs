@@ -95,7 +95,7 @@ fn a_block_on_a_lists_url_is_backed_off_from_and_a_route_is_asked_first_afterwar
     is_walled.store(true, Ordering::Relaxed);
     for _ in 0..2 {
         assert_eq!(tick(), ("a/1 R20 backoff".into(), "GET a/list".into()));
-        assert_eq!(tick(), ("a/1 R14a".into(), "GET a/robots.txt, GET a/1".into()));
+        assert_eq!(tick(), ("a/1 R14a".into(), "GET a/1".into()));
     }
 }
 

@@ -17,10 +17,10 @@ fn compare(world: &World, short: &str) -> Value {
     world.run(&["history", &world.url(short), "--compare", "--json"]).only()
 }
 
-/// Hex that does not compress far, and so needs several messages.
+/// Hex that does not compress far, and so needs several messages. Its last word has it stored whole.
 pub fn noise(bytes: usize) -> String {
     let digest = |n: usize| tollscope_archive::Digest::of(&n.to_le_bytes()).to_string();
-    (0..bytes / 64).map(digest).collect()
+    (1..bytes / 64).map(digest).collect::<String>() + " x402Version"
 }
 
 fn of_every_kind(request: &Received) -> Script {

@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollscope_archive::{Error, Event, Result, TargetList};
 use tollscope_evidence::{Probe, Skip, SkipReason, Url, host_of};
+use tollscope_health::shortened;
 use tollscope_net::{Client, now};
 use tollscope_session::{Host, Hosts, Pace, Session, ask_reference, registrable_domain};
 
@@ -188,9 +189,18 @@ impl<'t> Running<'t> {
 
     /// Archives an event, learns from it, and gives the numbers of its captures.
     pub fn record(&self, event: Event) -> Range<u64> {
-        let event = &event;
         let first = self.open.borrow().next_capture();
         let (rubric, started_at) = (self.limits.policy.rubric, self.started_at);
+        let event = &match event {
+            Event::Check(probe) => Event::Check(shortened(probe, rubric)),
+            Event::Probed { target, probe } => {
+                Event::Probed { target, probe: shortened(probe, rubric) }
+            }
+            Event::Robots { probe, speaks_for } => {
+                Event::Robots { probe: shortened(probe, rubric), speaks_for }
+            }
+            skipped @ Event::Skipped { .. } => skipped,
+        };
         let context = TickContext { list: self.list, rubric, started_at };
         self.write(|open| {
             let observation = open.record(event)?;

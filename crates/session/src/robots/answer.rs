@@ -62,14 +62,14 @@ pub fn read(probe: &Probe) -> Fetched {
     };
     match response.status() {
         // The RFC lets a crawler stop at a size limit, but a file that broke off may hide a rule.
-        200..=299 => match response
-            .flaws()
-            .iter()
-            .find(|f| ![Flaw::BodyTooLarge, Flaw::HeaderMalformed].contains(f))
-        {
-            Some(flaw) => Fetched::Unreadable(flaw.to_string()),
-            None => Fetched::Rules(Rules::parse(&response.text())),
-        },
+        200..=299 => {
+            match response.flaws().iter().find(|f| {
+                ![Flaw::BodyTooLarge, Flaw::BodyShortened, Flaw::HeaderMalformed].contains(f)
+            }) {
+                Some(flaw) => Fetched::Unreadable(flaw.to_string()),
+                None => Fetched::Rules(Rules::parse(&response.text())),
+            }
+        }
         status @ (429 | 500..) => Fetched::Unreadable(format!("status {status}")),
         _ => Fetched::Rules(Rules::default()),
     }
