@@ -6,7 +6,7 @@ use libfuzzer_sys::fuzz_target;
 use tollscope_evidence::{Probe, Step, Target, Timestamp, VantageCheck};
 use tollscope_fuzz::{capture, response, url};
 use tollscope_health::regrade::unnamed_between;
-use tollscope_health::{Observation, Outcome, Place, Rubric, judge, retry_after};
+use tollscope_health::{MAX_WHOLE_BODY_BYTES, Observation, Outcome, Place, Rubric, judge, retry_after, shortened};
 
 fuzz_target!(|data: &[u8]| {
     let Some(response) = response(data) else { return };
@@ -19,6 +19,18 @@ fuzz_target!(|data: &[u8]| {
         observation
     };
     assert_eq!(unnamed_between(Rubric::FIRST, Rubric::LATEST, judged), [""; 0]);
+
+    // Few inputs are long enough to be cut, so the body is also tried with a long tail.
+    let Some(long) = tollscope_fuzz::response(&[data, &[b' '; MAX_WHOLE_BODY_BYTES]].concat()) else {
+        return;
+    };
+    let whole = Probe::from(capture(Step::Request, url(), long));
+    let stored = shortened(whole.clone(), Rubric::LATEST);
+    for rubric in Rubric::all() {
+        let [before, after] =
+            [&whole, &stored].map(|probe| judge(&target, probe, &VantageCheck::NotNeeded, rubric));
+        assert_eq!((before.grade.rule, before.published), (after.grade.rule, after.published));
+    }
 });
 
 fn check(observation: &Observation) {
@@ -32,6 +44,7 @@ fn check(observation: &Observation) {
     }
     if grade.rubric_version == Rubric::LATEST {
         let row = serde_json::to_vec(observation).unwrap();
+        assert!(row.len() <= 180 * 1024 && grade.quotes.len() <= tollscope_payment::MAX_OFFERS);
         assert_eq!(serde_json::from_slice::<Observation>(&row).unwrap(), *observation);
     }
 }

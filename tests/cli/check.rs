@@ -21,7 +21,7 @@ fn a_quote_has_every_field_of_the_contract_and_costs_one_honest_request() {
         &seen,
         json!({
             "url": url, "outcome": "quoted", "rule": "R14a", "confidence": "high", "sub_codes": [],
-            "rubric_version": 7, "revision": 2, "probe_class": "executed", "published": true,
+            "rubric_version": 7, "revision": 3, "probe_class": "executed", "published": true,
             "prices": ["0.01 USDC on Base"],
         }),
     );
@@ -232,7 +232,8 @@ fn a_hostile_answer_stays_text_and_its_grade_fits_one_screen() {
         );
     }
     let shown = run(&["check", &server.url("/")]).stdout;
-    assert!(shown.contains(r"1\u{1b}[2J") && shown.contains("and 296 more"), "{shown}");
+    assert!(shown.contains(r"1\u{1b}[2J") && shown.contains("and 60 more"), "{shown}");
+    assert!(shown.contains("offers-capped"), "{shown}");
     let (grade, findings) = shown.split_once("\n\n").unwrap();
     assert!(grade.lines().count() <= 24, "{shown}");
     assert_eq!(findings.matches("error[payee-invalid]").count(), 2, "{shown}");

@@ -66,9 +66,12 @@ pub fn find_reply(stream: &[u8]) -> Option<String> {
 }
 
 fn is_reply(event: &str) -> bool {
-    Json::parse(event).ok().and_then(Json::object).is_some_and(|message| {
-        message.get("method").is_none() && message.get("result").or(message.get("error")).is_some()
-    })
+    // A stream can hold a hundred thousand events too short to be one.
+    event.len() >= r#"{"error":0}"#.len()
+        && Json::parse(event).ok().and_then(Json::object).is_some_and(|message| {
+            message.get("method").is_none()
+                && message.get("result").or(message.get("error")).is_some()
+        })
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use tollscope_payment::{self as payment, Challenge, Kind, Offer, Place, Quote, m
 use crate::document::Document;
 
 /// The most challenges of one rail, and options of one challenge, that are examined.
-pub(crate) const MAX_EXAMINED: usize = 64;
+pub(crate) const MAX_EXAMINED: usize = payment::MAX_OFFERS;
 
 pub(crate) struct X402 {
     pub place: Place,
@@ -41,14 +41,15 @@ pub(crate) struct Challenges {
     pub misnamed: Option<Header>,
     /// The body, if it is a JSON-RPC reply.
     pub rpc: Option<Document>,
-    /// Whether some were past the limit.
+    /// Whether some challenges or options were past a limit.
     pub is_partial: bool,
 }
 
 impl Challenges {
     pub fn read(response: &Response) -> Self {
         let challenges = payment::read(response);
-        let mut found = Self { quotes: payment::quotes(&challenges), ..Self::default() };
+        let (quotes, is_partial) = (payment::quotes(&challenges), payment::is_capped(&challenges));
+        let mut found = Self { quotes, is_partial, ..Self::default() };
         for Challenge { kind, place, source, offers, .. } in challenges {
             match kind {
                 Kind::X402(Some(document)) => {
@@ -57,6 +58,7 @@ impl Challenges {
                         && found.admit(found.x402.len(), place)
                     {
                         let version = json.get("x402Version").and_then(Json::integer);
+                        found.is_partial |= x402::options(json).len() > MAX_EXAMINED;
                         let document = Document::new(name, json);
                         found.x402.push(X402 { place, document, version, offers });
                     }

@@ -27,7 +27,8 @@ pub const BLIND_SPOTS: &str = "\
     payee has a token account, or whether the paid call delivers. A facilitator lists a route \
     only after a settled payment, and may drop it after 30 days without one.";
 
-const TOO_MANY: &str = "there are more than 64 challenges or options, and the rest were not read";
+const TOO_MANY: &str =
+    "there are more than 64 challenges or options, or very long ones, and not all were read";
 
 /// What is wrong with one endpoint.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -99,8 +100,10 @@ fn examine(
     }
     if found.is_partial {
         notes.skip(OPTION_INCOMPLETE, TOO_MANY);
+        notes.skip(TESTNET_ONLY, TOO_MANY);
+    } else {
+        test_networks(found, case.tokens, notes);
     }
-    test_networks(found, case.tokens, notes);
     let reach = cors::check(case, response, found, notes);
     access::check(case, response, found, notes);
 
@@ -154,11 +157,6 @@ fn examine_x402(case: &Case<'_>, challenge: &X402, notes: &mut Notes) -> Ruling 
     };
     let stances: Vec<Stance> = options.iter().take(MAX_EXAMINED).enumerate().map(stance).collect();
     resource::check(challenge, case.url(), notes);
-    if options.len() > MAX_EXAMINED {
-        notes.skip(OPTION_INCOMPLETE, TOO_MANY);
-        return Ruling::new(Verdict::Unknown, "Not every option was read.")
-            .because([OPTION_INCOMPLETE]);
-    }
     unreadable.or_else(|| stock_client::ruling(&stances)).unwrap_or_else(|| {
         Ruling::new(Verdict::NotOffered, "The route asks for a sign-in, not a payment.")
     })

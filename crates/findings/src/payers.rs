@@ -16,6 +16,7 @@ use crate::table::envelope::{
 use crate::table::listing::{BAZAAR_INVALID, OPENAPI_MISSING};
 use crate::table::mcp::{MCP_NOT_MARKED_ERROR, MCP_STRUCTURED_CONTENT_MISSING};
 use crate::table::mpp::MPP_CHALLENGE_MALFORMED;
+use crate::table::offer::OPTION_INCOMPLETE;
 use crate::{Case, FindingId, table};
 
 /// What keeps a client of any rail from the challenge.
@@ -142,6 +143,10 @@ pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>) -> Vec<Payer> {
     if case.observation.grade.outcome == Outcome::BlockedOrChallenged {
         let reason = "This vantage was turned away before the paywall.";
         return all_alike(&Ruling::new(Unknown, reason).because(of_access));
+    }
+    if examined.found.is_partial {
+        let ruling = Ruling::new(Unknown, "Not every option was read.");
+        return all_alike(&ruling.because([OPTION_INCOMPLETE]));
     }
     if examined.found.is_empty() {
         let is_whole = case.reply.response().is_some_and(|response| response.body_is_whole());

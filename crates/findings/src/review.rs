@@ -14,7 +14,8 @@ named_enum! {
         Passed = "passed",
         /// A finding fails the gate.
         Failed = "failed",
-        /// No finding fails it, and some route was blocked, unreachable or asked with no example.
+        /// No finding fails it, and some route was blocked, unreachable, asked with no example or
+        /// has more offers than were read.
         CouldNotTell = "could-not-tell",
     }
 }
@@ -43,6 +44,7 @@ pub fn review(case: &Case<'_>, tokens: &Tokens, gate: &Gate) -> Review {
     let fails = diagnosis.findings.iter().any(|finding| gate.fail_on().takes(finding.severity))
         || pins.as_ref().is_some_and(|verdict| !verdict.allowed);
     let result = match case.observation.grade.outcome {
+        Outcome::Quoted if !fails && case.observation.grade.is_capped() => Conclusion::CouldNotTell,
         Outcome::Quoted if !fails => Conclusion::Passed,
         Outcome::Quoted | Outcome::AnsweredNoQuote => Conclusion::Failed,
         // A blocked request stays "could not tell", whatever was found in the refusal.

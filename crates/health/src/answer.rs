@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use tollscope_evidence::Response;
 use tollscope_evidence::http::{Flaw, Head, Header};
 use tollscope_evidence::json::{Json, Object};
-use tollscope_payment::{Attempt, Carrier, Challenge, Kind, attempts, read_carriers};
+use tollscope_payment::{Attempt, Carrier, Challenge, Kind, attempts, is_capped, read_carriers};
 
 use crate::page::Page;
 use crate::{Evidence, Place, Rubric};
@@ -21,27 +21,34 @@ pub(crate) struct Answer<'a> {
     pub media_type: Option<String>,
     /// Every parse that this version of the rubric makes.
     pub attempts: Vec<Attempt>,
+    /// Whether the challenges that this version reads have more than a row keeps.
+    pub is_capped: bool,
     page: OnceCell<Option<Page>>,
 }
 
 impl<'a> Answer<'a> {
     pub fn new(response: &'a Response, text: &'a str, rubric: Rubric) -> Self {
         let json = Json::parse(text).ok();
-        Self {
+        let mut answer = Self {
             response,
             rubric,
             text,
             json,
             members: json.and_then(Json::object).unwrap_or_default(),
             media_type: response.head().media_type(),
-            attempts: attempts_under(rubric, read_carriers(response)),
+            attempts: Vec::new(),
+            is_capped: false,
             page: OnceCell::new(),
-        }
+        };
+        answer.read_under(rubric, read_carriers(response));
+        answer
     }
 
     /// Reads it under another version, given its challenges, without parsing the body again.
-    pub fn read_under(&mut self, rubric: Rubric, challenges: Vec<Challenge>) {
-        (self.rubric, self.attempts) = (rubric, attempts_under(rubric, challenges));
+    pub fn read_under(&mut self, rubric: Rubric, mut challenges: Vec<Challenge>) {
+        challenges.retain(|challenge| is_read_by(rubric, challenge));
+        (self.rubric, self.is_capped) = (rubric, is_capped(&challenges));
+        self.attempts = attempts(challenges, rubric.mpp_reading());
     }
 
     pub fn status(&self) -> u16 {
@@ -120,11 +127,6 @@ impl<'a> Answer<'a> {
         let is_listed = |header: &&Header| domains.iter().any(|d| url_is_on(&header.text(), d));
         self.head().all("location").find(is_listed).filter(|_| (300..400).contains(&self.status()))
     }
-}
-
-fn attempts_under(rubric: Rubric, mut challenges: Vec<Challenge>) -> Vec<Attempt> {
-    challenges.retain(|challenge| is_read_by(rubric, challenge));
-    attempts(challenges, rubric.mpp_reading())
 }
 
 /// Whether a version of the rubric sees a challenge at all. One that it does not see leaves no

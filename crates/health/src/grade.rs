@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::{Reply, Skip, SkipReason, VantageCheck, text};
-use tollscope_payment::{Attempt, Carrier, Fault, Quote, distinct_quotes};
+use tollscope_payment::{Attempt, Carrier, Fault, Quote, cap_quotes, distinct_quotes};
 
 use crate::answer::Answer;
 use crate::rules::{self, Subject};
@@ -28,7 +28,8 @@ pub struct Grade {
     pub revision: u32,
     /// The HTTP status, if there was a response.
     pub status: Option<u16>,
-    /// The offers that parsed. They are kept when a block rule overrules them.
+    /// The offers that parsed. They are kept when a block rule overrules them. There are at most
+    /// 64, and the sub-code `offers-capped` says that the response has more.
     pub quotes: Vec<Quote>,
     /// What the rule rests on. There is always at least one piece.
     pub evidence: Vec<Evidence>,
@@ -65,6 +66,11 @@ impl Grade {
     /// Whether it has this sub-code.
     pub fn has(&self, sub_code: impl Into<SubCode>) -> bool {
         self.sub_codes.contains(&sub_code.into())
+    }
+
+    /// Whether the response has more offers or challenges than are kept here.
+    pub fn is_capped(&self) -> bool {
+        self.has(Fault::Capped)
     }
 
     pub(crate) fn note(&mut self, sub_code: impl Into<SubCode>) {
@@ -104,6 +110,9 @@ impl Grade {
     fn record(&mut self, answer: &Answer<'_>) {
         self.status = Some(answer.status());
         self.quotes = distinct_quotes(answer.quoting().flat_map(|attempt| &attempt.quotes));
+        if cap_quotes(&mut self.quotes) || answer.is_capped {
+            self.note(Fault::Capped);
+        }
         self.parse_attempts = answer.attempts.iter().map(ParseAttempt::from).collect();
         self.vendors = refusal::vendors(answer);
         let waits: Vec<_> = answer.head().all("retry-after").map(|header| header.text()).collect();

@@ -66,7 +66,9 @@ pub const VERSIONS: &[RegradeRecord] = &[
         rows: "a response with a challenge inside JSON-RPC, and a 406 that refuses our `Accept` header",
         fields: VERDICT_AND_QUOTES,
         covers: |_, new| {
-            tried(new, Carrier::is_in_jsonrpc) || new.grade.has(Detail::AcceptMismatch)
+            tried(new, Carrier::is_in_jsonrpc)
+                || new.grade.has(Detail::AcceptMismatch)
+                || new.grade.is_capped()
         },
     },
 ];
@@ -126,6 +128,13 @@ pub const REVISIONS: &[RevisionRecord] = &[
             details.any(|detail| is_garbled(detail) || detail.contains("once decoded"))
         },
         fields: &["evidence", "parse_attempts"],
+        adds: &[],
+    },
+    RevisionRecord {
+        to: 3,
+        rows: "A response with more offers or challenges than a row keeps. Revision 2 kept them all",
+        covers: |_, row| row.grade.is_capped(),
+        fields: &["sub_codes", "quotes", "parse_attempts"],
         adds: &[],
     },
 ];

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tollscope_payment::MppReading;
 
 /// The number of our own reading of the rubric: its markers and parsers.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 
 /// A version of the health rubric.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -2,7 +2,8 @@
 
 use tollscope_evidence::{Response, named_enum, text};
 
-use crate::{Challenge, Kind, MppReading, Place, Quote, mpp, read_carriers, x402};
+use crate::cap::CAPPED;
+use crate::{Challenge, Kind, MAX_OFFERS, MppReading, Place, Quote, mpp, read_carriers, x402};
 
 /// A header can repeat a broken challenge thousands of times; this many make the point.
 const MAX_FAILED_ATTEMPTS: usize = 16;
@@ -76,6 +77,9 @@ named_enum! {
         RequestUndecodable = "mpp-request-undecodable",
         /// An MPP challenge names neither an amount nor a recipient.
         NoPrice = "mpp-no-price",
+        /// The response has more than we keep: 64 offers or challenges, 1 KiB of one string, or
+        /// 16 KiB of offers in all. The limit is ours, and the rest may ask for other terms.
+        Capped = "offers-capped",
     }
 }
 
@@ -100,16 +104,33 @@ pub fn read_challenges(response: &Response, mpp_reading: MppReading) -> Vec<Atte
     attempts(read_carriers(response), mpp_reading)
 }
 
-/// The attempts at those of `challenges` that are in a carrier: all that gave a quote, and the
-/// first 16 that gave none.
+/// The attempts at those of `challenges` that are in a carrier: the first 16 that gave no quote,
+/// and the first 64 that gave one, with the first of any further carrier. If an offer was left
+/// out, some attempt has a fault.
 pub fn attempts(challenges: Vec<Challenge>, mpp_reading: MppReading) -> Vec<Attempt> {
-    let mut failed = 0;
-    let all = challenges.into_iter().filter_map(|challenge| Attempt::of(challenge, mpp_reading));
-    all.filter(|attempt| {
-        failed += usize::from(attempt.quotes.is_empty());
-        !attempt.quotes.is_empty() || failed <= MAX_FAILED_ATTEMPTS
-    })
-    .collect()
+    let (mut kept, mut failed, mut quoting) = (Vec::<Attempt>::new(), 0, 0);
+    let is_capped = challenges.iter().any(Challenge::is_capped);
+    for challenge in challenges {
+        let Some(attempt) = Attempt::of(challenge, mpp_reading) else { continue };
+        let has_room = if attempt.quotes.is_empty() {
+            failed += 1;
+            failed <= MAX_FAILED_ATTEMPTS
+        } else {
+            quoting += 1;
+            let quotes_there = |a: &Attempt| a.carrier == attempt.carrier && !a.quotes.is_empty();
+            quoting <= MAX_OFFERS || !kept.iter().rev().any(quotes_there)
+        };
+        if has_room {
+            kept.push(attempt);
+        }
+    }
+    if (is_capped || quoting > MAX_OFFERS)
+        && kept.iter().all(|attempt| attempt.fault.is_none())
+        && let Some(last) = kept.last_mut()
+    {
+        last.fault = Some((Fault::Capped, CAPPED.to_owned()));
+    }
+    kept
 }
 
 impl Attempt {

@@ -3,8 +3,9 @@
 use tollscope_evidence::json::{Json, JsonBuf};
 use tollscope_evidence::{Response, text};
 
+use crate::cap::CAPPED;
 use crate::mpp::{self, Mpp};
-use crate::{Carrier, Fault, Quote, distinct_quotes, jsonrpc, unknown, x402};
+use crate::{Carrier, Fault, Quote, cap_quotes, distinct_quotes, jsonrpc, unknown, x402};
 
 /// A challenge can repeat a broken offer thousands of times; this many make the point.
 const MAX_FAULTS: usize = 16;
@@ -19,9 +20,10 @@ pub struct Challenge {
     pub carrier: Option<Carrier>,
     /// The challenge as written.
     pub source: String,
-    /// The offers that could be read, in wire order.
+    /// The offers that could be read, in wire order: the first 64.
     pub offers: Vec<Offer>,
-    /// What could not be read, with its particulars: the first 16 faults.
+    /// What could not be read, with its particulars: the first 16 faults, and
+    /// [`Fault::Capped`] if offers of it, or challenges after it, were left out.
     pub faults: Vec<(Fault, String)>,
 }
 
@@ -77,18 +79,29 @@ pub fn read(response: &Response) -> Vec<Challenge> {
 pub fn read_carriers(response: &Response) -> Vec<Challenge> {
     let mut found = x402::from_header(response.head());
     // Clients read JSON as UTF-8, whatever the content type says.
-    found.extend(x402::from_body(&text::decode(response.body(), None)));
+    let (body, message) = (text::decode(response.body(), None), response.message());
+    let parsed = Json::parse(&body);
+    let members = parsed.as_ref().ok().and_then(|json| json.object());
+    found.extend(match (parsed, &members) {
+        (Ok(json), Some(members)) => x402::from_object(json, members, Place::Body),
+        (Ok(_), None) => None,
+        (Err(error), _) => x402::from_broken_body(&body, &error),
+    });
     found.extend(mpp::from_header(response.head()));
-    if let Some(message) = Json::parse(&response.message()).ok().and_then(Json::object) {
-        found.extend(jsonrpc::from_message(&message));
-    }
+    let reply =
+        if message == body { members } else { Json::parse(&message).ok().and_then(Json::object) };
+    found.extend(reply.iter().flat_map(jsonrpc::from_message));
     found
 }
 
-/// The distinct offers in the carriers, whether or not a rubric counts them.
+/// The distinct offers in the carriers, whether or not a rubric counts them, as far as a row
+/// would keep them.
 pub fn quotes(challenges: &[Challenge]) -> Vec<Quote> {
     let carried = challenges.iter().filter(|challenge| challenge.carrier.is_some());
-    distinct_quotes(carried.flat_map(|challenge| &challenge.offers).map(|offer| &offer.quote))
+    let mut quotes =
+        distinct_quotes(carried.flat_map(|challenge| &challenge.offers).map(|offer| &offer.quote));
+    cap_quotes(&mut quotes);
+    quotes
 }
 
 impl Challenge {
@@ -98,9 +111,19 @@ impl Challenge {
     }
 
     pub(crate) fn add_fault(&mut self, fault: Fault, detail: impl Into<String>) {
-        if self.faults.len() < MAX_FAULTS {
-            self.faults.push((fault, detail.into()));
-        }
+        self.faults.push((fault, detail.into()));
+    }
+
+    pub(crate) fn has_room_for_fault(&self) -> bool {
+        self.faults.len() < MAX_FAULTS
+    }
+
+    pub(crate) fn mark_capped(&mut self) {
+        self.add_fault(Fault::Capped, CAPPED);
+    }
+
+    pub(crate) fn is_capped(&self) -> bool {
+        self.faults.iter().any(|(fault, _)| *fault == Fault::Capped)
     }
 }
 

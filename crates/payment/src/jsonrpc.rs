@@ -3,7 +3,11 @@
 
 use tollscope_evidence::json::{Json, Object};
 
+use crate::cap::first_challenges;
 use crate::{Challenge, Place, mpp, x402};
+
+/// The shortest text part that resembles a challenge.
+const MIN_PART_BYTES: usize = r#"{"type":"text","text":"{\"accepts\":[{}]}"}"#.len();
 
 pub(crate) fn from_message(message: &Object<'_>) -> Vec<Challenge> {
     let mut found = Vec::new();
@@ -15,17 +19,21 @@ pub(crate) fn from_message(message: &Object<'_>) -> Vec<Challenge> {
             found.extend(x402::from_value(json, Place::StructuredContent));
         }
         let parts = result.get("content").and_then(Json::array).unwrap_or_default();
-        found.extend(parts.into_iter().enumerate().filter_map(from_text_part));
-        if let Some(holder) = result.get("_meta").and_then(|meta| meta.get(mpp::META_KEY)) {
-            found.extend(mpp::from_list(holder, Place::ResultMeta));
+        let length_of = |(_, part): &(usize, Json<'_>)| part.source().len();
+        let parts = parts.into_iter().enumerate().filter(|part| length_of(part) >= MIN_PART_BYTES);
+        found.extend(first_challenges(parts, length_of, from_text_part));
+        if let Some(holder) = result.get("_meta").and_then(|meta| meta.get(mpp::META_KEY)?.object())
+        {
+            found.extend(mpp::from_list(&holder, Place::ResultMeta));
         }
     }
     if let Some(data) = message.get("error").and_then(|error| error.get("data")) {
-        found.extend(x402::from_value(data, Place::ErrorData));
-        if let Some(json) = data.get("x402") {
+        let members = data.object().unwrap_or_default();
+        found.extend(x402::from_object(data, &members, Place::ErrorData));
+        if let Some(json) = members.get("x402") {
             found.extend(x402::from_value(json, Place::ErrorDataX402));
         }
-        found.extend(mpp::from_list(data, Place::ErrorData));
+        found.extend(mpp::from_list(&members, Place::ErrorData));
     }
     found
 }

@@ -5,6 +5,7 @@ use tollscope_evidence::json::{Json, JsonBuf, Object};
 
 use crate::auth::{self, AuthChallenge};
 use crate::base64_text::NO_OBJECT;
+use crate::cap::first_challenges;
 use crate::quote::{number_member, text_member};
 use crate::{
     Carrier, Challenge, Fault, Kind, Offer, Place, Quote, Rail, Undecodable, decode_object,
@@ -92,9 +93,10 @@ fn read_header_challenge(written: AuthChallenge) -> Challenge {
 }
 
 /// The `challenges` of a JSON-RPC error's `data`, or of the member of `_meta`.
-pub(crate) fn from_list(holder: Json<'_>, place: Place) -> impl Iterator<Item = Challenge> {
+pub(crate) fn from_list(holder: &Object<'_>, place: Place) -> Vec<Challenge> {
     let list = holder.get("challenges").and_then(Json::array).unwrap_or_default();
-    list.into_iter().filter_map(move |json| from_value(json, place))
+    let entries = list.into_iter().filter(|json| json.source().len() >= r#"{"method":0}"#.len());
+    first_challenges(entries, |json| json.source().len(), |json| from_value(json, place))
 }
 
 /// A challenge as a JSON object, whose `request` is an object and not base64.

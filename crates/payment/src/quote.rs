@@ -87,6 +87,18 @@ impl Quote {
         }
     }
 
+    /// Every string that comes from the wire.
+    pub(crate) fn strings_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let Self { scheme, network, asset, amount, pay_to, network_caip2, intent, per, .. } = self;
+        [scheme, network, asset, amount, pay_to, network_caip2, intent, per].into_iter().flatten()
+    }
+
+    pub(crate) fn text_bytes(&self) -> usize {
+        let Self { scheme, network, asset, amount, pay_to, network_caip2, intent, per, .. } = self;
+        let strings = [scheme, network, asset, amount, pay_to, network_caip2, intent, per];
+        strings.into_iter().flatten().map(String::len).sum()
+    }
+
     /// The CAIP-2 id of the network on which it is paid, or its name as written if we do not know
     /// that. It is an MPP method's main network if the challenge names none.
     #[doc(hidden)]

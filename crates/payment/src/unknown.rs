@@ -1,6 +1,7 @@
 //! Requests for payment by schemes whose terms we cannot read.
 
 use tollscope_evidence::Response;
+use tollscope_evidence::http::Head;
 use tollscope_evidence::json::Json;
 
 use crate::auth::{self, AuthChallenge};
@@ -26,24 +27,29 @@ const PRICE_MEMBERS: [(&str, &str); 2] =
 const A2A_PATH: [&str; 6] = ["result", "task", "statusUpdate", "status", "message", "metadata"];
 
 pub(crate) fn find(response: &Response) -> Vec<Challenge> {
+    let mut found = in_headers(response.head());
+    let message = response.message();
+    let mut holders = Vec::from_iter(Json::parse(&message).ok().and_then(Json::object));
+    for key in A2A_PATH {
+        let inner: Vec<_> = holders.iter().filter_map(|holder| holder.object(key)).collect();
+        holders.extend(inner);
+    }
+    for (protocol, key) in PRICE_MEMBERS {
+        let members = holders.iter().filter_map(|holder| holder.get(key));
+        found.extend(members.map(|member| unknown(protocol, Place::Body, member.source())));
+    }
+    found
+}
+
+/// Those in headers, which can be found without reading the body.
+pub fn in_headers(head: &Head) -> Vec<Challenge> {
     let mut found = Vec::new();
-    for (index, header) in response.head().headers().iter().enumerate() {
+    for (index, header) in head.headers().iter().enumerate() {
         let place = Place::OtherHeader(index);
         if header.name.eq_ignore_ascii_case(mpp::HEADER) {
             found.extend(from_auth_header(&header.text(), place));
         } else if is_among(&header.name, &PRICE_HEADERS) {
             found.push(unknown(&header.name, place, &header.text()));
-        }
-    }
-    if let Ok(message) = Json::parse(&response.message()) {
-        let mut holders = vec![message];
-        for key in A2A_PATH {
-            let inner: Vec<_> = holders.iter().filter_map(|holder| holder.get(key)).collect();
-            holders.extend(inner);
-        }
-        for (protocol, key) in PRICE_MEMBERS {
-            let members = holders.iter().filter_map(|holder| holder.get(key));
-            found.extend(members.map(|member| unknown(protocol, Place::Body, member.source())));
         }
     }
     found

@@ -1,13 +1,16 @@
 //! x402 challenges: one object, whichever carrier holds it.
 
+use std::fmt::Display;
+
 use tollscope_evidence::http::Head;
 use tollscope_evidence::json::{Json, JsonBuf, Object};
 
 use crate::base64_text::NO_OBJECT;
+use crate::cap::{MIN_OFFER_BYTES, first_challenges};
 use crate::quote::{number_member, text_member};
 use crate::{
-    Carrier, Challenge, Fault, Kind, Offer, Place, Quote, Rail, Undecodable, decode_object,
-    networks,
+    Carrier, Challenge, Fault, Kind, MAX_OFFERS, Offer, Place, Quote, Rail, Undecodable,
+    decode_object, networks,
 };
 
 /// The header that holds a version 2 challenge.
@@ -32,19 +35,16 @@ pub fn is_unmistakable(json: Json<'_>) -> bool {
 }
 
 pub(crate) fn from_header(head: &Head) -> Vec<Challenge> {
-    let mut found = Vec::new();
-    for header in head.all(HEADER) {
-        let value = header.text();
-        for encoded in joined_values(&value) {
-            let document = decode_object(encoded.trim()).map_err(|why| match why {
-                Undecodable::NotBase64(why) => (Fault::NotBase64, why),
-                Undecodable::NotJson(why) => (Fault::NotJson, format!("once decoded: {why}")),
-                Undecodable::NotObject => (Fault::NotJson, NO_OBJECT.to_owned()),
-            });
-            found.push(read(encoded, document, Place::Header));
-        }
-    }
-    found
+    let values: Vec<_> = head.all(HEADER).map(|header| header.text()).collect();
+    let read_value = |encoded: &str| {
+        let document = decode_object(encoded.trim()).map_err(|why| match why {
+            Undecodable::NotBase64(why) => (Fault::NotBase64, why),
+            Undecodable::NotJson(why) => (Fault::NotJson, format!("once decoded: {why}")),
+            Undecodable::NotObject => (Fault::NotJson, NO_OBJECT.to_owned()),
+        });
+        Some(read(encoded, document, Place::Header))
+    };
+    first_challenges(values.iter().flat_map(|value| joined_values(value)), |v| v.len(), read_value)
 }
 
 /// Challenges under a wrong or an older name, in base64 or as plain JSON.
@@ -69,44 +69,53 @@ fn joined_values(value: &str) -> impl Iterator<Item = &str> {
     value.split(move |c| c == ',' && !is_json)
 }
 
-/// Only the top level counts: a catalogue page nests the same objects as data.
-pub(crate) fn from_body(body: &str) -> Option<Challenge> {
-    match Json::parse(body) {
-        Ok(json) => from_value(json, Place::Body),
-        Err(error) => {
-            let meant_to_be = body.trim_start().starts_with('{') && body.contains("x402Version");
-            meant_to_be.then(|| read(body, Err((Fault::NotJson, error.to_string())), Place::Body))
-        }
-    }
+/// A body that is not JSON, if it was meant to be a challenge.
+pub(crate) fn from_broken_body(body: &str, error: &impl Display) -> Option<Challenge> {
+    let meant_to_be = body.trim_start().starts_with('{') && body.contains("x402Version");
+    meant_to_be.then(|| read(body, Err((Fault::NotJson, error.to_string())), Place::Body))
 }
 
 /// A challenge, if the value so much as resembles one.
 pub(crate) fn from_value(json: Json<'_>, place: Place) -> Option<Challenge> {
-    let object = json.object()?;
+    from_object(json, &json.object()?, place)
+}
+
+/// Only the top level counts: a catalogue page nests the same objects as data.
+pub(crate) fn from_object(json: Json<'_>, members: &Object<'_>, place: Place) -> Option<Challenge> {
     let lists_offers =
-        || object.get("accepts")?.array()?.into_iter().find(|o| o.object().is_some());
-    object.get("x402Version").or_else(lists_offers)?;
-    Some(read(json.source(), Ok(json.into()), place))
+        || members.get("accepts")?.array()?.into_iter().find(|o| o.object().is_some());
+    members.get("x402Version").or_else(lists_offers)?;
+    let mut challenge = new_challenge(Some(json.into()), place, json.source());
+    read_offers(&mut challenge, members, carrier_at(place));
+    Some(challenge)
 }
 
 fn read(source: &str, document: Result<JsonBuf, (Fault, String)>, place: Place) -> Challenge {
-    let carrier = match place {
+    let mut challenge = new_challenge(None, place, source);
+    match document {
+        Ok(document) => {
+            let members = document.json().object().unwrap_or_default();
+            read_offers(&mut challenge, &members, carrier_at(place));
+            challenge.kind = Kind::X402(Some(document));
+        }
+        Err((fault, detail)) => challenge.add_fault(fault, detail),
+    }
+    challenge
+}
+
+fn new_challenge(document: Option<JsonBuf>, place: Place, source: &str) -> Challenge {
+    Challenge::new(Kind::X402(document), place, Some(carrier_at(place)), source)
+}
+
+fn carrier_at(place: Place) -> Carrier {
+    match place {
         Place::Header | Place::OtherHeader(_) => Carrier::X402Header,
         Place::Body => Carrier::X402Body,
         // No x402 challenge is looked for in `_meta`.
         Place::StructuredContent | Place::ResultMeta => Carrier::StructuredContent,
         Place::TextPart(_) => Carrier::TextPart,
         Place::ErrorData | Place::ErrorDataX402 => Carrier::ErrorData,
-    };
-    let mut challenge = Challenge::new(Kind::X402(None), place, Some(carrier), source);
-    match document {
-        Ok(document) => {
-            read_offers(&mut challenge, &document.json().object().unwrap_or_default(), carrier);
-            challenge.kind = Kind::X402(Some(document));
-        }
-        Err((fault, detail)) => challenge.add_fault(fault, detail),
     }
-    challenge
 }
 
 fn read_offers(challenge: &mut Challenge, members: &Object<'_>, carrier: Carrier) {
@@ -123,11 +132,17 @@ fn read_offers(challenge: &mut Challenge, members: &Object<'_>, carrier: Carrier
         None => return challenge.add_fault(Fault::NoOffers, "accepts is missing or no list"),
     };
     for (index, option) in options.into_iter().enumerate() {
+        if option.source().len() < MIN_OFFER_BYTES && !challenge.has_room_for_fault() {
+            continue;
+        }
         let quote = read_quote(&option.object().unwrap_or_default(), version, carrier);
         let missing = missing_members(&quote);
         if missing.is_empty() {
+            if challenge.offers.len() == MAX_OFFERS {
+                return challenge.mark_capped();
+            }
             challenge.offers.push(Offer { index, quote });
-        } else {
+        } else if challenge.has_room_for_fault() {
             let detail = format!("accepts[{index}] has no {}", missing.join(", "));
             challenge.add_fault(Fault::OfferIncomplete, detail);
         }

@@ -6,7 +6,7 @@ use tollscope_evidence::Response;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::text::is_garbled;
 use tollscope_health::regrade::is_not_utf8;
-use tollscope_payment::{Carrier, MppReading, read_challenges};
+use tollscope_payment::{Carrier, MppReading, is_capped, read_carriers, read_challenges};
 
 use crate::{Dossier, Fetch, Ladder, Registry, Report, Rubric, judge, page, placement};
 
@@ -50,6 +50,13 @@ pub const REVISIONS: &[RevisionRecord] = &[
                 || responses(fetch).any(has_non_utf8_page_or_link)
         },
         criteria: &["R1.2", "R1.3", "R3.2", "R4.2", "R4.3", "R5.2", "R5.3", "R6.3", "R6.4"],
+        adds: &[],
+    },
+    RevisionRecord {
+        to: 3,
+        fetches: "a response with more offers or challenges than are kept",
+        covers: |fetch| responses(fetch).any(|response| is_capped(&read_carriers(response))),
+        criteria: &["R3.2", "R6.3", "R6.4"],
         adds: &[],
     },
 ];

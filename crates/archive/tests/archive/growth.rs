@@ -1,17 +1,16 @@
 //! The first release's archives under a later release, and a later release's under this one.
 
 use std::fs;
-use std::path::Path;
 
-use ed25519_dalek::{Signer, SigningKey};
 use serde_json::{Value, json};
-use tollscope_archive::verify::{Problem, Release, verify_as};
-use tollscope_archive::{Digest, Error, Period, RowV1};
+use tollscope_archive::verify::{Problem, Release};
+use tollscope_archive::{Error, Period, RowV1};
 use tollscope_health::regrade::{REVISIONS, RevisionRecord};
 use tollscope_index::export::{Filter, Format, export};
 use tollscope_index::history::{Subject, history, rows};
 use tollscope_readiness::{Check, Finding, Purpose, Registry, regrade};
 
+use super::fixture::{Fixture, RECORD, ROWS};
 use super::*;
 
 /// Ticks under several rubric versions, a gap, a correction, a change of key and an offload.
@@ -22,108 +21,11 @@ const MIXED: &str = "archive-1-mixed";
 /// the charset of, and two controls. Entries 2 to 5 are audits: terms in an undeclared charset, and
 /// a challenge in an MCP text part, in `error.data.x402` and in a comma-joined header.
 const REGRADED: &str = "archive-1-regraded";
+/// A tick of revision 2: 17,000 offers, 70 MPP challenges, a payee of 2,000 letters, and as controls
+/// one offer alone and one after junk.
+const UNCAPPED: &str = "archive-1-uncapped";
 
-const RECORD: &str = "record.json";
-const ROWS: &str = "rows.jsonl.zst";
 const REPORT: &str = "report.json";
-
-/// A copy of a fixture, which is changed as the holder of its key could change it.
-struct Fixture(TempDir);
-
-impl Fixture {
-    fn new(name: &str) -> Self {
-        fn copy(from: &Path, to: &Path) {
-            fs::create_dir_all(to).unwrap();
-            for item in fs::read_dir(from).unwrap().map(Result::unwrap) {
-                if item.path().is_dir() {
-                    copy(&item.path(), &to.join(item.file_name()));
-                } else {
-                    fs::copy(item.path(), to.join(item.file_name())).unwrap();
-                }
-            }
-        }
-        let folder = tempfile::tempdir().unwrap();
-        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures");
-        copy(&fixtures.join(name), folder.path());
-        Self(folder)
-    }
-
-    fn archive(&self) -> Archive {
-        Archive::open(self.0.path()).unwrap()
-    }
-
-    fn verify(&self, release: &Release<'_>) -> Report {
-        verify_as(release, &self.archive(), &Options::default())
-    }
-
-    fn path(&self, entry: u64, name: &str) -> PathBuf {
-        self.0.path().join(format!("chain/{entry:08}/{name}"))
-    }
-
-    /// The first JSON value of a file.
-    fn json(&self, entry: u64, name: &str) -> Value {
-        let bytes = fs::read(self.path(entry, name)).unwrap();
-        serde_json::Deserializer::from_slice(&bytes).into_iter().next().unwrap().unwrap()
-    }
-
-    fn edit(self, entry: u64, name: &str, edit: impl FnOnce(&mut Value)) -> Self {
-        let mut json = self.json(entry, name);
-        edit(&mut json);
-        fs::write(self.path(entry, name), format!("{json}\n")).unwrap();
-        self.signed_again()
-    }
-
-    /// Replaces text in every row of a tick.
-    fn replace_in_rows(self, entry: u64, from: &str, to: &str) -> Self {
-        let bytes = fs::read(self.path(entry, ROWS)).unwrap();
-        let (mut rest, mut changed, mut offsets) = (&bytes[..], Vec::new(), Vec::new());
-        let mut is_found = false;
-        while let Ok(length) = zstd::zstd_safe::find_frame_compressed_size(rest) {
-            let text = String::from_utf8(zstd::decode_all(&rest[..length]).unwrap()).unwrap();
-            is_found |= text.contains(from);
-            offsets.push(changed.len());
-            changed.extend(zstd::encode_all(text.replace(from, to).as_bytes(), 1).unwrap());
-            rest = &rest[length..];
-        }
-        assert!(is_found, "no row has {from}");
-        fs::write(self.path(entry, ROWS), changed).unwrap();
-        self.edit(entry, RECORD, |record| {
-            for (index, offset) in offsets.into_iter().enumerate() {
-                record["frames"][index]["rows_at"] = offset.into();
-            }
-        })
-    }
-
-    /// The fixtures' own keys were not kept, so the whole chain moves to a new one.
-    fn signed_again(self) -> Self {
-        let key = SigningKey::from_bytes(&[7; 32]);
-        let public = hex::encode(key.verifying_key().to_bytes());
-        let mut previous = Value::Null;
-        for entry in (0..).take_while(|entry| self.path(*entry, RECORD).exists()) {
-            let mut record = self.json(entry, RECORD);
-            if record["kind"] == "key" {
-                record["key"] = json!(public);
-                fs::write(self.path(entry, RECORD), format!("{record}\n")).unwrap();
-            }
-            let mut seal = self.json(entry, "seal.json");
-            (seal["key"], seal["previous"]) = (json!(public), previous);
-            for file in seal["files"].as_array_mut().unwrap() {
-                // Captures that were moved away keep their digest.
-                if let Ok(bytes) = fs::read(self.path(entry, file["name"].as_str().unwrap())) {
-                    (file["bytes"], file["sha256"]) =
-                        (json!(bytes.len()), json!(Digest::of(&bytes)));
-                }
-            }
-            let statement = format!("{seal}\n");
-            let signature = hex::encode(key.sign(statement.as_bytes()).to_bytes());
-            let signed = format!("{statement}{{\"signature\":\"{signature}\"}}\n");
-            fs::write(self.path(entry, "seal.json"), &signed).unwrap();
-            fs::write(self.0.path().join("latest-seal.json"), &signed).unwrap();
-            previous = json!(Digest::of(signed.as_bytes()));
-        }
-        self
-    }
-}
 
 /// A later grader gives every row and every quote a new member, and calls R15 something else.
 fn write_later_row(out: &mut Vec<u8>, row: &RowV1<&str>) {
@@ -244,6 +146,22 @@ fn what_revision_2_reads_differently_verifies_as_regraded() {
     // R4.3 reads the terms, which this audit's challenge has no part in.
     let forged = fixture.edit(3, REPORT, |report| set_result(report, "R4.3", "not_tested"));
     assert_damaged(&forged.verify(&Release::CURRENT), REPORT, "it says R4.3 not_tested");
+}
+
+#[test]
+fn what_revision_3_caps_verifies_as_regraded() {
+    let report = Fixture::new(UNCAPPED).verify(&Release::CURRENT);
+    assert!(report.passed, "{report:#?}");
+    assert_eq!((report.rows.regraded, report.rows.identical), (3, 2));
+
+    // No record covers the rule of a capped row, or the offers of any other.
+    for (from, to, what) in [
+        (r#""rule":"R14d""#, r#""rule":"R14a""#, "give, in rule"),
+        (r#""amount":"700""#, r#""amount":"7""#, "/plain in"),
+    ] {
+        let forged = Fixture::new(UNCAPPED).replace_in_rows(1, from, to);
+        assert_damaged(&forged.verify(&Release::CURRENT), ROWS, what);
+    }
 }
 
 #[test]

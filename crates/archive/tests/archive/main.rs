@@ -1,6 +1,7 @@
 //! The archive under damage and forgery, with ticks made of fixed captures.
 
 mod filing;
+mod fixture;
 mod forgery;
 mod growth;
 mod recovery;

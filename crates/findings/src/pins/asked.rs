@@ -3,7 +3,9 @@
 use tollscope_evidence::Response;
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::json::Json;
-use tollscope_payment::{Challenge, Fault, Kind, Quote, Tokens, network_id, same_address, x402};
+use tollscope_payment::{
+    Challenge, Fault, Kind, Quote, Tokens, is_capped, network_id, same_address, x402,
+};
 
 use super::{Pin, Reason, Refusal, ambiguity};
 use crate::amount;
@@ -33,8 +35,8 @@ pub(super) fn read(response: Option<&Response>, tokens: &Tokens) -> Result<Vec<A
     }
     let challenges = tollscope_payment::read(response);
     let offers: usize = challenges.iter().map(|challenge| challenge.offers.len()).sum();
-    if challenges.len() > MAX_CHALLENGES || offers > MAX_OFFERS {
-        return Err(unreadable("There are too many challenges or offers to check."));
+    if challenges.len() > MAX_CHALLENGES || offers > MAX_OFFERS || is_capped(&challenges) {
+        return Err(unreadable("The challenges or offers are too many, or too long, to check."));
     }
     let mut all = Vec::new();
     for challenge in &challenges {

@@ -1,9 +1,16 @@
 //! What we did not keep or did not read is held against nobody, and lets nothing pass.
 
+use std::ops::Range;
+
+use serde_json::json;
 use tollscope_evidence::{Capture, Method, Probe, Reply, Request, Response, Step, Target};
 use tollscope_evidence::{Timestamp, VantageCheck};
-use tollscope_findings::{Case, Diagnosis, Tokens, Verdict, diagnose};
+use tollscope_findings::pins::{self, Pins};
+use tollscope_findings::{
+    Case, Conclusion, Diagnosis, FailOn, Gate, Tokens, Verdict, diagnose, review,
+};
 use tollscope_health::{Rubric, judge, shortened};
+use tollscope_payment::MAX_OFFERS;
 
 use crate::sample::*;
 
@@ -34,5 +41,38 @@ fn a_shortened_body_raises_no_finding_and_stops_no_payer_that_the_whole_would_no
             assert_eq!((ids(&whole), ids(&cut)), (vec!["paywall-absent"], vec![]));
             assert!(cut.not_checked.iter().any(|skipped| skipped.id == "paywall-absent"));
         }
+    }
+}
+
+#[test]
+fn what_was_capped_is_refused_by_pins_and_passes_for_nobody() {
+    let update =
+        pins::update("", &url(), None, Some(&response(&header(&v2()))), Tokens::built_in());
+    let pins = Pins::parse(&update.unwrap().text).unwrap();
+    let priced = |amounts: Range<usize>| {
+        let options = amounts.map(|amount| with(option(), "/amount", json!(amount.to_string())));
+        with(v2(), "/accepts", options.collect())
+    };
+    let reviewed = |wire: &str| {
+        let (observation, reply) = observe(wire);
+        let gate = Gate::new(FailOn::Never, []);
+        let review = review(&Case::new(&observation, &reply), Tokens::built_in(), &gate);
+        let are_unknown = review.diagnosis.payers.iter().all(|p| p.verdict == Verdict::Unknown);
+        (pins.check_observed(&observation, &reply).reason, are_unknown, review.result)
+    };
+    let last = 5000 + MAX_OFFERS;
+    assert_eq!(reviewed(&header(&priced(5000..last))), (None, false, Conclusion::Passed));
+
+    // Each is within the pin as far as a row keeps it.
+    let mut late_payee = priced(5000..8000);
+    late_payee["accepts"][2999]["payTo"] = json!(OTHER_PAYEE);
+    for wire in [
+        header(&priced(5000..last + 1)),
+        body(&late_payee),
+        header_and(&priced(5000..5040), &[], &priced(5040..5080).to_string()),
+        option_with("amount", json!(format!("{}1", "0".repeat(2000)))),
+    ] {
+        let expected = (Some(pins::Reason::Unreadable), true, Conclusion::CouldNotTell);
+        assert_eq!(reviewed(&wire), expected, "{wire:.200}");
     }
 }

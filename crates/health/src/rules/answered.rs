@@ -28,7 +28,7 @@ fn l402_header<'a>(answer: &Answer<'a>) -> Option<&'a Header> {
         Kind::Unknown { scheme } => ["l402", "lsat"].iter().any(|s| scheme.eq_ignore_ascii_case(s)),
         Kind::X402(_) | Kind::Mpp(_) => false,
     };
-    let challenge = payment::read(answer.response).into_iter().find(is_l402)?;
+    let challenge = payment::unknown::in_headers(answer.head()).into_iter().find(is_l402)?;
     let payment::Place::OtherHeader(index) = challenge.place else { return None };
     answer.head().headers().get(index)
 }

@@ -1,5 +1,6 @@
 //! The rubric, tested through its public face: a reply goes in and a grade comes out.
 
+mod caps;
 mod properties;
 mod refusals;
 mod rules;
