@@ -8,6 +8,7 @@ use tollscope_payment::{KnownRail, Place};
 use self::Verdict::{No, NotOffered, Unknown, WithSetup, Yes};
 use crate::challenges::Challenges;
 use crate::checks::cors::Reach;
+use crate::diagnosis::mpp;
 use crate::finding::Notes;
 use crate::table::delivery::{CHALLENGE_STATUS_NOT_402, HEADER_TOO_LARGE};
 use crate::table::envelope::{
@@ -15,12 +16,11 @@ use crate::table::envelope::{
 };
 use crate::table::listing::{BAZAAR_INVALID, OPENAPI_MISSING};
 use crate::table::mcp::{MCP_NOT_MARKED_ERROR, MCP_STRUCTURED_CONTENT_MISSING};
-use crate::table::mpp::MPP_CHALLENGE_MALFORMED;
 use crate::table::offer::OPTION_INCOMPLETE;
 use crate::{Case, FindingId, table};
 
 /// What keeps a client of any rail from the challenge.
-const UNDELIVERED: &[FindingId] = &[CHALLENGE_STATUS_NOT_402, HEADER_TOO_LARGE];
+pub(crate) const UNDELIVERED: &[FindingId] = &[CHALLENGE_STATUS_NOT_402, HEADER_TOO_LARGE];
 
 named_enum! {
     /// Someone whom a seller wants to reach.
@@ -90,9 +90,9 @@ impl Payer {
 /// A verdict that is not yet any one party's.
 #[derive(Debug, Clone)]
 pub(crate) struct Ruling {
-    verdict: Verdict,
-    reason: String,
-    because: Vec<FindingId>,
+    pub verdict: Verdict,
+    pub reason: String,
+    pub because: Vec<FindingId>,
 }
 
 impl Ruling {
@@ -159,7 +159,7 @@ pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>) -> Vec<Payer> {
     }
     let client = |rail| match rail {
         KnownRail::X402 => examined.x402_client(),
-        KnownRail::Mpp => examined.mpp_client(),
+        KnownRail::Mpp => mpp::client_over_http(examined),
     };
     let clients: Vec<_> = KnownRail::ALL.iter().map(|&rail| (rail, client(rail))).collect();
     let over_http = Ruling::best(clients.iter().map(|(_, ruling)| ruling.clone()));
@@ -178,13 +178,17 @@ pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>) -> Vec<Payer> {
 
 impl Examined<'_> {
     /// The rulings on a rail's challenges in the wanted places.
-    fn on(&self, rail: KnownRail, is_wanted: fn(Place) -> bool) -> impl Iterator<Item = Ruling> {
+    pub fn on(
+        &self,
+        rail: KnownRail,
+        is_wanted: fn(Place) -> bool,
+    ) -> impl Iterator<Item = Ruling> {
         let wanted = self.rulings.iter().filter(move |(on, at, _)| *on == rail && is_wanted(*at));
         wanted.map(|(.., ruling)| ruling.clone())
     }
 
     /// A refusal, if any of these was raised as an error.
-    fn stopped_by(&self, ids: &[FindingId], reason: &str) -> Option<Ruling> {
+    pub fn stopped_by(&self, ids: &[FindingId], reason: &str) -> Option<Ruling> {
         let mut errors = self.notes.errors_since(0);
         errors.retain(|id| ids.contains(id));
         Ruling::stopped_by(errors, reason)
@@ -203,17 +207,6 @@ impl Examined<'_> {
         }
         let stopped = self.stopped_by(&unread, "It never reads the challenge.");
         stopped.or(read).unwrap_or_else(|| Ruling::new(No, "It finds no challenge."))
-    }
-
-    fn mpp_client(&self) -> Ruling {
-        let Some(best) = Ruling::best(self.on(KnownRail::Mpp, Place::is_http)) else {
-            return Ruling::new(NotOffered, "There is no MPP challenge over HTTP.");
-        };
-        let malformed = self.on(KnownRail::Mpp, Place::is_http).flat_map(|ruling| ruling.because);
-        let malformed = malformed.filter(|id| *id == MPP_CHALLENGE_MALFORMED).collect();
-        self.stopped_by(UNDELIVERED, "It never reads the challenge.")
-            .or(Ruling::stopped_by(malformed, "One bad challenge makes it drop them all."))
-            .unwrap_or(best)
     }
 
     /// A page runs the stock client of whichever offered rail fares best.
@@ -253,7 +246,7 @@ impl Examined<'_> {
     fn mcp_client(&self, over_http: Option<Ruling>) -> Ruling {
         let in_jsonrpc = KnownRail::ALL.iter().filter_map(|&rail| match rail {
             KnownRail::X402 => self.x402_in_jsonrpc(),
-            KnownRail::Mpp => Ruling::best(self.on(rail, |at| !at.is_http())),
+            KnownRail::Mpp => mpp::client_in_jsonrpc(self),
         });
         let unread = self.stopped_by(&[BODY_NOT_UTF8], "It never reads the challenge.");
         let in_jsonrpc = in_jsonrpc.map(|ruling| unread.clone().unwrap_or(ruling));

@@ -1,19 +1,21 @@
 //! Runs every check over one case.
 
+pub(crate) mod mpp;
+mod x402;
+
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use serde::Serialize;
 use tollscope_evidence::Response;
-use tollscope_evidence::json::Json;
 use tollscope_payment::{KnownRail, Quote, quotes, read_carriers};
 
-use crate::challenges::{Challenges, MAX_EXAMINED, Mpp, X402};
-use crate::checks::option::Offer;
-use crate::checks::{access, bazaar, cors, delivery, envelope, mcp, mpp, resource};
+use self::mpp::examine_mpp;
+use self::x402::{examine_x402, examine_x402_together, test_networks};
+use crate::challenges::{Challenges, Mpp, X402};
+use crate::checks::{access, cors, delivery, envelope};
 use crate::finding::{NEEDS_DOCTOR, Notes};
 use crate::payers::{self, Examined, Ruling};
-use crate::stock_client::{self, Stance};
 use crate::table::access::EXAMPLE_MISSES_PAYWALL;
 use crate::table::offer::{OPTION_INCOMPLETE, TESTNET_ONLY};
 use crate::{
@@ -142,63 +144,4 @@ fn skip_the_challenge(notes: &mut Notes) {
         notes.not_checked.retain(|skipped| skipped.id != id);
         notes.skip(id, "no challenge could be read");
     }
-}
-
-fn examine_x402(case: &Case<'_>, challenge: &X402, notes: &mut Notes) -> Ruling {
-    let start = notes.findings.len();
-    envelope::check(challenge, notes);
-    let unreadable = Ruling::stopped_by(notes.errors_since(start), "It finds nothing to sign.");
-    let options = challenge.options();
-    let stance = |(index, &json)| {
-        let offer = Offer::new(challenge, index, json, case.tokens);
-        let start = notes.findings.len();
-        offer.check(notes);
-        Stance::of(&offer, &notes.findings[start..])
-    };
-    let stances: Vec<Stance> = options.iter().take(MAX_EXAMINED).enumerate().map(stance).collect();
-    resource::check(challenge, case.url(), notes);
-    unreadable.or_else(|| stock_client::ruling(&stances)).unwrap_or_else(|| {
-        Ruling::new(Verdict::NotOffered, "The route asks for a sign-in, not a payment.")
-    })
-}
-
-fn examine_x402_together(response: &Response, found: &Challenges, notes: &mut Notes) {
-    envelope::check_together(response, found, notes);
-    if let Some(challenge) = found.leading() {
-        bazaar::check_present(challenge, notes);
-    }
-    // Running a schema is the one costly check, and copies repeat it.
-    found.x402.iter().take(2).for_each(|challenge| bazaar::check(challenge, notes));
-    mcp::check(found, notes);
-}
-
-fn examine_mpp(case: &Case<'_>, challenge: &Mpp, notes: &mut Notes) -> Ruling {
-    let start = notes.findings.len();
-    mpp::check(case, challenge, notes);
-    let method = challenge.param("method").unwrap_or_default();
-    let intent = challenge.param("intent").unwrap_or_default();
-    let sound = match (method, intent) {
-        ("tempo", "session" | "subscription") | ("tempo" | "evm" | "stripe", "charge") => {
-            Ruling::new(Verdict::Yes, format!("It pays by the {method} method."))
-        }
-        _ => Ruling::new(Verdict::WithSetup, "It needs a plug-in for this method or intent."),
-    };
-    Ruling::stopped_by(notes.errors_since(start), "It refuses the challenge.").unwrap_or(sound)
-}
-
-fn test_networks(found: &Challenges, tokens: &Tokens, notes: &mut Notes) {
-    let written = |option: Json<'_>| Some(option.get("network")?.string()?.into_owned());
-    let ids = KnownRail::ALL.iter().flat_map(|rail| match rail {
-        KnownRail::X402 => Vec::from_iter(found.x402.iter().flat_map(X402::options).map(written)),
-        KnownRail::Mpp => found.mpp.iter().map(|challenge| challenge.settles_on()).collect(),
-    });
-    let test = ids.map(|id| tokens.network(&id?).filter(|network| network.is_test));
-    let Some(mut networks) = test.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()) else {
-        return;
-    };
-    networks.sort_by_key(|network| &network.caip2);
-    networks.dedup();
-    let names: Vec<&str> = networks.iter().map(|network| network.name.as_str()).collect();
-    let message = format!("It is offered only on {}.", names.join(" and "));
-    notes.raise(Finding::new(TESTNET_ONLY, message));
 }

@@ -1,0 +1,59 @@
+//! The checks of x402 challenges, and what the stock client makes of each.
+
+use tollscope_evidence::Response;
+use tollscope_evidence::json::Json;
+use tollscope_payment::KnownRail;
+
+use crate::challenges::{Challenges, MAX_EXAMINED, X402};
+use crate::checks::option::Offer;
+use crate::checks::{bazaar, envelope, mcp, resource};
+use crate::finding::Notes;
+use crate::payers::Ruling;
+use crate::stock_client::{self, Stance};
+use crate::table::offer::TESTNET_ONLY;
+use crate::{Case, Finding, Tokens, Verdict};
+
+pub(super) fn examine_x402(case: &Case<'_>, challenge: &X402, notes: &mut Notes) -> Ruling {
+    let start = notes.findings.len();
+    envelope::check(challenge, notes);
+    let unreadable = Ruling::stopped_by(notes.errors_since(start), "It finds nothing to sign.");
+    let options = challenge.options();
+    let stance = |(index, &json)| {
+        let offer = Offer::new(challenge, index, json, case.tokens);
+        let start = notes.findings.len();
+        offer.check(notes);
+        Stance::of(&offer, &notes.findings[start..])
+    };
+    let stances: Vec<Stance> = options.iter().take(MAX_EXAMINED).enumerate().map(stance).collect();
+    resource::check(challenge, case.url(), notes);
+    unreadable.or_else(|| stock_client::ruling(&stances)).unwrap_or_else(|| {
+        Ruling::new(Verdict::NotOffered, "The route asks for a sign-in, not a payment.")
+    })
+}
+
+pub(super) fn examine_x402_together(response: &Response, found: &Challenges, notes: &mut Notes) {
+    envelope::check_together(response, found, notes);
+    if let Some(challenge) = found.leading() {
+        bazaar::check_present(challenge, notes);
+    }
+    // Running a schema is the one costly check, and copies repeat it.
+    found.x402.iter().take(2).for_each(|challenge| bazaar::check(challenge, notes));
+    mcp::check(found, notes);
+}
+
+pub(super) fn test_networks(found: &Challenges, tokens: &Tokens, notes: &mut Notes) {
+    let written = |option: Json<'_>| Some(option.get("network")?.string()?.into_owned());
+    let ids = KnownRail::ALL.iter().flat_map(|rail| match rail {
+        KnownRail::X402 => Vec::from_iter(found.x402.iter().flat_map(X402::options).map(written)),
+        KnownRail::Mpp => found.mpp.iter().map(|challenge| challenge.settles_on()).collect(),
+    });
+    let test = ids.map(|id| tokens.network(&id?).filter(|network| network.is_test));
+    let Some(mut networks) = test.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()) else {
+        return;
+    };
+    networks.sort_by_key(|network| &network.caip2);
+    networks.dedup();
+    let names: Vec<&str> = networks.iter().map(|network| network.name.as_str()).collect();
+    let message = format!("It is offered only on {}.", names.join(" and "));
+    notes.raise(Finding::new(TESTNET_ONLY, message));
+}
