@@ -137,6 +137,17 @@ pub const REVISIONS: &[RevisionRecord] = &[
         fields: &["sub_codes", "quotes", "parse_attempts"],
         adds: &[],
     },
+    RevisionRecord {
+        to: 3,
+        rows: "An MPP challenge whose method keeps its chain in a place of its own, as `usdc` does. \
+               Revision 2 looked in one place for every method",
+        covers: |captures, _| {
+            let mut responses = captures.iter().filter_map(|capture| capture.reply.response());
+            responses.any(tollscope_payment::mpp::has_chain_elsewhere)
+        },
+        fields: &["quotes"],
+        adds: &[],
+    },
 ];
 
 /// Whether any text of a reply is other than plain UTF-8, by its bytes or by its label.

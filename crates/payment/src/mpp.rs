@@ -1,5 +1,8 @@
 //! MPP challenges: `WWW-Authenticate: Payment`, and the same members inside JSON-RPC.
 
+pub(crate) mod network;
+
+use tollscope_evidence::Response;
 use tollscope_evidence::http::Head;
 use tollscope_evidence::json::{Json, JsonBuf, Object};
 
@@ -9,8 +12,10 @@ use crate::cap::first_challenges;
 use crate::quote::{number_member, text_member};
 use crate::{
     Carrier, Challenge, Fault, Kind, Offer, Place, Quote, Rail, Undecodable, decode_object,
-    network_id, networks,
+    network_id, networks, read_carriers,
 };
+
+pub use network::{invoice_network, token_address};
 
 pub const HEADER: &str = "WWW-Authenticate";
 
@@ -57,8 +62,20 @@ impl Mpp {
 
     /// The network on which it is paid, as [`Quote::settles_on`] gives it, even if it has no price.
     pub fn settles_on(&self) -> Option<String> {
-        let written = written_network(&self.decoded().and_then(Json::object).unwrap_or_default());
-        network_name(self.param("method"), written.as_deref()).map(|name| network_id(name).into())
+        let (method, written) = (self.param("method"), self.written_network());
+        let name = network::name(method, self.param("intent"), written.as_deref());
+        name.map(|name| network_id(name).into())
+    }
+
+    /// The network as its request writes it, which is the `network` of its quote.
+    pub fn written_network(&self) -> Option<String> {
+        network::written(self.param("method"), &self.decoded()?.object()?)
+    }
+
+    /// What `methodDetails.chainId` or `methodDetails.network` says, whatever the method. The rows
+    /// and pins of the first release hold this.
+    pub fn flat_network(&self) -> Option<String> {
+        network::in_usual_place(&self.decoded()?.object()?)
     }
 
     /// The quote or the fault of a header challenge under a reading that leaves out `request`.
@@ -66,6 +83,14 @@ impl Mpp {
         let quote = flat_quote(self);
         if reading == MppReading::AnyToken { Ok(quote) } else { priced(quote) }
     }
+}
+
+/// Whether a challenge of this response has its chain elsewhere than where the first release
+/// looked, which was the same place for every method.
+pub fn has_chain_elsewhere(response: &Response) -> bool {
+    read_carriers(response).iter().any(|challenge| {
+        matches!(&challenge.kind, Kind::Mpp(mpp) if mpp.written_network() != mpp.flat_network())
+    })
 }
 
 pub(crate) fn from_header(head: &Head) -> impl Iterator<Item = Challenge> {
@@ -153,34 +178,17 @@ fn apply_request(quote: &mut Quote, request: &Object<'_>) {
     quote.amount = number_member(request, "amount").or(quote.amount.take());
     quote.pay_to = text_member(request, "recipient").or(quote.pay_to.take());
     quote.asset = text_member(request, "currency").or(quote.asset.take());
-    quote.network = written_network(request);
-    // A quote records only a network that the challenge states.
-    quote.network_caip2 = (quote.network.as_deref())
-        .and_then(|written| network_name(quote.scheme.as_deref(), Some(written)))
-        .and_then(networks::recorded_id);
+    quote.network = network::written(quote.scheme.as_deref(), request);
+    // A quote records only a network that the challenge states, and as the challenge states it.
+    quote.network_caip2 = quote.network.as_deref().and_then(|written| {
+        let name = network::name(quote.scheme.as_deref(), None, Some(written));
+        networks::recorded_id(name.filter(|name| !name.contains(':')).unwrap_or(written))
+    });
     quote.per = match quote.intent.as_deref() {
         Some("session") => text_member(request, "unitType").or_else(|| Some("unit".to_owned())),
         Some("subscription") => Some(period(request)),
         _ => None,
     };
-}
-
-fn written_network(request: &Object<'_>) -> Option<String> {
-    let details = request.object("methodDetails")?;
-    let chain = number_member(&details, "chainId").map(|id| format!("eip155:{id}"));
-    chain.or_else(|| text_member(&details, "network"))
-}
-
-/// The table's name for what a method calls its network. Solana and Tempo may leave their main
-/// network unsaid.
-pub(crate) fn network_name<'a>(method: Option<&str>, written: Option<&'a str>) -> Option<&'a str> {
-    match (method, written) {
-        (Some("solana"), None | Some("mainnet" | "mainnet-beta")) => Some("solana"),
-        (Some("solana"), Some("devnet")) => Some("solana-devnet"),
-        (Some("solana"), Some("testnet")) => Some("solana-testnet"),
-        (Some("tempo"), None) => Some("eip155:4217"),
-        _ => written,
-    }
 }
 
 fn period(request: &Object<'_>) -> String {

@@ -106,7 +106,10 @@ impl Quote {
         let written = self.network_caip2.as_deref().or(self.network.as_deref());
         match self.rail {
             Rail::X402 => written.map(network_id),
-            Rail::Mpp => mpp::network_name(self.scheme.as_deref(), written).map(network_id),
+            Rail::Mpp => {
+                let (method, intent) = (self.scheme.as_deref(), self.intent.as_deref());
+                mpp::network::name(method, intent, written).map(network_id)
+            }
         }
     }
 

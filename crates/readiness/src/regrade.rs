@@ -59,6 +59,16 @@ pub const REVISIONS: &[RevisionRecord] = &[
         criteria: &["R3.2", "R6.3", "R6.4"],
         adds: &[],
     },
+    RevisionRecord {
+        to: 3,
+        fetches: "an MPP challenge, whose network is now read where its method keeps it",
+        covers: |fetch| {
+            let is_mpp = |carrier| matches!(carrier, Carrier::MppHeader | Carrier::MppInJsonRpc);
+            responses(fetch).flat_map(carriers).any(is_mpp)
+        },
+        criteria: &["R6.4"],
+        adds: &[],
+    },
 ];
 
 fn responses(fetch: &Fetch) -> impl Iterator<Item = &Response> {
