@@ -9,6 +9,7 @@ mod address;
 mod attempt;
 pub mod auth;
 mod base64_text;
+pub mod bolt11;
 mod cap;
 mod challenge;
 mod jsonrpc;
