@@ -10,7 +10,7 @@ use tollscope_loopback::{Action, DnsAnswer, DnsServer, Script, Server};
 
 use crate::support::*;
 
-fn cases(kind: &str) -> Vec<(PathBuf, Value)> {
+pub fn cases(kind: &str) -> Vec<(PathBuf, Value)> {
     let folder = PathBuf::from(std::env::var_os("SHARED_DIR").expect("SHARED_DIR is set"))
         .join("cases")
         .join(kind);

@@ -11,6 +11,7 @@ mod manual;
 mod mcp;
 mod outputs;
 mod pins;
+mod rail_cases;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;
