@@ -12,6 +12,7 @@ mod base64_text;
 pub mod bolt11;
 mod cap;
 mod challenge;
+mod checksum;
 mod jsonrpc;
 pub mod mpp;
 mod networks;
@@ -29,6 +30,6 @@ pub use cap::{MAX_OFFERS, MAX_OFFERS_BYTES, MAX_TERM_BYTES, cap_quotes, is_cappe
 pub use challenge::{Challenge, Kind, Offer, Place, quotes, read, read_carriers};
 pub use mpp::MppReading;
 pub use networks::{Network, is_caip2, network_id};
-pub use price::Asset;
+pub use price::{Asset, is_decimal};
 pub use quote::{KnownRail, Quote, Rail, distinct_quotes};
 pub use tokens::{Token, Tokens};

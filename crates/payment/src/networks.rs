@@ -35,6 +35,15 @@ impl Network {
         ];
         spellings.iter().find_map(|spelling| tokens.network(spelling))
     }
+
+    /// The network that a name such as `Base`, `base-mainnet` or `arbitrum-sepolia` stands for.
+    pub fn called<'t>(name: &str, tokens: &'t Tokens) -> Option<&'t Self> {
+        let name = name.trim().to_lowercase().replace(['_', ' '], "-");
+        let name = name.strip_suffix("-beta").unwrap_or(&name);
+        let name = name.strip_suffix("-mainnet").unwrap_or(name);
+        let is_it = |network: &&Self| network.name.to_lowercase().replace(' ', "-") == name;
+        tokens.network(name).or_else(|| tokens.networks.iter().rfind(is_it))
+    }
 }
 
 /// The CAIP-2 id of a network given in any style. A name that we do not know stays as it is.

@@ -70,6 +70,10 @@ impl Quote {
         Some(atomic as f64 / 10f64.powi(asset.decimals.into()))
     }
 
+    fn network_id<'a>(&'a self, tokens: &'a Tokens) -> &'a str {
+        tokens.id_of(self.settles_on().unwrap_or_default())
+    }
+
     fn amount_in_words(&self, tokens: &Tokens) -> String {
         let known = Asset::of(self, tokens);
         let name = known.map(|asset| asset.symbol).or(self.asset.as_deref());
@@ -77,6 +81,11 @@ impl Quote {
         let Some(amount) = self.amount.as_deref() else {
             return format!("an unstated amount of {name}");
         };
+        let asset = self.asset.as_deref().unwrap_or_default();
+        if tokens.has_decimal_amounts(self.network_id(tokens), asset) && is_decimal(amount) {
+            let code = known.is_none().then(|| spelt_code(asset)).flatten();
+            return format!("{amount} {}", code.as_deref().unwrap_or(name));
+        }
         if !amount.bytes().all(|b| b.is_ascii_digit()) {
             return format!("\"{amount}\" (not atomic units) of {name}");
         }
@@ -85,6 +94,19 @@ impl Quote {
             None => format!("{amount} atomic units of {name}"),
         }
     }
+}
+
+/// Whether a text is digits, with at most one point between them.
+pub fn is_decimal(text: &str) -> bool {
+    text.splitn(2, '.').all(|part| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit()))
+}
+
+/// The letters of a currency code that is written in hex, as the XRP Ledger's longer ones are.
+fn spelt_code(code: &str) -> Option<String> {
+    let spelt = String::from_utf8(hex::decode(code).ok()?).ok()?;
+    let letters = spelt.trim_end_matches('\0');
+    (letters.len() > 3 && letters.bytes().all(|b| b.is_ascii_alphanumeric()))
+        .then(|| letters.to_owned())
 }
 
 /// Moves the decimal point of a string of digits to the left, with no arithmetic to overflow.

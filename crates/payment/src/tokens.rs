@@ -1,4 +1,4 @@
-//! The table of tokens, networks, address forms and currencies, which is `data/tokens.toml`.
+//! The table of tokens, networks, address forms and currencies, which is the files in `data/`.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -6,17 +6,20 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::address::Role;
 use crate::toml_file::{self, FileError, flag, up_to};
 use crate::{AddressForm, Network, same_address};
 
 static BUILT_IN: LazyLock<Tokens> = LazyLock::new(|| {
     let places = HashMap::new();
     Tokens { all: vec![], networks: vec![], places, address_forms: vec![], currencies: vec![] }
-        .overridden(include_str!("../data/tokens.toml"))
+        .overridden(include_str!("../data/ledgers.toml"))
+        .and_then(|table| table.overridden(include_str!("../data/tokens.toml")))
         .expect("a test reads the built-in table")
 });
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Token {
     /// The network's CAIP-2 id.
     pub network: String,
@@ -32,6 +35,8 @@ pub struct Token {
     pub domain: Option<(String, String)>,
     /// Whether the stock x402 client pays in it without being told to.
     pub is_stock: bool,
+    /// Whether it lacks EIP-3009, and so moves only by Permit2.
+    pub is_permit2_only: bool,
     /// The day on which its table was last known to be right.
     pub as_of: Option<String>,
 }
@@ -88,6 +93,8 @@ struct TokenEntry {
     version: Option<String>,
     #[serde(default, deserialize_with = "flag")]
     stock: Option<bool>,
+    #[serde(default, deserialize_with = "flag")]
+    permit2: Option<bool>,
 }
 
 impl Default for Tokens {
@@ -123,7 +130,8 @@ impl Tokens {
         let fail = |span, problem: &str| FileError::at(toml, span, problem);
         let (span, entry) = (entry.span(), entry.into_inner());
         let (network, address) = (self.typed_id(entry.network.get_ref()), entry.address.get_ref());
-        match self.address_form(&network) {
+        // A file may name an asset that a pattern would refuse, as files did before there were any.
+        match self.asset_form(&network).filter(|form| !form.is_pattern()) {
             Some(form) if !form.fits(address) => {
                 let problem = format!("address is not {}", form.description);
                 return Err(fail(entry.address.span(), &problem));
@@ -147,6 +155,7 @@ impl Tokens {
             decimals: decimals.ok_or_else(|| fail(span, "this entry has no decimals"))?,
             is_dollar: is_dollar.unwrap_or(symbol.as_deref() == Some("USDC")),
             is_stock: entry.stock.unwrap_or(known.is_some_and(|known| known.is_stock)),
+            is_permit2_only: entry.permit2.unwrap_or(known.is_some_and(|k| k.is_permit2_only)),
             symbol: symbol.unwrap_or_else(|| address.clone()),
             address: address.clone(),
             as_of: None,
@@ -198,8 +207,30 @@ impl Tokens {
 
     /// The form of addresses on the network with this CAIP-2 id.
     pub fn address_form(&self, network: &str) -> Option<&AddressForm> {
+        self.form(network, &[Role::Account])
+    }
+
+    /// The form of its assets, which on most ledgers is that of its addresses.
+    pub fn asset_form(&self, network: &str) -> Option<&AddressForm> {
+        self.form(network, &[Role::Account, Role::Asset])
+    }
+
+    /// Another form of its addresses, which not every facilitator takes.
+    pub fn alias_form(&self, network: &str) -> Option<&AddressForm> {
+        self.form(network, &[Role::Alias])
+    }
+
+    /// Whether amounts of an asset are decimal numbers of whole units, as on the XRP Ledger those
+    /// of all but XRP are.
+    pub fn has_decimal_amounts(&self, network: &str, asset: &str) -> bool {
+        self.asset_form(network).is_some_and(|form| form.has_decimal_amounts && form.fits(asset))
+            && self.find(network, asset).is_none_or(|token| token.decimals == 0)
+    }
+
+    fn form(&self, network: &str, roles: &[Role]) -> Option<&AddressForm> {
         let (namespace, _) = network.split_once(':')?;
-        self.address_forms.iter().rfind(|form| form.namespace == namespace)
+        let mut forms = self.address_forms.iter();
+        forms.rfind(|form| form.namespace == namespace && roles.contains(&form.role))
     }
 
     pub(crate) fn currency(&self, method: &str, code: &str) -> Option<&Currency> {

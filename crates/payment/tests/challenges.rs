@@ -259,8 +259,10 @@ fn every_token_of_the_table_has_a_price_on_a_named_network() {
             .map(|key| entry.get_ref().get(key).unwrap().get_ref().as_str().unwrap());
         let quote = quote_of(network, address);
         let name = &Tokens::built_in().network(network).unwrap().name;
-        assert!(quote.price().contains(&format!("1 {symbol} on {name}")), "{}", quote.price());
-        assert!(quote.dollars(Tokens::built_in()).is_some(), "{symbol} on {name}");
+        assert!(quote.price().contains(&format!(" {symbol} on {name}")), "{}", quote.price());
+        let is_dollar = entry.get_ref().get("dollar").is_some();
+        assert_eq!(quote.dollars(Tokens::built_in()).is_some(), is_dollar, "{symbol} on {name}");
+        assert!(Tokens::built_in().asset_form(network).unwrap().fits(address), "{address}");
     }
     let usdt = quote_of("solana", "Es9vMFrzaCERmJfrF4H2FYD4KCoNkY11McCe8BenwNYB");
     assert_eq!(usdt.price(), "0.01 USDT on Solana");

@@ -40,7 +40,7 @@ pub(crate) fn payee(field: &str, payee: &str, form: Option<&AddressForm>) -> Opt
 }
 
 pub(crate) fn asset(field: &str, asset: &str, network: &str, tokens: &Tokens) -> Option<Finding> {
-    let form = tokens.address_form(network)?;
+    let form = tokens.asset_form(network)?;
     if tokens.find(network, asset).is_some() {
         return None;
     }
