@@ -86,6 +86,8 @@ fn a_host_that_fails_on_every_path_is_judged_by_its_home_page_alone() {
         let paths: Vec<_> =
             shop.server.requests().into_iter().map(|request| request.path).collect();
         assert_eq!(paths, ["/robots.txt", "/"]);
+        let reason = criterion(&report, "R5.2").to_string();
+        assert!(reason.contains("robots-unreadable") || reason.contains("backoff"), "{reason}");
     }
 }
 

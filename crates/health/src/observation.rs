@@ -4,7 +4,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::saved::Saved;
-use tollscope_evidence::{Capture, Probe, Step, Target, Timings, Url, VantageCheck};
+use tollscope_evidence::{
+    Capture, Probe, Reply, SkipReason, Step, Target, Timings, Url, VantageCheck,
+};
 
 use crate::{Detail, Grade, Outcome, ProbeClass, Rubric, grade};
 
@@ -113,16 +115,25 @@ pub fn graded_capture(probe: &Probe, rubric: Rubric) -> &Capture {
 }
 
 /// The last capture, leaving out the closing of a session, and a knock after a GET unless it
-/// found the wall.
+/// found the wall or a fault of ours stopped it.
 fn graded_index(captures: &[Capture], rubric: Rubric) -> usize {
     let last = captures.iter().rposition(|capture| capture.step != Step::McpClose).unwrap_or(0);
     let get = captures.iter().rposition(|capture| capture.step == Step::Request);
     let knock_was_challenged =
         || is_payment_challenge(&grade(&captures[last].reply, &VantageCheck::NotNeeded, rubric));
     match get {
+        _ if is_knock_that_we_failed(&captures[last]) => last,
         Some(get) if captures[last].step == Step::Knock && !knock_was_challenged() => get,
         _ => last,
     }
+}
+
+/// Such a knock might have found the wall, so the GET before it settles nothing.
+pub(crate) fn is_knock_that_we_failed(capture: &Capture) -> bool {
+    use SkipReason::{OwnFault, ProxyFault, VantageFault};
+    capture.step == Step::Knock
+        && matches!(&capture.reply,
+            Reply::Skipped(skip) if matches!(skip.reason, OwnFault | ProxyFault | VantageFault))
 }
 
 /// Whether an answer is the paywall's, and so cannot be about an empty body.

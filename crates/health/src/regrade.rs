@@ -7,6 +7,7 @@ use tollscope_evidence::text::is_garbled;
 use tollscope_evidence::{Capture, Reply, Step};
 use tollscope_payment::Carrier;
 
+use crate::observation::is_knock_that_we_failed;
 use crate::{Detail, Observation, Outcome, Rubric};
 
 /// What one version may move.
@@ -146,6 +147,27 @@ pub const REVISIONS: &[RevisionRecord] = &[
             responses.any(tollscope_payment::mpp::has_chain_elsewhere)
         },
         fields: &["quotes"],
+        adds: &[],
+    },
+    RevisionRecord {
+        to: 3,
+        rows: "A knock that a fault of ours stopped, which is R20. Revision 2 graded the GET before it",
+        covers: |captures, _| captures.iter().any(is_knock_that_we_failed),
+        fields: &[
+            "outcome",
+            "rule",
+            "confidence",
+            "sub_codes",
+            "evidence",
+            "parse_attempts",
+            "method",
+            "status",
+            "vendors",
+            "retry_after",
+            "probe_class",
+            "final_url",
+            "timings",
+        ],
         adds: &[],
     },
 ];

@@ -197,10 +197,11 @@ impl Dossier {
         self.all(Purpose::Robots).filter(|(_, robots)| robots.url().origin() == url.origin()).last()
     }
 
-    /// A host that cannot be reached for its robots.txt has shown that of all its pages.
+    /// A failure before any path is sent would be the same for all of an origin's pages.
     fn failed_robots(&self, url: &Url) -> Option<&Fetch> {
         let (_, robots) = self.robots_of(url)?;
-        matches!(robots.probe.captures()[0].reply, Reply::Failed(_)).then_some(robots)
+        let reply = &robots.probe.last_try()[0].reply;
+        (matches!(reply, Reply::Failed(_)) && !reply.was_sent()).then_some(robots)
     }
 
     fn silence(&self, why: String) -> Answer<'static> {

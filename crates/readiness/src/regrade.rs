@@ -2,9 +2,9 @@
 //!
 //! Only the current revision can be run, so these are what tells an older audit from a wrong one.
 
-use tollscope_evidence::Response;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::text::is_garbled;
+use tollscope_evidence::{Reply, Response, SkipReason};
 use tollscope_health::regrade::is_not_utf8;
 use tollscope_payment::{Carrier, MppReading, is_capped, read_carriers, read_challenges};
 
@@ -67,6 +67,16 @@ pub const REVISIONS: &[RevisionRecord] = &[
             responses(fetch).flat_map(carriers).any(is_mpp)
         },
         criteria: &["R6.4"],
+        adds: &[],
+    },
+    RevisionRecord {
+        to: 3,
+        fetches: "one that was not made because robots.txt could not be read",
+        covers: |fetch| {
+            matches!(&fetch.probe.last().reply,
+                Reply::Skipped(skip) if skip.reason == SkipReason::RobotsUnreadable)
+        },
+        criteria: &["R1.2", "R1.3", "R3.2", "R4.2", "R4.3", "R5.2", "R5.3", "R6.3", "R7.2"],
         adds: &[],
     },
 ];

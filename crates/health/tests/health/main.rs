@@ -5,6 +5,7 @@ mod properties;
 mod refusals;
 mod rules;
 mod shortening;
+mod tries;
 mod versions;
 
 use base64::Engine;
