@@ -7,7 +7,7 @@ use tollscope::Pins;
 use tollscope::evidence::{Response, parse_url};
 
 const PINS: &str = r#"
-format = 1
+format = 2
 
 [[pin]]
 url = "https://api.example.com/tides"

@@ -19,6 +19,13 @@ fuzz_target!(|data: &[u8]| {
     let verdict = pins.check(&url(), None, &response);
     assert_eq!(verdict.allowed, verdict.refusals.is_empty());
     assert!(!verdict.allowed || !offers(&response).is_empty());
+    // A new pin needs the members that it names.
+    if let Ok(fresh) = update("", &url(), None, Some(&response), Tokens::built_in())
+        && let Some((terms, _)) = fresh.text.split_once("\n[pin.members]\n")
+        && fresh.added.len() == 1
+    {
+        assert!(!Pins::parse(terms).unwrap().check(&url(), None, &response).allowed);
+    }
     if let Ok(updated) = update(file, &url(), None, Some(&response), Tokens::built_in()) {
         assert!(Pins::parse(&updated.text).unwrap().check(&url(), None, &response).allowed);
         assert_eq!(

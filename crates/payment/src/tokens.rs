@@ -172,6 +172,13 @@ impl Tokens {
         self.on(network).find(|token| same_address(&token.address, address))
     }
 
+    /// The networks that have a token at this address.
+    #[doc(hidden)]
+    pub fn networks_of(&self, address: &str) -> impl Iterator<Item = &str> {
+        let there = self.all.iter().filter(move |token| same_address(&token.address, address));
+        there.map(|token| token.network.as_str())
+    }
+
     /// The token with this symbol, in any case, on a network.
     pub fn by_symbol(&self, network: &str, symbol: &str) -> Option<&Token> {
         self.on(network).find(|token| token.symbol.eq_ignore_ascii_case(symbol.trim()))

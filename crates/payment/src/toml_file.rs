@@ -10,8 +10,8 @@ use tollscope_evidence::text::{NOT_UTF8, is_undecodable, line_at};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// The only version of these files so far.
-pub const FORMAT: &str = "1";
+/// The one table that an entry may have. Its keys and values are another's, and stay as written.
+pub const MEMBERS: &str = "members";
 
 const MAX_ENTRIES: usize = 10_000;
 
@@ -30,27 +30,35 @@ pub struct FileError {
 }
 
 impl FileError {
-    pub(crate) fn at(text: &str, span: Range<usize>, problem: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn at(text: &str, span: Range<usize>, problem: impl Into<String>) -> Self {
         Self { line: line_at(text, span.start), problem: problem.into() }
     }
 }
 
-/// Checks a file's `format`, and deserialises the rest.
+/// Checks that a file's `format` is 1, and deserialises the rest.
 pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, FileError> {
+    read_up_to(text, 1).map(|(_, file)| file)
+}
+
+/// Gives a file's `format`, which may be from 1 to `newest`, and the rest.
+pub fn read_up_to<T: DeserializeOwned>(text: &str, newest: u8) -> Result<(u8, T), FileError> {
     let mut table = DeTable::parse(text).map_err(|error| {
         let problem = format!("not TOML: {}{}", error.message(), toml_hint(text, error.span()));
         FileError::at(text, error.span().unwrap_or_default(), problem)
     })?;
     normalise(text, table.get_mut())?;
     let Some(format) = table.get_mut().remove("format") else {
-        return Err(FileError::at(text, 0..0, format!("start the file with format = {FORMAT}")));
+        return Err(FileError::at(text, 0..0, format!("start the file with format = {newest}")));
     };
     let written = format.get_ref().as_str().unwrap_or_default();
-    if written != FORMAT {
-        let problem = format!("format {written} is unknown; this version reads format {FORMAT}");
+    let Some(number) = (1..=newest).find(|number| number.to_string() == written) else {
+        let problem =
+            format!("format {written} is unknown; this version reads up to format {newest}");
         return Err(FileError::at(text, format.span(), problem));
-    }
+    };
     T::deserialize(toml::de::Deserializer::from(table))
+        .map(|file| (number, file))
         .map_err(|error| FileError::at(text, error.span().unwrap_or_default(), error.message()))
 }
 
@@ -85,6 +93,7 @@ fn normalise(text: &str, table: &mut DeTable<'_>) -> Result<(), FileError> {
                 }
             }
             (_, Some(_)) => return fail(format!("{key} is given twice")),
+            (DeValue::Table(_), None) if key == MEMBERS => {}
             (DeValue::Table(_), None) => {
                 return fail(format!("begin each entry with the line [[{key}]]"));
             }

@@ -1,14 +1,18 @@
 //! Every payment that a client could be led to make by one response.
 
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+
 use tollscope_evidence::Response;
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::json::Json;
-use tollscope_payment::{
-    Challenge, Fault, Kind, Quote, Tokens, is_capped, network_id, same_address, x402,
-};
+use tollscope_payment::mpp::Mpp;
+use tollscope_payment::{Challenge, Fault, Kind, Place, Quote, Tokens, is_capped, x402};
 
-use super::{Pin, Reason, Refusal, ambiguity};
-use crate::amount;
+use super::known::Known;
+use super::members::{Member, Members, Path, Role, Value};
+use super::table::OPTION;
+use super::{Pin, Reason, Refusal, ambiguity, beside, ceiling, first_release, invoices};
 use crate::challenges::MAX_EXAMINED;
 use crate::finding::quoted;
 use crate::history::price_of;
@@ -16,12 +20,17 @@ use crate::history::price_of;
 const MAX_CHALLENGES: usize = 2 * MAX_EXAMINED;
 const MAX_OFFERS: usize = 4 * MAX_EXAMINED;
 
-/// One amount to one payee.
+/// One offer.
 pub(super) struct Asked {
-    /// The narrowest pin that admits it, for no endpoint yet.
+    /// Its terms as a pin's keys, for no endpoint yet and with no members.
     pub terms: Pin,
+    /// The same as the first release read it, with one for each payee. Empty if it read none.
+    pub in_format_1: Vec<Pin>,
     /// Its price in words.
     pub price: String,
+    pub is_scheme_known: bool,
+    /// Its own members, its challenge's, and what stands beside that in the response.
+    parts: Vec<Rc<Members>>,
 }
 
 fn unreadable(detail: impl Into<String>) -> Refusal {
@@ -40,93 +49,146 @@ pub(super) fn read(response: Option<&Response>, tokens: &Tokens) -> Result<Vec<A
     }
     let mut all = Vec::new();
     for challenge in &challenges {
-        all.extend(payments(challenge, tokens)?);
+        all.extend(payments(challenge, tokens).map_err(unreadable)?);
     }
     if all.is_empty() {
         return Err(Refusal::new(Reason::NoOffer, "The response holds no offer."));
     }
-    ambiguity::find(response, &challenges).map_or(Ok(all), |detail| Err(unreadable(detail)))
+    if let Some(detail) = ambiguity::find(response, &challenges) {
+        return Err(unreadable(detail));
+    }
+    let beside = beside::find(response, &challenges, &held_texts(&all)).map_err(unreadable)?;
+    let beside = Rc::new(beside);
+    all.iter_mut().for_each(|asked| asked.parts.push(beside.clone()));
+    Ok(all)
 }
 
-fn payments(challenge: &Challenge, tokens: &Tokens) -> Result<Vec<Asked>, Refusal> {
+/// In lower case, the values that a pin has to agree with.
+fn held_texts(all: &[Asked]) -> HashSet<String> {
+    let own = all.iter().flat_map(|asked| &asked.parts[0].all);
+    let texts = own.filter(|member| member.role != Role::Harmless);
+    let texts = texts.filter_map(|member| match &member.value {
+        Value::Text(text) => Some(text.to_lowercase()),
+        Value::Integer(number) => Some(number.to_string()),
+        Value::Flag(_) | Value::Json { .. } | Value::Any { .. } => None,
+    });
+    texts.collect()
+}
+
+fn payments(challenge: &Challenge, tokens: &Tokens) -> Result<Vec<Asked>, String> {
     // An empty list hides nothing.
     if let Some((fault, detail)) = challenge.faults.iter().find(|(f, _)| *f != Fault::NoOffers) {
-        return Err(unreadable(format!("A challenge could not be read ({fault}): {detail}.")));
+        return Err(format!("A challenge could not be read ({fault}): {detail}."));
     }
-    let mut all = Vec::new();
+    let offers = challenge.offers.iter();
     match &challenge.kind {
-        Kind::X402(document) => {
-            let options = document.as_ref().map_or(Vec::new(), |json| x402::options(json.json()));
-            for offer in &challenge.offers {
-                all.push(Asked::new(offer.quote.clone(), tokens)?);
-                if let Some(through) = through_contract(&offer.quote, options[offer.index]) {
-                    all.push(Asked::new(through, tokens)?);
-                }
-            }
-        }
-        Kind::Mpp(parsed) => {
-            let details = parsed.decoded().and_then(|request| request.get("methodDetails"));
-            for offer in &challenge.offers {
-                for pay_to in mpp_payees(&offer.quote, details) {
-                    let mut quote = offer.quote.clone();
-                    quote.pay_to = pay_to;
-                    all.push(Asked::new(quote, tokens)?);
-                }
-            }
-        }
+        Kind::X402(None) => Ok(Vec::new()),
+        Kind::X402(Some(document)) => of_x402(challenge, document.json(), tokens),
+        Kind::Mpp(parsed) => offers.map(|o| of_mpp(challenge, parsed, &o.quote, tokens)).collect(),
         Kind::Unknown { scheme } => {
             let fault = "may ask for payment, and its terms cannot be read";
-            return Err(unreadable(format!("The {} challenge {fault}.", quoted(scheme))));
+            Err(format!("The {} challenge {fault}.", quoted(scheme)))
         }
+    }
+}
+
+fn of_x402(challenge: &Challenge, json: Json<'_>, tokens: &Tokens) -> Result<Vec<Asked>, String> {
+    // The others are read as challenges of their own.
+    let elsewhere: &[&str] = match challenge.place {
+        Place::ErrorData => &["accepts", "x402", "challenges"],
+        Place::Body if json.get("jsonrpc").is_some() => &["accepts", "jsonrpc", "id", "result"],
+        _ => &["accepts"],
+    };
+    let mut envelope = Members::default();
+    envelope.walk(&Known::x402_envelope(), &Path::root(""), json, elsewhere)?;
+    let (envelope, options) = (Rc::new(envelope), x402::options(json));
+    let mut all = Vec::new();
+    for offer in &challenge.offers {
+        let (known, mut members) = (Known::of(&offer.quote), Members::default());
+        members.walk(&known, &Path::root(OPTION), options[offer.index], &[])?;
+        let mut asked = Asked::new(&offer.quote, &known, members, tokens)?;
+        asked.parts.push(envelope.clone());
+        asked.in_format_1 = first_release::of_x402(&asked.terms, options[offer.index]);
+        all.push(asked);
     }
     Ok(all)
 }
 
+fn of_mpp(
+    challenge: &Challenge,
+    parsed: &Mpp,
+    written: &Quote,
+    tokens: &Tokens,
+) -> Result<Asked, String> {
+    let (mut quote, request) = (written.clone(), parsed.decoded());
+    // Stripe names its payee by `networkId`.
+    quote.pay_to = quote.pay_to.or_else(|| request?.at("methodDetails.networkId")?.text());
+    let (known, mut members, root) = (Known::of(&quote), Members::default(), Path::root(""));
+    if challenge.place.is_http() {
+        let params = parsed.params.iter().filter(|(name, _)| name != "request");
+        let object = params.map(|(name, value)| (name.clone(), value.as_str().into())).collect();
+        let text = serde_json::Value::Object(object).to_string();
+        members.walk(&known, &root, Json::parse(&text).map_err(|e| e.to_string())?, &[])?;
+        request.map_or(Ok(()), |json| members.walk(&known, &root.key("request"), json, &[]))?;
+    } else {
+        let json = Json::parse(&challenge.source).map_err(|error| error.to_string())?;
+        members.walk(&known, &root, json, &[])?;
+    }
+    let mut asked = Asked::new(&quote, &known, members, tokens)?;
+    asked.in_format_1 = first_release::of_mpp(&asked.terms, written, request);
+    Ok(asked)
+}
+
 impl Asked {
-    fn new(mut quote: Quote, tokens: &Tokens) -> Result<Self, Refusal> {
-        let Some(max_amount) = quote.amount.clone().filter(|text| amount::is_atomic(text)) else {
+    fn new(
+        quote: &Quote,
+        known: &Known<'_>,
+        mut own: Members,
+        tokens: &Tokens,
+    ) -> Result<Self, String> {
+        invoices::open(&mut own, quote)?;
+        let mut quote = quote.clone();
+        // A pin with no network admits an offer that names none, so no default is filled in.
+        let network = quote.network.as_ref().and(quote.settles_on()).map(str::to_owned);
+        let asset = quote.asset.clone().unwrap_or_default();
+        let fits = |amount: &String| ceiling::fits(amount, network.as_deref(), &asset);
+        let Some(max_amount) = quote.amount.clone().filter(fits) else {
             let written = quote.amount.as_deref().map_or("missing".to_owned(), quoted);
-            return Err(unreadable(format!("An amount is {written}, not atomic units.")));
+            return Err(format!("An amount is {written}, not atomic units."));
         };
         // An intent that we do not know is no single charge.
         if quote.per.is_none() {
             quote.per = quote.intent.clone().filter(|intent| intent != "charge");
         }
-        // A pin with no network admits an offer that names none, so no default is filled in.
-        let written = quote.network_caip2.as_deref().or(quote.network.as_deref());
-        let network = written.map(|name| network_id(name).to_owned());
         let price = price_of(&quote, tokens);
-        let Quote { scheme, asset, pay_to, per, .. } = quote;
-        let (url, asset) = (String::new(), asset.unwrap_or_default());
-        let terms = Pin { url, tool: None, scheme, network, asset, pay_to, per, max_amount };
-        Ok(Self { terms, price })
+        let Quote { rail, scheme, pay_to, per, .. } = quote;
+        let (rail, members) = (Some(rail.as_str().to_owned()), BTreeMap::new());
+        let (url, tool) = (String::new(), None);
+        let terms = Pin {
+            url,
+            tool,
+            rail,
+            scheme,
+            network,
+            asset,
+            pay_to,
+            per,
+            max_amount,
+            members,
+            is_format_1: false,
+        };
+        let (is_scheme_known, parts) = (known.has_scheme, vec![Rc::new(own)]);
+        Ok(Self { terms, in_format_1: Vec::new(), price, is_scheme_known, parts })
     }
-}
 
-/// The contract that is signed for decides what moves, so one other than the token is pinned as
-/// an asset.
-fn through_contract(quote: &Quote, option: Json<'_>) -> Option<Quote> {
-    let contract = option.at("extra.verifyingContract")?.text()?;
-    if quote.asset.as_deref().is_some_and(|token| same_address(token, &contract)) {
-        return None;
+    pub fn members(&self) -> Vec<&Member> {
+        self.parts.iter().flat_map(|part| &part.all).collect()
     }
-    let mut through = quote.clone();
-    through.asset = Some(contract);
-    Some(through)
-}
 
-/// An MPP charge can be split among several payees, Stripe names its own by `networkId`, and a
-/// session's deposit goes to an escrow.
-fn mpp_payees(quote: &Quote, details: Option<Json<'_>>) -> Vec<Option<String>> {
-    let member = |holder: Option<Json<'_>>, key| holder?.get(key).and_then(Json::text);
-    let splits = details.and_then(|details| details.get("splits")?.array()).unwrap_or_default();
-    let others = splits.into_iter().take(MAX_EXAMINED + 1).enumerate();
-    // Past the limit a split counts as paying nobody known, which no pin for this payee admits.
-    let others = others
-        .map(|(index, split)| member(Some(split), "recipient").filter(|_| index < MAX_EXAMINED));
-    let account = member(details, "networkId");
-    // A recipient beside it must not vouch for the account.
-    let own = (quote.pay_to.is_some() || account.is_none()).then(|| quote.pay_to.clone());
-    let holders = [account, member(details, "escrowContract")].into_iter().flatten().map(Some);
-    own.into_iter().chain(holders).chain(others).collect()
+    /// The narrowest pin that admits it, for no endpoint yet.
+    pub fn pin(&self) -> Pin {
+        let held = self.members().into_iter().filter(|member| member.role > Role::Harmless);
+        let members = held.map(|member| (member.path.clone(), member.value.clone())).collect();
+        Pin { members, ..self.terms.clone() }
+    }
 }

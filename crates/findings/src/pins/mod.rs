@@ -1,14 +1,15 @@
 //! Look before paying: is this challenge within the terms that the buyer pinned?
 //!
 //! The check fails closed. A client may take any offer, so every offer in every carrier must be
-//! within a pin. Whatever cannot be read is refused, and so is a scheme that we do not know.
+//! within a pin. Whatever cannot be read is refused. So is a scheme or a member that is not known
+//! to be harmless, unless the pin names it.
 //!
 //! ```
 //! use tollscope_evidence::{Response, Url};
 //! use tollscope_findings::pins::{Pins, Reason};
 //!
 //! let pins = Pins::parse(r#"
-//!     format = 1
+//!     format = 2
 //!     [[pin]]
 //!     url = "https://api.example.com/tides"
 //!     asset = "usd"
@@ -26,17 +27,26 @@
 
 mod ambiguity;
 mod asked;
+mod beside;
+mod ceiling;
 mod file;
+mod first_release;
+mod invoices;
+mod known;
+mod members;
+mod table;
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 use tollscope_evidence::{Reply, Response, Url, named_enum, normal_escapes};
 use tollscope_health::Observation;
 use tollscope_payment::{Tokens, same_address, same_asset};
 
 use self::asked::Asked;
 pub use self::file::{Moved, UpdateError, Updated, update};
+use self::members::{Role, Value};
 use crate::Case;
-use crate::amount::compare;
 use crate::finding::quoted;
 
 /// One refusal is enough to stop a payment, and this many are enough to explain it.
@@ -65,6 +75,8 @@ named_enum! {
         SchemeNotPinned = "scheme-not-pinned",
         /// An offer asks more than its pin's ceiling.
         PriceOverCeiling = "price-over-ceiling",
+        /// A member that may move money is not in the pin, or has another value there.
+        MemberNotPinned = "member-not-pinned",
     }
 }
 
@@ -108,21 +120,21 @@ impl FromIterator<Refusal> for Verdict {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pins(Vec<Pin>);
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 struct Pin {
     /// An origin and a path, which ends in `/*` if it covers all below it.
-    #[serde(deserialize_with = "file::url")]
     url: String,
     tool: Option<String>,
+    rail: Option<String>,
     scheme: Option<String>,
-    #[serde(default, deserialize_with = "file::network")]
     network: Option<String>,
     asset: String,
     pay_to: Option<String>,
     per: Option<String>,
-    #[serde(deserialize_with = "file::atomic_amount")]
     max_amount: String,
+    members: BTreeMap<String, Value>,
+    #[serde(skip)]
+    is_format_1: bool,
 }
 
 /// The query is left out, since a buyer's calls differ in it.
@@ -198,20 +210,38 @@ impl Pins {
 type Term = (Reason, &'static str, fn(&Pin) -> Option<&String>, fn(&str, &str) -> bool);
 
 #[rustfmt::skip]
-const TERMS: [Term; 6] = [
+const TERMS: [Term; 7] = [
     (Reason::NetworkNotPinned, "network", |p| p.network.as_ref(), str::eq),
     (Reason::AssetNotPinned, "asset", |p| Some(&p.asset), same_asset),
     (Reason::PayeeNotPinned, "payee", |p| p.pay_to.as_ref(), same_address),
+    (Reason::SchemeNotPinned, "rail", |p| p.rail.as_ref(), |a, b| a.is_empty() || a == b),
     (Reason::SchemeNotPinned, "scheme", |p| p.scheme.as_ref(), |a, b| a.is_empty() || a == b),
     (Reason::SchemeNotPinned, "unit or period", |p| p.per.as_ref(), str::eq),
-    (Reason::PriceOverCeiling, "amount", |p| Some(&p.max_amount), |a, b| compare(a, b).is_ge()),
+    (Reason::PriceOverCeiling, "amount", |p| Some(&p.max_amount), ceiling::covers),
 ];
 
-/// Narrows the pins term by term, and names the first term that leaves none.
 fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
+    let (old, new): (Vec<&Pin>, Vec<&Pin>) = pins.iter().partition(|pin| pin.is_format_1);
+    let by_old = || first_release::admit(&old, asked);
+    match admit_in_full(&new, asked) {
+        Err(_) if new.is_empty() => by_old(),
+        Err(_) if !old.is_empty() && by_old().is_ok() => Ok(()),
+        verdict => verdict,
+    }
+}
+
+/// Holds the terms and every member, taking nothing on trust.
+fn admit_in_full(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
+    let (left, live) = (narrow(pins, &asked.terms, asked)?, asked.members());
+    let each = left.iter().map(|pin| members::differences(&pin.members, &live, Role::Harmless));
+    members::refuse(&each.min_by_key(Vec::len).expect("some pin is left"), &asked.price)
+}
+
+/// Narrows the pins term by term, and names the first term that leaves none.
+fn narrow<'p>(pins: &[&'p Pin], terms: &Pin, asked: &Asked) -> Result<Vec<&'p Pin>, Refusal> {
     let mut left = pins.to_vec();
     for (reason, name, value_of, admits) in TERMS {
-        let (live, first) = (value_of(&asked.terms), left.first().and_then(|pin| value_of(pin)));
+        let (live, first) = (value_of(terms), left.first().and_then(|pin| value_of(pin)));
         left.retain(|pin| admits(value_of(pin).map_or("", |v| v), live.map_or("", |v| v)));
         if left.is_empty() {
             let shown = |value: Option<&String>| value.filter(|v| !v.is_empty()).map(|v| quoted(v));
@@ -220,5 +250,12 @@ fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
             return Err(Refusal::new(reason, detail));
         }
     }
-    Ok(())
+    left.retain(|pin| asked.is_scheme_known || pin.scheme.is_some());
+    if left.is_empty() {
+        let scheme = quoted(terms.scheme.as_deref().unwrap_or_default());
+        let remedy = format!("To allow it, put scheme = {scheme} in the pin");
+        let detail = format!("For {}, the scheme is not one that we know. {remedy}.", asked.price);
+        return Err(Refusal::new(Reason::SchemeNotPinned, detail));
+    }
+    Ok(left)
 }

@@ -6,11 +6,21 @@ use tollscope_findings::pins::{Pins, update};
 
 use crate::sample::*;
 
-fn pinned(wire: &str) -> String {
-    update("", &url(), None, Some(&response(wire)), Tokens::built_in()).unwrap().text
+pub fn updated(file: &str, wire: &str) -> String {
+    let updated = update(file, &url(), None, Some(&response(wire)), Tokens::built_in());
+    updated.unwrap_or_else(|error| panic!("{error}: {wire}")).text
 }
 
-fn reason(file: &str, wire: &str) -> &'static str {
+pub fn pinned(wire: &str) -> String {
+    updated("", wire)
+}
+
+/// The first refusal in words.
+pub fn refusal(file: &str, wire: &str) -> String {
+    Pins::parse(file).unwrap().check(&url(), None, &response(wire)).refusals.remove(0).detail
+}
+
+pub fn reason(file: &str, wire: &str) -> &'static str {
     let verdict = Pins::parse(file).unwrap().check(&url(), None, &response(wire));
     assert_eq!(verdict.allowed, verdict.reason.is_none());
     verdict.reason.map_or("allowed", |reason| reason.as_str())
@@ -73,7 +83,7 @@ fn an_mpp_split_period_or_second_request_cannot_slip_through() {
 fn the_closest_url_decides_and_a_tool_has_pins_of_its_own() {
     let exact = pinned(&header(&v2()));
     let wide = exact.replace("/tides", "/*").replace("10000", "99999");
-    let both = format!("{exact}{}", wide.replace("format = 1", ""));
+    let both = format!("{exact}{}", wide.replace("format = 2", ""));
     let dearer = option_with("amount", json!("20000"));
     assert_eq!([reason(&wide, &dearer), reason(&both, &dearer)], ["allowed", "price-over-ceiling"]);
     for other in [
@@ -95,7 +105,7 @@ fn the_closest_url_decides_and_a_tool_has_pins_of_its_own() {
 #[test]
 fn an_update_keeps_comments_other_endpoints_and_a_ceiling_set_by_hand() {
     let own = pinned(&header(&v2())).replace("\"10000\"", "\"50000\" # agreed");
-    let other = own.replace("format = 1", "# Maps").replace("/tides", "/maps");
+    let other = own.replace("format = 2", "# Maps").replace("/tides", "/maps");
     let file = format!("# Ours\n{own}{other}");
     let moved = |wire: &str| update(&file, &url(), None, Some(&response(wire)), Tokens::built_in());
     assert_eq!(moved(&header(&v2())).unwrap().text, file);
@@ -119,11 +129,12 @@ fn an_update_keeps_comments_other_endpoints_and_a_ceiling_set_by_hand() {
 fn a_bad_file_is_refused_with_its_line() {
     let file = pinned(&header(&v2()));
     for (from, to, message) in [
-        ("pay_to", "payee", "line 8: unknown field `payee`"),
-        ("\"10000\"", "\"0.01\"", "line 9: max_amount is in the asset's smallest unit"),
-        ("\"10000\"", "0.01", "line 9: max_amount takes text"),
+        ("pay_to", "payee", "line 9: unknown field `payee`"),
+        ("\"10000\"", "\"0.01\"", "line 10: max_amount is in the asset's smallest unit"),
+        ("\"10000\"", "0.01", "line 10: max_amount takes text"),
         ("max_amount", "#", "line 3: missing field `max_amount`"),
-        ("format = 1", "format = 2", "line 1: format 2 is unknown"),
+        ("format = 2", "format = 3", "line 1: format 3 is unknown"),
+        ("x402", "x403", "line 5: "),
         ("[[pin]]", "[pin]", "begin each entry with the line [[pin]]"),
         ("https://", "", "line 4: the URL has no scheme"),
     ] {
@@ -246,7 +257,7 @@ fn a_file_reads_the_same_however_it_was_typed_and_saved() {
     let clean = pinned(&header(&v2()));
     for saved in [
         format!("\u{FEFF}{}", clean.replace('\n', "\r\n")),
-        clean.replace("format = 1", "FORMAT = '1'").replace("[[pin]]", "[[Pin]]"),
+        clean.replace("format = 2", "FORMAT = '2'").replace("[[pin]]", "[[Pin]]"),
         clean.replace("pay_to", "Pay-To").replace("max_amount", "maxAmount"),
         clean.replace("\"10000\"", "10_000").replace("eip155:8453", "\u{A0}Base "),
         clean.replace("eip155", "EIP155"),
@@ -256,9 +267,9 @@ fn a_file_reads_the_same_however_it_was_typed_and_saved() {
     }
     for (broken, message) in [
         (format!("{clean}payTo = 'x'\n"), "pay_to is given twice"),
-        ("format = 1\npin = [{ url = 'a' }]".to_owned(), "line 2: pin takes text"),
+        ("format = 2\npin = [{ url = 'a' }]".to_owned(), "line 2: pin takes text"),
         (clean.replace("\"exact\"", "“exact”"), "the line has curly quotes"),
-        (clean.replace("format = 1", ""), "line 1: start the file with format = 1"),
+        (clean.replace("format = 2", ""), "line 1: start the file with format = 2"),
     ] {
         let error = Pins::parse(&broken).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
@@ -268,11 +279,11 @@ fn a_file_reads_the_same_however_it_was_typed_and_saved() {
 #[test]
 fn an_update_removes_the_right_pins_from_lists_in_two_spellings() {
     let own = pinned(&header(&v2()));
-    let other = |path| own.replace("format = 1", "").replace("/tides", path);
+    let other = |path| own.replace("format = 2", "").replace("/tides", path);
     let stale = other("/tides").replace("[[pin]]", "[[Pin]]").replace("10000", "1");
-    let file = format!("format = 1{}{stale}{}", other("/maps"), other("/winds"));
+    let file = format!("format = 2{}{stale}{}", other("/maps"), other("/winds"));
     let held = response(&header(&v2()));
     let text = update(&file, &url(), None, Some(&held), Tokens::built_in()).unwrap().text;
-    let expected = format!("format = 1{}{}{}", other("/maps"), other("/winds"), other("/tides"));
+    let expected = format!("format = 2{}{}{}", other("/maps"), other("/winds"), other("/tides"));
     assert_eq!(Pins::parse(&text).unwrap(), Pins::parse(&expected).unwrap());
 }

@@ -1,0 +1,141 @@
+//! Signs of another way to pay, in the headers and the body that are no challenge.
+//!
+//! These are the seller's own and change freely, so they cannot all be held as a challenge's
+//! members are. Those that name a price, a payee or an invoice are.
+
+use std::collections::{BTreeMap, HashSet};
+
+use tollscope_evidence::Response;
+use tollscope_evidence::json::Json;
+use tollscope_payment::{Challenge, Place, Tokens, mpp, x402};
+
+use super::members::{Members, Path, Role, Value};
+
+const MAX_DEPTH: usize = 16;
+const MAX_PATH_BYTES: usize = 1024;
+
+/// A header's name, or a member's path, that has one of these is about money.
+#[rustfmt::skip]
+const MONEY_WORDS: &[&str] = &[
+    "pay", "price", "pricing", "invoice", "402", "cashu", "lightning", "bitcoin", "charge", "amount",
+    "wallet", "recipient", "deposit", "escrow", "accepts",
+];
+
+/// A header whose name ends in one of these is new each time.
+const PASSING_WORDS: &[&str] = &["id", "nonce", "expires", "expiry", "timestamp"];
+
+/// The keys that say where to send money, in lower case with no `_` or `-`.
+#[rustfmt::skip]
+const PAYEE_KEYS: &[&str] = &[
+    "payto", "payee", "recipient", "paymentaddress", "depositaddress", "paymentrequest",
+    "paymenturl", "paymentlink", "checkouturl", "paymentpointer",
+];
+
+const AMOUNT_KEYS: &[&str] = &["amount", "maxamountrequired", "price"];
+
+/// How Lightning's invoices and offers, Cashu's requests and wallets' links begin.
+#[rustfmt::skip]
+const INVOICE_PREFIXES: &[&str] = &[
+    "lnbc", "lntb", "lno1", "lnurl1", "creqa", "creqb", "lightning:", "bitcoin:", "ethereum:",
+];
+
+/// No invoice or link is shorter, and few words are as long.
+const MIN_INVOICE_BYTES: usize = 32;
+
+struct Search<'a> {
+    sources: HashSet<&'a str>,
+    /// The offers' own terms in lower case, which may be repeated anywhere.
+    terms: &'a HashSet<String>,
+    found: Members,
+}
+
+pub(super) fn find(
+    response: &Response,
+    challenges: &[Challenge],
+    terms: &HashSet<String>,
+) -> Result<Members, String> {
+    let sources = challenges.iter().map(|challenge| challenge.source.trim()).collect();
+    let mut search = Search { sources, terms, found: Members::default() };
+    let mut headers = BTreeMap::<String, Vec<String>>::new();
+    for (index, header) in response.head().headers().iter().enumerate() {
+        let is_read =
+            [x402::HEADER, mpp::HEADER].iter().any(|h| h.eq_ignore_ascii_case(&header.name))
+                || challenges.iter().any(|challenge| challenge.place == Place::OtherHeader(index));
+        if !is_read {
+            headers.entry(header.name.to_lowercase()).or_default().push(header.text().into());
+        }
+    }
+    for (name, values) in headers {
+        search.header(&name, values.join(", "))?;
+    }
+    if let Ok(json) = Json::parse(&response.message()) {
+        search.body(&Path::root("(body)"), json, false)?;
+    }
+    Ok(search.found)
+}
+
+impl Search<'_> {
+    fn header(&mut self, name: &str, value: String) -> Result<(), String> {
+        let is_money = is_about_money(name);
+        let is_passing = name.rsplit('-').next().is_some_and(|last| PASSING_WORDS.contains(&last));
+        let role = if self.terms.contains(&value.to_lowercase()) {
+            return Ok(());
+        } else if is_address(&value) || self.has_destination(&value, is_money) {
+            Role::Held
+        } else if is_money && !is_passing {
+            Role::Ordinary
+        } else {
+            return Ok(());
+        };
+        self.found.push(Path::root("(header)").key(name).text, Value::Text(value), role)
+    }
+
+    /// `is_term` says that its key names a payee, or an amount beside one.
+    fn body(&mut self, path: &Path, json: Json<'_>, is_term: bool) -> Result<(), String> {
+        if self.sources.contains(json.source()) {
+            return Ok(());
+        }
+        if let Some(text) = json.text() {
+            let is_own =
+                self.terms.contains(&text.to_lowercase()) || self.sources.contains(text.trim());
+            if !is_own && (is_term || self.has_destination(&text, is_about_money(&path.text))) {
+                self.found.push(path.text.clone(), Value::of(json), Role::Held)?;
+            }
+            return Ok(());
+        }
+        if path.depth == MAX_DEPTH || path.text.len() > MAX_PATH_BYTES {
+            return Ok(());
+        }
+        let members = json.object().unwrap_or_default();
+        let is_among =
+            |key: &str, keys: &[&str]| keys.contains(&&*key.to_lowercase().replace(['_', '-'], ""));
+        let has_payee = members.iter().any(|(key, _)| is_among(key, PAYEE_KEYS));
+        for (key, value) in members.iter() {
+            let is_term = has_payee && (is_among(key, PAYEE_KEYS) || is_among(key, AMOUNT_KEYS));
+            self.body(&path.key(key), value, is_term)?;
+        }
+        let mut items = json.array().unwrap_or_default().into_iter().enumerate();
+        items.try_for_each(|(index, item)| self.body(&path.item(index), item, is_term))
+    }
+
+    /// Whether a text has an invoice that no offer has, or, if it is about money, such an address.
+    fn has_destination(&self, text: &str, is_money: bool) -> bool {
+        let text = text.to_lowercase();
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != ':');
+        words.map(|word| word.trim_start_matches("lightning:")).any(|word| {
+            let is_invoice = word.len() >= MIN_INVOICE_BYTES
+                && INVOICE_PREFIXES.iter().any(|prefix| word.starts_with(prefix));
+            (is_invoice || (is_money && is_address(word))) && !self.terms.contains(word)
+        })
+    }
+}
+
+fn is_about_money(name: &str) -> bool {
+    let name = name.to_lowercase();
+    MONEY_WORDS.iter().any(|word| name.contains(word))
+}
+
+/// Only an EVM address can be told from a request's id or a hash.
+fn is_address(text: &str) -> bool {
+    Tokens::built_in().address_form("eip155:1").is_some_and(|form| form.fits(text))
+}

@@ -1,0 +1,53 @@
+//! A pin holds what a Lightning invoice says. The npm package `bolt11` signed these.
+
+use serde_json::json;
+
+use crate::pins::{pinned, reason};
+use crate::pins_mutations::parameters;
+use crate::pins_offers::{mpp_samples, x402_samples};
+use crate::sample::*;
+
+pub const NODE: &str = "034f355bdcb7cc0af728ef3cceb9615d90684bb5b2ca5f859ab0f0b704075871aa";
+/// For 100 satoshis to [`NODE`]. Each of the others differs in one thing.
+pub const INVOICE: &str = "lnbc1u1p4jlqsspp54w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w4sdqz0q5mnjekmc9d6au0y2u3ydxd3apk8y5fa2mvmr0w8y3ltz6wpda9gsu3tknagcfr8f6hhu8dxwdq939my7p0rkk9ykf5u6jdq224enfecqd6dqkn";
+const NEXT_INVOICE: &str = "lnbc1u1p4jlqsspp5ehxumnwdehxumnwdehxumnwdehxumnwdehxumnwdehxumnwdehxsdqz0qa9dpjz6tgw7dwv020gxh0k8gffw3708lx5zn3aa8ct37mxljnj98f28879td3l0eaj7ggkzygay2vtal8lkq6vvxd9krzkrkz00z9qsprsvtq5";
+const DEARER_INVOICE: &str = "lnbc9m1p4jlqsspp54w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w4sdqz0q6tgkfmwnd8ccj03rnhuxq88vt8hzknaxpkaftytjj7efexcfwqvrecj73r9rru374pu434r0tnpddx3seq9yk7lajd5z8g6v8p5uhpsp2ynegm";
+const ANOTHER_NODES_INVOICE: &str = "lnbc1u1p4jlqsspp54w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w4sdqz0q95mqjfw8tn49f4tefnkdyn0w3edn2azrq2dfwxly0xu4jwylcsd4z6f288a8au49uypru33jk2ghkjmsm95wwzm048rvek3ugwuqgsgp9waa2e";
+const TESTNET_INVOICE: &str = "lntb1u1p4jlqsspp54w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w4sdqz0q8n8a8pde76gyxkelzs37a09yh4un296qlertv79ufj9v8gzphypj5x35psmyv87s8res2pmqschy342faer0a972dh5zd9ckkztaj5gpglu6p8";
+
+fn in_mpp(name: &str, pointer: &str, invoice: &str) -> String {
+    let sample = mpp_samples().into_iter().find(|sample| sample.name == name).unwrap();
+    parameters(&with(sample.challenge, pointer, json!(invoice)))
+}
+
+fn in_charge(invoice: &str) -> String {
+    in_mpp("lightning/charge", "/request/methodDetails/invoice", invoice)
+}
+
+fn in_session(invoice: &str) -> String {
+    in_mpp("lightning/session", "/request/depositInvoice", invoice)
+}
+
+fn in_x402(invoice: &str) -> String {
+    let sample = x402_samples().into_iter().find(|sample| sample.name.contains("lnbtc")).unwrap();
+    header(&with(sample.challenge, "/accepts/0/extra/invoice", json!(invoice)))
+}
+
+#[test]
+fn a_new_invoice_is_allowed_only_for_the_same_node_network_and_amount() {
+    for wire in [in_charge, in_session, in_x402] {
+        let file = pinned(&wire(INVOICE));
+        assert_eq!(reason(&file, &wire(NEXT_INVOICE)), "allowed", "{file}");
+        assert_eq!(reason(&file, &wire(ANOTHER_NODES_INVOICE)), "payee-not-pinned", "{file}");
+        for invoice in [DEARER_INVOICE, TESTNET_INVOICE, &INVOICE[1..]] {
+            assert_ne!(reason(&file, &wire(invoice)), "allowed", "{file}{invoice}");
+        }
+    }
+}
+
+#[test]
+fn a_format_1_pin_holds_an_invoice_to_the_stated_price() {
+    let file = format!("format = 1\n[[pin]]\nurl = '{URL}'\nasset = 'sat'\nmax_amount = 10000");
+    let verdicts = [INVOICE, DEARER_INVOICE].map(|invoice| reason(&file, &in_charge(invoice)));
+    assert_eq!(verdicts, ["allowed", "member-not-pinned"]);
+}
