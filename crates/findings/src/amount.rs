@@ -11,6 +11,10 @@ pub(crate) fn compare(a: &str, b: &str) -> Ordering {
     a.len().cmp(&b.len()).then_with(|| a.cmp(b))
 }
 
+pub(crate) fn power_of_ten(zeros: u8) -> String {
+    format!("1{}", "0".repeat(zeros.into()))
+}
+
 /// The atomic units of a price such as `0.01`, `$0.01` or `0.01 USDC`, if it is exact in them.
 pub(crate) fn to_atomic(price: &str, decimals: u8) -> Option<String> {
     let price = price.trim();

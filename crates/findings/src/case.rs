@@ -1,5 +1,6 @@
 //! Everything that is known of one endpoint. Only the observation and its reply are required.
 
+use jiff::Timestamp;
 use tollscope_evidence::VantageCheck::NotNeeded;
 use tollscope_evidence::{Capture, Probe, Reply, Step, Url};
 use tollscope_health::{Detail, Grade, Observation, Outcome, graded_capture};
@@ -122,6 +123,14 @@ impl<'a> Case<'a> {
     /// The grade of another of its replies, under the same version of the rubric.
     pub(crate) fn grade_of(&self, reply: &Reply) -> Grade {
         tollscope_health::grade(reply, &NotNeeded, self.observation.grade.rubric_version)
+    }
+
+    /// When the reply was sent: by its own `Date`, or else by our clock.
+    pub(crate) fn sent_at(&self) -> Option<Timestamp> {
+        let date = self.reply.response().and_then(|response| response.head().first("date"));
+        let dated =
+            date.and_then(|date| httpdate::parse_http_date(&date.text()).ok()?.try_into().ok());
+        dated.or(self.observation.observed_at)
     }
 
     /// The URL that gave the reply.

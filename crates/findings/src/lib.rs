@@ -29,6 +29,7 @@ pub mod listings;
 mod payers;
 pub mod pins;
 mod review;
+mod schemes;
 mod site;
 mod stock_client;
 mod table;

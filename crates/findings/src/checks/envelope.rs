@@ -48,6 +48,7 @@ pub(crate) fn check_together(response: &Response, found: &Challenges, notes: &mu
         let message = "The body says version 2, and there is no PAYMENT-REQUIRED header.";
         notes.findings.extend(at_version(V2_BODY_ONLY, message, body));
     }
+    notes.findings.extend(unpadded(response).filter(|_| found.x402_at(Place::Header).is_some()));
     let is_in_body = |place| !matches!(place, Place::Header | Place::OtherHeader(_));
     if response.has_wide_body()
         && response.head().first(x402::HEADER).is_none()
@@ -66,6 +67,19 @@ pub(crate) fn check_together(response: &Response, found: &Challenges, notes: &mu
     for (first, second) in copies.into_iter().flatten() {
         disagreements(first, second, notes);
     }
+}
+
+/// Any other flaw in the encoding is an error of its own.
+fn unpadded(response: &Response) -> Option<Finding> {
+    let header = response.head().first(x402::HEADER)?;
+    let text = header.text();
+    let is_standard = text.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/".contains(&b));
+    let lacks = (4 - text.len() % 4) % 4;
+    (is_standard && lacks > 0).then(|| {
+        let message = format!("The header does not end in \"{}\".", "=".repeat(lacks));
+        let (lead, end) = (format!("{}: …", header.name), &text[text.len().saturating_sub(24)..]);
+        Finding::new(HEADER_UNPADDED, message).at_line(&header.name, &lead, end)
+    })
 }
 
 /// A copy may offer fewer tiers than the other. They disagree when each has one that the other lacks.

@@ -1,17 +1,93 @@
-//! What a client needs from an option's `extra` before it can sign.
+//! How an option's tokens move on an EVM chain, and what a client needs to sign for that.
 
 use tollscope_evidence::json::Json;
+use tollscope_payment::same_address;
 
 use super::option::Offer;
 use crate::finding::{Finding, Notes, either, quoted, shown};
-use crate::ledger::network_name;
-use crate::table::offer::{EIP712_DOMAIN_MISMATCH, EIP712_DOMAIN_MISSING, SVM_FEE_PAYER_MISSING};
+use crate::ledger::{Ledger, network_name};
+use crate::schemes::{AUTH_CAPTURE, UPTO};
+use crate::table::offer::{
+    EIP712_DOMAIN_MISMATCH, EIP712_DOMAIN_MISSING, PERMIT2_APPROVAL_NEEDED, TOKEN_NEEDS_PERMIT2,
+};
+
+/// The extensions by which a facilitator pays for a buyer's approval of Permit2.
+const SPONSORS: [&str; 2] = ["eip2612GasSponsoring", "erc20ApprovalGasSponsoring"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Transfer {
+    Eip3009,
+    Permit2,
+    Erc7710,
+    /// The stock client signs by EIP-3009, which may not be what the server wants.
+    Unknown,
+}
 
 impl Offer<'_> {
-    pub(super) fn check_domain(&self, notes: &mut Notes) {
-        if self.transfers_by("permit2") || self.transfers_by("erc7710") {
-            return;
+    /// How the tokens are moved, on an EVM chain. Version 1 has only EIP-3009.
+    pub fn transfer(&self) -> Option<Transfer> {
+        let named = self.extra.get("assetTransferMethod").filter(|named| !named.is_null());
+        let transfer = match named.map(|named| named.string().unwrap_or_default()).as_deref() {
+            _ if self.challenge.version == Some(1) => Transfer::Eip3009,
+            _ if self.scheme == UPTO => Transfer::Permit2,
+            None | Some("eip3009") => Transfer::Eip3009,
+            Some("permit2") => Transfer::Permit2,
+            Some("erc7710") => Transfer::Erc7710,
+            Some(_) => Transfer::Unknown,
+        };
+        (self.ledger == Some(Ledger::Evm)).then_some(transfer)
+    }
+
+    /// Whether `extra` names a contract other than the token to sign for, as gateways do.
+    pub fn signs_for_another_contract(&self) -> bool {
+        let asset = self.members.string("asset").unwrap_or_default();
+        let named = self.extra.string("verifyingContract").filter(|_| self.is_exact());
+        named.is_some_and(|other| !same_address(&other, &asset))
+    }
+
+    pub(super) fn check_signing(&self, notes: &mut Notes) {
+        let Some(transfer) = self.transfer() else { return };
+        match transfer {
+            Transfer::Eip3009 => self.check_token_has_eip3009(notes),
+            Transfer::Permit2 => self.note_approval(notes),
+            Transfer::Erc7710 => {
+                return notes.skip(EIP712_DOMAIN_MISMATCH, "an option is paid by a delegation");
+            }
+            Transfer::Unknown => {
+                notes.skip(TOKEN_NEEDS_PERMIT2, "an option's transfer method is unknown to us");
+            }
         }
+        // The client of an escrow wants the domain even where it does not sign under it.
+        if transfer != Transfer::Permit2 || self.scheme == AUTH_CAPTURE {
+            self.check_domain(transfer, notes);
+        }
+    }
+
+    fn check_token_has_eip3009(&self, notes: &mut Notes) {
+        let token = self.token.filter(|_| !self.signs_for_another_contract());
+        if let Some(token) = token.filter(|token| token.is_permit2_only) {
+            let network = network_name(&self.network, self.tokens);
+            let message = format!(
+                "{} moves {} on {network} by EIP-3009, which that token lacks.",
+                self.path, token.symbol
+            );
+            let finding = Finding::new(TOKEN_NEEDS_PERMIT2, message);
+            self.raise_at("extra.assetTransferMethod", finding, notes);
+        }
+    }
+
+    fn note_approval(&self, notes: &mut Notes) {
+        let extensions = self.challenge.document.members().object("extensions").unwrap_or_default();
+        let how = match SPONSORS.iter().any(|name| extensions.get(name).is_some()) {
+            true => "A client that can read the chain gets the approval sponsored",
+            false => "No extension sponsors the approval",
+        };
+        let message = format!("{} moves its token by Permit2. {how}.", self.path);
+        let finding = Finding::new(PERMIT2_APPROVAL_NEEDED, message);
+        self.raise_at("extra.assetTransferMethod", finding, notes);
+    }
+
+    fn check_domain(&self, transfer: Transfer, notes: &mut Notes) {
         let token = self.token.filter(|_| !self.signs_for_another_contract());
         let known = token.and_then(|token| token.domain.as_ref());
         let is_usable = |key: &&str| match self.extra.get(key) {
@@ -27,6 +103,9 @@ impl Offer<'_> {
             });
             let message = format!("{} has no {}.{right}", self.field("extra"), either(&missing));
             return self.raise_at("extra", Finding::new(EIP712_DOMAIN_MISSING, message), notes);
+        }
+        if transfer == Transfer::Permit2 {
+            return;
         }
         let Some((token, (name, version))) = token.zip(known) else {
             let reason = match self.signs_for_another_contract() {
@@ -47,16 +126,5 @@ impl Offer<'_> {
             let finding = Finding::new(EIP712_DOMAIN_MISMATCH, message).expecting(quoted(right));
             self.raise_at(&key, finding, notes);
         }
-    }
-
-    pub(super) fn check_fee_payer(&self, notes: &mut Notes) {
-        let form = self.tokens.address_form(&self.network);
-        let fault = match self.extra.string("feePayer") {
-            Some(payer) if form.is_some_and(|form| form.fits(&payer)) => return,
-            Some(payer) => format!("is {}, which is no address", quoted(&payer)),
-            None => "is missing".to_owned(),
-        };
-        let message = format!("{} {fault}.", self.field("extra.feePayer"));
-        self.raise_at("extra.feePayer", Finding::new(SVM_FEE_PAYER_MISSING, message), notes);
     }
 }

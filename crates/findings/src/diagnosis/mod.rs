@@ -13,7 +13,7 @@ use tollscope_payment::{KnownRail, Quote, quotes, read_carriers};
 use self::mpp::examine_mpp;
 use self::x402::{examine_x402, examine_x402_together, test_networks};
 use crate::challenges::{Challenges, Mpp, X402};
-use crate::checks::{access, cors, delivery, envelope};
+use crate::checks::{access, cors, delivery, envelope, money};
 use crate::finding::{NEEDS_DOCTOR, Notes};
 use crate::payers::{self, Examined, Ruling};
 use crate::table::access::EXAMPLE_MISSES_PAYWALL;
@@ -106,6 +106,7 @@ fn examine(
     } else {
         test_networks(found, case.tokens, notes);
     }
+    notes.findings.extend(money::tenfold(&found.quotes, case.tokens));
     let reach = cors::check(case, response, found, notes);
     access::check(case, response, found, notes);
 

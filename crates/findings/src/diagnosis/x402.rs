@@ -19,7 +19,7 @@ pub(super) fn examine_x402(case: &Case<'_>, challenge: &X402, notes: &mut Notes)
     let unreadable = Ruling::stopped_by(notes.errors_since(start), "It finds nothing to sign.");
     let options = challenge.options();
     let stance = |(index, &json)| {
-        let offer = Offer::new(challenge, index, json, case.tokens);
+        let offer = Offer::new(case, challenge, index, json);
         let start = notes.findings.len();
         offer.check(notes);
         Stance::of(&offer, &notes.findings[start..])

@@ -13,6 +13,13 @@ findings! {
      those letters, so the fault can come and go with the price or the URL.",
     "Encode with standard base64, whose last two letters are `+` and `/`.";
 
+    HEADER_UNPADDED = "header-unpadded", Warning, Response;
+    "the PAYMENT-REQUIRED header lacks its padding",
+    "Its base64 does not end in the `=` that its length calls for. The TypeScript client reads it, \
+     and the Python and Go clients refuse it. Two lengths in three need padding, so the fault can \
+     come and go with the price or the URL.",
+    "Keep the `=` at the end of the base64.";
+
     HEADER_NAME_WRONG = "header-name-wrong", Error, Response;
     "the challenge is in a header that no client reads",
     "A header of another name, such as `X-Payment-Requirements`, holds an x402 challenge, and there \

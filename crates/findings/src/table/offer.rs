@@ -4,15 +4,22 @@ findings! {
     OPTION_INCOMPLETE = "option-incomplete", Error, Response;
     "a payment option lacks a field",
     "Each entry of `accepts` needs `scheme`, `network`, an amount, `asset`, `payTo` and \
-     `maxTimeoutSeconds`. No client looks for them anywhere else.",
+     `maxTimeoutSeconds`. No client looks for them anywhere else. `cloudflare:402` needs no \
+     timeout, and may withhold the amount.",
     "Give every field in the `accepts` entry itself.";
 
     AMOUNT_NOT_ATOMIC = "amount-not-atomic", Error, Response;
     "the amount is not in the asset's smallest unit",
-    "On an EVM chain, on Solana and in MPP, an amount is a string of digits. A client throws on a \
-     decimal point or a currency sign. A whole JSON number is a warning: it is signed, but fails \
-     the schema. Other ledgers may use decimals, and are not checked.",
+    "An amount is a string of digits, and a client throws on a decimal point or a currency sign. \
+     Only an issued currency on the XRP Ledger takes a decimal. A whole JSON number is a warning \
+     where it is signed all the same. A ledger outside the table is not checked.",
     "Write the amount as a string of base units: 0.01 USDC is \"10000\".";
+
+    AMOUNT_TOO_LARGE = "amount-too-large", Error, Response;
+    "the amount does not fit in a payment",
+    "A payment holds its amount in a fixed number of bits: 64 on Solana, 120 to 256 on an EVM \
+     chain. A client throws on more.",
+    "Check the token's decimals, and that the price is scaled once.";
 
     AMOUNT_FIELD_WRONG_VERSION = "amount-field-wrong-version", Error, Response;
     "the amount is in the other version's field",
@@ -25,6 +32,32 @@ findings! {
     "The stock x402 client passes over an option that costs more than $1, until its owner raises \
      the cap.",
     "Tell buyers to raise `spendControls.maxAmountPerPayment`.";
+
+    PRICE_ZERO = "price-zero", Warning, Response;
+    "the price is 0",
+    "Often a price was rounded down to nothing, or a setting was not read. It is an error where the \
+     client throws on it: on Stellar, and under `batch-settlement` on an EVM chain.",
+    "Set a price above 0, or serve the route with no paywall.";
+
+    PRICE_UNDER_FLOOR = "price-under-facilitator-floor", Warning, Response;
+    "the price is under a facilitator's floor",
+    "Coinbase's facilitator is reported to refuse a payment of less than $0.001, as \
+     `invalid_payload`. No challenge names its facilitator, so yours may take it. Only `exact` and \
+     `upto` on an EVM chain or on Solana are held to this.",
+    "Charge $0.001 or more, use `batch-settlement`, or check your facilitator's minimum.";
+
+    PRICE_SCALED_TWICE = "price-scaled-twice", Warning, Response;
+    "the price looks scaled twice",
+    "It is a whole number of dollars, 1,000 or more. That is what comes of giving atomic units to \
+     code that takes dollars, or of scaling by another token's decimals.",
+    "Give the price to your SDK in dollars, or in atomic units with the asset, and not both.";
+
+    PRICES_DIFFER_TENFOLD = "prices-differ-tenfold", Warning, Response;
+    "one call costs ten times as much on another network",
+    "Among the dollar tokens of every rail, the lowest price in one is ten times the highest in \
+     another, or more. Often one amount was copied to a token with other decimals. Ceilings, prices \
+     by the unit and cards are left out.",
+    "Work out each amount from its own token's decimals: USDC has 7 on Stellar.";
 
     NETWORK_V1_NAME_IN_V2 = "network-v1-name-in-v2", Error, Response;
     "version 2 needs a CAIP-2 network id",
@@ -44,6 +77,19 @@ findings! {
      id for `eip155`, 32 characters of the genesis hash for `solana`.",
     "Use the id that the network's CAIP-2 namespace defines.";
 
+    NETWORK_UNKNOWN = "network-unknown", Warning, Response;
+    "the network is not one that the official packages have",
+    "It is a version 1 name that they lack, or an id that is none of its ledger's networks. The stock \
+     client cannot pay it, and `x402-fetch` 1.x refuses every option of a challenge with such a \
+     name. Any EVM chain id is accepted.",
+    "Use the network's published name, or move to version 2 and give its CAIP-2 id.";
+
+    NETWORK_TOO_NEW_FOR_V1 = "network-too-new-for-v1", Warning, Response;
+    "the old client lacks this version 1 network",
+    "The stock client knows the name, and `x402-fetch` 1.x does not. That client holds every option \
+     to its own list of names, so it then pays none of them.",
+    "Offer this network in a version 2 challenge only.";
+
     TESTNET_ONLY = "testnet-only", Warning, Response;
     "every option is on a test network",
     "Only play money is accepted. The SDK's default facilitator serves test networks alone, so a \
@@ -56,6 +102,19 @@ findings! {
      over the option.",
     "Offer an `exact` option beside it.";
 
+    SCHEME_MEMBER_MISSING = "scheme-member-missing", Error, Response;
+    "extra lacks a member that the scheme needs",
+    "Each scheme needs its own members of `extra` on each ledger, such as `facilitatorAddress` for \
+     `upto` on an EVM chain, or `feePayer` on Hedera. A client cannot build the payment without \
+     them. A scheme that we do not know on that ledger is not checked.",
+    "Add the member. Most are copied from your facilitator's `/supported`.";
+
+    SCHEME_MEMBER_INVALID = "scheme-member-invalid", Error, Response;
+    "a member of extra is not what the scheme allows",
+    "A client throws on it, or signs a payment that the facilitator refuses: a withdrawal delay out \
+     of range, a capture deadline that has passed, a Solana memo over 256 bytes.",
+    "Give the member a value of the kind that the message names.";
+
     PAYMENT_FLOW_UNKNOWN = "payment-flow-unknown", Error, Response;
     "the payment flow is not a published one",
     "`extra.paymentFlow` is none of `authorization`, `upfront` and `escrow`, so a stock client \
@@ -64,20 +123,45 @@ findings! {
 
     ASSET_INVALID = "asset-invalid", Error, Response;
     "the asset is not a token of this chain",
-    "On an EVM chain or on Solana, the asset is empty, a ticker, no address, or the address that \
-     USDC has on another chain.",
+    "The asset is empty, is not in the form that its ledger gives assets, or is the address that \
+     USDC has on another chain. A ledger outside the table is not checked.",
     "Give the token's address on the option's own network.";
 
     PAYEE_INVALID = "payee-invalid", Error, Response;
     "the payee is not a usable address",
-    "It is no address of the option's chain, has white space around it, or is the zero address, \
-     for which a stock client does sign. A role such as `merchant` is valid off chain.",
+    "It is no address of the option's ledger, or has white space around it. Or it is the zero \
+     address or a token's own, for which a stock client does sign, and the money is lost. An alias \
+     that only some facilitators take, as on Hedera, is a warning.",
     "Set the payee to an address that you control on that chain.";
+
+    PAYEE_BURNS = "payee-burn-address", Warning, Response;
+    "the payee is a burn address",
+    "It is a well-known address whose key nobody holds, such as `0x…dEaD`. Payments settle, and \
+     nobody can spend them. Often it is a placeholder that was never replaced.",
+    "Set the payee to an address that you control.";
+
+    ADDRESS_CHECKSUM_WRONG = "address-checksum-wrong", Warning, Response;
+    "an address fails its EIP-55 checksum",
+    "Its capitals are not those that its digits call for, so a digit may have been mistyped. The \
+     `exact` client pays it as written. It is an error where the client throws on it.",
+    "Copy the address again from its wallet. Do not just change its case.";
+
+    TOKEN_NEEDS_PERMIT2 = "token-needs-permit2", Error, Response;
+    "the token cannot move by EIP-3009",
+    "The option is paid by EIP-3009, which is the default, and this token moves only by Permit2. A \
+     client signs all the same, and the payment cannot settle.",
+    "Set `extra.assetTransferMethod` to `permit2`, in a version 2 challenge.";
+
+    PERMIT2_APPROVAL_NEEDED = "permit2-approval-needed", Info, Response;
+    "a buyer must first approve Permit2",
+    "A payment by Permit2, as every `upto` on an EVM chain is, fails until the buyer has given Permit2 \
+     an allowance. With a gas-sponsoring extension the client does that itself, if it has an RPC URL.",
+    "Declare `eip2612GasSponsoring`, or offer a token with EIP-3009 first.";
 
     EIP712_DOMAIN_MISSING = "eip712-domain-missing", Error, Response;
     "the token's signing domain is missing",
-    "An `exact` payment by EIP-3009 is signed under the token's EIP-712 name and version. A client \
-     takes both from `extra`, and throws without them.",
+    "A payment or a deposit by EIP-3009 is signed under the token's EIP-712 name and version. A \
+     client takes both from `extra`, and throws without them. `auth-capture` always needs them.",
     "Add `extra.name` and `extra.version`, as the token's contract states them.";
 
     EIP712_DOMAIN_MISMATCH = "eip712-domain-mismatch", Error, Response;

@@ -10,4 +10,5 @@ mod pins_mutations;
 mod pins_offers;
 mod properties;
 mod sample;
+mod schemes;
 mod values;

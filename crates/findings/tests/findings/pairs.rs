@@ -1,5 +1,7 @@
 //! For every finding, an input that raises it and the nearest one that must not.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use tollscope_findings::listings::Kind;
 use tollscope_findings::{Diagnosis, Topic};
@@ -141,19 +143,24 @@ fn listing_and_history() -> Vec<Pair> {
 
 #[test]
 fn every_finding_has_an_input_that_raises_it_and_a_near_one_that_does_not() {
-    let pairs =
-        [access(), delivery(), envelope(), offer(), mpp_and_mcp(), listing_and_history()].concat();
+    let pairs = [
+        access(),
+        delivery(),
+        envelope(),
+        offer(),
+        crate::schemes::pairs(),
+        mpp_and_mcp(),
+        listing_and_history(),
+    ]
+    .concat();
     for (id, raises, near) in &pairs {
         assert!(ids(raises).contains(id), "{id} was not raised: {:?}", raises.findings);
         assert!(!ids(near).contains(id), "{id} was raised: {:?}", near.findings);
     }
-    let covered: Vec<&str> = pairs.iter().map(|(id, ..)| *id).collect();
+    let covered: BTreeSet<&str> = pairs.iter().map(|(id, ..)| *id).collect();
     // The last topic takes the other instruments' reports, and has its pairs in tests/cli/doctor_site.rs.
     let topics = &Topic::ALL[..Topic::ALL.len() - 1];
-    assert_eq!(
-        covered,
-        topics.iter().flat_map(|t| t.findings).map(|id| id.as_str()).collect::<Vec<_>>()
-    );
+    assert_eq!(covered, topics.iter().flat_map(|t| t.findings).map(|id| id.as_str()).collect());
 }
 
 #[test]
@@ -170,7 +177,7 @@ fn what_other_tools_misread_raises_nothing() {
         "/accepts/0/amount",
         json!("9".repeat(30)),
     );
-    let off_chain = json!({"scheme": "batch-settlement", "network": "cloudflare:402", "amount": "0.5", "asset": "USD", "payTo": "merchant"});
+    let off_chain = json!({"scheme": "batch-settlement", "network": "cloudflare:402", "amount": "5", "asset": "USD", "payTo": "merchant", "extra": {"version": "1.0.0"}});
     for wire in [
         good(),
         header(&solana()),
