@@ -1,5 +1,7 @@
 import { DEFAULT_ASSETS } from "@x402/evm";
-import { DEFAULT_ASSETS as SOLANA_ASSETS, SOLANA_MAINNET_CAIP2, USDC_MAINNET_ADDRESS } from "@x402/svm";
+import { EVM_NETWORK_CHAIN_ID_MAP } from "@x402/evm/v1";
+import { ALGORAND_MAINNET_GENESIS_HASH } from "@x402/avm";
+import { DEFAULT_ASSETS as SOLANA_ASSETS, SOLANA_MAINNET_CAIP2, TOKEN_2022_PROGRAM_ADDRESS, USDC_MAINNET_ADDRESS, V1_TO_V2_NETWORK_MAP } from "@x402/svm";
 import { BASE, BASE_USDC, OTHER_PAYEE, PAYEE } from "../servers/terms.js";
 
 const V1_NAMES = { "eip155:8453": "base", "eip155:84532": "base-sepolia", "eip155:143": "monad", "eip155:137": "polygon" };
@@ -14,14 +16,15 @@ function random(seed) {
 const OPTION_VALUES = {
   scheme: [undefined, "", "Exact", "upto", "lightning", 7],
   network: [undefined, "base", BASE, "eip155:base", "eip155:08453", "eip155:999999", "EIP155:8453", "base-mainnet", 8453],
-  amount: [undefined, "0.01", "$0.01", "1.5", "1e4", " 100", "-5", "0x10", "", "0", "1000000", "1000001", 10000, 0.01, null],
-  asset: [undefined, "", "USDC", BASE_USDC, BASE_USDC.toLowerCase(), OTHER_PAYEE, `${BASE_USDC} `, null, 1],
-  payTo: [undefined, "", "merchant", "shop.eth", `${PAYEE} `, PAYEE.slice(0, -1), `0x${"0".repeat(40)}`, `0X${"a".repeat(40)}`, `0x${"aB".repeat(20)}`],
+  amount: [undefined, "0.01", "$0.01", "1.5", "1e4", " 100", "-5", "0x10", "", "0", "1000000", "1000001", "9".repeat(20), "9".repeat(38), "9".repeat(79), 10000, 0.01, null],
+  asset: [undefined, "", "USDC", BASE_USDC, BASE_USDC.toLowerCase(), BASE_USDC.replace("f", "F"), OTHER_PAYEE, `${BASE_USDC} `, null, 1],
+  payTo: [undefined, "", "merchant", "shop.eth", `${PAYEE} `, PAYEE.slice(0, -1), `0x${"0".repeat(40)}`, `0X${"a".repeat(40)}`, `0x${"aB".repeat(20)}`, `0x${"AB".repeat(20)}`, BASE_USDC],
   maxTimeoutSeconds: [undefined, null, "60", "soon", 0, -1, 5, 60.5, 86400, 1e30],
   extra: [undefined, null, {}, "USD Coin", { assetTransferMethod: "permit2" }],
   "extra.name": [undefined, "", "USDC", "USD Coin", "usd coin", 5],
   "extra.version": [undefined, "1", 2, null],
   "extra.paymentFlow": ["authorization", "upfront", "escrow", "later", null, 1],
+  "extra.assetTransferMethod": [undefined, null, "eip3009", "permit2", "Permit2", ""],
   "extra.verifyingContract": [OTHER_PAYEE],
 };
 
@@ -67,7 +70,7 @@ function envelope(version, accepts) {
 
 function carried(challenge, carrier) {
   const [headers, body] = CARRIERS[carrier](JSON.stringify(challenge));
-  return { headers, body, label: `${carrier}: ${JSON.stringify(challenge)}` };
+  return { headers, body, accepts: challenge.accepts, label: `${carrier}: ${JSON.stringify(challenge)}` };
 }
 
 const usual = (version) => (version === 1 ? "body" : "header");
@@ -108,36 +111,109 @@ export function* challenges(count) {
   }
 }
 
-const SOLANA_KEY = "4Nd1mBQtrMJVYVfKf2PJy9NZUZdTAsp7D4xWLs4gDB4T";
-const FEE_PAYER = "8qWqWuJDpcifQpzd9M86xPzeZ2bGxUKYAV5b5oFNkpFX";
+export const SOLANA_KEY = "4Nd1mBQtrMJVYVfKf2PJy9NZUZdTAsp7D4xWLs4gDB4T";
+export const FEE_PAYER = "8qWqWuJDpcifQpzd9M86xPzeZ2bGxUKYAV5b5oFNkpFX";
+export const ALGORAND_KEY = "VWNR27OBHETPJ66P7P2LIR765Q7BM3EUTJW42LS6TZR5CBKBQZCQ6DRKDY";
+export const STELLAR_KEY = "GCWZWHL5YE4SN5H3Z757JNCH73WD4FTMSSNG3TJOL2PGHUIFIGDEK4ZZ";
 
-const SOLANA_VALUES = {
-  ...Object.fromEntries(["scheme", "amount", "maxTimeoutSeconds", "extra.paymentFlow"].map((key) => [key, OPTION_VALUES[key]])),
-  network: [undefined, "solana", "solana:mainnet", `${SOLANA_MAINNET_CAIP2}N2d`],
+/** A version 2 challenge of these options. */
+export const offering = (...options) => carried(envelope(2, options), "header");
+
+/** A version 1 challenge on each network that the packages name, and on some that they do not. */
+export function* onEveryV1Network() {
+  const evm = Object.entries(EVM_NETWORK_CHAIN_ID_MAP).map(([name, chain]) => [name, `eip155:${chain}`]);
+  const unnamed = [["arbitrum", "eip155:42161"], ["Base", BASE], ["base-mainnet", BASE], ["mars", BASE]];
+  for (const [network, id] of [...evm, ...Object.entries(V1_TO_V2_NETWORK_MAP), ...unnamed]) {
+    const token = (DEFAULT_ASSETS[id] ?? SOLANA_ASSETS[id])?.[0] ?? { asset: OTHER_PAYEE, name: "Token", version: "1" };
+    const solana = id in SOLANA_ASSETS && { payTo: SOLANA_KEY, extra: { feePayer: FEE_PAYER } };
+    yield carried(envelope(1, [{ ...soundOption(1, id, token), network, description: "", mimeType: "", ...solana }]), "body");
+  }
+}
+
+const slip = (address) => `${address.slice(0, 9)}${address[9] === "B" ? "C" : "B"}${address.slice(10)}`;
+const COMMON = Object.fromEntries(["scheme", "amount", "maxTimeoutSeconds", "extra", "extra.paymentFlow"].map((key) => [key, OPTION_VALUES[key]]));
+const EVM_ADDRESSES = [undefined, null, "", "nobody", 5, `0x${"0".repeat(40)}`, `0x${"aB".repeat(20)}`, `0x${"AB".repeat(20)}`, `0x${"ab".repeat(20)}`];
+const SOLANA_ADDRESSES = [undefined, null, "", 5, PAYEE, `${SOLANA_KEY} `, SOLANA_KEY.slice(0, 40), "1".repeat(32)];
+const NUMBERS = [undefined, null, "900", 0, -1, 1.5, 899, 900, 10001, 2592001, 2 ** 32, 2 ** 48];
+const each = (names, values) => Object.fromEntries(names.map((name) => [`extra.${name}`, values]));
+
+const ON_SOLANA = {
+  ...COMMON,
+  network: [undefined, "solana", "solana:mainnet", "solana:localnet", `${SOLANA_MAINNET_CAIP2}N2d`, `solana:${SOLANA_KEY.slice(0, 32)}`],
   asset: [undefined, "", "USDC", USDC_MAINNET_ADDRESS.toLowerCase(), BASE_USDC, SOLANA_KEY],
-  payTo: [undefined, "", PAYEE, `${SOLANA_KEY} `, SOLANA_KEY.slice(0, 40), "1".repeat(32)],
-  "extra.feePayer": [undefined, "", PAYEE, null],
+  payTo: [...SOLANA_ADDRESSES, USDC_MAINNET_ADDRESS],
+  "extra.feePayer": SOLANA_ADDRESSES,
+  "extra.memo": ["", "order 7", "m".repeat(256), "m".repeat(257), "é".repeat(129), 7],
 };
 
-export const SOLANA_TOKENS = Object.entries(SOLANA_ASSETS).flatMap(([network, list]) => list.map((token) => [network, token]));
+/** The changes to make for each scheme, by the network on which they are made. */
+const SCHEME_VALUES = {
+  [`upto ${BASE}`]: { ...OPTION_VALUES, ...each(["facilitatorAddress"], EVM_ADDRESSES) },
+  [`batch-settlement ${BASE}`]: {
+    ...OPTION_VALUES,
+    ...each(["receiverAuthorizer"], EVM_ADDRESSES),
+    ...each(["withdrawDelay"], NUMBERS),
+    "extra.minDeposit": [undefined, "1", "many", 5, "9".repeat(30)],
+  },
+  [`auth-capture ${BASE}`]: {
+    ...OPTION_VALUES,
+    ...each(["captureAuthorizer", "feeRecipient", "receiverAuthorizer", "policy", "authCaptureEscrow"], EVM_ADDRESSES),
+    ...each(["captureDeadline", "refundDeadline", "minFeeBps", "maxFeeBps"], NUMBERS),
+  },
+  [`exact ${SOLANA_MAINNET_CAIP2}`]: ON_SOLANA,
+  [`upto ${SOLANA_MAINNET_CAIP2}`]: {
+    ...ON_SOLANA,
+    "extra.receiverAuthorizer": SOLANA_ADDRESSES,
+    "extra.withdrawDelay": NUMBERS,
+    "extra.tokenProgram": [...SOLANA_ADDRESSES, TOKEN_2022_PROGRAM_ADDRESS],
+  },
+  [`exact algorand:${ALGORAND_MAINNET_GENESIS_HASH.slice(0, 32)}`]: {
+    ...COMMON,
+    network: [undefined, "algorand", "algorand:mainnet", `algorand:${ALGORAND_MAINNET_GENESIS_HASH}`],
+    asset: [undefined, "", "USDC", "10458941", "7", 31566704, "9".repeat(20), BASE_USDC],
+    payTo: [undefined, "", PAYEE, slip(ALGORAND_KEY), ALGORAND_KEY.toLowerCase()],
+    "extra.feePayer": [undefined, null, "", PAYEE, slip(ALGORAND_KEY)],
+  },
+  "exact stellar:testnet": {
+    ...COMMON,
+    network: [undefined, "stellar", "stellar:mainnet", "stellar:futurenet"],
+    asset: [undefined, "", "USDC", STELLAR_KEY, BASE_USDC],
+    payTo: [undefined, "", PAYEE, STELLAR_KEY.slice(1), STELLAR_KEY.toLowerCase()],
+    "extra.areFeesSponsored": [undefined, null, false, "true"],
+  },
+};
 
-/** Every stock token on Solana, and every single change. The blockhash is given, so that no node is asked. */
-export function* solanaChallenges() {
-  const sound = (network, asset) => ({
-    scheme: "exact",
-    network,
-    asset,
-    amount: "10000",
-    payTo: SOLANA_KEY,
-    maxTimeoutSeconds: 60,
-    extra: { feePayer: FEE_PAYER, recentBlockhash: SOLANA_KEY },
-  });
-  for (const [network, { asset }] of SOLANA_TOKENS) yield carried(envelope(2, [sound(network, asset)]), "header");
-  for (const [key, values] of Object.entries(SOLANA_VALUES)) {
-    for (const value of values) {
-      const option = sound(SOLANA_MAINNET_CAIP2, USDC_MAINNET_ADDRESS);
-      set(option, 2, key, value);
-      yield carried(envelope(2, [option]), "header");
+/** The options that the stock server wrote, every single change to one of each scheme, and then `count` mixtures. */
+export function* schemeChallenges(written, count) {
+  // The Stellar client takes a node on loopback for its test network only.
+  yield* written.filter(({ network }) => network !== "stellar:pubnet").map((option) => offering(option));
+
+  const kinds = Object.entries({ [`exact ${BASE}`]: OPTION_VALUES, ...SCHEME_VALUES }).map(([kind, values]) => ({
+    sound: written.find(({ scheme, network }) => `${scheme} ${network}` === kind),
+    values,
+  }));
+  for (const { sound, values } of kinds.slice(1)) {
+    for (const [key, changes] of Object.entries(values)) {
+      for (const value of changes) {
+        const option = { ...sound };
+        set(option, 2, key, value);
+        yield offering(option);
+      }
     }
+  }
+
+  const { chance, pick } = random(2);
+  for (let made = 0; made < count; made++) {
+    const few = [pick(kinds), pick(kinds)];
+    const accepts = Array.from({ length: pick([2, 2, 3]) }, () => {
+      const { sound, values } = pick(few);
+      const option = { ...sound };
+      while (chance(0.55)) {
+        const key = pick(Object.keys(values));
+        set(option, 2, key, pick(values[key]));
+      }
+      return option;
+    });
+    yield offering(...accepts);
   }
 }
