@@ -171,6 +171,9 @@ fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes
     if !response.body_is_whole() && has_no_header {
         return notes.skip(NO_CHALLENGE_IN_402, BODY_NOT_WHOLE);
     }
+    if found.x402.iter().any(super::envelope::may_omit_price) {
+        return;
+    }
     let nested = json.ok().and_then(Json::object).and_then(|body| {
         body.iter().find(|(_, value)| x402::is_unmistakable(*value)).map(|(key, _)| quoted(key))
     });

@@ -6,11 +6,20 @@ use tollscope_payment::{Offer, Place, x402};
 
 use crate::challenges::{Challenges, MAX_EXAMINED, X402};
 use crate::finding::{Finding, Notes, either, missing, shown};
+use crate::ledger::CLOUDFLARE;
 use crate::table::envelope::*;
 
 pub(crate) fn is_sign_in(challenge: &X402) -> bool {
     let extension = challenge.document.root().at("extensions.sign-in-with-x");
     challenge.options().is_empty() && extension.is_some()
+}
+
+/// A sign-in route has no price, and Cloudflare may tell one only to a signed request.
+pub(crate) fn may_omit_price(challenge: &X402) -> bool {
+    let is_cloudflare = |option: &Json<'_>| {
+        option.get("network").and_then(Json::string).is_some_and(|id| id == CLOUDFLARE)
+    };
+    is_sign_in(challenge) || challenge.options().iter().any(is_cloudflare)
 }
 
 pub(crate) fn check(challenge: &X402, notes: &mut Notes) {

@@ -118,7 +118,7 @@ fn examine(
             if further.replays.is_empty() && !further.is_published_example {
                 notes.skip(EXAMPLE_MISSES_PAYWALL, "no published example was found");
             }
-            if !found.x402.iter().any(envelope::is_sign_in) {
+            if !found.x402.iter().any(envelope::may_omit_price) {
                 access::check_quoting(case, response, notes);
             }
         }
