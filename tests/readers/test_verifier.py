@@ -8,7 +8,8 @@ import zstandard
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 import verifier
-from verifier import CAPTURES, ROWS, Problem, decompress, sha256, verify
+from conftest import FIXTURE
+from verifier import CAPTURES, DIFFERENCE, ROWS, Problem, decompress, sha256, verify
 
 # The fixture: 0 key, 1 tick (offloaded, holds the list), 2 correction, 3 tick, 4 key, 5 tick,
 # 6 tick, 7 gap, 8 tick, 9 offload.
@@ -169,3 +170,28 @@ def test_rejects_well_sealed_but_wrong_content(archive, number, name, old, new, 
         path.write_bytes(path.read_bytes().replace(old, new))
     reseal(archive)
     assert problem(archive).startswith(f"{path}: {says}")
+
+
+@pytest.fixture
+def with_differences(tmp_path):
+    """1 has a whole list, 2 and 3 a difference each, and 4, the gap 5 and 6 name that of 3."""
+    return shutil.copytree(FIXTURE.with_name("archive-2"), tmp_path / "archive-2")
+
+
+def test_accepts_lists_stored_as_differences(with_differences):
+    assert verify(with_differences) == 7
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name", "says"),
+    [
+        (b'{"keep":', b'{"drop":', "record.json", "its list has another digest"),
+        (b'{"keep":', b'{"keep":9', DIFFERENCE, "does not use up its base exactly"),
+        (b'"entry":2', b'"entry":3', DIFFERENCE, "its base is not in an earlier entry"),
+    ],
+)
+def test_rejects_a_well_sealed_but_wrong_difference(with_differences, old, new, name, says):
+    path = entry(with_differences, 3) / DIFFERENCE
+    path.write_bytes(zstandard.compress(decompress(path.read_bytes()).replace(old, new)))
+    reseal(with_differences)
+    assert problem(with_differences) == f"{path.with_name(name)}: {says}"

@@ -24,6 +24,7 @@ Json = dict[str, Any]
 
 CAPTURES = "captures.warc.zst"
 LIST = "list.jsonl.zst"
+DIFFERENCE = "list-difference.jsonl.zst"
 ROWS = "rows.jsonl.zst"
 KINDS = {"key", "tick", "gap", "correction", "offload", "filing"}
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]*")
@@ -82,7 +83,8 @@ def json_lines(data: bytes, kind: str) -> list[Json]:
     require(data.endswith(b"\n"), "does not end in a line feed")
     lines: list[Json] = [json.loads(line.decode()) for line in data[:-1].split(b"\n")]
     require(lines[0]["format"] == f"tollscope-{kind}", f"is not a tollscope-{kind}")
-    require(lines[0]["version"] == 1, f"unknown version {lines[0]['version']}")
+    versions = (1, 2) if kind == "record" else (1,)
+    require(lines[0]["version"] in versions, f"unknown version {lines[0]['version']}")
     return lines
 
 
@@ -159,17 +161,42 @@ def check_files(entries: list[Entry]) -> None:
                 offloaded.update(entry.record["entries"])
 
 
+def whole_list(claim: Json, holder: Entry, entries: list[Entry]) -> list[bytes]:
+    """The lines of the list that `holder` holds, each with its line feed."""
+    differences = claim.get("differences", 0)
+    name = DIFFERENCE if differences else LIST
+    with at(holder.folder / name):
+        data = decompress(read_file(holder.folder, holder.files, name))
+        first, *steps = json_lines(data, "list-difference" if differences else "list")
+        lines = [line + b"\n" for line in data[:-1].split(b"\n")]
+        if not differences:
+            return lines
+        base = first["base"]
+        require(0 <= base["entry"] < holder.seal["sequence"], "its base is not in an earlier entry")
+        require(base.get("differences", 0) == differences - 1, "its base has another depth")
+        stamp, *before = whole_list(base, entries[base["entry"]], entries)
+        after, used = [stamp], 0
+        for step, line in zip(steps, lines[1:], strict=True):
+            if step.keys() in ({"keep"}, {"drop"}):
+                [count] = step.values()
+                require(count >= 1, "has an empty step")
+                if "keep" in step:
+                    after += before[used : used + count]
+                used += count
+            else:
+                after.append(line)
+        require(used == len(before), "does not use up its base exactly")
+        return after
+
+
 def check_list(entry: Entry, entries: list[Entry]) -> list[Json]:
     """Step 6. Returns the targets."""
     with at(entry.folder / "record.json"):
         claim = (entry.record["plan"] if entry.record["kind"] == "tick" else entry.record)["list"]
         number = entry.seal["sequence"] if claim["entry"] is None else claim["entry"]
         require(0 <= number <= entry.seal["sequence"], "its list is not in an earlier entry")
-        holder = entries[number]
-    with at(holder.folder / LIST):
-        data = decompress(read_file(holder.folder, holder.files, LIST))
+        data = b"".join(whole_list(claim, entries[number], entries))
         targets = json_lines(data, "list")[1:]
-    with at(entry.folder / "record.json"):
         require(sha256(data) == claim["sha256"], "its list has another digest")
         require(len(targets) == claim["targets"], f"its list has {len(targets)} targets")
     return targets

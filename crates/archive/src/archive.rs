@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
 
-use crate::entry::{LIST, RECORD, SEAL};
+use crate::entry::{RECORD, SEAL};
 use crate::keys::SecretKey;
 use crate::{
     At, Correction, Digest, Entry, Error, FileDigest, ListRef, Record, Result, Seal, TargetList,
@@ -161,8 +161,8 @@ impl Archive {
         if let Some((_, held)) = last.take().filter(|(digest, _)| *digest == list.sha256) {
             return Ok(last.insert((list.sha256, held)).1.clone());
         }
-        let path = self.folder_of(list.entry.unwrap_or_default()).join(LIST);
-        Ok(last.insert((list.sha256, TargetList::read(&path, list)?.into())).1.clone())
+        let folder = self.folder_of(list.entry.unwrap_or_default());
+        Ok(last.insert((list.sha256, self.read_list(&folder, list)?.into())).1.clone())
     }
 
     pub(crate) fn remember_list(&self, digest: Digest, list: Arc<TargetList>) {
@@ -260,7 +260,11 @@ impl Archive {
         head: Option<&Entry>,
         key: &SecretKey,
     ) -> Result<Entry> {
-        files::write_synced(&draft.join(RECORD), &files::stamped("record", record))?;
+        let json = record.stamped();
+        if json.len() as u64 > files::MAX_DOCUMENT_BYTES {
+            return Err(Error::Refused("the record is larger than the limit of 64 MiB".to_owned()));
+        }
+        files::write_synced(&draft.join(RECORD), &json)?;
         let names = names_in(draft)?.into_iter().filter(|name| name != SEAL);
         let seal = Seal {
             sequence: head.map_or(0, |head| head.sequence() + 1),

@@ -38,17 +38,21 @@ impl Archive {
         let contents = files::stamped("dossier", &contents);
         let encoder =
             Encoder::named(&format!("audit:{:.16}", crate::Digest::of(&contents).to_string()));
-        let (mut records, mut number) = (Vec::new(), 0);
+        let (mut captures, mut records, mut number) = (Vec::new(), Vec::new(), 0);
         for (target, fetch) in dossier.fetches.iter().enumerate() {
             let event = Event::Probed { target, probe: fetch.probe.clone() };
             encoder.write_event(&mut records, &event, number, None);
             number += fetch.probe.captures().len() as u64;
+            if records.len() >= frames::FRAME_BYTES || target + 1 == dossier.fetches.len() {
+                captures.extend(frames::compressed(&records).at(self.root())?);
+                records.clear();
+            }
         }
         let (subject, started_at) = (report.origin.clone(), report.observed_at);
         self.file(
             Filing { instrument: Instrument::Audit, subject, started_at },
             &[
-                (CAPTURES, &frames::compressed(&records).at(self.root())?),
+                (CAPTURES, &captures),
                 (DOSSIER, &contents),
                 (RUBRIC, rubric.to_json().as_bytes()),
                 (REPORT, &files::stamped("audit", report)),

@@ -13,6 +13,7 @@ use crate::{Digest, Error, ListRef, Period, PublicKey, Record, Result, Seal, Tic
 pub const SEAL: &str = "seal.json";
 pub(crate) const RECORD: &str = "record.json";
 pub(crate) const LIST: &str = "list.jsonl.zst";
+pub(crate) const LIST_DIFFERENCE: &str = "list-difference.jsonl.zst";
 pub const CAPTURES: &str = "captures.warc.zst";
 pub const ROWS: &str = "rows.jsonl.zst";
 pub(crate) const STATE: &str = "state.json.zst";
@@ -115,6 +116,10 @@ impl Entry {
 
     /// What the collector remembered at the end of this tick.
     pub fn state<T: DeserializeOwned>(&self) -> Result<T> {
+        if self.tick().is_some() && self.seal.file(STATE).is_none() {
+            let what = "it was sealed with no state, since that passed the limit of 256 MiB";
+            return Err(Error::damaged(&self.folder, what));
+        }
         let path = self.checked(STATE)?;
         files::unstamped(&FrameReader::at(&path, 0)?.content, "state", &path)
     }

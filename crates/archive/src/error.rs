@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 
 use tollscope_evidence::text::excerpt;
 
-use crate::FORMAT_VERSION;
-
 pub(crate) const NEEDS_NEWER: &str = "this needs a newer tollscope";
 
 /// The result of an operation on an archive.
@@ -42,7 +40,7 @@ pub enum Error {
         why: &'static str,
     },
     /// A later version wrote it, in a later format.
-    #[error("{} has format version {version}, and we read up to {FORMAT_VERSION}: {NEEDS_NEWER}", .path.display())]
+    #[error("{} has format version {version}: {NEEDS_NEWER}", .path.display())]
     Newer {
         /// The file.
         path: PathBuf,

@@ -7,10 +7,20 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{At, Error, FORMAT_VERSION, Result};
+use crate::{At, Error, Result};
 
 /// The largest seal, record, plan or filed file that we read, in bytes.
 pub(crate) const MAX_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
+
+pub(crate) const FIRST_VERSION: u32 = 1;
+
+/// The version of a record or a plan whose list is stored as a difference.
+pub(crate) const DIFFERENCES_VERSION: u32 = 2;
+
+/// The newest version that we read of a kind of file.
+fn newest_version(kind: &str) -> u32 {
+    if matches!(kind, "record" | "plan") { DIFFERENCES_VERSION } else { FIRST_VERSION }
+}
 
 /// What every JSON file starts with.
 #[derive(Serialize, Deserialize)]
@@ -21,7 +31,7 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     fn of(kind: &str) -> Self {
-        Self { format: format!("tollscope-{kind}"), version: FORMAT_VERSION }
+        Self { format: format!("tollscope-{kind}"), version: FIRST_VERSION }
     }
 
     /// The stamp alone, as the first line of a file of JSON lines.
@@ -34,7 +44,7 @@ impl Stamp {
         if stamp.format != Self::of(kind).format {
             return Err(Error::damaged(path, format!("it is not a tollscope {kind} file")));
         }
-        if stamp.version > FORMAT_VERSION {
+        if stamp.version > newest_version(kind) {
             return Err(Error::Newer { path: path.to_owned(), version: stamp.version });
         }
         Ok(())
@@ -43,6 +53,10 @@ impl Stamp {
 
 /// One line of JSON: the stamp's members, then the body's.
 pub(crate) fn stamped(kind: &str, body: &impl Serialize) -> Vec<u8> {
+    stamped_as(kind, FIRST_VERSION, body)
+}
+
+pub(crate) fn stamped_as(kind: &str, version: u32, body: &impl Serialize) -> Vec<u8> {
     #[derive(Serialize)]
     struct Stamped<'a, T> {
         #[serde(flatten)]
@@ -50,7 +64,7 @@ pub(crate) fn stamped(kind: &str, body: &impl Serialize) -> Vec<u8> {
         #[serde(flatten)]
         body: &'a T,
     }
-    json_line(&Stamped { stamp: Stamp::of(kind), body })
+    json_line(&Stamped { stamp: Stamp { version, ..Stamp::of(kind) }, body })
 }
 
 pub(crate) fn unstamped<T: DeserializeOwned>(json: &[u8], kind: &str, path: &Path) -> Result<T> {

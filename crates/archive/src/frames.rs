@@ -12,8 +12,8 @@ use crate::{At, Error, Result};
 /// A frame is closed once it holds this much: enough to compress well, little to read for one row.
 pub(crate) const FRAME_BYTES: usize = 1024 * 1024;
 
-/// Far above any frame that we write. A damaged or hostile one must not take all memory.
-const MAX_FRAME_BYTES: u64 = 256 * 1024 * 1024;
+/// A frame holds less than this, so that a damaged or hostile one cannot take all memory.
+pub(crate) const MAX_FRAME_BYTES: usize = 256 * 1024 * 1024;
 
 const LEVEL: i32 = 3;
 
@@ -25,7 +25,15 @@ fn compressor() -> io::Result<Compressor<'static>> {
 
 /// One frame, in memory.
 pub(crate) fn compressed(content: &[u8]) -> io::Result<Vec<u8>> {
-    compressor()?.compress(content)
+    compress(&mut compressor()?, content)
+}
+
+/// Every frame is made here, so none is written that a reader would refuse.
+fn compress(compressor: &mut Compressor<'_>, content: &[u8]) -> io::Result<Vec<u8>> {
+    if content.len() >= MAX_FRAME_BYTES {
+        return Err(io::Error::other("a frame would pass the limit of 256 MiB"));
+    }
+    compressor.compress(content)
 }
 
 pub(crate) struct FrameWriter {
@@ -53,7 +61,7 @@ impl FrameWriter {
 
     /// Writes what is pending as one frame, and gives the frame's offset.
     pub fn end_frame(&mut self) -> Result<u64> {
-        let frame = self.compressor.compress(&self.pending).at(&self.path)?;
+        let frame = compress(&mut self.compressor, &self.pending).at(&self.path)?;
         self.file.write_all(&frame).at(&self.path)?;
         self.pending.clear();
         self.length += frame.len() as u64;
@@ -100,13 +108,13 @@ impl FrameReader {
         let offset = self.offset;
         let mut content = Vec::with_capacity(FRAME_BYTES + FRAME_BYTES / 8);
         let decoded = zstd::Decoder::with_buffer(&mut self.reader).and_then(|decoder| {
-            decoder.single_frame().take(MAX_FRAME_BYTES).read_to_end(&mut content)
+            decoder.single_frame().take(MAX_FRAME_BYTES as u64).read_to_end(&mut content)
         });
         let why = match decoded {
             // The disk's own errors have a number, and are not to be taken for a torn frame.
             Err(error) if error.raw_os_error().is_some() => return Err(error).at(&self.path),
             Err(error) => error.to_string(),
-            Ok(read) if read as u64 == MAX_FRAME_BYTES => "too large".to_owned(),
+            Ok(MAX_FRAME_BYTES) => "too large".to_owned(),
             Ok(_) => {
                 self.offset = self.reader.stream_position().at(&self.path)?;
                 return Ok(Frame { offset, end: self.offset, content });

@@ -40,6 +40,3 @@ pub use record::{Correction, Gap, ListRef, Offload, Plan, Record, Tally, Tick, t
 pub use row_v1::RowV1;
 pub use seal::{Digest, FileDigest, Seal};
 pub use tick::{Cover, Event, OpenTick};
-
-/// The format that this version writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 1;

@@ -8,7 +8,7 @@ use tollscope_evidence::{EndpointId, SkipReason};
 use tollscope_health::{Outcome, Rubric};
 
 use crate::tick::Check;
-use crate::{Digest, Filing, Period, PublicKey, RowV1};
+use crate::{Digest, Filing, Period, PublicKey, RowV1, files};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -27,6 +27,18 @@ pub enum Record {
     Unknown,
 }
 
+impl Record {
+    /// Its file, of the oldest version that can say it, so that older releases read what they can.
+    pub(crate) fn stamped(&self) -> Vec<u8> {
+        let version = match self {
+            Self::Tick(tick) => tick.plan.list.format_version(),
+            Self::Gap(gap) => gap.list.format_version(),
+            _ => files::FIRST_VERSION,
+        };
+        files::stamped_as("record", version, self)
+    }
+}
+
 /// A tick's id: when it began, and its number. The number keeps it unique whatever the clock does.
 pub fn tick_id(started_at: Timestamp, number: u64) -> String {
     format!("t{}-{number}", started_at.strftime("%Y%m%dT%H%M%SZ"))
@@ -39,6 +51,20 @@ pub struct ListRef {
     pub targets: usize,
     /// The entry that holds it, or `None` for the entry that says this.
     pub entry: Option<u64>,
+    /// How many differences lead to it from a whole list. With none, that entry holds it whole.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub differences: u8,
+}
+
+fn is_zero(count: &u8) -> bool {
+    *count == 0
+}
+
+impl ListRef {
+    /// The format version of a record or a plan that names it.
+    fn format_version(self) -> u32 {
+        if self.differences == 0 { files::FIRST_VERSION } else { files::DIFFERENCES_VERSION }
+    }
 }
 
 /// All that is fixed before a tick's first request.
@@ -61,6 +87,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Its file, while the tick is open.
+    pub(crate) fn stamped(&self) -> Vec<u8> {
+        files::stamped_as("plan", self.list.format_version(), self)
+    }
+
     /// The vantages of the fleet that took it, in the order in which they were named.
     pub fn fleet(&self) -> Vec<String> {
         Vec::deserialize(&self.limits["fleet"]["vantages"]).unwrap_or_default()

@@ -77,8 +77,7 @@ named_enum! {
         RequestUndecodable = "mpp-request-undecodable",
         /// An MPP challenge names neither an amount nor a recipient.
         NoPrice = "mpp-no-price",
-        /// The response has more than we keep: 64 offers or challenges, 1 KiB of one string, or
-        /// 16 KiB of offers in all. The limit is ours, and the rest may ask for other terms.
+        /// The response offers more than we keep, and the rest may ask for other terms.
         Capped = "offers-capped",
     }
 }

@@ -15,7 +15,7 @@ pub const MAX_OFFERS_BYTES: usize = 16 * 1024;
 /// Nothing shorter holds an offer on any rail, so a long list's junk is passed over unparsed.
 pub(crate) const MIN_OFFER_BYTES: usize = r#"{"method":"a","request":{"amount":1}}"#.len();
 
-pub(crate) const CAPPED: &str = "there is more than we keep of offers or challenges";
+pub(crate) const CAPPED: &str = "the limit is 64 offers or challenges";
 
 /// Cuts offers down to what a row keeps, and gives whether anything was lost.
 pub fn cap_quotes(quotes: &mut Vec<Quote>) -> bool {

@@ -10,10 +10,8 @@ use tollscope_health::{Observation, REVISION, Rubric};
 
 use super::{Event, OpenTick};
 use crate::archive::names_in;
-use crate::entry::LIST;
 use crate::{
-    Archive, At, CollectorLock, Entry, Error, Gap, ListRef, Plan, Record, Result, TargetList,
-    files, tick_id,
+    Archive, At, CollectorLock, Entry, Error, Gap, Plan, Record, Result, TargetList, files, tick_id,
 };
 
 const FOLDER: &str = "open-tick";
@@ -69,8 +67,8 @@ impl Archive {
             files::remove(&self.private(WRITE_FAILED)?)?;
             fs::create_dir(&folder).at(&folder)?;
 
-            let stored_list = self.store_list(&folder, list)?;
             let number = self.next_tick_number()?;
+            let stored_list = self.store_list(&folder, list, number)?;
             let plan = Plan {
                 archive: self.entry(0)?.digest.to_string()[..16].to_owned(),
                 tick_id: tick_id(started_at, number),
@@ -83,24 +81,10 @@ impl Archive {
                 limits: limits.clone(),
             };
             files::sync_folder(&folder)?;
-            files::replace(&plan_of(&folder), &files::stamped("plan", &plan))?;
+            files::replace(&plan_of(&folder), &plan.stamped())?;
             opened.push(OpenTick::open(folder, plan, list.clone(), |_, _, _| {})?);
         }
         Ok(opened)
-    }
-
-    /// Keeps the list in `folder`, unless an earlier entry holds the same.
-    fn store_list(&self, folder: &Path, list: &TargetList) -> Result<ListRef> {
-        let sha256 = list.write(&folder.join(LIST))?;
-        let mut lists = self.entries()?.rev().flatten().filter_map(|entry| entry.list());
-        // A copy that has been lost or damaged since cannot be reused.
-        let is_sound = |held: &ListRef| {
-            held.entry.is_some_and(|at| self.entry(at).and_then(|e| e.checked(LIST)).is_ok())
-        };
-        match lists.find(|held| held.sha256 == sha256).filter(is_sound) {
-            Some(earlier) => files::remove(&folder.join(LIST)).map(|()| earlier),
-            None => Ok(ListRef { sha256, targets: list.len(), entry: None }),
-        }
     }
 
     /// The folder of the first tick that has a plan and no seal.
@@ -149,7 +133,7 @@ impl Archive {
         let folder = self.must_be_open()?;
         let list = match plan.list.entry {
             Some(_) => self.list(plan.list)?,
-            None => TargetList::read(&folder.join(LIST), plan.list)?.into(),
+            None => self.read_list(&folder, plan.list)?.into(),
         };
         // Its rows are derived afresh, so by this version's reading.
         OpenTick::open(folder, Plan { revision: REVISION, ..plan }, list, replay)
@@ -245,10 +229,10 @@ impl Archive {
         if let Some(held) =
             held.filter(|held| held.sha256 == plan.list.sha256 && *held != plan.list)
         {
-            plan.list = held;
+            let own = std::mem::replace(&mut plan.list, held);
             // The plan first, so that a crash cannot leave it naming a file that is gone.
-            files::replace(&plan_of(folder), &files::stamped("plan", plan))?;
-            files::remove(&folder.join(LIST))?;
+            files::replace(&plan_of(folder), &plan.stamped())?;
+            files::remove(&folder.join(own.file_name()))?;
         }
         Ok(())
     }

@@ -5,8 +5,9 @@ use tollscope_evidence::http::Flaw;
 use tollscope_evidence::{Capture, Reply, Response};
 
 use super::event::{CaptureNote, Event, Kind, Note};
+use crate::files::FIRST_VERSION;
 use crate::warc::write_record;
-use crate::{FORMAT_VERSION, Plan, PublicKey, files};
+use crate::{Plan, PublicKey, files};
 
 const HTTP_REQUEST: &str = "application/http;msgtype=request";
 const HTTP_RESPONSE: &str = "application/http;msgtype=response";
@@ -28,7 +29,7 @@ impl Encoder {
     /// The record that opens the file.
     pub fn write_info(&self, out: &mut Vec<u8>, plan: &Plan) {
         let fields = format!(
-            "software: tollscope/{}\r\nformat: WARC File Format 1.1\r\ntollscope-format: {FORMAT_VERSION}\r\n\
+            "software: tollscope/{}\r\nformat: WARC File Format 1.1\r\ntollscope-format: {FIRST_VERSION}\r\n\
              tick-id: {}\r\nvantage: {}\r\n",
             env!("CARGO_PKG_VERSION"),
             plan.tick_id,

@@ -7,16 +7,25 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use tollscope_evidence::{Skip, SkipReason};
+use tollscope_evidence::{Capture, Reply, Skip, SkipReason};
 use tollscope_health::Observation;
 
 use super::begin::plan_of;
 use super::{Check, Deriver, Encoder, Event, read_events};
 use crate::entry::{CAPTURES, ROWS, STATE};
 use crate::files::{self, Stamp};
-use crate::frames::{FRAME_BYTES, FrameReader, FrameWriter};
+use crate::frames::{self, FRAME_BYTES, FrameReader, FrameWriter, MAX_FRAME_BYTES};
 use crate::record::FramePlace;
-use crate::{Archive, Entry, Error, Plan, PublicKey, Record, Result, Tally, TargetList, Tick};
+use crate::{Archive, At, Entry, Error, Plan, PublicKey, Record, Result, Tally, TargetList, Tick};
+
+/// A compressed answer can give a row many times its size, so rows close a frame too.
+const ROWS_FRAME_BYTES: usize = 4 * FRAME_BYTES;
+
+/// Each range of an event is a line of rows, and an event's rows lie in one frame.
+const MAX_EVENT_RANGES: usize = 1024;
+
+/// The most bytes sent and received in one event. A probe has a few hundredths of this at most.
+const MAX_EVENT_BYTES: usize = MAX_FRAME_BYTES / 2;
 
 /// How a target got its row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -115,16 +124,31 @@ impl OpenTick {
 
     /// Adds an event, and gives its observation as it stands if our own connection is sound.
     ///
-    /// An event for a target that already has its row is refused.
+    /// An event for a target that already has its row is refused, and so is one too large to read
+    /// back. The tick can go on after the latter.
     pub fn record(&mut self, event: &Event) -> Result<Option<Observation>> {
-        self.claim(event)?;
-        self.write(event, None)
+        self.add(event, None)
     }
 
     /// Adds an event that came signed by a worker's key, as [`Self::record`] does.
     pub fn record_from(&mut self, worker: PublicKey, event: &Event) -> Result<Option<Observation>> {
+        self.add(event, Some(worker))
+    }
+
+    fn add(&mut self, event: &Event, worker: Option<PublicKey>) -> Result<Option<Observation>> {
+        if event.captures().iter().map(exchanged_bytes).sum::<usize>() > MAX_EVENT_BYTES {
+            return Err(Error::Refused("an event is larger than the limit of 128 MiB".to_owned()));
+        }
         self.claim(event)?;
-        self.write(event, Some(worker))
+        match event {
+            Event::Robots { probe, speaks_for } if speaks_for.len() > MAX_EVENT_RANGES => {
+                speaks_for.chunks(MAX_EVENT_RANGES).try_fold(None, |_, ranges| {
+                    let (probe, speaks_for) = (probe.clone(), ranges.to_vec());
+                    self.write(&Event::Robots { probe, speaks_for }, worker)
+                })
+            }
+            _ => self.write(event, worker),
+        }
     }
 
     /// Records that one target was not asked. Neighbours with the same reason become one range.
@@ -161,6 +185,8 @@ impl OpenTick {
     }
 
     /// Seals the tick with what the collector remembers. Every target must have its row.
+    ///
+    /// A state too large to read back is left out, and [`Entry::state`] then says so.
     pub fn seal(
         mut self,
         archive: &Archive,
@@ -177,12 +203,16 @@ impl OpenTick {
         if self.rows_are_stale || lacks_last_check {
             self.derive_rows_again()?;
         }
-        let mut memory = FrameWriter::open(&self.folder.join(STATE), 0)?;
-        memory.pending = files::stamped("state", state);
-        memory.end_frame()?;
-        [&self.captures, &self.rows, &memory].into_iter().try_for_each(FrameWriter::sync)?;
+        let (path, state) = (self.folder.join(STATE), files::stamped("state", state));
+        if state.len() < MAX_FRAME_BYTES {
+            files::write_synced(&path, &frames::compressed(&state).at(&path)?)?;
+        } else {
+            // An earlier try at sealing may have left one.
+            files::remove(&path)?;
+        }
+        [&self.captures, &self.rows].into_iter().try_for_each(FrameWriter::sync)?;
         // Windows cannot move a folder that has open files.
-        drop((self.captures, self.rows, memory));
+        drop((self.captures, self.rows));
 
         archive.share_list(&self.folder, &mut self.plan)?;
         archive.remember_list(self.plan.list.sha256, self.list);
@@ -214,7 +244,8 @@ impl OpenTick {
     fn write(&mut self, event: &Event, worker: Option<PublicKey>) -> Result<Option<Observation>> {
         self.encoder.write_event(&mut self.captures.pending, event, self.next_capture, worker);
         let observation = self.account(event);
-        if self.captures.pending.len() >= FRAME_BYTES {
+        if self.captures.pending.len() >= FRAME_BYTES || self.rows.pending.len() >= ROWS_FRAME_BYTES
+        {
             self.end_frames()?;
         }
         Ok(observation)
@@ -268,6 +299,15 @@ impl OpenTick {
         }
         Ok(())
     }
+}
+
+fn exchanged_bytes(capture: &Capture) -> usize {
+    let received = match &capture.reply {
+        Reply::Answered(response) => response.raw().len(),
+        Reply::Failed(failure) => failure.received.len(),
+        Reply::Skipped(_) => 0,
+    };
+    capture.request.body().map_or(0, str::len) + received
 }
 
 /// How many bytes at the start of a file are whole frames with good checksums.

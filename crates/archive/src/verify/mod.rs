@@ -14,7 +14,7 @@ use tollscope_readiness::Registry;
 use tollscope_readiness::regrade::Replay;
 
 use crate::archive::names_in;
-use crate::entry::{CAPTURES, LIST, RECORD, SEAL};
+use crate::entry::{CAPTURES, RECORD, SEAL};
 use crate::error::NEEDS_NEWER;
 use crate::offload::offloaded;
 use crate::{
@@ -187,19 +187,10 @@ pub fn verify_as(release: &Release<'_>, archive: &Archive, options: &Options) ->
 
     // Entries that share a list go together, so that one list at a time is in memory.
     for group in chosen.chunk_by(|a, b| a.list().map(|l| l.sha256) == b.list().map(|l| l.sha256)) {
-        let list = group[0].list().and_then(|list| {
+        let list = group[0].list().and_then(|list| match archive.list(list) {
             // Within the whole archive, a damaged list is reported where it is sealed.
-            let loaded = archive.list(list);
-            let is_reported = |at| match entries.iter().find(|entry| entry.sequence() == at) {
-                Some(holder) => holder.seal.file(LIST).is_some() && holder.checked(LIST).is_err(),
-                // The chain's check has not reported an entry beyond its end.
-                None => !found.errors.is_empty(),
-            };
-            if whole && list.entry.is_some_and(is_reported) {
-                loaded.ok()
-            } else {
-                found.note(loaded)
-            }
+            Err(error) if whole && is_reported(&error, &entries, &found) => None,
+            loaded => found.note(loaded),
         });
         let each = group
             .par_iter()
@@ -223,6 +214,17 @@ pub fn verify_as(release: &Release<'_>, archive: &Archive, options: &Options) ->
         problem_count: found.errors.len() as u64 + found.unlisted,
         problems: found.errors.into_iter().map(|error| problem(archive, error)).collect(),
         needs_newer: found.unknown.into_iter().map(|error| problem(archive, error)).collect(),
+    }
+}
+
+/// Whether an error is about a file that the check of its own entry, or of the chain, reports.
+fn is_reported(error: &Error, entries: &[Entry], found: &Findings) -> bool {
+    let (Error::Io { path, .. } | Error::Damaged { path, .. }) = error else { return false };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    match entries.iter().find(|entry| path.starts_with(&entry.folder)) {
+        Some(holder) => holder.seal.file(&name).is_some() && holder.checked(&name).is_err(),
+        // The chain's check has not reported an entry beyond its end.
+        None => !found.errors.is_empty(),
     }
 }
 

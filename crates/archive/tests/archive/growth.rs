@@ -275,7 +275,7 @@ fn a_later_rubric_member_record_or_format_needs_a_newer_tollscope() {
     for (entry, name, pointer, value, what) in [
         (3, RECORD, "/kind", json!("witness"), "witness"),
         (3, RECORD, "/instrument", json!("rehearsal"), "rehearsal"),
-        (1, RECORD, "/version", json!(2), "format version 2"),
+        (1, RECORD, "/version", json!(3), "format version 3"),
         (1, "seal.json", "/version", json!(2), "format version 2"),
         (4, REPORT, "/rubric/revision", json!(99), "revision 99"),
         (4, "dossier.json", "/fetches/1/purpose", json!("returns"), "returns"),

@@ -3,7 +3,9 @@
 mod filing;
 mod fixture;
 mod forgery;
+mod frames;
 mod growth;
+mod lists;
 mod recovery;
 mod shipping;
 mod tampering;
@@ -40,9 +42,10 @@ impl Sample {
     }
 
     fn begin(&self, at: &str) -> OpenTick {
-        let targets =
-            (0..TARGETS).map(|number| Target::parse(&format!("https://a.test/{number}")).unwrap());
-        let list = Arc::new(TargetList::new(targets.collect(), |host| host));
+        self.begin_with(list_of(0..TARGETS), at)
+    }
+
+    fn begin_with(&self, list: Arc<TargetList>, at: &str) -> OpenTick {
         let limits = serde_json::json!({});
         self.archive
             .begin_tick(&self.lock, "local", at.parse().unwrap(), Rubric::LATEST, list, limits)
@@ -51,7 +54,7 @@ impl Sample {
 
     /// Gives R20 to what has no row, and seals.
     fn seal(&self, mut open: OpenTick) -> Entry {
-        for target in 0..TARGETS {
+        for target in 0..open.list().len() {
             if open.cover(target).is_none() {
                 open.skip(
                     target,
@@ -90,6 +93,11 @@ impl Sample {
             report.problems
         );
     }
+}
+
+fn list_of(paths: impl IntoIterator<Item = usize>) -> Arc<TargetList> {
+    let target = |path| Target::parse(&format!("https://a.test/{path}")).unwrap();
+    Arc::new(TargetList::new(paths.into_iter().map(target).collect(), |host| host))
 }
 
 fn probed(open: &OpenTick, target: usize, status: u16) -> Event {

@@ -29,8 +29,7 @@ pub const BLIND_SPOTS: &str = "\
     payee has a token account, or whether the paid call delivers. A facilitator lists a route \
     only after a settled payment, and may drop it after 30 days without one.";
 
-const TOO_MANY: &str =
-    "there are more than 64 challenges or options, or very long ones, and not all were read";
+const TOO_MANY: &str = "the offers are too many, or too long, to read";
 
 /// What is wrong with one endpoint.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

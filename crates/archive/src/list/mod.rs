@@ -1,5 +1,8 @@
 //! A tick's targets, in the one order that rows refer to.
 
+mod difference;
+mod store;
+
 use std::ops::Range;
 use std::path::Path;
 
@@ -9,8 +12,8 @@ use sha2::{Digest as _, Sha256};
 use tollscope_evidence::{EndpointId, Method, Target, Url, host_of};
 
 use crate::files::{self, Stamp};
-use crate::frames::{self, FrameReader, FrameWriter};
-use crate::{Digest, Error, ListRef, Result};
+use crate::frames::FrameWriter;
+use crate::{Digest, Result};
 
 /// Targets sorted by host and then by URL, each endpoint once. A host's targets are therefore
 /// one range, and so is what a budget cuts from them.
@@ -109,58 +112,38 @@ impl TargetList {
         }
     }
 
-    /// Writes the list's file, and gives the digest of its lines.
-    pub(crate) fn write(&self, path: &Path) -> Result<Digest> {
+    fn with_capacity(targets: usize) -> Self {
+        Self { targets: Vec::with_capacity(targets), hosts: Vec::new() }
+    }
+
+    fn line(&self, index: usize) -> Line<&Url, &str> {
+        let target = self.target(index);
+        Line {
+            endpoint_id: self.id(index),
+            url: &target.url,
+            domain: self.domain(index),
+            listed_url: target.listed_url.as_deref(),
+            method: target.method,
+            example: target.example.as_deref(),
+            mcp_tool: target.mcp_tool.as_deref(),
+            live_from: target.live_from,
+        }
+    }
+
+    /// Writes the whole list's file, and gives the digest of its lines.
+    fn write(&self, path: &Path) -> Result<Digest> {
         let (mut writer, mut hasher) = (FrameWriter::open(path, 0)?, Sha256::new());
         writer.pending = Stamp::line("list");
         hasher.update(&writer.pending);
-        for block in &self.hosts {
-            for (id, target) in &self.targets[block.targets.clone()] {
-                let start = writer.pending.len();
-                let line = Line {
-                    endpoint_id: *id,
-                    url: &target.url,
-                    domain: block.domain.as_str(),
-                    listed_url: target.listed_url.as_deref(),
-                    method: target.method,
-                    example: target.example.as_deref(),
-                    mcp_tool: target.mcp_tool.as_deref(),
-                    live_from: target.live_from,
-                };
-                files::push_json_line(&mut writer.pending, &line);
-                hasher.update(&writer.pending[start..]);
-                writer.end_frame_if_full()?;
-            }
+        for index in 0..self.len() {
+            let start = writer.pending.len();
+            files::push_json_line(&mut writer.pending, &self.line(index));
+            hasher.update(&writer.pending[start..]);
+            writer.end_frame_if_full()?;
         }
         writer.end_frame()?;
         writer.sync()?;
         Ok(Digest(hasher.finalize().into()))
-    }
-
-    /// Reads a list's file, which must be the one that `expected` names.
-    pub(crate) fn read(path: &Path, expected: ListRef) -> Result<Self> {
-        let (mut list, mut hasher) = (Self::default(), Sha256::new());
-        list.targets.reserve_exact(expected.targets.min(1 << 20));
-        let mut parsed = Ok(());
-        for frame in FrameReader::open(path)? {
-            let frame = frame?;
-            hasher.update(&frame.content);
-            parsed = parsed.and_then(|()| list.push_frame(&frame, path));
-        }
-        // The digest comes first, so that a changed list cannot pass for a later release's.
-        let is_cut = parsed.is_ok() && list.len() != expected.targets;
-        if Digest(hasher.finalize().into()) != expected.sha256 || is_cut {
-            return Err(Error::damaged(path, "it is not the list that the tick names"));
-        }
-        parsed.map(|()| list)
-    }
-
-    fn push_frame(&mut self, frame: &frames::Frame, path: &Path) -> Result<()> {
-        let mut lines = frames::lines(&frame.content);
-        if frame.offset == 0 {
-            Stamp::check(lines.next().unwrap_or_default(), "list", path)?;
-        }
-        lines.try_for_each(|line| files::parse(line, path).map(|line| self.push(line)))
     }
 
     fn push(&mut self, line: Line<Url, String>) {
