@@ -18,7 +18,7 @@ fuzz_target!(|data: &[u8]| {
         check(&observation);
         observation
     };
-    assert_eq!(unnamed_between(Rubric::FIRST, Rubric::LATEST, judged), [""; 0]);
+    assert_eq!(unnamed_between(Rubric::FIRST, Rubric::EXTENDED, judged), [""; 0]);
 
     // Few inputs are long enough to be cut, so the body is also tried with a long tail.
     let Some(long) = tollscope_fuzz::response(&[data, &[b' '; MAX_WHOLE_BODY_BYTES]].concat()) else {
@@ -26,7 +26,7 @@ fuzz_target!(|data: &[u8]| {
     };
     let whole = Probe::from(capture(Step::Request, url(), long));
     let stored = shortened(whole.clone(), Rubric::LATEST);
-    for rubric in Rubric::all() {
+    for rubric in Rubric::runnable() {
         let [before, after] =
             [&whole, &stored].map(|probe| judge(&target, probe, &VantageCheck::NotNeeded, rubric));
         assert_eq!((before.grade.rule, before.published), (after.grade.rule, after.published));

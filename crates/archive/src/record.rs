@@ -78,6 +78,7 @@ pub struct Plan {
     pub number: u64,
     pub vantage: String,
     pub started_at: Timestamp,
+    #[serde(flatten, with = "tollscope_health::stamp")]
     pub rubric_version: Rubric,
     /// Our reading of that version.
     pub revision: u32,
@@ -174,6 +175,7 @@ pub struct Gap {
     pub every_ms: u64,
     pub ticks: u64,
     /// This, the revision and the list are those of the tick before them.
+    #[serde(flatten, with = "tollscope_health::stamp")]
     pub rubric_version: Rubric,
     pub revision: u32,
     pub list: ListRef,

@@ -18,6 +18,7 @@ use crate::{Archive, CorrectionNote, Corrections, Entry, Error, Period, Result, 
 /// A row's grade under one version.
 #[derive(Debug, Clone, Serialize)]
 pub struct Reading {
+    #[serde(flatten, with = "tollscope_health::stamp")]
     pub rubric_version: Rubric,
     pub outcome: Outcome,
     pub rule: RuleId,

@@ -35,9 +35,13 @@ pub struct RowV1<S = String> {
     pub confidence: S,
     pub sub_codes: Vec<S>,
     pub rubric_version: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extended: Option<bool>,
     pub revision: u32,
     pub status: Option<u16>,
     quotes: Vec<QuoteV1<S>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uncounted_quotes: Option<Vec<QuoteV1<S>>>,
     evidence: Vec<EvidenceV1<S>>,
     parse_attempts: Vec<ParseAttemptV1<S>>,
     pub vendors: Vec<S>,
@@ -113,9 +117,12 @@ impl<'a> RowV1<&'a str> {
             confidence: grade.confidence.as_str(),
             sub_codes: grade.sub_codes.iter().map(|code| code.id()).collect(),
             rubric_version: grade.rubric_version.version(),
+            extended: grade.rubric_version.is_extended().then_some(true),
             revision,
             status: grade.status,
             quotes: grade.quotes.iter().map(quote).collect(),
+            uncounted_quotes: (!grade.uncounted_quotes.is_empty())
+                .then(|| grade.uncounted_quotes.iter().map(quote).collect()),
             evidence: grade.evidence.iter().map(evidence).collect(),
             parse_attempts: grade.parse_attempts.iter().map(parse_attempt).collect(),
             vendors: grade.vendors.iter().map(|vendor| vendor.as_str()).collect(),

@@ -5,6 +5,7 @@ use tollscope_evidence::VantageCheck::NotNeeded;
 use tollscope_evidence::{Capture, Probe, Reply, Step, Url};
 use tollscope_health::{Detail, Grade, Observation, Outcome, graded_capture};
 
+use crate::diagnosis::a2a::is_undelivered_task;
 use crate::listings::Listing;
 use crate::pins::Pins;
 use crate::{Past, Tokens};
@@ -85,6 +86,9 @@ impl<'a> Case<'a> {
         if !self.lacks_price() || grade.status == Some(402) {
             return None;
         }
+        if self.reply.response().is_some_and(is_undelivered_task) {
+            return Some("The A2A task has not completed, and may ask for payment later.");
+        }
         if further.is_some_and(|further| further.is_stand_in) {
             return Some("No listed route could be probed, so / was tried: give a route's URL.");
         }
@@ -112,6 +116,7 @@ impl<'a> Case<'a> {
     pub(crate) fn lacks_price(&self) -> bool {
         let grade = &self.observation.grade;
         grade.outcome == Outcome::AnsweredNoQuote
+            && grade.uncounted_quotes.is_empty()
             && grade.parse_attempts.iter().all(|attempt| attempt.offers == 0)
     }
 

@@ -6,8 +6,11 @@ use std::ops::Deref;
 use tollscope_evidence::http::Header;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Response, text};
-use tollscope_payment::{self as payment, Challenge, Kind, Offer, Place, Quote, mpp, x402};
+use tollscope_payment::{
+    self as payment, Challenge, Kind, Offer, Place, Quote, a2a, l402, mpp, x402,
+};
 
+use crate::diagnosis::a2a::asking_reply;
 use crate::document::Document;
 
 /// The most challenges of one rail, and options of one challenge, that are examined.
@@ -29,11 +32,17 @@ pub(crate) struct Mpp {
     parsed: mpp::Mpp,
 }
 
+pub(crate) struct L402 {
+    pub written: String,
+    pub parsed: l402::L402,
+}
+
 #[derive(Default)]
 pub(crate) struct Challenges {
     /// In the order in which a client comes to them.
     pub x402: Vec<X402>,
     pub mpp: Vec<Mpp>,
+    pub l402: Vec<L402>,
     /// The places of those of every rail.
     pub places: Vec<Place>,
     pub quotes: Vec<Quote>,
@@ -41,6 +50,8 @@ pub(crate) struct Challenges {
     pub misnamed: Option<Header>,
     /// The body, if it is a JSON-RPC reply.
     pub rpc: Option<Document>,
+    /// The A2A reply that asks for payment, with or without terms that can be read.
+    pub a2a: Option<Document>,
     /// Whether some challenges or options were past a limit.
     pub is_partial: bool,
 }
@@ -68,9 +79,18 @@ impl Challenges {
                         found.mpp.push(Mpp::new(parsed, place, source));
                     }
                 }
+                Kind::L402(parsed) => {
+                    if found.admit(found.l402.len(), place) {
+                        found.l402.push(L402 { written: source, parsed });
+                    }
+                }
                 // These have no members to check. The checks of the response as a whole see them.
                 Kind::X402(None) | Kind::Unknown { .. } => {}
             }
+        }
+        found.a2a = asking_reply(response);
+        if found.a2a.is_some() && found.x402_at(Place::A2a).is_none() {
+            found.places.push(Place::A2a);
         }
         // A header comes before the body, whatever its name.
         found.x402.sort_by_key(|challenge| !matches!(challenge.place, Place::OtherHeader(_)));
@@ -114,6 +134,7 @@ impl Challenges {
             Place::ResultMeta => "result._meta".to_owned(),
             Place::ErrorData => "error.data".to_owned(),
             Place::ErrorDataX402 => "error.data.x402".to_owned(),
+            Place::A2a => a2a::CHALLENGE_KEY.to_owned(),
         })
     }
 
@@ -140,6 +161,13 @@ impl Challenges {
     /// The x402 challenge that an HTTP client comes to first.
     pub fn leading(&self) -> Option<&X402> {
         self.x402.iter().find(|challenge| challenge.place.is_http())
+    }
+
+    /// The one that an MCP client comes to first.
+    pub fn leading_in_mcp(&self) -> Option<&X402> {
+        self.x402
+            .iter()
+            .find(|challenge| !challenge.place.is_http() && challenge.place != Place::A2a)
     }
 }
 

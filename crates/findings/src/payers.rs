@@ -8,14 +8,16 @@ use tollscope_payment::{KnownRail, Place};
 use self::Verdict::{No, NotOffered, Unknown, WithSetup, Yes};
 use crate::challenges::Challenges;
 use crate::checks::cors::Reach;
-use crate::diagnosis::mpp;
+use crate::diagnosis::{a2a, l402, mpp};
 use crate::finding::Notes;
 use crate::table::delivery::{CHALLENGE_STATUS_NOT_402, HEADER_TOO_LARGE};
 use crate::table::envelope::{
     BODY_NOT_UTF8, HEADER_BASE64URL, HEADER_NAME_WRONG, HEADER_UNDECODABLE, V2_BODY_ONLY,
 };
 use crate::table::listing::{BAZAAR_INVALID, OPENAPI_MISSING};
-use crate::table::mcp::{MCP_NOT_MARKED_ERROR, MCP_STRUCTURED_CONTENT_MISSING};
+use crate::table::mcp::{
+    MCP_ERROR_CODE_WRONG, MCP_NOT_MARKED_ERROR, MCP_STRUCTURED_CONTENT_MISSING,
+};
 use crate::table::offer::OPTION_INCOMPLETE;
 use crate::{Case, FindingId, table};
 
@@ -36,7 +38,24 @@ named_enum! {
         McpClient = "mcp-client",
         /// A directory
         Directory = "directory",
+        /// A stock L402 client
+        L402Client = "l402-client",
+        /// An A2A client
+        A2aClient = "a2a-client",
     }
+}
+
+/// The parties that a report names. Those of the rarer rails are named only where they are offered.
+fn parties(found: &Challenges) -> impl Iterator<Item = Party> {
+    Party::ALL.iter().copied().filter(|party| match party {
+        Party::X402Client
+        | Party::MppClient
+        | Party::Browser
+        | Party::McpClient
+        | Party::Directory => true,
+        Party::L402Client => !found.l402.is_empty(),
+        Party::A2aClient => found.a2a.is_some(),
+    })
 }
 
 named_enum! {
@@ -132,12 +151,13 @@ pub(crate) struct Examined<'a> {
     pub notes: &'a Notes,
 }
 
-pub(crate) fn all_alike(ruling: &Ruling) -> Vec<Payer> {
-    Party::ALL.iter().map(|&party| ruling.clone().of(party)).collect()
+pub(crate) fn all_alike(found: &Challenges, ruling: &Ruling) -> Vec<Payer> {
+    parties(found).map(|party| ruling.clone().of(party)).collect()
 }
 
 pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>) -> Vec<Payer> {
     let notes = examined.notes;
+    let all_alike = |ruling: &Ruling| all_alike(examined.found, ruling);
     let raised = || notes.findings.iter().map(|finding| finding.id);
     let of_access = raised().filter(|id| table::access::ALL.contains(id));
     if case.observation.grade.outcome == Outcome::BlockedOrChallenged {
@@ -160,20 +180,30 @@ pub(crate) fn rule(case: &Case<'_>, examined: &Examined<'_>) -> Vec<Payer> {
     let client = |rail| match rail {
         KnownRail::X402 => examined.x402_client(),
         KnownRail::Mpp => mpp::client_over_http(examined),
+        KnownRail::L402 => l402::client(examined),
     };
     let clients: Vec<_> = KnownRail::ALL.iter().map(|&rail| (rail, client(rail))).collect();
     let over_http = Ruling::best(clients.iter().map(|(_, ruling)| ruling.clone()));
-    let mcp =
-        examined.mcp_client(over_http.clone().filter(|_| case.observation.mcp_tool.is_some()));
-    let paid = Ruling::best(over_http.into_iter().chain([mcp.clone()]));
+    let mcp = examined.mcp_client(over_http.filter(|_| case.observation.mcp_tool.is_some()));
+    let listed = [client(KnownRail::X402), client(KnownRail::Mpp)];
+    let paid = Ruling::best(
+        listed
+            .into_iter()
+            .chain(examined.x402_in_jsonrpc().map(|ruling| examined.unless_unread(ruling))),
+    );
     let ruling = |party| match party {
         Party::X402Client => client(KnownRail::X402),
         Party::MppClient => client(KnownRail::Mpp),
         Party::Browser => examined.browser(&clients),
         Party::McpClient => mcp.clone(),
-        Party::Directory => directory(paid.clone(), notes),
+        Party::Directory if examined.is_listable() => directory(paid.clone(), notes),
+        Party::Directory => {
+            Ruling::new(NotOffered, "Directories list x402 routes and tools, and MPP over HTTP.")
+        }
+        Party::L402Client => client(KnownRail::L402),
+        Party::A2aClient => a2a::client(examined),
     };
-    Party::ALL.iter().map(|&party| ruling(party).of(party)).collect()
+    parties(examined.found).map(|party| ruling(party).of(party)).collect()
 }
 
 impl Examined<'_> {
@@ -231,6 +261,19 @@ impl Examined<'_> {
             .unwrap_or_else(|| Ruling::new(NotOffered, "There is no challenge over HTTP."))
     }
 
+    /// Whether it tries to sell in a way that directories list.
+    fn is_listable(&self) -> bool {
+        let found = self.found;
+        found.leading().or(found.leading_in_mcp()).is_some()
+            || found.mpp_in_header().is_some()
+            || self.notes.has(HEADER_UNDECODABLE)
+    }
+
+    /// The ruling on a challenge in the body, unless no client decodes that body.
+    fn unless_unread(&self, ruling: Ruling) -> Ruling {
+        self.stopped_by(&[BODY_NOT_UTF8], "It never reads the challenge.").unwrap_or(ruling)
+    }
+
     fn x402_in_jsonrpc(&self) -> Option<Ruling> {
         let is_read = |at| {
             use Place::{ErrorData, ErrorDataX402, StructuredContent, TextPart};
@@ -239,6 +282,7 @@ impl Examined<'_> {
         let unseen = "It reads only structuredContent and the first text part.";
         let late = self.found.first_text_part().map(|_| Ruling::new(No, unseen));
         self.stopped_by(&[MCP_NOT_MARKED_ERROR], "It takes the challenge for the tool's output.")
+            .or(self.stopped_by(&[MCP_ERROR_CODE_WRONG], "It takes the error for a failure."))
             .or(self.on(KnownRail::X402, is_read).next())
             .or(late.map(|ruling| ruling.because([MCP_STRUCTURED_CONTENT_MISSING])))
     }
@@ -247,9 +291,9 @@ impl Examined<'_> {
         let in_jsonrpc = KnownRail::ALL.iter().filter_map(|&rail| match rail {
             KnownRail::X402 => self.x402_in_jsonrpc(),
             KnownRail::Mpp => mpp::client_in_jsonrpc(self),
+            KnownRail::L402 => None,
         });
-        let unread = self.stopped_by(&[BODY_NOT_UTF8], "It never reads the challenge.");
-        let in_jsonrpc = in_jsonrpc.map(|ruling| unread.clone().unwrap_or(ruling));
+        let in_jsonrpc = in_jsonrpc.map(|ruling| self.unless_unread(ruling));
         let beneath = over_http.map(|ruling| match ruling.verdict {
             Yes => Ruling::new(WithSetup, "The challenge is in HTTP, so its transport must pay."),
             _ => ruling,

@@ -5,8 +5,11 @@ use std::cell::OnceCell;
 use tollscope_evidence::Response;
 use tollscope_evidence::http::{Flaw, Head, Header};
 use tollscope_evidence::json::{Json, Object};
-use tollscope_payment::{Attempt, Carrier, Challenge, Kind, attempts, is_capped, read_carriers};
+use tollscope_payment::{
+    Attempt, Challenge, Kind, Quote, attempts, is_capped, quotes, read_carriers,
+};
 
+use crate::counting::{Counted, needs_extension};
 use crate::page::Page;
 use crate::{Evidence, Place, Rubric};
 
@@ -21,7 +24,9 @@ pub(crate) struct Answer<'a> {
     pub media_type: Option<String>,
     /// Every parse that this version of the rubric makes.
     pub attempts: Vec<Attempt>,
-    /// Whether the challenges that this version reads have more than a row keeps.
+    /// The offers that only `7+` counts, under any other rubric.
+    pub uncounted: Vec<Quote>,
+    /// Whether those, or the challenges that this version reads, are more than a row keeps.
     pub is_capped: bool,
     page: OnceCell<Option<Page>>,
 }
@@ -37,6 +42,7 @@ impl<'a> Answer<'a> {
             members: json.and_then(Json::object).unwrap_or_default(),
             media_type: response.head().media_type(),
             attempts: Vec::new(),
+            uncounted: Vec::new(),
             is_capped: false,
             page: OnceCell::new(),
         };
@@ -46,8 +52,13 @@ impl<'a> Answer<'a> {
 
     /// Reads it under another version, given its challenges, without parsing the body again.
     pub fn read_under(&mut self, rubric: Rubric, mut challenges: Vec<Challenge>) {
+        let is_uncounted = |challenge: &&Challenge| {
+            !rubric.is_extended() && challenge.carrier.is_some_and(needs_extension)
+        };
+        let uncounted: Vec<Challenge> = challenges.iter().filter(is_uncounted).cloned().collect();
         challenges.retain(|challenge| is_read_by(rubric, challenge));
-        (self.rubric, self.is_capped) = (rubric, is_capped(&challenges));
+        (self.rubric, self.uncounted) = (rubric, quotes(&uncounted));
+        self.is_capped = is_capped(&challenges) || is_capped(&uncounted);
         self.attempts = attempts(challenges, rubric.mpp_reading());
     }
 
@@ -63,13 +74,20 @@ impl<'a> Answer<'a> {
         (400..=599).contains(&self.status())
     }
 
-    /// The attempts whose quotes count. JSON-RPC is read only where no other carrier quotes.
+    /// The attempts whose quotes count. R14f reads JSON-RPC only where R14a to R14e find nothing.
     pub fn quoting(&self) -> impl Iterator<Item = &Attempt> {
         let read = || self.attempts.iter().filter(|attempt| !attempt.quotes.is_empty());
-        let plain = read().any(|attempt| is_plain_http(attempt.carrier));
-        read().filter(move |attempt| {
-            is_plain_http(attempt.carrier) || (!plain && attempt.carrier.is_x402_in_jsonrpc())
+        let over_http = read().any(|attempt| Counted::of(attempt.carrier) == Counted::OverHttp);
+        read().filter(move |attempt| match Counted::of(attempt.carrier) {
+            Counted::OverHttp => true,
+            Counted::InJsonRpc => !over_http,
+            Counted::ByExtension(_) => self.rubric.is_extended(),
         })
+    }
+
+    /// Those of them that count in this way.
+    pub fn quoting_as(&self, way: Counted) -> impl Iterator<Item = &Attempt> {
+        self.quoting().filter(move |attempt| Counted::of(attempt.carrier) == way)
     }
 
     pub fn is_quoting(&self) -> bool {
@@ -129,19 +147,15 @@ impl<'a> Answer<'a> {
     }
 }
 
-/// Whether a version of the rubric sees a challenge at all. One that it does not see leaves no
-/// trace in a row, so a new rail must be `false` here for versions 2 to 7. A version that counts
-/// the rail also needs its carrier in [`Answer::quoting`], and a rule.
+/// Whether a rubric tries to read a challenge. One that it does not read is in no parse attempt,
+/// sub-code or evidence, so a new rail must be `false` here for versions 2 to 7.
 fn is_read_by(rubric: Rubric, challenge: &Challenge) -> bool {
     match challenge.kind {
+        Kind::X402(_) if challenge.place == tollscope_payment::Place::A2a => rubric.is_extended(),
         Kind::X402(_) | Kind::Mpp(_) => challenge.place.is_http() || rubric.reads_jsonrpc(),
+        Kind::L402(_) => rubric.is_extended(),
         Kind::Unknown { .. } => false,
     }
-}
-
-/// The carriers of R14a to R14e.
-fn is_plain_http(carrier: Carrier) -> bool {
-    matches!(carrier, Carrier::X402Header | Carrier::X402Body | Carrier::MppHeader)
 }
 
 /// Whether an absolute or scheme-relative URL is on `domain` or below it.

@@ -22,7 +22,8 @@ pub struct Grade {
     pub confidence: Confidence,
     /// The finer facts, each once.
     pub sub_codes: Vec<SubCode>,
-    /// The version that graded it.
+    /// The version that graded it. In JSON, `7+` is 7 beside `extended: true`.
+    #[serde(flatten, with = "crate::stamp")]
     pub rubric_version: Rubric,
     /// Our reading of that version.
     pub revision: u32,
@@ -31,6 +32,10 @@ pub struct Grade {
     /// The offers that parsed. They are kept when a block rule overrules them. There are at most
     /// 64, and the sub-code `offers-capped` says that the response has more.
     pub quotes: Vec<Quote>,
+    /// The offers that only rubric `7+` would count: L402, MPP inside JSON-RPC and x402 over A2A.
+    /// They have no part in the outcome. JSON leaves the list out when it is empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncounted_quotes: Vec<Quote>,
     /// What the rule rests on. There is always at least one piece.
     pub evidence: Vec<Evidence>,
     /// Every place where a challenge was found, and what came of reading it.
@@ -68,6 +73,11 @@ impl Grade {
         self.sub_codes.contains(&sub_code.into())
     }
 
+    /// Every distinct offer, whether or not its rubric counts it.
+    pub fn offers(&self) -> Vec<Quote> {
+        distinct_quotes(self.quotes.iter().chain(&self.uncounted_quotes))
+    }
+
     /// Whether the response has more offers or challenges than are kept here.
     pub fn is_capped(&self) -> bool {
         self.has(Fault::Capped)
@@ -99,6 +109,7 @@ impl Grade {
             revision: REVISION,
             status: None,
             quotes: Vec::new(),
+            uncounted_quotes: Vec::new(),
             evidence: found.evidence,
             parse_attempts: Vec::new(),
             vendors: Vec::new(),
@@ -110,9 +121,13 @@ impl Grade {
     fn record(&mut self, answer: &Answer<'_>) {
         self.status = Some(answer.status());
         self.quotes = distinct_quotes(answer.quoting().flat_map(|attempt| &attempt.quotes));
+        // The two lists share a row's limits, and the counted offers come first.
+        let counted = self.quotes.len();
+        self.quotes.extend_from_slice(&answer.uncounted);
         if cap_quotes(&mut self.quotes) || answer.is_capped {
             self.note(Fault::Capped);
         }
+        self.uncounted_quotes = self.quotes.split_off(counted.min(self.quotes.len()));
         self.parse_attempts = answer.attempts.iter().map(ParseAttempt::from).collect();
         self.vendors = refusal::vendors(answer);
         let waits: Vec<_> = answer.head().all("retry-after").map(|header| header.text()).collect();

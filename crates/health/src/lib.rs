@@ -4,6 +4,7 @@
 //! file here, so live runs, saved responses and replays cannot be graded differently.
 
 mod answer;
+mod counting;
 mod evidence;
 mod grade;
 mod observation;
@@ -14,6 +15,7 @@ pub mod regrade;
 mod rubric;
 mod rules;
 mod shorten;
+pub mod stamp;
 mod sub_code;
 
 pub use evidence::{Evidence, Place};

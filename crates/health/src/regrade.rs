@@ -7,6 +7,7 @@ use tollscope_evidence::text::is_garbled;
 use tollscope_evidence::{Capture, Reply, Step};
 use tollscope_payment::Carrier;
 
+use crate::counting::needs_extension;
 use crate::observation::is_knock_that_we_failed;
 use crate::{Detail, Observation, Outcome, Rubric};
 
@@ -29,6 +30,7 @@ const VERDICT_AND_QUOTES: &[&str] = &[
     "sub_codes",
     "evidence",
     "quotes",
+    "uncounted_quotes",
     "parse_attempts",
     "published",
 ];
@@ -73,6 +75,14 @@ pub const VERSIONS: &[RegradeRecord] = &[
         },
     },
 ];
+
+/// What `7+` may move, against version 7.
+const EXTENSION: RegradeRecord = RegradeRecord {
+    to: 7,
+    rows: "a response with L402, MPP inside JSON-RPC or x402 over A2A",
+    fields: VERDICT_AND_QUOTES,
+    covers: |_, new| tried(new, needs_extension) || new.grade.is_capped(),
+};
 
 /// What one change to our markers and parsers may move. A revision has a record for each change.
 #[derive(Debug, Clone, Copy)]
@@ -170,6 +180,13 @@ pub const REVISIONS: &[RevisionRecord] = &[
         ],
         adds: &[],
     },
+    RevisionRecord {
+        to: 3,
+        rows: "A response with L402, MPP inside JSON-RPC or x402 over A2A, whose offers a row keeps as `uncounted_quotes`",
+        covers: |_, row| !row.grade.uncounted_quotes.is_empty(),
+        fields: &[],
+        adds: &["uncounted_quotes", "extended"],
+    },
 ];
 
 /// Whether any text of a reply is other than plain UTF-8, by its bytes or by its label.
@@ -198,6 +215,9 @@ fn tried(observation: &Observation, wanted: fn(Carrier) -> bool) -> bool {
 impl RegradeRecord {
     /// The record of the change that brought this version.
     pub fn of_version(rubric: Rubric) -> Option<&'static Self> {
+        if rubric.is_extended() {
+            return Some(&EXTENSION);
+        }
         VERSIONS.iter().find(|record| record.to == u32::from(rubric.version()))
     }
 
@@ -219,7 +239,7 @@ pub fn moved_fields(old: &Observation, new: &Observation) -> Vec<&'static str> {
         };
     }
     let of_grade = differing!(old.grade, new.grade; outcome, rule, confidence, sub_codes, status,
-        quotes, evidence, parse_attempts, vendors, retry_after);
+        quotes, uncounted_quotes, evidence, parse_attempts, vendors, retry_after);
     let of_probe = differing!(old, new; url, method, mcp_tool, observed_at, probe_class, published,
         final_url, timings);
     of_grade.into_iter().chain(of_probe).filter(|(_, moved)| *moved).map(|(name, _)| name).collect()
@@ -232,7 +252,8 @@ pub fn unnamed_between(
     other: Rubric,
     judge: impl Fn(Rubric) -> Observation,
 ) -> Vec<&'static str> {
-    let steps = Rubric::all().filter(|rubric| (one.min(other)..=one.max(other)).contains(rubric));
+    let steps =
+        Rubric::runnable().filter(|rubric| (one.min(other)..=one.max(other)).contains(rubric));
     let rows: Vec<Observation> = steps.map(judge).collect();
     let mut unnamed = Vec::new();
     for pair in rows.windows(2) {
@@ -260,7 +281,9 @@ mod tests {
 
     #[test]
     fn every_version_and_revision_has_its_record() {
-        assert!(Rubric::all().skip(1).all(|rubric| RegradeRecord::of_version(rubric).is_some()));
+        assert!(
+            Rubric::runnable().skip(1).all(|rubric| RegradeRecord::of_version(rubric).is_some())
+        );
         let mut recorded: Vec<u32> = REVISIONS.iter().map(|record| record.to).collect();
         recorded.dedup();
         assert!(recorded.into_iter().eq((1..=REVISION).skip(1)));

@@ -78,7 +78,7 @@ fn grades_of(response: &Response, text: &str, rubric: Rubric) -> Vec<Grade> {
     let is_flaw =
         |code: &SubCode| response.flaws().iter().any(|&flaw| *code == SubCode::from(flaw));
     let mut answer = Answer::new(response, text, rubric);
-    let versions = Rubric::all().filter(|other| *other != rubric).chain([rubric]);
+    let versions = Rubric::runnable().filter(|other| *other != rubric).chain([rubric]);
     let grade_under = |version| {
         answer.read_under(version, challenges.clone());
         let mut grade = Grade::of_answer(&answer, &VantageCheck::NotNeeded);

@@ -3,7 +3,9 @@
 use tollscope_evidence::{Response, named_enum, text};
 
 use crate::cap::CAPPED;
-use crate::{Challenge, Kind, MAX_OFFERS, MppReading, Place, Quote, mpp, read_carriers, x402};
+use crate::{
+    Challenge, Kind, KnownRail, MAX_OFFERS, MppReading, Place, Quote, mpp, read_carriers, x402,
+};
 
 /// A header can repeat a broken challenge thousands of times; this many make the point.
 const MAX_FAILED_ATTEMPTS: usize = 16;
@@ -27,10 +29,22 @@ named_enum! {
         TextPart = "jsonrpc-text-part",
         /// An x402 challenge in the `data` of a JSON-RPC error, or in its `x402` member.
         ErrorData = "jsonrpc-error-data",
-        /// An MPP challenge inside a JSON-RPC message. No version of the rubric counts it as a
-        /// quote, though an MPP client can pay it.
+        /// An MPP challenge inside a JSON-RPC message. An MPP client can pay it, but only
+        /// rubric 7+ counts it as a quote.
         MppInJsonRpc = "mpp-in-jsonrpc",
+        /// An L402 challenge in the `WWW-Authenticate` header. Only rubric 7+ counts it.
+        L402Header = "l402-header",
+        /// An x402 challenge in the metadata of an A2A reply. Only rubric 7+ counts it.
+        A2aMetadata = "a2a-metadata",
     }
+}
+
+/// The protocol whose message holds a challenge. Like [`KnownRail`], match it with no `_` arm.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Transport {
+    Http,
+    JsonRpc,
+    A2a,
 }
 
 impl Carrier {
@@ -39,23 +53,51 @@ impl Carrier {
     pub fn header_name(self) -> Option<&'static str> {
         match self {
             Self::X402Header => Some(x402::HEADER),
-            Self::MppHeader => Some(mpp::HEADER),
+            Self::MppHeader | Self::L402Header => Some(mpp::HEADER),
             Self::X402Body
             | Self::StructuredContent
             | Self::TextPart
             | Self::ErrorData
-            | Self::MppInJsonRpc => None,
+            | Self::MppInJsonRpc
+            | Self::A2aMetadata => None,
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn rail(self) -> KnownRail {
+        match self {
+            Self::X402Header
+            | Self::X402Body
+            | Self::StructuredContent
+            | Self::TextPart
+            | Self::ErrorData
+            | Self::A2aMetadata => KnownRail::X402,
+            Self::MppHeader | Self::MppInJsonRpc => KnownRail::Mpp,
+            Self::L402Header => KnownRail::L402,
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn transport(self) -> Transport {
+        match self {
+            Self::X402Header | Self::X402Body | Self::MppHeader | Self::L402Header => {
+                Transport::Http
+            }
+            Self::StructuredContent | Self::TextPart | Self::ErrorData | Self::MppInJsonRpc => {
+                Transport::JsonRpc
+            }
+            Self::A2aMetadata => Transport::A2a,
         }
     }
 
     #[doc(hidden)]
     pub fn is_x402_in_jsonrpc(self) -> bool {
-        matches!(self, Self::StructuredContent | Self::TextPart | Self::ErrorData)
+        self.is_in_jsonrpc() && self.rail() == KnownRail::X402
     }
 
     #[doc(hidden)]
     pub fn is_in_jsonrpc(self) -> bool {
-        self.is_x402_in_jsonrpc() || self == Self::MppInJsonRpc
+        self.transport() == Transport::JsonRpc
     }
 }
 
@@ -79,6 +121,12 @@ named_enum! {
         NoPrice = "mpp-no-price",
         /// The response offers more than we keep, and the rest may ask for other terms.
         Capped = "offers-capped",
+        /// An L402 challenge has no invoice, or one whose form, checksum or signature is wrong.
+        BadInvoice = "l402-invoice-unreadable",
+        /// The invoice of an L402 challenge states no amount.
+        NoInvoiceAmount = "l402-no-price",
+        /// An L402 challenge has neither a `token` nor a `macaroon`.
+        NoToken = "l402-no-token",
     }
 }
 
@@ -98,7 +146,7 @@ pub struct Attempt {
 }
 
 /// Tries every carrier of `response`, whatever its status: x402 header, x402 body, MPP header,
-/// then the JSON-RPC carriers.
+/// L402 header, then the JSON-RPC and A2A carriers.
 pub fn read_challenges(response: &Response, mpp_reading: MppReading) -> Vec<Attempt> {
     attempts(read_carriers(response), mpp_reading)
 }
@@ -142,7 +190,7 @@ impl Attempt {
                     Err(fault) => (Vec::new(), Some(fault)),
                 }
             }
-            Kind::X402(_) | Kind::Mpp(_) | Kind::Unknown { .. } => {
+            Kind::X402(_) | Kind::Mpp(_) | Kind::L402(_) | Kind::Unknown { .. } => {
                 (offers.into_iter().map(|offer| offer.quote).collect(), faults.into_iter().next())
             }
         };

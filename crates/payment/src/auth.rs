@@ -20,6 +20,11 @@ impl AuthChallenge {
         self.scheme.eq_ignore_ascii_case("payment")
     }
 
+    /// Whether this is an L402 challenge, under that name or its first one.
+    pub fn is_l402(&self) -> bool {
+        ["l402", "lsat"].iter().any(|name| self.scheme.eq_ignore_ascii_case(name))
+    }
+
     /// The first value of a parameter, unless it is blank.
     pub fn param(&self, name: &str) -> Option<&str> {
         param(&self.params, name)

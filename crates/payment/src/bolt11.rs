@@ -63,7 +63,7 @@ pub enum InvoiceError {
     Truncated,
     #[error("has no payment hash")]
     NoPaymentHash,
-    #[error("names two payment hashes or two payees")]
+    #[error("is given twice, or names two payment hashes or payees")]
     Ambiguous,
     #[error("has a signature that is not its payee's")]
     BadSignature,

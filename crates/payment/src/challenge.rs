@@ -4,8 +4,9 @@ use tollscope_evidence::json::{Json, JsonBuf};
 use tollscope_evidence::{Response, text};
 
 use crate::cap::CAPPED;
+use crate::l402::{self, L402};
 use crate::mpp::{self, Mpp};
-use crate::{Carrier, Fault, Quote, cap_quotes, distinct_quotes, jsonrpc, unknown, x402};
+use crate::{Carrier, Fault, Quote, a2a, cap_quotes, distinct_quotes, jsonrpc, unknown, x402};
 
 /// A challenge can repeat a broken offer thousands of times; this many make the point.
 const MAX_FAULTS: usize = 16;
@@ -34,6 +35,7 @@ pub enum Kind {
     /// x402, version 1 or 2, with its JSON object. If it has none, a fault says why.
     X402(Option<JsonBuf>),
     Mpp(Mpp),
+    L402(L402),
     /// It asks, or may ask, for payment by a scheme whose terms we cannot read.
     Unknown {
         /// Its authentication scheme as written, or else the name of its header or protocol.
@@ -55,12 +57,14 @@ pub enum Place {
     ResultMeta,
     ErrorData,
     ErrorDataX402,
+    /// The metadata in an A2A reply.
+    A2a,
 }
 
 /// One way to pay.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Offer {
-    /// Its index in an x402 challenge's `accepts`, or 0 for an MPP challenge's one offer.
+    /// Its index in an x402 challenge's `accepts`, or 0 for another rail's one offer.
     pub index: usize,
     pub quote: Quote,
 }
@@ -74,8 +78,9 @@ pub fn read(response: &Response) -> Vec<Challenge> {
     found
 }
 
-/// The challenges in the places that their rails define: x402 header, x402 body, MPP header, then
-/// JSON-RPC. Unlike [`read`], this does not decode every header, which a tick cannot afford.
+/// The challenges in the places that their rails define: x402 header, x402 body, MPP header, L402
+/// header, JSON-RPC, then A2A. Unlike [`read`], this does not decode every header, which a tick
+/// cannot afford.
 pub fn read_carriers(response: &Response) -> Vec<Challenge> {
     let mut found = x402::from_header(response.head());
     // Clients read JSON as UTF-8, whatever the content type says.
@@ -88,9 +93,11 @@ pub fn read_carriers(response: &Response) -> Vec<Challenge> {
         (Err(error), _) => x402::from_broken_body(&body, &error),
     });
     found.extend(mpp::from_header(response.head()));
+    found.extend(l402::from_header(response.head()));
     let reply =
         if message == body { members } else { Json::parse(&message).ok().and_then(Json::object) };
     found.extend(reply.iter().flat_map(jsonrpc::from_message));
+    found.extend(a2a::from_body(&body));
     found
 }
 
@@ -128,7 +135,7 @@ impl Challenge {
 }
 
 impl Place {
-    /// Whether it is in the HTTP response itself, and not inside a JSON-RPC message.
+    /// Whether it is in the HTTP response itself, and not inside a JSON-RPC or A2A message.
     pub fn is_http(self) -> bool {
         matches!(self, Self::Header | Self::OtherHeader(_) | Self::Body)
     }

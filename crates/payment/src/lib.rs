@@ -5,6 +5,7 @@
 //! that could not be read is kept with its faults, and is never mistaken for no challenge.
 //! Which challenges make an endpoint "quoted" is the rubric's business, not this crate's.
 
+pub mod a2a;
 mod address;
 mod attempt;
 pub mod auth;
@@ -14,17 +15,18 @@ mod cap;
 mod challenge;
 mod checksum;
 mod jsonrpc;
+pub mod l402;
 pub mod mpp;
 mod networks;
 mod price;
 mod quote;
 mod tokens;
 pub mod toml_file;
-pub mod unknown;
+mod unknown;
 pub mod x402;
 
 pub use address::{AddressForm, same_address, same_asset};
-pub use attempt::{Attempt, Carrier, Fault, attempts, read_challenges};
+pub use attempt::{Attempt, Carrier, Fault, Transport, attempts, read_challenges};
 pub use base64_text::{Undecodable, decode_object};
 pub use cap::{MAX_OFFERS, MAX_OFFERS_BYTES, MAX_TERM_BYTES, cap_quotes, is_capped};
 pub use challenge::{Challenge, Kind, Offer, Place, quotes, read, read_carriers};

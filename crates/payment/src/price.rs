@@ -19,6 +19,7 @@ impl<'a> Asset<'a> {
         let method = match quote.rail {
             Rail::X402 => None,
             Rail::Mpp => quote.scheme.as_deref(),
+            Rail::L402 => return Some(Self { symbol: "sat", decimals: 3, is_dollar: false }),
         };
         Self::find(tokens, method, quote.settles_on().unwrap_or_default(), quote.asset.as_deref()?)
     }

@@ -17,6 +17,8 @@ named_enum! {
         X402 = "x402",
         /// The Machine Payments Protocol.
         Mpp = "mpp",
+        /// L402, which is paid over Lightning.
+        L402 = "l402",
     }
 }
 
@@ -28,6 +30,8 @@ named_enum! {
         X402 = "x402",
         /// The Machine Payments Protocol.
         Mpp = "MPP",
+        /// L402.
+        L402 = "L402",
     }
 }
 
@@ -38,6 +42,7 @@ impl Rail {
         match self {
             Self::X402 => KnownRail::X402,
             Self::Mpp => KnownRail::Mpp,
+            Self::L402 => KnownRail::L402,
         }
     }
 }
@@ -48,15 +53,15 @@ impl Rail {
 pub struct Quote {
     /// The protocol.
     pub rail: Rail,
-    /// The x402 scheme (`exact`, `upto`) or the MPP method (`tempo`, `stripe`).
+    /// The x402 scheme (`exact`, `upto`), the MPP method (`tempo`, `stripe`), or `l402`.
     pub scheme: Option<String>,
     /// The network as written. An MPP `chainId` is given as `eip155:ID`.
     pub network: Option<String>,
-    /// The token's address, or a currency code.
+    /// The token's address, or a currency code. For L402 it is `msat`.
     pub asset: Option<String>,
     /// The price, which the protocols require in the asset's smallest unit.
     pub amount: Option<String>,
-    /// Who is paid.
+    /// Who is paid. For L402 it is the key of the node that signed the invoice.
     pub pay_to: Option<String>,
     /// The network as a CAIP-2 id, where it is one or we know its name.
     pub network_caip2: Option<String>,
@@ -105,7 +110,7 @@ impl Quote {
     pub fn settles_on(&self) -> Option<&str> {
         let written = self.network_caip2.as_deref().or(self.network.as_deref());
         match self.rail {
-            Rail::X402 => written.map(network_id),
+            Rail::X402 | Rail::L402 => written.map(network_id),
             Rail::Mpp => {
                 let (method, intent) = (self.scheme.as_deref(), self.intent.as_deref());
                 mpp::network::name(method, intent, written).map(network_id)
@@ -127,11 +132,11 @@ impl Quote {
     }
 }
 
-/// The quotes in order, with an x402 offer that several carriers repeat given once.
+/// The quotes in order, with a repeated x402 or L402 offer given once.
 pub fn distinct_quotes<'a>(quotes: impl IntoIterator<Item = &'a Quote>) -> Vec<Quote> {
     let mut seen = HashSet::new();
     let is_new = |quote: &&Quote| match quote.rail {
-        Rail::X402 => seen.insert(quote.terms()),
+        Rail::X402 | Rail::L402 => seen.insert(quote.terms()),
         Rail::Mpp => true,
     };
     quotes.into_iter().filter(is_new).cloned().collect()

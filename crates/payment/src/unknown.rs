@@ -5,7 +5,7 @@ use tollscope_evidence::http::Head;
 use tollscope_evidence::json::Json;
 
 use crate::auth::{self, AuthChallenge};
-use crate::{Challenge, Kind, Place, mpp};
+use crate::{Challenge, Kind, Place, a2a, mpp};
 
 /// The authentication schemes that ask for a credential and move no money: IANA's registry, and
 /// five in wide use outside it. Any other may be a payment.
@@ -19,30 +19,19 @@ const LOGIN_SCHEMES: &[&str] = &[
 /// Cloudflare's pay per crawl, and Cashu.
 const PRICE_HEADERS: [&str; 2] = ["crawler-price", "x-cashu"];
 
-/// A protocol, and the member that holds its request for payment in a JSON message.
-const PRICE_MEMBERS: [(&str, &str); 2] =
-    [("x402 over A2A", "x402.payment.required"), ("Agent Commerce Kit", "paymentRequestToken")];
-
-/// The members that lead to it in A2A's replies, in order. Each form of reply has some of them.
-const A2A_PATH: [&str; 6] = ["result", "task", "statusUpdate", "status", "message", "metadata"];
+/// The member that holds a request for payment in an Agent Commerce Kit message.
+const ACK_MEMBER: &str = "paymentRequestToken";
 
 pub(crate) fn find(response: &Response) -> Vec<Challenge> {
     let mut found = in_headers(response.head());
     let message = response.message();
-    let mut holders = Vec::from_iter(Json::parse(&message).ok().and_then(Json::object));
-    for key in A2A_PATH {
-        let inner: Vec<_> = holders.iter().filter_map(|holder| holder.object(key)).collect();
-        holders.extend(inner);
-    }
-    for (protocol, key) in PRICE_MEMBERS {
-        let members = holders.iter().filter_map(|holder| holder.get(key));
-        found.extend(members.map(|member| unknown(protocol, Place::Body, member.source())));
-    }
+    let holders = Json::parse(&message).map(a2a::holders).unwrap_or_default();
+    let members = holders.iter().filter_map(|(_, holder)| holder.get(ACK_MEMBER));
+    found.extend(members.map(|json| unknown("Agent Commerce Kit", Place::Body, json.source())));
     found
 }
 
-/// Those in headers, which can be found without reading the body.
-pub fn in_headers(head: &Head) -> Vec<Challenge> {
+fn in_headers(head: &Head) -> Vec<Challenge> {
     let mut found = Vec::new();
     for (index, header) in head.headers().iter().enumerate() {
         let place = Place::OtherHeader(index);
@@ -57,7 +46,9 @@ pub fn in_headers(head: &Head) -> Vec<Challenge> {
 
 fn from_auth_header(value: &str, place: Place) -> Vec<Challenge> {
     let parsed = auth::parse(value);
-    let is_known = |one: &&AuthChallenge| one.is_payment() || is_among(&one.scheme, LOGIN_SCHEMES);
+    let is_known = |one: &&AuthChallenge| {
+        one.is_payment() || one.is_l402() || is_among(&one.scheme, LOGIN_SCHEMES)
+    };
     let others = parsed.iter().filter(|one| !is_known(one));
     let mut found: Vec<_> = others.map(|one| unknown(&one.scheme, place, &one.source)).collect();
 
@@ -65,11 +56,21 @@ fn from_auth_header(value: &str, place: Place) -> Vec<Challenge> {
     let lacks_scheme =
         !start.is_empty() && parsed.first().is_none_or(|c| !start.starts_with(&c.scheme));
     // L402 clients strip the scheme's name and pay any invoice that is left, under any scheme.
-    let has_invoice = value.replace("L402", "").replace("LSAT", "").contains("invoice=");
-    if found.is_empty() && (lacks_scheme || has_invoice) {
+    let invoices = value.replace("L402", "").replace("LSAT", "").matches("invoice=").count();
+    let has_stray_invoice = invoices > parsed.iter().filter(|one| shows_its_invoice(one)).count();
+    if found.is_empty() && (lacks_scheme || has_stray_invoice) {
         found.push(unknown(mpp::HEADER, place, value));
     }
     found
+}
+
+/// Whether it is an L402 challenge whose invoice, as we read it, follows an `invoice=` in its text.
+fn shows_its_invoice(challenge: &AuthChallenge) -> bool {
+    let invoice = challenge.param("invoice").filter(|_| challenge.is_l402());
+    let mut values = challenge.source.split("invoice=").skip(1);
+    invoice.is_some_and(|invoice| {
+        values.any(|value| value.trim_start_matches('"').starts_with(invoice))
+    })
 }
 
 fn is_among(name: &str, names: &[&str]) -> bool {

@@ -90,7 +90,11 @@ pub(crate) fn from_object(json: Json<'_>, members: &Object<'_>, place: Place) ->
     Some(challenge)
 }
 
-fn read(source: &str, document: Result<JsonBuf, (Fault, String)>, place: Place) -> Challenge {
+pub(crate) fn read(
+    source: &str,
+    document: Result<JsonBuf, (Fault, String)>,
+    place: Place,
+) -> Challenge {
     let mut challenge = new_challenge(None, place, source);
     match document {
         Ok(document) => {
@@ -115,6 +119,7 @@ fn carrier_at(place: Place) -> Carrier {
         Place::StructuredContent | Place::ResultMeta => Carrier::StructuredContent,
         Place::TextPart(_) => Carrier::TextPart,
         Place::ErrorData | Place::ErrorDataX402 => Carrier::ErrorData,
+        Place::A2a => Carrier::A2aMetadata,
     }
 }
 

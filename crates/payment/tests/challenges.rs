@@ -218,10 +218,10 @@ fn prices_read_as_people_say_them_and_never_guess_decimals() {
 #[test]
 fn every_challenge_is_kept_with_its_place_source_offers_and_faults() {
     let challenge = v2(&[json!({}), offer(json!({})), json!(7)]).to_string();
-    let l402 = r#"L402 macaroon="AgEL", invoice="lnbc9m1""#;
+    let cashu = r#"Cashu mint="m", amount="9""#;
     let headers = [
         header(&challenge),
-        format!("WWW-Authenticate: Basic realm=a, {l402}, Payment amount=5"),
+        format!("WWW-Authenticate: Basic realm=a, {cashu}, Payment amount=5"),
         format!("X-{}", header(&challenge)),
     ];
     let body = json!({"id": 1, "error": {"data": {"challenges": [{"method": "tempo"}]}}});
@@ -240,8 +240,8 @@ fn every_challenge_is_kept_with_its_place_source_offers_and_faults() {
         ]
     );
     assert!(matches!(&found[0].kind, Kind::X402(Some(json)) if json.json().source() == challenge));
-    assert_eq!(found[4].kind, Kind::Unknown { scheme: "L402".to_owned() });
-    assert_eq!(found[4].source, l402);
+    assert_eq!(found[4].kind, Kind::Unknown { scheme: "Cashu".to_owned() });
+    assert_eq!(found[4].source, cashu);
     assert_eq!(attempts(&headers, &body.to_string()).len(), 2, "a rubric sees only the carriers");
 }
 

@@ -8,7 +8,7 @@ use tollscope_readiness::placement::{self, Fault, Offer};
 
 use crate::Sheet;
 use crate::style::{self, PLAIN, STRONG};
-use crate::words::{outcome, uncounted_offers};
+use crate::words::outcome;
 
 /// Past these, the rest is counted and left to `--json`.
 const MAX_QUOTES: usize = 4;
@@ -31,7 +31,7 @@ pub fn sheet(
     sheet.wrapped("why", rule.why);
 
     list_quotes(&mut sheet, "quote", &grade.quotes, tokens);
-    list_quotes(&mut sheet, "uncounted", &uncounted_offers(response), tokens);
+    list_quotes(&mut sheet, "uncounted", &grade.uncounted_quotes, tokens);
     if let Some(offer) = response.and_then(|response| placement::read(response).into_iter().next())
     {
         show_legal_context(&mut sheet, &offer);

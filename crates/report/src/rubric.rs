@@ -7,6 +7,9 @@ use crate::words::markdown_table;
 
 /// From which version a rule exists and whether a quote overrides it, if either is worth saying.
 pub fn standing(rule: &Rule) -> Option<String> {
+    if rule.is_extension() {
+        return Some(format!("A rule of our own, which only `--rubric {}` has.", Rubric::EXTENDED));
+    }
     let first = Rubric::FIRST.version();
     let since = (rule.since > first).then(|| format!("From version {}.", rule.since));
     let yields = rule.yields_to_quote_since.map(|version| match version {
@@ -41,11 +44,13 @@ pub fn markdown() -> String {
     page += &table("## Confidence", "Confidence | Meaning", confidences);
     let classes = ProbeClass::ALL.iter().map(|c| format!("`{c}` | {}", c.meaning()));
     page += &table("## Probe classes", "Class | Meaning", classes);
-    let versions = Rubric::all().rev().map(|v| format!("{v} | {}", v.differences().join("<br>")));
+    let versions =
+        Rubric::runnable().rev().map(|v| format!("{v} | {}", v.differences().join("<br>")));
     page +=
         &table("## Versions\n\n`--rubric N` runs any of them.", "Version | What it does", versions);
-    let revisions =
-        REVISIONS.iter().map(|r| format!("{} | {} | {}", r.to, r.rows, r.fields.join(", ")));
+    let revisions = REVISIONS
+        .iter()
+        .map(|r| format!("{} | {} | {}", r.to, r.rows, [r.fields, r.adds].concat().join(", ")));
     page += &table(
         "## Revisions\n\nAn archived row of an earlier revision verifies as re-graded if it moves only as listed here.",
         "Revision | Rows | Fields that may move",

@@ -20,6 +20,7 @@ pub struct Summary<'a> {
     sealed_at: Timestamp,
     elapsed_ms: u64,
     every_ms: Option<u64>,
+    #[serde(flatten, with = "tollscope_health::stamp")]
     rubric_version: Rubric,
     ended_early: Option<SkipReason>,
     targets: u64,

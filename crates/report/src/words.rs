@@ -1,14 +1,7 @@
 //! Phrases and small layouts that several renderers share.
 
-use tollscope_evidence::{Response, Timestamp};
+use tollscope_evidence::Timestamp;
 use tollscope_health::Observation;
-use tollscope_payment::{Carrier, Quote};
-
-/// The offers in a response that can be paid, but that the rubric does not count as quotes.
-pub(crate) fn uncounted_offers(response: Option<&Response>) -> Vec<Quote> {
-    let offers = response.into_iter().flat_map(tollscope_findings::offers);
-    offers.filter(|offer| offer.carrier == Carrier::MppInJsonRpc).collect()
-}
 
 /// The outcome's label, marked if the observation is withheld.
 pub(crate) fn outcome(observation: &Observation) -> String {

@@ -23,6 +23,7 @@ struct Plan {
     tick_id: String,
     vantage: String,
     rubric_version: u8,
+    extended: Option<bool>,
     revision: u32,
     list: ListRef,
 }
@@ -57,8 +58,8 @@ fn count_frame(entry: &Entry, claims: &Claims, index: usize) -> Result<(Tally, V
     let (mut tally, mut covered) = (Tally::default(), Vec::new());
     for line in lines {
         let row: RowV1 = files::parse(line, &path)?;
-        if (&row.tick_id, &row.vantage, row.rubric_version, row.revision)
-            != (&plan.tick_id, &plan.vantage, plan.rubric_version, plan.revision)
+        if (&row.tick_id, &row.vantage, row.rubric_version, row.extended, row.revision)
+            != (&plan.tick_id, &plan.vantage, plan.rubric_version, plan.extended, plan.revision)
         {
             let what = "a row has another tick, vantage, rubric or revision than its record";
             return Err(Error::damaged(&path, what));

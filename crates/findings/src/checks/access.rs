@@ -6,8 +6,10 @@ use tollscope_health::{Detail, Grade, Outcome, Rule, RuleKind};
 use tollscope_payment::x402;
 
 use crate::challenges::Challenges;
+use crate::diagnosis::a2a::is_undelivered_task;
 use crate::document::Document;
 use crate::finding::{Finding, Notes, quoted};
+use crate::history::price_of;
 use crate::table::access::*;
 use crate::table::mcp::MCP_CALL_FAILED;
 use crate::{Case, Replay, Severity};
@@ -19,6 +21,13 @@ pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, no
     let grade = &case.observation.grade;
     if case.further.as_ref().is_some_and(|further| further.is_stand_in) && case.doubt().is_some() {
         return;
+    }
+    if let Some(offer) =
+        grade.uncounted_quotes.first().filter(|_| grade.outcome == Outcome::AnsweredNoQuote)
+    {
+        let (rubric, price) = (grade.rubric_version, price_of(offer, case.tokens));
+        let message = format!("It asks {price}, in a form that rubric {rubric} does not count.");
+        notes.raise(Finding::new(QUOTE_NOT_COUNTED, message));
     }
     let knock = case.knock.and_then(|reply| Some((reply, reply.response()?)));
     let knock = knock.filter(|(_, knock)| !matches!(knock.status(), 404 | 405));
@@ -49,6 +58,9 @@ pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, no
     }
     if found.is_empty() && !response.body_is_whole() && (200..300).contains(&response.status()) {
         notes.skip(PAYWALL_ABSENT, BODY_NOT_WHOLE);
+    }
+    if found.is_empty() && is_undelivered_task(response) {
+        notes.skip(PAYWALL_ABSENT, "the A2A task has not completed");
     }
 }
 
@@ -89,7 +101,9 @@ fn cause(grade: &Grade, response: &Response, found: &Challenges) -> Option<Findi
             let message = format!("The unpaid request was rate limited. Retry-After is {wait}.");
             (RATE_LIMIT_BEFORE_PAYWALL, message)
         }
-        (RuleKind::AccessDenied, _) => (AUTH_BEFORE_PAYWALL, no_price()),
+        (RuleKind::AccessDenied, _) if grade.uncounted_quotes.is_empty() => {
+            (AUTH_BEFORE_PAYWALL, no_price())
+        }
         // A parked domain has no route to put a paywall on.
         (RuleKind::Parked, _) => return None,
         _ if grade.outcome != Outcome::AnsweredNoQuote || !found.is_empty() => return None,
@@ -105,7 +119,7 @@ fn cause(grade: &Grade, response: &Response, found: &Challenges) -> Option<Findi
             (METHOD_MISMATCH, format!("The server answered 405. Allow is {allowed}."))
         }
         (_, 400 | 422) => (VALIDATION_BEFORE_PAYWALL, no_price()),
-        (_, 200..=299) if response.body_is_whole() => {
+        (_, 200..=299) if response.body_is_whole() && !is_undelivered_task(response) => {
             if let Some(finding) = found.rpc.as_ref().and_then(failed_call) {
                 return Some(finding);
             }
@@ -154,7 +168,7 @@ fn failed_call(reply: &Document) -> Option<Finding> {
 fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes: &mut Notes) {
     let is_sign_in = found.x402.iter().any(super::envelope::is_sign_in);
     let has_mpp_in_jsonrpc = found.mpp.iter().any(|challenge| !challenge.place.is_http());
-    if is_sign_in || has_mpp_in_jsonrpc {
+    if is_sign_in || has_mpp_in_jsonrpc || !found.l402.is_empty() {
         return;
     }
     let (head, body) = (response.head(), response.text());
@@ -179,7 +193,9 @@ fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes
     });
     let fault = grade.parse_attempts.iter().find_map(|attempt| attempt.detail.as_deref());
     let message = match (nested, fault) {
-        _ if grade.has(Detail::OtherRail) => "It asks for payment by neither x402 nor MPP.".into(),
+        _ if grade.has(Detail::OtherRail) => {
+            "It asks for payment by none of x402, MPP and L402.".into()
+        }
         (Some(key), _) => format!("A challenge is nested under {key}, where no client looks."),
         (_, Some(fault)) => format!("What may be a challenge gives no price: {fault}."),
         _ => format!("No header holds a challenge, and the body has none.{}", says(response)),

@@ -3,7 +3,7 @@
 use tollscope_evidence::http::Head;
 use tollscope_evidence::{Capture, Response, Url};
 use tollscope_health::Outcome;
-use tollscope_payment::{KnownRail, Place, mpp, x402};
+use tollscope_payment::{KnownRail, Place, l402, mpp, x402};
 
 use crate::challenges::Challenges;
 use crate::finding::{Finding, NEEDS_DOCTOR, Notes, either, quoted};
@@ -23,7 +23,10 @@ pub(crate) enum Reach {
 /// The request headers that would carry a payment for the challenges in a response.
 pub fn payment_headers(response: &Response) -> Vec<&'static str> {
     let found = Challenges::read(response);
-    KnownRail::ALL.iter().filter_map(|&rail| payment_header(rail, &found)).collect()
+    let mut names: Vec<_> =
+        KnownRail::ALL.iter().filter_map(|&rail| payment_header(rail, &found)).collect();
+    names.dedup();
+    names
 }
 
 /// The request header that would carry a rail's payment, if the rail is offered over HTTP.
@@ -36,6 +39,7 @@ fn payment_header(rail: KnownRail, found: &Challenges) -> Option<&'static str> {
             let is_own = |name: &str| name.eq_ignore_ascii_case("payment-authorization");
             if named.is_some_and(is_own) { "Payment-Authorization" } else { "Authorization" }
         }
+        KnownRail::L402 => found.l402.first().map(|_| "Authorization")?,
     })
 }
 
@@ -141,10 +145,12 @@ fn exposure(head: &Head, found: &Challenges, notes: &mut Notes) -> Vec<(KnownRai
             KnownRail::X402 if found.x402_at(Place::Header).is_some() => x402::HEADER,
             KnownRail::X402 => head.first(x402::HEADER).map(|_| x402::HEADER)?,
             KnownRail::Mpp => found.mpp_in_header().map(|_| mpp::HEADER)?,
+            KnownRail::L402 => found.l402.first().map(|_| l402::HEADER)?,
         };
         (!lists(head, EXPOSE, name)).then_some((rail, name))
     });
-    let (rails, names): (Vec<_>, Vec<_>) = hidden.unzip();
+    let (rails, mut names): (Vec<_>, Vec<_>) = hidden.unzip();
+    names.dedup();
     let header = head.first(EXPOSE).or(head.first(ALLOW_ORIGIN));
     if let Some(header) = header.filter(|_| !names.is_empty()) {
         let message = format!("Access-Control-Expose-Headers does not name {}.", either(&names));

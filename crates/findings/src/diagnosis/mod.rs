@@ -1,5 +1,7 @@
 //! Runs every check over one case.
 
+pub(crate) mod a2a;
+pub(crate) mod l402;
 pub(crate) mod mpp;
 mod x402;
 
@@ -8,11 +10,12 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 use tollscope_evidence::Response;
-use tollscope_payment::{KnownRail, Quote, quotes, read_carriers};
+use tollscope_payment::{KnownRail, Place, Quote, quotes, read_carriers};
 
+use self::l402::examine_l402;
 use self::mpp::examine_mpp;
 use self::x402::{examine_x402, examine_x402_together, test_networks};
-use crate::challenges::{Challenges, Mpp, X402};
+use crate::challenges::{Challenges, L402, Mpp, X402};
 use crate::checks::{access, cors, delivery, envelope, money};
 use crate::finding::{NEEDS_DOCTOR, Notes};
 use crate::payers::{self, Examined, Ruling};
@@ -56,7 +59,13 @@ pub fn diagnose(case: &Case<'_>, tokens: &Tokens) -> Diagnosis {
         None => {
             let of_route = FindingId::all().filter(|id| !table::site::ALL.contains(id));
             of_route.for_each(|id| notes.skip(id, "there was no response"));
-            (payers::all_alike(&Ruling::new(Verdict::Unknown, "There was no response.")), None)
+            (
+                payers::all_alike(
+                    &Challenges::default(),
+                    &Ruling::new(Verdict::Unknown, "There was no response."),
+                ),
+                None,
+            )
         }
     };
     notes.into_diagnosis(payers, standing)
@@ -92,10 +101,15 @@ fn examine(
                 let examine = |c: &X402| (rail, c.place, examine_x402(case, c, notes));
                 rulings.extend(found.x402.iter().map(examine));
                 examine_x402_together(response, found, notes);
+                a2a::check(response, found, notes);
             }
             KnownRail::Mpp => {
                 let examine = |c: &Mpp| (rail, c.place, examine_mpp(case, c, notes));
                 rulings.extend(found.mpp.iter().map(examine));
+            }
+            KnownRail::L402 => {
+                let examine = |c: &L402| (rail, Place::Header, examine_l402(case, c, notes));
+                rulings.extend(found.l402.iter().map(examine));
             }
         }
     }
@@ -130,9 +144,18 @@ fn examine(
 }
 
 fn skip_the_challenge(notes: &mut Notes) {
-    use table::{delivery, envelope, history, listing, mcp, mpp, offer};
-    let topics =
-        [delivery::ALL, envelope::ALL, offer::ALL, mpp::ALL, mcp::ALL, listing::ALL, history::ALL];
+    use table::{a2a, delivery, envelope, history, l402, listing, mcp, mpp, offer};
+    let topics = [
+        delivery::ALL,
+        envelope::ALL,
+        offer::ALL,
+        mpp::ALL,
+        mcp::ALL,
+        l402::ALL,
+        a2a::ALL,
+        listing::ALL,
+        history::ALL,
+    ];
     let made_anyway = [
         delivery::HEADER_TOO_LARGE,
         envelope::HEADER_UNDECODABLE,

@@ -33,7 +33,7 @@ pub(super) fn examine_x402(case: &Case<'_>, challenge: &X402, notes: &mut Notes)
 
 pub(super) fn examine_x402_together(response: &Response, found: &Challenges, notes: &mut Notes) {
     envelope::check_together(response, found, notes);
-    if let Some(challenge) = found.leading() {
+    if let Some(challenge) = found.leading().or(found.leading_in_mcp()) {
         bazaar::check_present(challenge, notes);
     }
     // Running a schema is the one costly check, and copies repeat it.
@@ -46,6 +46,9 @@ pub(super) fn test_networks(found: &Challenges, tokens: &Tokens, notes: &mut Not
     let ids = KnownRail::ALL.iter().flat_map(|rail| match rail {
         KnownRail::X402 => Vec::from_iter(found.x402.iter().flat_map(X402::options).map(written)),
         KnownRail::Mpp => found.mpp.iter().map(|challenge| challenge.settles_on()).collect(),
+        KnownRail::L402 => {
+            found.l402.iter().map(|c| Some(c.parsed.decoded()?.network.to_owned())).collect()
+        }
     });
     let test = ids.map(|id| tokens.network(&id?).filter(|network| network.is_test));
     let Some(mut networks) = test.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()) else {

@@ -60,7 +60,7 @@ impl Entry<'_> {
             let may_be_it = |quote: &&Quote| match quote.rail.known() {
                 // mppx lists its x402 offers under the method that makes them.
                 KnownRail::X402 => true,
-                KnownRail::Mpp => false,
+                KnownRail::Mpp | KnownRail::L402 => false,
             };
             if fitting.iter().any(is_it) {
                 fitting.retain(is_it);

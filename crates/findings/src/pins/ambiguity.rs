@@ -31,7 +31,7 @@ pub(super) fn find(response: &Response, challenges: &[Challenge]) -> Option<Stri
         Kind::X402(document) => in_x402(document.as_ref()?.json()),
         Kind::Mpp(parsed) => in_mpp(parsed),
         // It is refused whatever it holds.
-        Kind::Unknown { .. } => None,
+        Kind::L402(_) | Kind::Unknown { .. } => None,
     };
     challenges.iter().find_map(in_challenge).or_else(|| in_body(response))
 }

@@ -82,9 +82,13 @@ fn payments(challenge: &Challenge, tokens: &Tokens) -> Result<Vec<Asked>, String
     }
     let offers = challenge.offers.iter();
     match &challenge.kind {
+        Kind::X402(_) if challenge.place == Place::A2a => {
+            Err("A challenge in an A2A task cannot be pinned.".to_owned())
+        }
         Kind::X402(None) => Ok(Vec::new()),
         Kind::X402(Some(document)) => of_x402(challenge, document.json(), tokens),
         Kind::Mpp(parsed) => offers.map(|o| of_mpp(challenge, parsed, &o.quote, tokens)).collect(),
+        Kind::L402(_) => Err("An L402 challenge cannot be pinned.".to_owned()),
         Kind::Unknown { scheme } => {
             let fault = "may ask for payment, and its terms cannot be read";
             Err(format!("The {} challenge {fault}.", quoted(scheme)))

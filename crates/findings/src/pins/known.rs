@@ -75,6 +75,7 @@ impl<'q> Known<'q> {
         let within = match quote.rail.known() {
             KnownRail::X402 => quote.settles_on().and_then(|id| id.split(':').next()),
             KnownRail::Mpp => quote.intent.as_deref().or(Some("charge")),
+            KnownRail::L402 => None,
         };
         let has = |list: &[&str], name: Option<&str>| {
             list.is_empty() || name.is_some_and(|name| list.contains(&name))

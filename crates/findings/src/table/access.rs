@@ -73,4 +73,11 @@ findings! {
     "`doctor` raises this for a route that answered without a quote when no other error explains \
      it, so that such a route cannot pass the gate.",
     "Make an unpaid request to this route draw a 402 with a challenge.";
+
+    QUOTE_NOT_COUNTED = "quote-not-counted", Info, Response;
+    "the rubric does not count this quote",
+    "The price is stated only by L402, by MPP inside JSON-RPC or by x402 over A2A. It is read and \
+     checked, but no numbered version of the rubric counts it, so the outcome is `answered_no_quote` \
+     and `check` exits 1.",
+    "Pass `--rubric 7+`, which counts it.";
 }

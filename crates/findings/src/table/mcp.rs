@@ -25,6 +25,12 @@ findings! {
      right place.",
     "Return the challenge as a tool result with `isError: true`.";
 
+    MCP_ERROR_CODE_WRONG = "mcp-error-code-wrong", Error, Response;
+    "the error that holds the x402 challenge has the wrong code",
+    "The x402 client for MCP reads `error.data` only under the codes 402 and -32042, and \
+     `error.data.x402` only under -32042. Any other error is passed on as a failure.",
+    "Return the challenge as a tool result with `isError: true`.";
+
     MCP_CALL_FAILED = "mcp-call-failed", Warning, Response;
     "the tool call failed before payment was asked for",
     "The server answered with a JSON-RPC error, or an error result, that holds no challenge. Most \

@@ -28,10 +28,12 @@ macro_rules! findings {
     (@flag StopsListing) => { true };
 }
 
+pub(crate) mod a2a;
 pub(crate) mod access;
 pub(crate) mod delivery;
 pub(crate) mod envelope;
 pub(crate) mod history;
+pub(crate) mod l402;
 pub(crate) mod listing;
 pub(crate) mod mcp;
 pub(crate) mod mpp;
@@ -102,6 +104,8 @@ impl Topic {
         Self { title: "Payment options", findings: offer::ALL },
         Self { title: "The MPP challenge", findings: mpp::ALL },
         Self { title: "Paid MCP tools", findings: mcp::ALL },
+        Self { title: "The L402 challenge", findings: l402::ALL },
+        Self { title: "Paid A2A agents", findings: a2a::ALL },
         Self { title: "Directories and documents", findings: listing::ALL },
         Self { title: "Changes over time", findings: history::ALL },
         Self { title: "Discovery and readiness", findings: site::ALL },

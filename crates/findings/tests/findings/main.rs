@@ -9,6 +9,7 @@ mod pins_members;
 mod pins_mutations;
 mod pins_offers;
 mod properties;
+mod rails;
 mod sample;
 mod schemes;
 mod values;

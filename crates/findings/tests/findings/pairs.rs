@@ -8,9 +8,9 @@ use tollscope_findings::{Diagnosis, Topic};
 
 use crate::sample::*;
 
-type Pair = (&'static str, Diagnosis, Diagnosis);
+pub type Pair = (&'static str, Diagnosis, Diagnosis);
 
-fn of(id: &'static str, raises: String, near: String) -> Pair {
+pub fn of(id: &'static str, raises: String, near: String) -> Pair {
     (id, seen(&raises), seen(&near))
 }
 
@@ -150,6 +150,7 @@ fn every_finding_has_an_input_that_raises_it_and_a_near_one_that_does_not() {
         offer(),
         crate::schemes::pairs(),
         mpp_and_mcp(),
+        crate::rails::pairs(),
         listing_and_history(),
     ]
     .concat();

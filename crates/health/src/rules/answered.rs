@@ -1,7 +1,7 @@
 //! The tests of the rules for an answer with neither a quote nor proof of a block: R15 to R19.
 
 use tollscope_evidence::http::Header;
-use tollscope_payment::{self as payment, Challenge, Kind, auth};
+use tollscope_payment::{auth, l402};
 
 use super::Match;
 use super::quoted::cite_attempt;
@@ -24,13 +24,9 @@ pub(super) fn unreadable_402(answer: &Answer<'_>) -> Option<Match> {
 
 /// The header of the first L402 challenge.
 fn l402_header<'a>(answer: &Answer<'a>) -> Option<&'a Header> {
-    let is_l402 = |challenge: &Challenge| match &challenge.kind {
-        Kind::Unknown { scheme } => ["l402", "lsat"].iter().any(|s| scheme.eq_ignore_ascii_case(s)),
-        Kind::X402(_) | Kind::Mpp(_) => false,
-    };
-    let challenge = payment::unknown::in_headers(answer.head()).into_iter().find(is_l402)?;
-    let payment::Place::OtherHeader(index) = challenge.place else { return None };
-    answer.head().headers().get(index)
+    let has_l402 =
+        |header: &&Header| auth::parse(&header.text()).iter().any(auth::AuthChallenge::is_l402);
+    answer.head().all(l402::HEADER).find(has_l402)
 }
 
 pub(super) fn origin_failure(answer: &Answer<'_>) -> Option<Match> {

@@ -2,6 +2,7 @@
 
 mod answered;
 mod blocked;
+pub(crate) mod extended;
 mod kind;
 mod quoted;
 mod table;
@@ -14,6 +15,7 @@ use tollscope_payment::Carrier;
 
 pub use self::kind::{RuleKind, Scope};
 use crate::answer::Answer;
+use crate::counting::Counted;
 use crate::{Confidence, Evidence, Outcome, Rubric, SubCode};
 
 /// One rule of the rubric.
@@ -52,6 +54,8 @@ enum Test {
     Markers(fn(&Answer<'_>) -> Option<Vec<Evidence>>),
     /// The carriers that quote are exactly one of these sets.
     QuotedIn(&'static [&'static [Carrier]]),
+    /// A carrier quotes that [`Counted`] gives to this rule.
+    Extension,
     Skip(fn(&Skip) -> Match),
 }
 
@@ -92,6 +96,11 @@ impl Rule {
         table::RULES
     }
 
+    /// Whether it is a rule of our own, which only rubric `7+` has.
+    pub fn is_extension(&self) -> bool {
+        matches!(self.test, Test::Extension)
+    }
+
     fn apply(
         &self,
         subject: &Subject<'_>,
@@ -109,6 +118,9 @@ impl Rule {
             (Test::Answer(test), Subject::Answer(answer)) => test(answer),
             (Test::Markers(test), Subject::Answer(answer)) => test(answer).map(Match::citing),
             (Test::QuotedIn(sets), Subject::Answer(answer)) => quoted::in_exactly(answer, sets),
+            (Test::Extension, Subject::Answer(answer)) => {
+                quoted::first_as(answer, Counted::ByExtension(self.id))
+            }
             _ => None,
         }
     }

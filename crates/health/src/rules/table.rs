@@ -2,12 +2,12 @@
 
 use tollscope_payment::Carrier::{MppHeader, X402Body, X402Header};
 
-use super::{Rule, RuleKind, Test, answered, blocked, quoted, unanswered};
+use super::{Rule, RuleKind, Test, answered, blocked, extended, quoted, unanswered};
 use crate::Confidence::{Definitive, High, Medium};
 use crate::refusal::{challenge_pages, parking};
 
 /// What most rules of a kind have in common.
-const fn usual(kind: RuleKind) -> Rule {
+pub(super) const fn usual(kind: RuleKind) -> Rule {
     Rule {
         id: "",
         kind,
@@ -243,6 +243,9 @@ pub(super) static RULES: &[Rule] = &[
         test: Test::Answer(quoted::jsonrpc),
         ..usual(RuleKind::Quote)
     },
+    extended::L402,
+    extended::MPP_IN_JSONRPC,
+    extended::X402_OVER_A2A,
     Rule {
         id: "R15",
         title: "402 with no readable quote",

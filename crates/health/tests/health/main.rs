@@ -1,6 +1,7 @@
 //! The rubric, tested through its public face: a reply goes in and a grade comes out.
 
 mod caps;
+mod extended;
 mod properties;
 mod refusals;
 mod rules;

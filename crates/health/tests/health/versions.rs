@@ -84,5 +84,5 @@ fn version_7_reads_json_rpc_and_accepts_a_stream() {
 fn a_grade_names_its_version_and_there_is_no_version_1() {
     assert_eq!(under(4, &reply(200, &[], "")).rubric_version.version(), 4);
     let error = "1".parse::<Rubric>().unwrap_err().to_string();
-    assert_eq!(error, "there is no rubric version 1; the versions are 2 to 7");
+    assert_eq!(error, "there is no rubric version 1; the versions are 2 to 7, and 7+");
 }

@@ -11,7 +11,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use tollscope_evidence::json::{Json, Object};
 use tollscope_evidence::{Response, Url, named_enum};
-use tollscope_payment::{KnownRail, read_carriers};
+use tollscope_payment::{KnownRail, Transport, read_carriers};
 
 use crate::AtrHash;
 use crate::link::https_link;
@@ -130,10 +130,13 @@ impl Offer {
 /// Reads every challenge or checkout in a response. Those that carry H and L come first.
 pub fn read(response: &Response) -> Vec<Offer> {
     let mut challenges = read_carriers(response);
-    challenges.retain(|challenge| challenge.carrier.is_some());
+    // The Legal Context Protocol gives no place in an A2A task or an L402 challenge.
+    challenges
+        .retain(|challenge| challenge.carrier.is_some_and(|c| c.transport() != Transport::A2a));
     let of_rail = |rail: &KnownRail| match rail {
         KnownRail::X402 => x402::read(&challenges, response.head()),
         KnownRail::Mpp => mpp::read(&challenges),
+        KnownRail::L402 => None,
     };
     let mut offers: Vec<Offer> = KnownRail::ALL.iter().filter_map(of_rail).collect();
     if offers.is_empty() {

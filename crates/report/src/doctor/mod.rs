@@ -9,12 +9,11 @@ pub mod terminal;
 
 use anstyle::Style;
 use tollscope_findings::{Conclusion, Finding, Payer, Severity, Verdict};
-use tollscope_health::graded_capture;
 use tollscope_runs::doctor::{Report, RouteReport};
 
 use crate::findings;
 use crate::style::{BAD, GOOD, QUIET, UNSURE};
-use crate::words::{counted, outcome, uncounted_offers};
+use crate::words::{counted, outcome};
 
 /// Past this many, routes are counted and left to `--json`.
 const MAX_NAMED: usize = 5;
@@ -51,8 +50,7 @@ fn tally(report: &Report) -> String {
 /// A route's prices, or else what decided its grade.
 fn price_or_cause(route: &RouteReport) -> String {
     let grade = &route.observation.grade;
-    let response = graded_capture(&route.probe, grade.rubric_version).reply.response();
-    let is_uncounted = grade.quotes.is_empty() && !uncounted_offers(response).is_empty();
+    let is_uncounted = grade.quotes.is_empty() && !grade.uncounted_quotes.is_empty();
     let words = match (route.prices.as_slice(), grade.status, grade.evidence.first()) {
         ([], Some(status), _) => format!("{status}, {} ({})", grade.rule.rule().title, grade.rule),
         ([], None, Some(cause)) => {
@@ -63,8 +61,7 @@ fn price_or_cause(route: &RouteReport) -> String {
         }
         (prices, ..) => prices.join(", or "),
     };
-    let aside =
-        if is_uncounted { " (MPP inside JSON-RPC, which the rubric does not count)" } else { "" };
+    let aside = if is_uncounted { " (only --rubric 7+ counts this as a quote)" } else { "" };
     let doubt = route.doubt.map_or(String::new(), |doubt| format!(". {doubt}"));
     tollscope_evidence::text::excerpt(&words, 300) + aside + &doubt
 }

@@ -1,5 +1,6 @@
 //! The requests of one health probe: the target's own, the knock, or an MCP call.
 
+mod a2a;
 mod mcp;
 mod preview;
 
@@ -51,7 +52,8 @@ fn first_request(target: &Target, rubric: Rubric) -> (Step, Request) {
     }
     match (target.method, &target.example) {
         (method, Some(example)) => {
-            (Step::Request, http_request(method.unwrap_or(Method::Post), target).with_json(example))
+            let request = http_request(method.unwrap_or(Method::Post), target).with_json(example);
+            (Step::Request, a2a::with_extension(request, example))
         }
         (Some(method), None) if method.takes_body() => {
             (Step::Knock, http_request(method, target).with_json("{}"))

@@ -73,7 +73,7 @@ pub fn health(visit: &Visit) -> Answer {
         } } }
         h2 { "Versions" }
         p { "A row keeps the version that graded it, and readings are not compared across a change." }
-        dl { @for version in Rubric::all().rev() { dt { "Version " (version) } dd { @for words in version.differences() { (prose(words)) " " } } } }
+        dl { @for version in Rubric::runnable().rev() { dt { "Version " (version) } dd { @for words in version.differences() { (prose(words)) " " } } } }
         @for (kind, codes) in SubCode::by_kind() {
             h2 { "Sub-codes: " (kind) }
             dl.wide { @for code in codes { dt { code { (code) } } dd { (prose(code.meaning())) } } }

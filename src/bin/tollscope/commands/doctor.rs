@@ -55,6 +55,10 @@ pub struct Args {
     #[command(flatten)]
     request: RequestArgs,
 
+    /// The version of the health rubric: 2 to 7, or 7+ to count L402, MPP inside JSON-RPC and A2A
+    #[arg(long, value_name = "N", default_value_t = Rubric::LATEST)]
+    rubric: Rubric,
+
     /// Wait this long for a server that is still starting [with no time: 60s]
     #[arg(
         long,
@@ -161,7 +165,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
 fn doctor(args: &Args) -> Result<Doctor> {
     let network = &args.network;
     let mut doctor =
-        Doctor::new(network.options()?, network.policy(Rubric::LATEST), network.references());
+        Doctor::new(network.options()?, network.policy(args.rubric), network.references());
     doctor.opt_out = network.opt_out()?;
     doctor.gate = args.gate.gate();
     doctor.tokens = args.gate.tokens.read()?;

@@ -132,7 +132,7 @@ fn terms() -> Vec<Term> {
     all.extend(of!("outcome", Outcome::ALL));
     all.extend(of!("confidence", Confidence::ALL));
     all.extend(of!("probe class", ProbeClass::ALL));
-    all.extend(Rubric::all().map(version));
+    all.extend(Rubric::runnable().map(version));
     all.extend(SubCode::all().map(|code| Term::new("sub-code", code, code.meaning())));
     all.extend(readiness::Rubric::test_0().criteria().iter().map(Term::of_criterion));
     all.extend(of!("criterion result", Verdict::ALL));

@@ -41,7 +41,7 @@ struct ObservationLine<'a, More> {
 
 impl<'a, More> ObservationLine<'a, More> {
     fn new(observation: &'a Observation, more: More) -> Self {
-        let prices = observation.grade.quotes.iter().map(Quote::price).collect();
+        let prices = observation.grade.offers().iter().map(Quote::price).collect();
         Self { observation, prices, legal_context: None, more }
     }
 

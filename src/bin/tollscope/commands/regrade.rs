@@ -24,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     archive: ArchiveArgs,
 
-    /// The version to compare the stored rows with, 2 to 7
+    /// The version to compare the stored rows with: 2 to 7, or 7+
     #[arg(long, value_name = "N", default_value_t = Rubric::LATEST)]
     rubric: Rubric,
 
@@ -39,6 +39,7 @@ pub struct Args {
 #[derive(Serialize)]
 struct Report {
     passed: bool,
+    #[serde(flatten, with = "tollscope_health::stamp")]
     rubric_version: Rubric,
     #[serde(flatten)]
     summary: Summary,

@@ -57,7 +57,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", default_value = "local", value_parser = values::vantage)]
     vantage: Vec<String>,
 
-    /// The version of the rubric, 2 to 7
+    /// The version of the rubric: 2 to 7, or 7+ to count L402, MPP inside JSON-RPC and A2A
     #[arg(long, value_name = "N", default_value_t = Rubric::LATEST)]
     rubric: Rubric,
 
