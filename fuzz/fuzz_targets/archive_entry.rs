@@ -62,7 +62,7 @@ fn named_file(part: &[u8]) -> Option<(&str, Vec<u8>)> {
     let end = memchr::memchr(b'\n', part).filter(|&end| end < 32)?;
     let name = str::from_utf8(&part[..end]).ok()?;
     let is_plain = name.starts_with(char::is_alphabetic)
-        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'.');
+        && name.bytes().all(|byte| byte.is_ascii_lowercase() || b".-".contains(&byte));
     is_plain.then(|| (name, part[end + 1..].to_vec()))
 }
 

@@ -6,7 +6,9 @@ use libfuzzer_sys::fuzz_target;
 use tollscope_evidence::{Probe, Step, Target, Timestamp, VantageCheck};
 use tollscope_fuzz::{capture, response, url};
 use tollscope_health::regrade::unnamed_between;
-use tollscope_health::{MAX_WHOLE_BODY_BYTES, Observation, Outcome, Place, Rubric, judge, retry_after, shortened};
+use tollscope_health::{
+    MAX_WHOLE_BODY_BYTES, Observation, Outcome, Place, Rubric, judge, retry_after, shortened,
+};
 
 fuzz_target!(|data: &[u8]| {
     let Some(response) = response(data) else { return };
@@ -21,7 +23,8 @@ fuzz_target!(|data: &[u8]| {
     assert_eq!(unnamed_between(Rubric::FIRST, Rubric::EXTENDED, judged), [""; 0]);
 
     // Few inputs are long enough to be cut, so the body is also tried with a long tail.
-    let Some(long) = tollscope_fuzz::response(&[data, &[b' '; MAX_WHOLE_BODY_BYTES]].concat()) else {
+    let Some(long) = tollscope_fuzz::response(&[data, &[b' '; MAX_WHOLE_BODY_BYTES]].concat())
+    else {
         return;
     };
     let whole = Probe::from(capture(Step::Request, url(), long));
