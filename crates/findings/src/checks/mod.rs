@@ -2,6 +2,7 @@
 
 pub(crate) mod access;
 pub(crate) mod bazaar;
+pub(crate) mod certificate;
 pub(crate) mod cors;
 pub(crate) mod delivery;
 pub(crate) mod envelope;

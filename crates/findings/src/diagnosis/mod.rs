@@ -16,7 +16,7 @@ use self::l402::examine_l402;
 use self::mpp::examine_mpp;
 use self::x402::{examine_x402, examine_x402_together, test_networks};
 use crate::challenges::{Challenges, L402, Mpp, X402};
-use crate::checks::{access, cors, delivery, envelope, money};
+use crate::checks::{access, certificate, cors, delivery, envelope, money};
 use crate::finding::{NEEDS_DOCTOR, Notes};
 use crate::payers::{self, Examined, Ruling};
 use crate::table::access::EXAMPLE_MISSES_PAYWALL;
@@ -59,13 +59,10 @@ pub fn diagnose(case: &Case<'_>, tokens: &Tokens) -> Diagnosis {
         None => {
             let of_route = FindingId::all().filter(|id| !table::site::ALL.contains(id));
             of_route.for_each(|id| notes.skip(id, "there was no response"));
-            (
-                payers::all_alike(
-                    &Challenges::default(),
-                    &Ruling::new(Verdict::Unknown, "There was no response."),
-                ),
-                None,
-            )
+            notes.findings.extend(certificate::check(case.reply));
+            let ruling = Ruling::new(Verdict::Unknown, "There was no response.")
+                .because(notes.findings.iter().map(|finding| finding.id));
+            (payers::all_alike(&Challenges::default(), &ruling), None)
         }
     };
     notes.into_diagnosis(payers, standing)

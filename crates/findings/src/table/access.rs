@@ -1,6 +1,26 @@
 //! Faults that keep a buyer from ever seeing a price.
 
 findings! {
+    CERTIFICATE_OUT_OF_DATE = "certificate-out-of-date", Warning, Response;
+    "the TLS certificate has expired, or is not valid yet",
+    "A client that checks certificates sends no request. It is a warning because the dates are \
+     compared with this machine's clock.",
+    "Renew the certificate and reload the server. Then find out why it was not renewed on time.";
+
+    CERTIFICATE_WRONG_NAME = "certificate-wrong-name", Warning, Response;
+    "the TLS certificate is for another name",
+    "A client that checks certificates sends no request. A host or CDN that does not know the name \
+     often presents its default certificate.",
+    "Add this host to the certificate's subjectAltName, or to the custom domains of your host or CDN.";
+
+    CERTIFICATE_UNTRUSTED = "certificate-untrusted", Warning, Response;
+    "the TLS certificate leads to no trusted root",
+    "It is self-signed, or from a private authority, or the server leaves out an intermediate. \
+     Browsers can find a missing intermediate, so the site may look fine while curl and Node fail. \
+     It is a warning because a proxy on this machine's side can cause it too.",
+    "Serve the whole chain from a public authority: `fullchain.pem`, not `cert.pem`. To test a \
+     server under a private root, pass that root with `--ca-file`.";
+
     ROUTE_GONE = "route-gone", Error, Response;
     "the route is not there",
     "The answer is 404 or 410. Many frameworks also give 404 to a GET of a POST-only route, so \

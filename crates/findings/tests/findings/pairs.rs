@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use tollscope_evidence::Cause;
 use tollscope_findings::listings::Kind;
 use tollscope_findings::{Diagnosis, Topic};
 
@@ -23,6 +24,9 @@ fn access() -> Vec<Pair> {
     let html = "Content-Type: text/html";
     let status = |code| good().replacen("402", code, 1);
     vec![
+        ("certificate-out-of-date", failed(Cause::TlsCertificateExpired), failed(Cause::TlsTimeout)),
+        ("certificate-wrong-name", failed(Cause::TlsCertificateWrongName), failed(Cause::TlsAlert)),
+        ("certificate-untrusted", failed(Cause::TlsCertificateUntrusted), failed(Cause::TlsCertificateExpired)),
         of("route-gone", http(410, &[], ""), http(503, &[], "")),
         of("method-mismatch", http(405, &["Allow: POST"], ""), http(405, &["x-amzn-waf-action: captcha"], "")),
         of("paywall-absent", http(200, &[], "{}"), rpc(&tool_result())),

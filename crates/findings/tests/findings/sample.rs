@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 use tollscope_evidence::{
-    Capture, Method, Reply, Request, Response, Skip, SkipReason, Step, Url, saved,
+    Capture, Cause, Failure, Method, Phase, Reply, Request, Response, Skip, SkipReason, Step, Url,
+    saved,
 };
 use tollscope_findings::listings::{Content, Kind, Listing};
 use tollscope_findings::{Case, Cors, Diagnosis, Further, Past, Replay, Tokens, diagnose, offers};
@@ -156,6 +157,13 @@ pub fn response(wire: &str) -> Response {
 pub fn seen(wire: &str) -> Diagnosis {
     let (observation, reply) = observe(wire);
     diagnose(&Case::new(&observation, &reply), Tokens::built_in())
+}
+
+pub fn failed(cause: Cause) -> Diagnosis {
+    let mut saved = saved::read(http(200, &[], "").as_bytes(), Some(&url())).unwrap().remove(0);
+    saved.reply = Reply::Failed(Failure::new(Phase::Tls, cause, ""));
+    let observation = judge_saved(&saved, ProbeClass::Executed, Rubric::LATEST);
+    diagnose(&Case::new(&observation, &saved.reply), Tokens::built_in())
 }
 
 pub fn ids(diagnosis: &Diagnosis) -> Vec<&'static str> {

@@ -1,0 +1,17 @@
+//! A certificate that kept the request from being sent.
+
+use tollscope_evidence::{Cause, Reply};
+
+use crate::finding::Finding;
+use crate::table::access::*;
+
+pub(crate) fn check(reply: &Reply) -> Option<Finding> {
+    let Reply::Failed(failure) = reply else { return None };
+    let (id, fault) = match failure.cause {
+        Cause::TlsCertificateExpired => (CERTIFICATE_OUT_OF_DATE, "is not valid at this time"),
+        Cause::TlsCertificateWrongName => (CERTIFICATE_WRONG_NAME, "does not name this host"),
+        Cause::TlsCertificateUntrusted => (CERTIFICATE_UNTRUSTED, "has an unknown issuer"),
+        _ => return None,
+    };
+    Some(Finding::new(id, format!("No request was sent, since the server's certificate {fault}.")))
+}
