@@ -145,7 +145,7 @@ pub struct Route {
     pub proxied: bool,
     /// Whether an earlier request had opened the connection.
     pub reused: bool,
-    /// Whether it was sent again, because a reused connection closed with no answer.
+    /// Whether it was sent again, because a reused connection gave no answer, a 408 or a 421.
     pub resent: bool,
     /// The TLS session, for `https`.
     pub tls: Option<TlsSession>,

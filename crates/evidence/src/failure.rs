@@ -39,7 +39,7 @@ named_enum! {
         TcpRefused = "tcp-refused",
         /// The TCP connection was not accepted in time.
         TcpTimeout = "tcp-timeout",
-        /// There is no route from this vantage to the address.
+        /// The network reported that there is no route from this vantage to the address.
         NoRoute = "no-route",
         /// The proxy was reached, but could not open a tunnel to the address.
         TunnelFailed = "tunnel-failed",
@@ -145,10 +145,20 @@ named_enum! {
         VantageFault = "vantage-fault",
         /// Our proxy could not be reached, or turned us away.
         ProxyFault = "proxy-fault",
-        /// Our own machine failed, for instance by running out of sockets.
+        /// Our own machine failed, for instance by running out of sockets, or by being too busy
+        /// to read the answer in time.
         OwnFault = "own-fault",
         /// The saved file records a request and no response to it.
         ResponseNotSaved = "response-not-saved",
+        /// This machine could not send to the host: it has no working route for IPv6 or IPv4, no free
+        /// port, or a firewall in the way.
+        NoLocalRoute = "no-local-route",
+        /// The request failed after a lookup that took most of its time, or that gave no answer for one
+        /// of IPv4 and IPv6. The host may not have had a fair try.
+        DnsInconclusive = "dns-inconclusive",
+        /// The server needs a part of TLS that other clients have and we lack, such as a CBC cipher,
+        /// RSA key exchange or renegotiation.
+        TlsUnsupported = "tls-unsupported",
     }
 }
 

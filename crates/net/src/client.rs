@@ -5,18 +5,19 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::Instant;
+use tollscope_evidence::http::Cut;
 use tollscope_evidence::{
-    Capture, Cause, Failure, Phase, Reply, Request, Response, Route, Step, Timings,
+    Capture, Cause, Failure, Reply, Request, Response, Route, Skip, SkipReason, Step, Timings,
 };
 use url::Url;
 
-use crate::connection::{self, Connection, KeepAlive, Stream};
+use crate::connection::{Connection, KeepAlive};
 use crate::control::Controls;
-use crate::dns::{Cache, Dns};
+use crate::deadline::Deadline;
+use crate::dial::Dialler;
 use crate::exchange::Exchange;
-use crate::tls::Tls;
 use crate::txt::Txt;
-use crate::{Access, ExtraRoots, Halt, Proxy, micros_since, tcp};
+use crate::{Access, ExtraRoots, Halt, Proxy, micros_since};
 
 /// How long one request may take unless [`Options::timeout`] says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,7 +26,8 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Options {
-    /// How long one request may take, from the DNS query to the last byte.
+    /// How long one request may take, from the DNS query to the last byte. One that fails on a
+    /// kept-alive connection has as long again on a new one.
     pub timeout: Duration,
     /// The name server to ask in place of the system's.
     pub resolver: Option<SocketAddr>,
@@ -53,17 +55,15 @@ impl Default for Options {
 pub struct Client {
     timeout: Duration,
     user_agent: String,
-    proxy: Option<Proxy>,
-    dns: Dns,
+    dialler: Dialler,
     controls: Controls,
     txt: Txt,
-    tls: Tls,
 }
 
 /// What is learnt of a request on its way.
 struct Trace {
     step: Step,
-    deadline: Instant,
+    deadline: Deadline,
     route: Route,
     timings: Timings,
 }
@@ -77,11 +77,9 @@ impl Client {
             user_agent: options
                 .contact
                 .map_or(product.to_owned(), |url| format!("{product} (+{url})")),
-            proxy: options.proxy,
-            dns: Dns::new(options.resolver),
+            dialler: Dialler::new(options.resolver, options.proxy, options.extra_roots),
             controls: Controls::default(),
             txt: Txt::new(options.resolver),
-            tls: Tls::new(options.extra_roots),
         }
     }
 
@@ -104,14 +102,15 @@ impl Client {
         let (started_at, started) = (now(), Instant::now());
         let mut trace = Trace {
             step,
-            deadline: started + self.timeout,
+            deadline: Deadline::after(self.timeout),
             route: Route::default(),
             timings: Timings::default(),
         };
         let result = self.deliver(&request, access, idle, &mut trace).await;
-        let Trace { route, mut timings, .. } = trace;
+        let Trace { route, mut timings, deadline, .. } = trace;
         timings.total_us = micros_since(started);
         let reply = result.map_or_else(Reply::from, Reply::Answered);
+        let reply = own_stall(&reply, &deadline).map_or(reply, Reply::Skipped);
         Capture::new(step, request, reply, started_at).traced(route, timings)
     }
 
@@ -130,7 +129,7 @@ impl Client {
     pub async fn resolver_fault(&self, failed: &Capture) -> Option<String> {
         let Reply::Failed(failure) = &failed.reply else { return None };
         let host = failed.request.url.domain()?;
-        self.controls.resolver_fault(&self.dns, host, failure.cause, self.timeout).await
+        self.controls.resolver_fault(&self.dialler.dns, host, failure.cause, self.timeout).await
     }
 
     async fn deliver(
@@ -142,65 +141,54 @@ impl Client {
     ) -> Result<Response, Halt> {
         let held = idle.take_for(&request.url);
         if let Some(mut held) = held.filter(|held| access.vet(&held.route.addresses).is_ok()) {
-            let exchange = held.exchange(request, trace.step, trace.deadline).await;
-            if !met_a_closing_connection(&exchange) {
+            let exchange = held.exchange(request, trace.step, &mut trace.deadline).await;
+            if !may_be_stale(&exchange) {
                 trace.route = held.route.clone();
                 (trace.route.reused, trace.route.resent) = (true, false);
                 return conclude(exchange, held, idle, trace);
             }
             trace.route.resent = true;
+            trace.deadline = Deadline::after(self.timeout);
         }
-        // Boxed, since a handshake's state is large and most requests reuse a connection.
-        let mut fresh =
-            Box::pin(self.dial(&request.url, access, idle.take_cache_rule(), trace)).await?;
-        let exchange = fresh.exchange(request, trace.step, trace.deadline).await;
-        conclude(exchange, fresh, idle, trace)
-    }
-
-    /// The only place where a connection is opened, and always to an address that was just vetted.
-    async fn dial(
-        &self,
-        url: &Url,
-        access: Access,
-        cache: Cache,
-        trace: &mut Trace,
-    ) -> Result<Connection, Halt> {
         let Trace { deadline, route, timings, .. } = trace;
-
-        let (resolved, took) = timed(connection::resolve(&self.dns, url, cache, *deadline)).await;
-        timings.dns_us = url.domain().map(|_| took);
-        route.addresses = resolved?;
-        access.vet(&route.addresses)?;
-
-        let addresses = connection::with_port(&route.addresses, url);
-        route.proxied = self.proxy.is_some();
-        let (connected, took) = match &self.proxy {
-            Some(proxy) => timed(proxy.tunnel(&self.dns, &addresses, *deadline)).await,
-            None => timed(tcp::connect(&addresses, *deadline)).await,
-        };
-        timings.connect_us = Some(took);
-        let (socket, peer) = connected?;
-        route.peer = Some(peer);
-
-        let stream = if url.scheme() == "https" {
-            let (secured, took) = timed(self.tls.handshake(socket, url, *deadline)).await;
-            timings.tls_us = Some(took);
-            let (stream, session) = secured?;
-            route.tls = Some(session);
-            Stream::Tls(Box::new(stream))
-        } else {
-            Stream::Plain(socket)
-        };
-        Ok(Connection { origin: url.origin(), route: route.clone(), stream })
+        let cache = idle.take_cache_rule();
+        // Boxed, since a handshake's state is large and most requests reuse a connection.
+        let dialling = self.dialler.dial(&request.url, access, cache, deadline, route, timings);
+        let (mut fresh, slow_lookup) = Box::pin(dialling).await?;
+        let exchange = fresh.exchange(request, trace.step, &mut trace.deadline).await;
+        conclude(exchange, fresh, idle, trace).map_err(|halt| slow_lookup.excuse(halt))
     }
 }
 
-/// A server may close an idle connection at any moment, which is no failure of the endpoint.
-fn met_a_closing_connection(exchange: &Exchange) -> bool {
-    exchange.result.as_ref().is_err_and(|failure| {
-        let closed = matches!(failure.cause, Cause::ClosedWithoutAnswer | Cause::ConnectionReset);
-        closed && failure.phase == Phase::Exchange && failure.received.is_empty()
-    })
+/// Whether a reused connection could be to blame. A server may give up on an idle one at any moment,
+/// and a NAT or a balancer may forget it in silence.
+fn may_be_stale(exchange: &Exchange) -> bool {
+    exchange.result.as_ref().map_or(true, |response| matches!(response.status(), 408 | 421))
+}
+
+/// Our fault, if we were held up and the reply is one that a slow client would get.
+fn own_stall(reply: &Reply, deadline: &Deadline) -> Option<Skip> {
+    use Cause::{
+        ClosedWithoutAnswer, ConnectionReset, DnsTimeout, Silence, TcpTimeout, TlsAlert, TlsClosed,
+        TlsTimeout, TunnelFailed,
+    };
+    let lost = deadline.stall()?.as_secs_f64();
+    let ending = match reply {
+        Reply::Failed(failure) => match failure.cause {
+            DnsTimeout | TcpTimeout | TunnelFailed | TlsTimeout | Silence => failure.cause.as_str(),
+            TlsAlert | TlsClosed | ClosedWithoutAnswer | ConnectionReset => failure.cause.as_str(),
+            _ => return None,
+        },
+        Reply::Answered(response) if response.status() == 408 => "a 408",
+        Reply::Answered(response) => match response.cut()? {
+            Cut::Deadline | Cut::Disconnect => "an answer that was cut short",
+            _ => return None,
+        },
+        Reply::Skipped(_) => return None,
+    };
+    let detail =
+        format!("we were held up for {lost:.1} s of this request, which ended in {ending}");
+    Some(Skip::new(SkipReason::OwnFault, detail))
 }
 
 fn conclude(
@@ -214,16 +202,11 @@ fn conclude(
     if exchange.leaves_connection_open {
         idle.hold(connection);
     }
-    Ok(exchange.result?)
+    exchange.result
 }
 
 /// The time to the millisecond. Finer digits would be noise in every stored row.
 pub fn now() -> Timestamp {
     let exact = Timestamp::now();
     Timestamp::from_millisecond(exact.as_millisecond()).unwrap_or(exact)
-}
-
-async fn timed<T>(step: impl Future<Output = T>) -> (T, u64) {
-    let started = Instant::now();
-    (step.await, micros_since(started))
 }

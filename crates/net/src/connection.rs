@@ -1,23 +1,20 @@
 //! An open connection, and holding one between requests.
 
-use std::net::{IpAddr, SocketAddr};
-
 use futures_util::FutureExt;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
-use tokio::time::Instant;
-use tokio_rustls::client::TlsStream;
 use tollscope_evidence::http::Framer;
 use tollscope_evidence::{Request, Route, Step};
-use url::{Host, Origin, Url};
+use url::{Origin, Url};
 
-use crate::Halt;
-use crate::dns::{Cache, Dns};
+use crate::deadline::Deadline;
+use crate::dns::Cache;
 use crate::exchange::{self, Exchange};
+use crate::tls::{self, TlsStream};
 
 pub(crate) enum Stream {
     Plain(TcpStream),
-    Tls(Box<TlsStream<TcpStream>>),
+    Tls(Box<TlsStream>),
 }
 
 pub(crate) struct Connection {
@@ -27,12 +24,24 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub async fn exchange(&mut self, request: &Request, step: Step, deadline: Instant) -> Exchange {
+    pub async fn exchange(
+        &mut self,
+        request: &Request,
+        step: Step,
+        deadline: &mut Deadline,
+    ) -> Exchange {
         let framer = Framer::new(request.method).keeping(step.max_body_bytes());
         let wire = request.to_wire();
         match &mut self.stream {
             Stream::Plain(stream) => exchange::run(stream, &wire, framer, deadline).await,
-            Stream::Tls(stream) => exchange::run(stream, &wire, framer, deadline).await,
+            Stream::Tls(stream) => {
+                let mut exchange = exchange::run(stream, &wire, framer, deadline).await;
+                if let (Err(halt), Some(limit)) = (&mut exchange.result, tls::renegotiation(stream))
+                {
+                    *halt = limit.into();
+                }
+                exchange
+            }
         }
     }
 
@@ -72,22 +81,4 @@ impl KeepAlive {
     pub(crate) fn hold(&mut self, connection: Connection) {
         self.held = Some(connection);
     }
-}
-
-pub(crate) async fn resolve(
-    dns: &Dns,
-    url: &Url,
-    cache: Cache,
-    deadline: Instant,
-) -> Result<Vec<IpAddr>, Halt> {
-    match url.host() {
-        Some(Host::Ipv4(address)) => Ok(vec![address.into()]),
-        Some(Host::Ipv6(address)) => Ok(vec![address.into()]),
-        _ => dns.addresses(url.host_str().unwrap_or_default(), cache, deadline).await,
-    }
-}
-
-pub(crate) fn with_port(addresses: &[IpAddr], url: &Url) -> Vec<SocketAddr> {
-    let port = url.port_or_known_default().unwrap_or(80);
-    addresses.iter().map(|&address| SocketAddr::new(address, port)).collect()
 }

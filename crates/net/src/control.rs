@@ -10,8 +10,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tollscope_evidence::Cause;
 
-use crate::Halt;
 use crate::dns::{Cache, Dns};
+use crate::{Access, Halt};
 
 /// The latest control of one top-level domain. Its lock is held during the lookup.
 type Latest = tokio::sync::Mutex<Option<Control>>;
@@ -68,7 +68,8 @@ impl Control {
         let began = Instant::now();
         let label = getrandom::u64().unwrap_or_else(|_| crate::now().as_millisecond() as u64);
         let name = format!("tollscope-{label:016x}.{top_level}");
-        let halt = dns.addresses(&name, Cache::Bypass, began + timeout).await.err();
+        let halt =
+            dns.look_up(&name, Access::PublicOnly, Cache::Bypass, began + timeout).await.err();
         Self { began, ended: Instant::now(), halt }
     }
 

@@ -4,12 +4,13 @@ use std::io::{self, ErrorKind};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 use tollscope_evidence::http::{Cut, Framer, Progress};
 use tollscope_evidence::sse::ReplyFinder;
 use tollscope_evidence::{Cause, Failure, Phase, Response};
 
-use crate::{micros_since, tcp, tls};
+use crate::deadline::Deadline;
+use crate::{Halt, micros_since, tcp, tls};
 
 /// The least room that a read is given. Most whole responses fit.
 const READ_BYTES: usize = 4096;
@@ -23,7 +24,7 @@ const LARGE_BYTES: usize = 1024 * 1024;
 static LARGE_TURNS: Semaphore = Semaphore::const_new(16);
 
 pub(crate) struct Exchange {
-    pub result: Result<Response, Failure>,
+    pub result: Result<Response, Halt>,
     pub wait_us: u64,
     pub receive_us: Option<u64>,
     pub leaves_connection_open: bool,
@@ -44,13 +45,13 @@ pub(crate) async fn run(
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     request: &[u8],
     framer: Framer,
-    deadline: Instant,
+    deadline: &mut Deadline,
 ) -> Exchange {
     let started = Instant::now();
     // A server may answer and close before it has read the request, so a failed write is
     // followed by a read all the same.
     let write = async { stream.write_all(request).await.and(stream.flush().await) };
-    let write_error = timeout_at(deadline, write).await.ok().and_then(Result::err);
+    let write_error = deadline.within(write).await.and_then(Result::err);
 
     let mut reader = Reader::new(framer);
     let end = match (reader.read(stream, deadline).await, write_error) {
@@ -94,23 +95,27 @@ impl Reader {
         }
     }
 
-    async fn read(&mut self, stream: &mut (impl AsyncRead + Unpin), deadline: Instant) -> End {
+    async fn read(
+        &mut self,
+        stream: &mut (impl AsyncRead + Unpin),
+        deadline: &mut Deadline,
+    ) -> End {
         let mut turn = None;
         loop {
             if turn.is_none() && self.wire.len() > LARGE_BYTES {
-                let Ok(granted) = timeout_at(deadline, LARGE_TURNS.acquire()).await else {
+                let Some(granted) = deadline.queue(LARGE_TURNS.acquire()).await else {
                     return End::Deadline;
                 };
                 turn = Some(granted);
             }
             self.wire.reserve(READ_BYTES);
-            match timeout_at(deadline, stream.read_buf(&mut self.wire)).await {
-                Err(_) => return End::Deadline,
-                Ok(Ok(0)) => return End::Closed,
+            match deadline.within(stream.read_buf(&mut self.wire)).await {
+                None => return End::Deadline,
+                Some(Ok(0)) => return End::Closed,
                 // Many servers close without TLS's goodbye.
-                Ok(Err(error)) if error.kind() == ErrorKind::UnexpectedEof => return End::Closed,
-                Ok(Err(error)) => return End::Error(error),
-                Ok(Ok(_)) => self.first_byte.get_or_insert_with(Instant::now),
+                Some(Err(error)) if error.kind() == ErrorKind::UnexpectedEof => return End::Closed,
+                Some(Err(error)) => return End::Error(error),
+                Some(Ok(_)) => self.first_byte.get_or_insert_with(Instant::now),
             };
             if self.framer.advance(&self.wire) != Progress::NeedMore {
                 return End::Framed;
@@ -129,7 +134,12 @@ impl Reader {
     }
 }
 
-fn no_response(end: &End, mut received: Vec<u8>) -> Failure {
+fn no_response(end: &End, mut received: Vec<u8>) -> Halt {
+    if let End::Error(error) = end
+        && let Some(skip) = tcp::own_fault(error)
+    {
+        return skip.into();
+    }
     let failure = |cause, detail: &str| Failure::new(Phase::Exchange, cause, detail);
     let failure = match end {
         End::Framed | End::Enough => failure(Cause::NotHttp, "the answer has no status line"),
@@ -143,5 +153,32 @@ fn no_response(end: &End, mut received: Vec<u8>) -> Failure {
             .unwrap_or_else(|| failure(Cause::Unnamed, &error.to_string())),
     };
     received.truncate(MAX_STRAY_BYTES);
-    failure.after(received)
+    failure.after(received).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use tollscope_evidence::{Method, Reply, Request, SkipReason, Step};
+    use tollscope_loopback::{Script, Server};
+
+    use super::*;
+    use crate::{Access, Client, KeepAlive, Options};
+
+    #[tokio::test]
+    #[expect(clippy::disallowed_methods, reason = "it drives the client itself")]
+    async fn a_large_answer_that_got_no_turn_in_time_is_not_the_servers_fault() {
+        let length = 3 * LARGE_BYTES;
+        let head = format!("HTTP/1.1 200 OK\r\nContent-Length: {length}\r\n\r\n");
+        let server = Server::raw(Script::send(head + &"x".repeat(length))).unwrap();
+        let request = Request::new(Method::Get, server.url("/").parse().unwrap());
+        let client = Client::new(Options { timeout: Duration::from_secs(2), ..Options::default() });
+        let _every_turn = LARGE_TURNS.acquire_many(16).await;
+        let capture =
+            client.send(Step::List, request, Access::Any, &mut KeepAlive::default()).await;
+        assert!(
+            matches!(capture.reply, Reply::Skipped(skip) if skip.reason == SkipReason::OwnFault)
+        );
+    }
 }

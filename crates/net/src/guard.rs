@@ -12,6 +12,8 @@ pub enum Access {
     PublicOnly,
     /// Private ones too.
     Any,
+    /// Private ones too, for a name that the user typed. It may be short for one in a search domain.
+    Typed,
 }
 
 impl Access {
@@ -55,7 +57,7 @@ const RESERVED_V4: &[Ipv4Net] = &[
 /// Azure serves its platform from this public-looking address inside every virtual machine.
 const AZURE_HOST: Ipv4Addr = Ipv4Addr::new(168, 63, 129, 16);
 
-const GLOBAL_UNICAST: Ipv6Net = v6(0x2000, 0, 3);
+pub(crate) const GLOBAL_UNICAST: Ipv6Net = v6(0x2000, 0, 3);
 
 const RESERVED_V6: &[Ipv6Net] = &[
     v6(0x2001, 0, 23),      // protocol assignments, Teredo among them

@@ -3,14 +3,18 @@
 //! A request goes through separate steps: resolve, vet, connect, TLS, exchange. Each is timed,
 //! and the one that fails names the failure. The bytes are kept as they arrived. No rubric is
 //! known here, and nothing is retried or followed behind the caller's back, except a request
-//! that met a kept-alive connection just as the server closed it.
+//! that failed on a kept-alive connection, and a TLS hello that was refused.
 
+mod candidates;
 mod client;
 mod connection;
 mod control;
+mod deadline;
+mod dial;
 mod dns;
 mod exchange;
 mod guard;
+mod ipv6;
 mod proxy;
 mod tcp;
 mod tls;

@@ -6,6 +6,7 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::str::FromStr;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -16,8 +17,10 @@ use tollscope_evidence::http::Framer;
 use tollscope_evidence::{Cause, Failure, Method, Phase, Skip, SkipReason};
 use url::Url;
 
+use crate::candidates::Candidates;
+use crate::deadline::Deadline;
 use crate::dns::{Cache, Dns};
-use crate::{Halt, connection, exchange, tcp};
+use crate::{Access, Halt, exchange, tcp};
 
 /// An HTTP proxy. Its password, if it has one, goes to the proxy alone and is never shown.
 #[derive(Clone, PartialEq, Eq)]
@@ -65,26 +68,34 @@ impl Proxy {
     pub(crate) async fn tunnel(
         &self,
         dns: &Dns,
-        addresses: &[SocketAddr],
+        candidates: &mut Candidates<'_>,
         deadline: Instant,
     ) -> Result<(TcpStream, SocketAddr), Halt> {
-        let own = connection::resolve(dns, &self.url, Cache::Use, deadline)
-            .await
-            .map_err(|h| self.fault(h))?;
-        let own = connection::with_port(&own, &self.url);
-        let addresses = tcp::alternate_families(addresses);
         let mut refusals = Vec::new();
-        for (index, &address) in addresses.iter().enumerate() {
+        loop {
+            if candidates.untried() == 0 {
+                candidates.wait_for_more(deadline).await?;
+            }
+            let Some(address) = candidates.take_next() else {
+                let detail = refusals.join("; ");
+                return Err(Failure::new(Phase::Connect, Cause::TunnelFailed, detail).into());
+            };
+            let mut stream = self.connect(dns, deadline).await.map_err(|halt| self.fault(halt))?;
             // An even share each, so that one silent address cannot use up the time.
-            let left = deadline.saturating_duration_since(Instant::now());
-            let share = Instant::now() + left / (addresses.len() - index) as u32;
-            let (mut stream, _) = tcp::connect(&own, deadline).await.map_err(|h| self.fault(h))?;
+            let shares = 1 + candidates.untried() + usize::from(candidates.expects_more());
+            let share = deadline.saturating_duration_since(Instant::now()) / shares as u32;
             match self.ask(&mut stream, address, share).await? {
                 Ok(()) => return Ok((stream, address)),
                 Err(why) => refusals.push(format!("{address}: {why}")),
             }
         }
-        Err(Failure::new(Phase::Connect, Cause::TunnelFailed, refusals.join("; ")).into())
+    }
+
+    async fn connect(&self, dns: &Dns, deadline: Instant) -> Result<TcpStream, Halt> {
+        let began = Instant::now();
+        let answer = dns.resolve(&self.url, Access::Typed, Cache::Use, deadline).await?;
+        let mut own = Candidates::vetted(answer, began, &self.url, Access::Typed)?;
+        Ok(tcp::connect(&mut own, deadline).await?.0)
     }
 
     /// The inner error is the address's doing, as far as the proxy tells; the outer is the proxy's.
@@ -92,7 +103,7 @@ impl Proxy {
         &self,
         stream: &mut TcpStream,
         to: SocketAddr,
-        deadline: Instant,
+        time: Duration,
     ) -> Result<Result<(), String>, Halt> {
         let mut request = format!("CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n");
         if let Some(credential) = &self.authorization {
@@ -100,7 +111,8 @@ impl Proxy {
         }
         request += "\r\n";
         // Like the answer to HEAD, this one ends with its head.
-        match exchange::run(stream, request.as_bytes(), Framer::new(Method::Head), deadline)
+        let framer = Framer::new(Method::Head);
+        match exchange::run(stream, request.as_bytes(), framer, &mut Deadline::after(time))
             .await
             .result
         {
@@ -112,8 +124,10 @@ impl Proxy {
                     Err(Skip::new(SkipReason::ProxyFault, detail).into())
                 }
             },
-            Err(failure) if failure.cause == Cause::Silence => Ok(Err("no tunnel in time".into())),
-            Err(failure) => Err(self.fault(failure.into())),
+            Err(Halt::Failed(failure)) if failure.cause == Cause::Silence => {
+                Ok(Err("no tunnel in time".into()))
+            }
+            Err(halt) => Err(self.fault(halt)),
         }
     }
 

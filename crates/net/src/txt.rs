@@ -10,7 +10,7 @@ use hickory_resolver::net::runtime::TokioRuntimeProvider;
 use hickory_resolver::net::xfer::FirstAnswer;
 use hickory_resolver::net::{DnsError, DnsHandle, NetError, RetryDnsHandle};
 use hickory_resolver::proto::op::{DnsRequestOptions, DnsResponse, Query, ResponseCode};
-use hickory_resolver::proto::rr::{Name, RData, RecordType};
+use hickory_resolver::proto::rr::{RData, RecordType};
 use hickory_resolver::{NameServerPool, PoolContext, TlsConfig};
 use tokio::time::{Instant, timeout_at};
 use tollscope_evidence::{Cause, Failure, Phase};
@@ -34,9 +34,7 @@ impl Txt {
             |cause, what: &str| Failure::new(Phase::Dns, cause, format!("{name}: {what}"));
         let servers = self.servers.get_or_init(|| build(self.server).map_err(|e| e.to_string()));
         let servers = servers.as_ref().map_err(|why| failure(Cause::DnsError, why))?;
-        let mut owner =
-            Name::from_ascii(name).map_err(|e| failure(Cause::DnsError, &e.to_string()))?;
-        owner.set_fqdn(true);
+        let owner = dns::absolute_name(name).map_err(|why| failure(Cause::DnsError, &why))?;
         let query = Query::query(owner, RecordType::TXT);
         let asking = servers.lookup(query, DnsRequestOptions::default()).first_answer();
         match timeout_at(deadline, asking).await.unwrap_or(Err(NetError::Timeout)) {

@@ -126,3 +126,45 @@ async fn each_broken_handshake_is_named() {
         assert_eq!(failure(&capture), (Phase::Tls, cause));
     }
 }
+
+/// Some servers hang up on a hello that they cannot use. So does one that is restarting.
+#[tokio::test]
+async fn a_hang_up_is_our_limit_only_if_a_wider_hello_gets_a_cipher_that_we_lack() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let (cbc, gcm) = ([0xC0, 0x13], [0xC0, 0x2F]);
+    for (version, suite, is_ours) in
+        [([3, 3], cbc, true), ([3, 3], gcm, false), ([3, 1], cbc, false)]
+    {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("https://{}/", listener.local_addr().unwrap());
+        let hello =
+            [&[22, 3, 3, 0, 42, 2, 0, 0, 38][..], &version, &[0; 33], &suite, &[0]].concat();
+        tokio::spawn(async move {
+            for answer in [&[][..], &hello] {
+                let (mut socket, _) = listener.accept().await.unwrap();
+                socket.write_all(answer).await.unwrap();
+                socket.shutdown().await.unwrap();
+                let _ = socket.read_to_end(&mut Vec::new()).await;
+            }
+        });
+        let capture = get(&client(|_| {}), &url).await;
+        if is_ours {
+            assert_eq!(skip_reason(&capture), SkipReason::TlsUnsupported);
+        } else {
+            assert_eq!(failure(&capture), (Phase::Tls, Cause::TlsClosed));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_label_with_a_hyphen_at_its_edge_resolves_and_is_our_limit_in_tls() {
+    let (authority, dns) = (Authority::generate(), loopback_dns());
+    let client = trusting(&authority.pem(), &dns);
+    let plain = Server::http(|_| Page::status(402)).unwrap();
+    let secure = Server::https(&authority.issue(&["*.shop.test"]), |_| Page::status(402)).unwrap();
+    for host in ["-ab.shop.test", "ab-.shop.test"] {
+        assert_eq!(get(&client, &plain.url_on(host, "/")).await.reply.status(), Some(402));
+        let capture = get(&client, &secure.url_on(host, "/")).await;
+        assert_eq!(skip_reason(&capture), SkipReason::TlsUnsupported);
+    }
+}

@@ -4,13 +4,18 @@
 
 mod bounds;
 mod failures;
+mod families;
 mod lookups;
 mod name_server;
+#[cfg(target_os = "linux")]
+mod no_route;
+mod reuse;
 mod routes;
+mod stalls;
 
 use std::time::Duration;
 
-use tollscope_evidence::{Capture, Cause, Method, Phase, Reply, Request, Step};
+use tollscope_evidence::{Capture, Cause, Method, Phase, Reply, Request, SkipReason, Step};
 use tollscope_loopback::{Action, DnsAnswer, DnsServer, Page, Script, Server};
 use tollscope_net::{Access, Client, ExtraRoots, KeepAlive, Options};
 
@@ -48,5 +53,13 @@ fn failure(capture: &Capture) -> (Phase, Cause) {
     match &capture.reply {
         Reply::Failed(failure) => (failure.phase, failure.cause),
         other => panic!("expected a failure, got {other:?}"),
+    }
+}
+
+#[track_caller]
+fn skip_reason(capture: &Capture) -> SkipReason {
+    match &capture.reply {
+        Reply::Skipped(skip) => skip.reason,
+        other => panic!("expected a skip, got {other:?}"),
     }
 }

@@ -1,21 +1,12 @@
-//! The path that a request takes: address families, TLS, reuse, the guard and a proxy.
+//! The path that a request takes: address families, TLS, the guard and a proxy.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use tokio::io::AsyncReadExt;
-use tollscope_evidence::SkipReason;
 use tollscope_loopback::{Authority, closed_port};
 use tollscope_net::RootsError;
 
 use super::*;
-
-#[track_caller]
-fn skip_reason(capture: &Capture) -> SkipReason {
-    match &capture.reply {
-        Reply::Skipped(skip) => skip.reason,
-        other => panic!("expected a skip, got {other:?}"),
-    }
-}
 
 #[tokio::test]
 async fn https_keeps_the_exact_bytes_and_times_each_phase() {
@@ -38,7 +29,7 @@ async fn https_keeps_the_exact_bytes_and_times_each_phase() {
 async fn the_hello_offers_x25519_before_the_nist_curves() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("https://{}/", listener.local_addr().unwrap());
-    let read_hello = async {
+    let read_hello = async move {
         let (mut socket, _) = listener.accept().await.unwrap();
         let mut record_head = [0; 5];
         socket.read_exact(&mut record_head).await.unwrap();
@@ -48,8 +39,8 @@ async fn the_hello_offers_x25519_before_the_nist_curves() {
     };
     let client = client(|_| {});
     let (hello, _) = tokio::join!(read_hello, get(&client, &url));
-    let mlkem_x25519_p256_p384 = [0, 8, 0x11, 0xEC, 0, 0x1D, 0, 0x17, 0, 0x18];
-    assert!(hello.windows(10).any(|window| window == mlkem_x25519_p256_p384));
+    let mlkem_x25519_p256_p384_p521 = [0, 10, 0x11, 0xEC, 0, 0x1D, 0, 0x17, 0, 0x18, 0, 0x19];
+    assert!(hello.windows(12).any(|window| window == mlkem_x25519_p256_p384_p521));
 }
 
 #[tokio::test]
@@ -95,26 +86,6 @@ async fn the_guard_stops_every_spelling_of_loopback_before_a_connection() {
         assert_eq!(capture.timings.connect_us, None);
     }
     assert_eq!(server.requests().len(), 1);
-}
-
-#[tokio::test]
-async fn a_connection_is_reused_and_one_closed_under_us_is_no_failure() {
-    let server = Server::http(|request| match (request.path.as_str(), request.connection) {
-        ("/third", 0) => Script::from(Action::Reset),
-        _ => Page::status(402).into(),
-    })
-    .unwrap();
-    let (client, mut idle) = (client(|_| {}), KeepAlive::default());
-    let mut seen = Vec::new();
-    for path in ["/first", "/second", "/third"] {
-        let capture =
-            client.send(Step::Request, request(&server.url(path)), Access::Any, &mut idle).await;
-        seen.push((capture.reply.status(), capture.route.reused, capture.route.resent));
-    }
-    assert_eq!(
-        seen,
-        [(Some(402), false, false), (Some(402), true, false), (Some(402), false, true)]
-    );
 }
 
 #[tokio::test]
