@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use fastrand::Rng;
 use serde_json::{Value, json};
+use tollscope_evidence::{Method, Response};
 use tollscope_findings::pins::Pins;
 
 use crate::pins::pinned;
@@ -172,13 +173,17 @@ fn all_keys() -> Vec<String> {
     keys.into_iter().filter(|key| key.parse::<u8>().is_err()).collect()
 }
 
+fn held(wire: String) -> Response {
+    Response::from_wire(wire.into_bytes(), Method::Get, None).unwrap()
+}
+
 fn hold(samples: &[Sample], carriers: &[Carrier]) {
     let (mut rng, keys) = (Rng::with_seed(SEED), all_keys());
     let (mut refused, mut harmless, mut allowed, mut wrong) = (0, 0, 0, Vec::new());
     for sample in samples {
         for (carrier, wire) in carriers {
             let pins = Pins::parse(&pinned(&wire(&sample.challenge))).unwrap();
-            let check = |challenge: &Value| pins.check(&url(), None, &response(&wire(challenge)));
+            let check = |challenge: &Value| pins.check(&url(), None, &held(wire(challenge)));
             for changed in mutations(&sample.challenge, &mut rng, &keys) {
                 let changed =
                     if *carrier == "parameters" { as_parameters(changed) } else { changed };

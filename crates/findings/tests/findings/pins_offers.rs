@@ -30,9 +30,7 @@ fn x402(scheme: &str, [network, asset, payee]: [&str; 3], extra: Value, harmless
         "scheme": scheme, "network": network, "amount": "10000", "asset": asset, "payTo": payee,
         "maxTimeoutSeconds": 60, "extra": extra,
     });
-    let mut challenge = with(v2(), "/accepts/0", option);
-    challenge["extensions"]["sign-in-with-x"] = json!({"info": {"nonce": "ab", "version": "1"}});
-    challenge["extensions"]["tips"] = json!({"info": {"to": [A], "share": 0.5}});
+    let challenge = json!({"x402Version": 2, "accepts": [option]});
     let harmless = [
         under("", "x402Version=1|2 error/** resource description mimeType type"),
         under("/resource", "url description mimeType"),
@@ -51,6 +49,10 @@ pub fn x402_samples() -> Vec<Sample> {
     let fee_payer = |ledger, payer| x402("exact", ledger, json!({"feePayer": payer}), "feePayer decimals");
     let mut first = x402("exact", BASE, json!({"name": "USD Coin", "version": "2"}), evm);
     first.challenge = v1();
+    let mut extended = x402("exact", BASE, json!({}), evm);
+    extended.challenge = v2();
+    extended.challenge["extensions"]["sign-in-with-x"] = json!({"info": {"nonce": "ab", "version": "1"}});
+    extended.challenge["extensions"]["tips"] = json!({"info": {"to": [A], "share": 0.5}});
     let mut issued = x402("exact", ["xrpl:0", "USD", "rPayee"],
         json!({"areFeesSponsored": false, "issuer": "rIssuer", "destinationTag": 12, "invoiceId": "a"}),
         "areFeesSponsored invoiceId");
@@ -63,6 +65,7 @@ pub fn x402_samples() -> Vec<Sample> {
         first,
         issued,
         lightning,
+        extended,
         x402("exact", BASE, json!({"name": "USD Coin", "version": "2", "assetTransferMethod": "permit2"}), evm),
         x402("exact", BASE, json!({"name": "Gateway", "verifyingContract": A, "paymentFlow": "upfront"}), evm),
         x402("exact", BASE, json!({"assetTransferMethod": "erc7710"}), evm),
