@@ -25,7 +25,7 @@ pub const EXTENSION_URIS: [&str; 2] = [
 
 /// The members that lead to the metadata, in order. Each form of reply has some of them: REST has
 /// no `result`, and only A2A 1.0 has `task` or `statusUpdate`.
-const PATH: [&str; 6] = ["result", "task", "statusUpdate", "status", "message", "metadata"];
+pub const PATH: [&str; 6] = ["result", "task", "statusUpdate", "status", "message", "metadata"];
 
 /// A message, and each object in it that those members lead to, with its path.
 pub fn holders(message: Json<'_>) -> Vec<(Vec<&'static str>, Object<'_>)> {

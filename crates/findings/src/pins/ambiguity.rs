@@ -4,7 +4,7 @@ use encoding_rs::UTF_8;
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Response, sse};
 use tollscope_payment::mpp::{self, Mpp};
-use tollscope_payment::{Carrier, Challenge, Kind, Offer, Place, Quote, quotes, x402};
+use tollscope_payment::{Carrier, Challenge, Kind, Offer, Place, Quote, a2a, quotes, x402};
 
 use crate::finding::quoted;
 
@@ -19,6 +19,8 @@ const KEYS: &[&str] = &[
     "methodDetails", "chainId", "networkId", "escrowContract", "splits",
 ];
 
+const MAX_EVENTS: usize = 256;
+
 /// No term lies deeper than a split's recipient in a JSON-RPC result.
 const MAX_DEPTH: usize = 10;
 
@@ -29,11 +31,20 @@ pub(super) fn find(response: &Response, challenges: &[Challenge]) -> Option<Stri
             Some("A header of another name holds an x402 challenge.".to_owned())
         }
         Kind::X402(document) => in_x402(document.as_ref()?.json()),
+        Kind::Mpp(_) if challenge.place.is_http() && has_two_requests(&challenge.source) => {
+            Some("An MPP challenge has what some clients take for a second request.".to_owned())
+        }
         Kind::Mpp(parsed) => in_mpp(parsed),
-        // It is refused whatever it holds.
+        // A second invoice is a fault, and an unknown challenge is refused whatever it holds.
         Kind::L402(_) | Kind::Unknown { .. } => None,
     };
-    challenges.iter().find_map(in_challenge).or_else(|| in_body(response))
+    let is_a2a = challenges.iter().any(|challenge| challenge.place == Place::A2a);
+    challenges.iter().find_map(in_challenge).or_else(|| in_body(response, is_a2a))
+}
+
+/// A client that searches the header finds one after junk, or inside another parameter.
+fn has_two_requests(source: &str) -> bool {
+    source.to_lowercase().replace([' ', '\t'], "").matches("request=").count() > 1
 }
 
 /// Whether it is in a header of another name, and is no mere mirror of the right header's terms.
@@ -121,10 +132,33 @@ fn in_text(text: &str, depth: usize) -> Option<String> {
     if json.array().is_some_and(|items| items.into_iter().any(is_ours)) {
         return Some("The body is a batch of messages.".to_owned());
     }
-    is_ours(json).then(|| in_keys(json, depth))?
+    in_a2a(json).or_else(|| is_ours(json).then(|| in_keys(json, depth))?)
 }
 
-fn in_body(response: &Response) -> Option<String> {
+/// An object on the way to an A2A task's challenge that we pass over, and another client may not.
+fn in_a2a(message: Json<'_>) -> Option<String> {
+    let holders = a2a::holders(message);
+    holders.iter().find_map(|(_, holder)| {
+        let keys = a2a::PATH.into_iter().chain([a2a::CHALLENGE_KEY]);
+        let read: Vec<_> = keys.map(|key| (key, holder.get(key))).collect();
+        let mut objects = holder.iter().filter(|(_, value)| value.source().starts_with('{'));
+        let (written, _) = objects.find(|(written, value)| {
+            let folded = written.to_uppercase().to_lowercase();
+            read.iter()
+                .any(|(key, ours)| key.eq_ignore_ascii_case(&folded) && *ours != Some(*value))
+        })?;
+        Some(format!("The key {} is repeated, or in another case.", quoted(written)))
+    })
+}
+
+/// Whether an event holds no challenge but an A2A task's, for which we read every event.
+fn is_only_a2a(event: &str) -> bool {
+    let alone = Response::from_parts(200, [("content-type", "application/json")], event.as_bytes());
+    let found = alone.as_ref().map(tollscope_payment::read);
+    found.is_some_and(|found| found.iter().all(|challenge| challenge.place == Place::A2a))
+}
+
+fn in_body(response: &Response, is_a2a: bool) -> Option<String> {
     // fetch reads UTF-8 whatever the label says.
     let (text, is_not_utf8) = UTF_8.decode_with_bom_removal(response.body());
     let message = response.message();
@@ -144,6 +178,9 @@ fn in_body(response: &Response) -> Option<String> {
     // A client takes the reply that has its own id, which need not be the first.
     let mut replies = sse::events(text.as_bytes());
     replies.retain(|data| may_be_reply(data));
+    if is_a2a && replies.len() <= MAX_EVENTS && replies.iter().all(|event| is_only_a2a(event)) {
+        return replies.iter().find_map(|event| in_text(event, MAX_DEPTH));
+    }
     if replies.len() > 1 {
         return Some("The event stream holds more than one reply.".to_owned());
     }

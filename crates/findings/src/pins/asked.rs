@@ -6,6 +6,7 @@ use std::rc::Rc;
 use tollscope_evidence::Response;
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::json::Json;
+use tollscope_payment::l402::L402;
 use tollscope_payment::mpp::Mpp;
 use tollscope_payment::{Challenge, Fault, Kind, Place, Quote, Tokens, is_capped, x402};
 
@@ -18,6 +19,7 @@ use crate::finding::quoted;
 use crate::history::price_of;
 
 const MAX_CHALLENGES: usize = 2 * MAX_EXAMINED;
+const MAX_PARAMS: usize = 64;
 const MAX_OFFERS: usize = 4 * MAX_EXAMINED;
 
 /// One offer.
@@ -58,8 +60,14 @@ pub(super) fn read(response: Option<&Response>, tokens: &Tokens) -> Result<Vec<A
         return Err(unreadable(detail));
     }
     let beside = beside::find(response, &challenges, &held_texts(&all)).map_err(unreadable)?;
-    let beside = Rc::new(beside);
-    all.iter_mut().for_each(|asked| asked.parts.push(beside.clone()));
+    let mut shared = vec![Rc::new(beside)];
+    // A challenge with no option may still say where to pay.
+    for challenge in challenges.iter().filter(|challenge| challenge.offers.is_empty()) {
+        if let Kind::X402(Some(document)) = &challenge.kind {
+            shared.push(envelope(challenge.place, document.json()).map_err(unreadable)?);
+        }
+    }
+    all.iter_mut().for_each(|asked| asked.parts.extend(shared.clone()));
     Ok(all)
 }
 
@@ -82,13 +90,10 @@ fn payments(challenge: &Challenge, tokens: &Tokens) -> Result<Vec<Asked>, String
     }
     let offers = challenge.offers.iter();
     match &challenge.kind {
-        Kind::X402(_) if challenge.place == Place::A2a => {
-            Err("A challenge in an A2A task cannot be pinned.".to_owned())
-        }
         Kind::X402(None) => Ok(Vec::new()),
         Kind::X402(Some(document)) => of_x402(challenge, document.json(), tokens),
         Kind::Mpp(parsed) => offers.map(|o| of_mpp(challenge, parsed, &o.quote, tokens)).collect(),
-        Kind::L402(_) => Err("An L402 challenge cannot be pinned.".to_owned()),
+        Kind::L402(parsed) => offers.map(|offer| of_l402(parsed, &offer.quote, tokens)).collect(),
         Kind::Unknown { scheme } => {
             let fault = "may ask for payment, and its terms cannot be read";
             Err(format!("The {} challenge {fault}.", quoted(scheme)))
@@ -96,23 +101,29 @@ fn payments(challenge: &Challenge, tokens: &Tokens) -> Result<Vec<Asked>, String
     }
 }
 
-fn of_x402(challenge: &Challenge, json: Json<'_>, tokens: &Tokens) -> Result<Vec<Asked>, String> {
-    // The others are read as challenges of their own.
-    let elsewhere: &[&str] = match challenge.place {
+/// The members of an x402 challenge, but for its options and what is read as another challenge.
+fn envelope(place: Place, json: Json<'_>) -> Result<Rc<Members>, String> {
+    let elsewhere: &[&str] = match place {
         Place::ErrorData => &["accepts", "x402", "challenges"],
         Place::Body if json.get("jsonrpc").is_some() => &["accepts", "jsonrpc", "id", "result"],
         _ => &["accepts"],
     };
-    let mut envelope = Members::default();
-    envelope.walk(&Known::x402_envelope(), &Path::root(""), json, elsewhere)?;
-    let (envelope, options) = (Rc::new(envelope), x402::options(json));
+    let mut members = Members::default();
+    members.walk(&Known::x402_envelope(), &Path::root(""), json, elsewhere)?;
+    Ok(Rc::new(members))
+}
+
+fn of_x402(challenge: &Challenge, json: Json<'_>, tokens: &Tokens) -> Result<Vec<Asked>, String> {
+    let (envelope, options) = (envelope(challenge.place, json)?, x402::options(json));
     let mut all = Vec::new();
     for offer in &challenge.offers {
         let (known, mut members) = (Known::of(&offer.quote), Members::default());
         members.walk(&known, &Path::root(OPTION), options[offer.index], &[])?;
         let mut asked = Asked::new(&offer.quote, &known, members, tokens)?;
         asked.parts.push(envelope.clone());
-        asked.in_format_1 = first_release::of_x402(&asked.terms, options[offer.index]);
+        if challenge.place != Place::A2a {
+            asked.in_format_1 = first_release::of_x402(&asked.terms, options[offer.index]);
+        }
         all.push(asked);
     }
     Ok(all)
@@ -130,9 +141,7 @@ fn of_mpp(
     let (known, mut members, root) = (Known::of(&quote), Members::default(), Path::root(""));
     if challenge.place.is_http() {
         let params = parsed.params.iter().filter(|(name, _)| name != "request");
-        let object = params.map(|(name, value)| (name.clone(), value.as_str().into())).collect();
-        let text = serde_json::Value::Object(object).to_string();
-        members.walk(&known, &root, Json::parse(&text).map_err(|e| e.to_string())?, &[])?;
+        walk_params(&mut members, &known, params.map(|(name, value)| (name, value.as_str())))?;
         request.map_or(Ok(()), |json| members.walk(&known, &root.key("request"), json, &[]))?;
     } else {
         let json = Json::parse(&challenge.source).map_err(|error| error.to_string())?;
@@ -143,6 +152,32 @@ fn of_mpp(
     Ok(asked)
 }
 
+fn of_l402(parsed: &L402, quote: &Quote, tokens: &Tokens) -> Result<Asked, String> {
+    let (known, mut members) = (Known::of(quote), Members::default());
+    let params = parsed.params.iter().map(|(name, _)| (name, parsed.param(name).unwrap_or("")));
+    walk_params(&mut members, &known, params)?;
+    Asked::new(quote, &known, members, tokens)
+}
+
+/// A header's parameters are held as the members of an object are.
+fn walk_params<'a>(
+    members: &mut Members,
+    known: &Known<'_>,
+    params: impl Iterator<Item = (&'a String, &'a str)>,
+) -> Result<(), String> {
+    let mut object = serde_json::Map::new();
+    for (name, value) in params {
+        if object.insert(name.clone(), value.into()).is_some() {
+            return Err(format!("A challenge gives {} twice.", quoted(name)));
+        }
+        if object.len() > MAX_PARAMS {
+            return Err("A challenge has too many parameters to check.".to_owned());
+        }
+    }
+    let text = serde_json::Value::Object(object).to_string();
+    members.walk(known, &Path::root(""), Json::parse(&text).map_err(|e| e.to_string())?, &[])
+}
+
 impl Asked {
     fn new(
         quote: &Quote,
@@ -150,8 +185,8 @@ impl Asked {
         mut own: Members,
         tokens: &Tokens,
     ) -> Result<Self, String> {
-        invoices::open(&mut own, quote)?;
         let mut quote = quote.clone();
+        invoices::open(&mut own, &mut quote)?;
         // A pin with no network admits an offer that names none, so no default is filled in.
         let network = quote.network.as_ref().and(quote.settles_on()).map(str::to_owned);
         let asset = quote.asset.clone().unwrap_or_default();

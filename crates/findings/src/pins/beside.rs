@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use tollscope_evidence::Response;
 use tollscope_evidence::json::Json;
+use tollscope_evidence::{Response, sse, text};
 use tollscope_payment::{Challenge, Place, Tokens, mpp, x402};
 
 use super::members::{Members, Path, Role, Value};
@@ -68,7 +68,12 @@ pub(super) fn find(
     for (name, values) in headers {
         search.header(&name, values.join(", "))?;
     }
-    if let Ok(json) = Json::parse(&response.message()) {
+    let body = text::decode(response.body(), None);
+    let messages = match Json::parse(&body) {
+        Ok(_) => vec![body.to_string()],
+        Err(_) => sse::events(body.as_bytes()),
+    };
+    for json in messages.iter().filter_map(|message| Json::parse(message).ok()) {
         search.body(&Path::root("(body)"), json, false)?;
     }
     Ok(search.found)
@@ -136,6 +141,6 @@ fn is_about_money(name: &str) -> bool {
 }
 
 /// Only an EVM address can be told from a request's id or a hash.
-fn is_address(text: &str) -> bool {
+pub(super) fn is_address(text: &str) -> bool {
     Tokens::built_in().address_form("eip155:1").is_some_and(|form| form.fits(text))
 }

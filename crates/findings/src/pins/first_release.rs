@@ -59,7 +59,7 @@ pub(super) fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
         Err(Refusal::new(reason, detail))
     };
     let Some((own, others)) = asked.in_format_1.split_first() else {
-        return refuse(Reason::SchemeNotPinned, "no format 1 pin can name the rail");
+        return refuse(Reason::SchemeNotPinned, "a format 1 pin allows neither L402 nor A2A");
     };
     if !amount::is_atomic(&own.max_amount) {
         return refuse(Reason::Unreadable, "no format 1 pin can hold a decimal amount");

@@ -6,18 +6,19 @@ use tollscope_payment::bolt11::Invoice;
 use super::members::{Member, Members, Role, Value};
 
 /// A scheme, the member that has its invoice, and whether that is for a deposit or for the price.
-const INVOICES: [(&str, &str, bool); 3] = [
+const INVOICES: [(&str, &str, bool); 4] = [
+    ("l402", "invoice", false),
     ("exact", "accepts[].extra.invoice", false),
     ("lightning", "request.methodDetails.invoice", false),
     ("lightning", "request.depositInvoice", true),
 ];
 
 /// Each name of a Lightning price's unit, and the millisatoshis in it.
-const UNITS: [(&str, u64); 2] = [("sat", 1000), ("BTC", 1)];
+const UNITS: [(&str, u64); 3] = [("sat", 1000), ("msat", 1), ("BTC", 1)];
 
 /// Puts in an invoice's place whatever it says that the offer does not. One that does not decode
 /// stays held as text.
-pub(super) fn open(members: &mut Members, quote: &Quote) -> Result<(), String> {
+pub(super) fn open(members: &mut Members, quote: &mut Quote) -> Result<(), String> {
     for (scheme, path, is_deposit) in INVOICES {
         let is_it = |member: &&mut Member| member.path == path;
         let member = members.all.iter_mut().find(is_it);
@@ -34,9 +35,13 @@ pub(super) fn open(members: &mut Members, quote: &Quote) -> Result<(), String> {
         };
         let network =
             if quote.settles_on() == Some(invoice.network) { Role::Term } else { Role::Held };
-        let amount = match (invoice.amount_msat, price_in_msat(quote)) {
+        let amount = match (invoice.amount_msat, price(quote)) {
             (Some(_), _) if is_deposit => Role::Ordinary,
-            (Some(asked), Some(stated)) if asked <= stated => Role::Term,
+            (Some(msat), Some((stated, unit))) => {
+                // The invoice is what is paid, whatever the offer states.
+                quote.amount = Some(stated.max(msat.div_ceil(unit)).to_string());
+                Role::Term
+            }
             _ => Role::Held,
         };
         let msat = invoice.amount_msat.map_or("none".to_owned(), |msat| msat.to_string());
@@ -48,7 +53,8 @@ pub(super) fn open(members: &mut Members, quote: &Quote) -> Result<(), String> {
     Ok(())
 }
 
-fn price_in_msat(quote: &Quote) -> Option<u64> {
+/// The stated price, and the millisatoshis in its unit.
+fn price(quote: &Quote) -> Option<(u64, u64)> {
     let (_, unit) = UNITS.into_iter().find(|(name, _)| quote.asset.as_deref() == Some(name))?;
-    quote.amount.as_ref()?.parse::<u64>().ok()?.checked_mul(unit)
+    Some((quote.amount.as_ref()?.parse().ok()?, unit))
 }

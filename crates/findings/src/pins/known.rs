@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use tollscope_evidence::json::Json;
 use tollscope_payment::{KnownRail, Quote, same_address};
 
+use super::beside::is_address;
 use super::members::Role;
 use super::table::{Rules, TABLE};
 
@@ -73,7 +74,11 @@ impl<'q> Known<'q> {
 
     pub fn of(quote: &'q Quote) -> Self {
         let within = match quote.rail.known() {
-            KnownRail::X402 => quote.settles_on().and_then(|id| id.split(':').next()),
+            KnownRail::X402 => match quote.settles_on().and_then(|id| id.split_once(':')) {
+                Some((namespace, _)) => Some(namespace),
+                // A version 1 name that the table lacks.
+                None => quote.asset.as_deref().is_some_and(is_address).then_some("eip155"),
+            },
             KnownRail::Mpp => quote.intent.as_deref().or(Some("charge")),
             KnownRail::L402 => None,
         };

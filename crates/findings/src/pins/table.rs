@@ -299,6 +299,12 @@ pub(super) const TABLE: &[Rules] = &[
         ],
         ..MPP
     },
+
+    Rules {
+        rail: "l402", schemes: &["l402"],
+        harmless: &[("", "version token macaroon realm")],
+        ..X402
+    },
 ];
 
 /// Token and Token-2022.

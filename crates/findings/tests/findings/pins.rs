@@ -213,8 +213,6 @@ fn another_intent_escrow_or_signing_contract_needs_a_pin_of_its_own() {
 #[test]
 fn a_scheme_whose_terms_cannot_be_read_is_refused_beside_a_pinned_offer() {
     let file = pinned(&header(&v2()));
-    let a2a =
-        json!({"result": {"status": {"message": {"metadata": {"x402.payment.required": v1()}}}}});
     for (line, body) in [
         (r#"WWW-Authenticate: L402 macaroon="AgEL", invoice="lnbc9m1""#, ""),
         (r#"www-authenticate: Bearer realm="a", lsat macaroon="AgEL", invoice="lnbc9m1""#, ""),
@@ -223,9 +221,7 @@ fn a_scheme_whose_terms_cannot_be_read_is_refused_beside_a_pinned_offer() {
         ("WWW-Authenticate: NextYearsRail", ""),
         ("Crawler-Price: USD 9", ""),
         ("X-Cashu: creqA", ""),
-        ("X-Note: none", &a2a.to_string()),
-        ("X-Note: none", &a2a["result"].to_string()),
-        ("X-Note: none", &json!({"result": {"task": a2a["result"]}}).to_string()),
+        ("X-Note: none", r#"{"paymentRequestToken": "a.b.c"}"#),
     ] {
         let wire = header_and(&v2(), &[line], body);
         assert_eq!(reason(&file, &wire), "unreadable-challenge", "{wire}");

@@ -33,6 +33,27 @@ fn in_x402(invoice: &str) -> String {
     header(&with(sample.challenge, "/accepts/0/extra/invoice", json!(invoice)))
 }
 
+/// As Aperture writes it, with the invoice again in the body.
+fn in_l402(invoice: &str) -> String {
+    let line =
+        |scheme| format!(r#"WWW-Authenticate: {scheme} macaroon="AgEL", invoice="{invoice}""#);
+    http(402, &[&line("LSAT"), &line("L402")], &json!({"payment_request": invoice}).to_string())
+}
+
+#[test]
+fn an_l402_pin_holds_the_node_the_network_and_the_amount() {
+    let file = pinned(&in_l402(INVOICE));
+    assert!(file.contains(NODE) && !file.contains("members"), "{file}");
+    let verdicts = [NEXT_INVOICE, ANOTHER_NODES_INVOICE, TESTNET_INVOICE, DEARER_INVOICE]
+        .map(|invoice| reason(&file, &in_l402(invoice)));
+    assert_eq!(
+        verdicts,
+        ["allowed", "payee-not-pinned", "network-not-pinned", "price-over-ceiling"]
+    );
+    let old = file.replace("format = 2", "format = 1").replace("rail = \"l402\"", "");
+    assert_eq!(reason(&old, &in_l402(INVOICE)), "scheme-not-pinned");
+}
+
 #[test]
 fn a_new_invoice_is_allowed_only_for_the_same_node_network_and_amount() {
     for wire in [in_charge, in_session, in_x402] {
@@ -46,8 +67,8 @@ fn a_new_invoice_is_allowed_only_for_the_same_node_network_and_amount() {
 }
 
 #[test]
-fn a_format_1_pin_holds_an_invoice_to_the_stated_price() {
+fn a_format_1_pin_holds_an_invoice_to_its_ceiling() {
     let file = format!("format = 1\n[[pin]]\nurl = '{URL}'\nasset = 'sat'\nmax_amount = 10000");
     let verdicts = [INVOICE, DEARER_INVOICE].map(|invoice| reason(&file, &in_charge(invoice)));
-    assert_eq!(verdicts, ["allowed", "member-not-pinned"]);
+    assert_eq!(verdicts, ["allowed", "price-over-ceiling"]);
 }

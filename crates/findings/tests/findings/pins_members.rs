@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::pins::{pinned, reason, refusal, updated};
-use crate::pins_mutations::parameters;
+use crate::pins_mutations::{parameters, task};
 use crate::pins_offers::{MINT, mpp_samples, x402_samples};
 use crate::sample::*;
 
@@ -138,6 +138,39 @@ fn a_payee_or_an_invoice_beside_the_challenge_is_held() {
     }
 }
 
+#[test]
+fn a_challenge_with_no_option_or_with_a_hidden_request_is_no_way_round() {
+    let file = pinned(&header_and(&v2(), &[&payment(&charge())], ""));
+    let elsewhere = json!({"x402Version": 1, "accepts": [], "options": [{"to": OTHER_PAYEE}]});
+    assert_eq!(reason(&file, &header_and(&v2(), &[], &elsewhere.to_string())), "member-not-pinned");
+    let hidden = mpp(&charge()).replace("id=\"a\"", "id=\"a\" junk request=\"e30\"");
+    assert_eq!(reason(&file, &hidden), "unreadable-challenge");
+}
+
+#[test]
+fn an_a2a_task_is_held_in_every_event_and_every_spelling() {
+    let file = pinned(&rpc(&task(&v2())));
+    let (own, moved) = (task(&v2()), task(&with(v2(), "/accepts/0/payTo", json!(OTHER_PAYEE))));
+    let working = json!({"jsonrpc": "2.0", "id": 1, "result": {"status": {"state": "working"}}});
+    let stream = |events: &[&Value]| {
+        let body: String = events.iter().map(|data| format!("data: {data}\n\n")).collect();
+        http(200, &["Content-Type: text/event-stream"], &body)
+    };
+    let twice = with(own.clone(), "/result/Status", moved["result"]["status"].clone());
+    for (wire, expected) in [
+        (stream(&[&working, &own]), "allowed"),
+        (stream(&[&own, &moved]), "payee-not-pinned"),
+        (stream(&[&own, &tool_result()]), "unreadable-challenge"),
+        (rpc(&twice), "unreadable-challenge"),
+        (rpc(&twice["result"]), "unreadable-challenge"),
+    ] {
+        assert_eq!(reason(&file, &wire), expected, "{wire}");
+    }
+    let old = format_1(&format!("network = 'base'\nasset = '{USDC}'"), &[PAYEE]);
+    assert_eq!(reason(&old, &rpc(&own)), "scheme-not-pinned");
+    assert_eq!(reason(&updated(&old, &rpc(&own)), &rpc(&own)), "allowed");
+}
+
 /// A file as the first release wrote it, with a pin for each payee.
 fn format_1(keys: &str, payees: &[&str]) -> String {
     let pin = |payee| {
@@ -164,6 +197,7 @@ fn a_format_1_pin_trusts_the_ordinary_members_of_its_own_scheme_and_no_others() 
         (&escrow.replace("format = 1", "format = 2"), auth_capture(100), "payee-not-pinned"),
         (&open, auth_capture(100), "payee-not-pinned"),
         (&open, header(&v2()), "allowed"),
+        (&open.replace("base", "new-chain"), option_with("network", json!("new-chain")), "allowed"),
         (&open, option_with("extra/tip", json!(1)), "member-not-pinned"),
     ] {
         assert_eq!(reason(file, &wire), expected, "{file}{wire}");

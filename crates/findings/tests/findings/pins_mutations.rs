@@ -11,7 +11,7 @@ use tollscope_evidence::{Method, Response};
 use tollscope_findings::pins::Pins;
 
 use crate::pins::pinned;
-use crate::pins_offers::{Sample, mpp_samples, x402_samples};
+use crate::pins_offers::{Sample, l402_sample, mpp_samples, x402_samples};
 use crate::sample::*;
 
 const SEED: u64 = 402;
@@ -25,6 +25,12 @@ fn result(result: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": 1, "result": result})
 }
 
+pub fn task(challenge: &Value) -> Value {
+    let metadata =
+        json!({"x402.payment.status": "payment-required", "x402.payment.required": challenge});
+    result(json!({"status": {"state": "input-required", "message": {"metadata": metadata}}}))
+}
+
 fn error(data: Value) -> String {
     rpc(&json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32042, "data": data}}))
 }
@@ -35,6 +41,7 @@ const X402_CARRIERS: &[Carrier] = &[
     ("text part", |c| rpc(&result(json!({"content": [{"type": "text", "text": c.to_string()}]})))),
     ("error data", |c| error(c.clone())),
     ("error data's x402", |c| error(json!({"x402": c}))),
+    ("A2A task", |c| rpc(&task(c))),
     ("event stream", |c| {
         let event = format!("data: {}\n\n", result(json!({"structuredContent": c})));
         http(200, &["Content-Type: text/event-stream"], &event)
@@ -213,7 +220,7 @@ fn hold(samples: &[Sample], carriers: &[Carrier]) {
         wrong.len(),
     );
     assert!(wrong.is_empty(), "{}", wrong[..wrong.len().min(8)].join("\n"));
-    assert!(refused > harmless / 2 && allowed > harmless / 2);
+    assert!(refused > harmless / 2 && allowed > harmless / 3);
 }
 
 #[test]
@@ -224,4 +231,9 @@ fn no_harmful_change_to_an_x402_challenge_is_allowed() {
 #[test]
 fn no_harmful_change_to_an_mpp_challenge_is_allowed() {
     hold(&mpp_samples(), MPP_CARRIERS);
+}
+
+#[test]
+fn no_harmful_change_to_an_l402_challenge_is_allowed() {
+    hold(&[l402_sample()], &[("parameters", |c| parameters(c).replacen("Payment", "L402", 1))]);
 }

@@ -175,3 +175,8 @@ pub fn mpp_samples() -> Vec<Sample> {
         mpp("next-years/charge", evm, none(), json!({"chainId": 1, "memo": "a", "route": [{"to": A}]}), ""),
     ]
 }
+
+pub fn l402_sample() -> Sample {
+    let challenge = json!({"version": "0", "token": "AgEL", "invoice": INVOICE, "tip": "5"});
+    Sample { name: "L402".to_owned(), challenge, harmless: under("", "version token realm") }
+}
