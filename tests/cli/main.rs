@@ -9,6 +9,7 @@ mod grade;
 mod list_urls;
 mod manual;
 mod mcp;
+mod mcp_server;
 mod outputs;
 mod pins;
 mod rail_cases;

@@ -2,28 +2,29 @@
 
 mod answer;
 mod inputs;
+mod screen;
+mod stdio;
 mod tools;
 
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use futures_util::FutureExt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
 use self::inputs::{Held, Host, Origin, Route, Subject};
+use self::stdio::Stdio;
 use self::tools::Tools;
 use crate::Exit;
 use crate::gate::GateArgs;
 use crate::network::{self, NetworkArgs};
-
-/// A held response of the largest size that we read, written as JSON, fits in this.
-const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
 
 const INSTRUCTIONS: &str = "\
     These tools look at paid endpoints (x402, MPP, paid MCP tools) and never pay. In every \
@@ -58,12 +59,11 @@ pub fn run(args: Args) -> Result<Exit> {
     let server = Server(Tools::new(args)?);
     let runtime = network::runtime()?;
     let ended = runtime.block_on(async {
-        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
-        let service = server.serve(transport.with_max_line_length(MAX_MESSAGE_BYTES)).await;
+        let service = server.serve(Stdio::start()).await;
         service.context("no MCP client began a session on standard input")?.waiting().await?;
         Ok(Exit::Passed)
     });
-    // A read of standard input cannot be cancelled, and would hold up the exit.
+    // A write to a client that has stopped reading would hold up the exit.
     runtime.shutdown_background();
     ended
 }
@@ -140,12 +140,30 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let call = Box::pin(self.0.call(&request.name, arguments));
+        let call = Box::pin(unless_it_panics(self.0.call(&request.name, arguments)));
         let answer = context.ct.run_until_cancelled(call).await;
         let answer =
-            answer.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
+            answer.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))??;
         let unknown =
             || ErrorData::invalid_params(format!("no tool is called {:?}", request.name), None);
         Ok(answer::result(answer.transpose().ok_or_else(unknown)?).into())
+    }
+}
+
+/// A panic would otherwise end the call's task, and no reply would be sent.
+async fn unless_it_panics<T>(call: impl Future<Output = T>) -> Result<T, ErrorData> {
+    let failed = |_| ErrorData::internal_error("the tool failed, by a fault in tollscope", None);
+    AssertUnwindSafe(call).catch_unwind().await.map_err(failed)
+}
+
+#[cfg(test)]
+mod tests {
+    #[tokio::test]
+    async fn a_panic_in_a_tool_is_an_internal_error() {
+        let call = async {
+            tokio::task::yield_now().await;
+            panic!("on purpose")
+        };
+        assert_eq!(super::unless_it_panics::<()>(call).await.unwrap_err().code.0, -32603);
     }
 }
