@@ -12,10 +12,13 @@ use crate::{Method, Reply, Response, parse_url, text};
 /// How many lines may stand above the status line: a title, the command, curl's progress meter.
 const MAX_LEADING_LINES: usize = 40;
 
-pub(super) fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
+pub(super) fn read(
+    bytes: &[u8],
+    url: Option<&Url>,
+    mut found: Collected,
+) -> Result<Collected, SavedError> {
     let bytes = without_indent(from_first_status_line(bytes)?);
     let mut rest = &bytes[..];
-    let mut found = Collected::default();
     let (mut redirects, mut final_url) = (0, url.cloned());
     loop {
         let (head, flaw, after_head) = read_head(rest);
@@ -50,8 +53,8 @@ pub(super) fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedE
             }),
         }
         match next {
-            Some(next) => rest = next,
-            None => return Ok(found.all),
+            Some(next) if !found.is_full() => rest = next,
+            _ => return Ok(Collected { has_more: next.is_some(), ..found }),
         }
     }
 }

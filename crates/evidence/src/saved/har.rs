@@ -15,7 +15,11 @@ pub(super) fn is_har(bytes: &[u8]) -> bool {
     text::without_fence(&start).trim_start().starts_with('{') && start.contains("\"log\"")
 }
 
-pub(super) fn read(bytes: &[u8], only: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
+pub(super) fn read(
+    bytes: &[u8],
+    only: Option<&Url>,
+    mut found: Collected,
+) -> Result<Collected, SavedError> {
     let decoded = text::decode_file(bytes);
     let document = text::without_fence(&decoded);
     let root = Json::parse(&document).map_err(|error| SavedError::Har(error.to_string()))?;
@@ -24,19 +28,23 @@ pub(super) fn read(bytes: &[u8], only: Option<&Url>) -> Result<Vec<Saved>, Saved
     if entries.len() > MAX_RESPONSES {
         return Err(SavedError::TooMany);
     }
-    let mut found = Collected::default();
     // Where each unfinished chain of redirects goes next, and its place in `found`.
     let mut awaited: Vec<(Url, usize)> = Vec::new();
     for (index, entry) in entries.into_iter().enumerate() {
-        let saved = match read_entry(&entry.object().unwrap_or_default(), index) {
-            Ok(Some(saved)) => saved,
+        let members = entry.object().unwrap_or_default();
+        let url = match request_url(&members) {
+            Ok(Some(url)) => url,
             Err(fault) if only.is_none() => {
                 return Err(SavedError::Har(format!("log.entries[{index}].{fault}")));
             }
             _ => continue,
         };
-        let is_awaited = |(url, _): &(Url, usize)| saved.url.as_ref() == Some(url);
-        let position = awaited.iter().position(is_awaited);
+        let position = awaited.iter().position(|(next, _)| *next == url);
+        if position.is_none() && found.is_full() {
+            found.has_more = true;
+            continue;
+        }
+        let saved = read_entry(&members, url, index);
         let is_wanted = only.is_none() || saved.url.as_ref() == only || position.is_some();
         if is_wanted && let Some(line) = undecodable_line(entry, &document) {
             return Err(SavedError::NotUtf8 { line });
@@ -61,14 +69,13 @@ pub(super) fn read(bytes: &[u8], only: Option<&Url>) -> Result<Vec<Saved>, Saved
             awaited.push((url, place));
         }
     }
-    let mut found = found.all;
     if let Some(url) = only {
-        found.retain(|saved| [&saved.url, &saved.final_url].contains(&&Some(url.clone())));
-        if found.is_empty() {
+        found.all.retain(|saved| [&saved.url, &saved.final_url].contains(&&Some(url.clone())));
+        if found.all.is_empty() {
             return Err(SavedError::NoSuchEntry(url.clone()));
         }
     }
-    if found.is_empty() {
+    if found.all.is_empty() {
         return Err(SavedError::Har("it has no entry for an HTTP request".into()));
     }
     Ok(found)
@@ -90,7 +97,7 @@ fn redirect_target(saved: &Saved) -> Option<Url> {
 }
 
 /// `None` for an entry that is not HTTP, such as a `data:` URL.
-fn read_entry(entry: &Object<'_>, index: usize) -> Result<Option<Saved>, &'static str> {
+fn request_url(entry: &Object<'_>) -> Result<Option<Url>, &'static str> {
     let request = entry.object("request").ok_or("request is missing")?;
     let url = request.string("url").ok_or("request.url is missing")?;
     let mut url = Url::parse(&url).map_err(|_| "request.url is not a URL")?;
@@ -100,20 +107,25 @@ fn read_entry(entry: &Object<'_>, index: usize) -> Result<Option<Saved>, &'stati
     url.set_fragment(None);
     // The URL is printed, so a credential in it must not be.
     let _ = (url.set_username(""), url.set_password(None));
+    Ok(Some(url))
+}
+
+fn read_entry(entry: &Object<'_>, url: Url, index: usize) -> Saved {
+    let request = entry.object("request").unwrap_or_default();
     // One entry with no usable response does not cost the grades of the others.
     let response = entry.object("response").ok_or("response is missing");
     let reply = response.and_then(|response| read_reply(&response)).unwrap_or_else(|fault| {
         let detail = format!("log.entries[{index}].{fault}");
         Reply::Skipped(Skip::new(SkipReason::ResponseNotSaved, detail))
     });
-    Ok(Some(Saved {
+    Saved {
         url: Some(url.clone()),
         final_url: Some(url),
         method: request.string("method").map(|method| method.to_ascii_uppercase()),
         started_at: entry.string("startedDateTime").and_then(|time| time.parse().ok()),
         redirects: 0,
         reply,
-    }))
+    }
 }
 
 fn read_reply(response: &Object<'_>) -> Result<Reply, &'static str> {

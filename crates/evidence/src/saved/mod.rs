@@ -20,6 +20,9 @@ pub const MAX_RESPONSES: usize = 10_000;
 /// The most that all the bodies of one file may come to once decompressed, in bytes.
 const MAX_TOTAL_BODY_BYTES: usize = 2 * MAX_FILE_BYTES;
 
+/// When only the first few responses are read, how many others may lead up to each, on average.
+const MAX_REDIRECTS_EACH: usize = 5;
+
 /// One saved response, at the end of any redirects saved with it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,6 +54,9 @@ pub enum SavedError {
     /// Its bodies inflate past the limit.
     #[error("the file's bodies decompress to more than the limit of {} MiB", MAX_TOTAL_BODY_BYTES >> 20)]
     InflatesTooFar,
+    /// The responses that were asked for have too many redirects before them.
+    #[error("the responses follow more than the limit of {MAX_REDIRECTS_EACH} redirects each")]
+    TooManyRedirects,
     /// There is nothing in it.
     #[error("the file is empty; save a response with `curl -si URL > FILE`")]
     Empty,
@@ -103,12 +109,23 @@ struct Collected {
     all: Vec<Saved>,
     responses: usize,
     body_bytes: usize,
+    /// How many are wanted, if not all.
+    wanted: Option<usize>,
+    /// Whether one was passed over since enough had been found.
+    has_more: bool,
 }
 
 impl Collected {
+    fn is_full(&self) -> bool {
+        self.wanted.is_some_and(|wanted| self.all.len() >= wanted)
+    }
+
     fn count(&mut self, response: &Response) -> Result<(), SavedError> {
         self.responses += 1;
         self.body_bytes += response.body().len();
+        if self.wanted.is_some_and(|wanted| self.responses > wanted * (1 + MAX_REDIRECTS_EACH)) {
+            return Err(SavedError::TooManyRedirects);
+        }
         if self.responses > MAX_RESPONSES {
             return Err(SavedError::TooMany);
         }
@@ -123,6 +140,17 @@ impl Collected {
 ///
 /// `url` says where `curl -i` output came from. In a HAR file it picks the entries to read.
 pub fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
+    collect(bytes, url, Collected::default()).map(|found| found.all)
+}
+
+/// The first few responses of a file, and whether it has more. No other body is decompressed.
+#[doc(hidden)]
+pub fn read_first(bytes: &[u8], wanted: usize) -> Result<(Vec<Saved>, bool), SavedError> {
+    let found = collect(bytes, None, Collected { wanted: Some(wanted), ..Collected::default() })?;
+    Ok((found.all, found.has_more))
+}
+
+fn collect(bytes: &[u8], url: Option<&Url>, found: Collected) -> Result<Collected, SavedError> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(SavedError::TooLarge);
     }
@@ -144,8 +172,8 @@ pub fn read(bytes: &[u8], url: Option<&Url>) -> Result<Vec<Saved>, SavedError> {
         return Err(SavedError::Empty);
     }
     if har::is_har(start) {
-        har::read(&unmarked, url)
+        har::read(&unmarked, url, found)
     } else {
-        curl::read(&curl::without_styling(unmarked), url)
+        curl::read(&curl::without_styling(unmarked), url, found)
     }
 }
