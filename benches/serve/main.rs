@@ -1,15 +1,17 @@
 //! Each page and API call on a long history and on a tenth of it, while ticks are being written.
 //!
 //!     cargo bench --bench serve        # TICKS=168 by default
+//!     cargo bench --bench serve -- forms        # see forms.rs; CASE=TEXT picks some
 //!
-//! The two servers run side by side and are asked in turn, so that the machine's load falls on both.
+//! `BINARY` names another build to measure. The two servers run side by side and are asked in turn, so that the machine's load falls on both.
 
 #![expect(clippy::disallowed_methods, reason = "it drives the client itself")]
 
+mod forms;
 mod history;
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -59,8 +61,8 @@ struct Server {
 }
 
 impl Server {
-    fn start(archive: &Path, ticks: usize) -> Result<Self> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tollscope"));
+    fn start(binary: &Path, archive: &Path, ticks: usize) -> Result<Self> {
+        let mut command = Command::new(binary);
         command.args(["serve", "--json", "--listen", "127.0.0.1:0", "--archive"]).arg(archive);
         let mut child = command.stdout(Stdio::piped()).spawn()?;
         let line = BufReader::new(child.stdout.take().ok_or("no output")?)
@@ -128,6 +130,11 @@ impl Drop for Server {
 }
 
 fn main() -> Result<()> {
+    let binary = std::env::var_os("BINARY").unwrap_or(env!("CARGO_BIN_EXE_tollscope").into());
+    let binary = PathBuf::from(binary);
+    if std::env::args().any(|argument| argument == "forms") {
+        return forms::run(&binary, &std::env::var("CASE").unwrap_or_default());
+    }
     let long: usize = std::env::var("TICKS").map_or(Ok(168), |ticks| ticks.parse())?;
     let (lengths, folders) =
         ([long, long.div_ceil(10).max(2)], [tempfile::tempdir()?, tempfile::tempdir()?]);
@@ -140,7 +147,7 @@ fn main() -> Result<()> {
     }
     let index_mib = |at: usize| {
         Ok::<_, std::io::Error>(
-            folders[at].path().join("private/index-1.sqlite").metadata()?.len() >> 20,
+            folders[at].path().join("private/index-2.sqlite").metadata()?.len() >> 20,
         )
     };
     println!(
@@ -149,8 +156,8 @@ fn main() -> Result<()> {
     );
 
     let mut servers = [
-        Server::start(folders[0].path(), lengths[0])?,
-        Server::start(folders[1].path(), lengths[1])?,
+        Server::start(&binary, folders[0].path(), lengths[0])?,
+        Server::start(&binary, folders[1].path(), lengths[1])?,
     ];
     let is_done = AtomicBool::new(false);
     std::thread::scope(|threads| {

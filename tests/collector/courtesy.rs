@@ -140,7 +140,7 @@ fn a_rate_limit_or_a_block_leaves_the_host_alone_across_ticks() {
             "walled/2 R20 backoff",
         ]
     );
-    std::fs::remove_file(world.path("archive/private/index-1.sqlite")).unwrap();
+    std::fs::remove_file(world.path("archive/private/index-2.sqlite")).unwrap();
     let before = world.asked().len();
     assert_eq!(world.tick(&[]).iter().filter(|row| row.ends_with("backoff")).count(), 4);
     assert_eq!(world.asked()[before..], ["GET open/robots.txt", "GET open/1"]);

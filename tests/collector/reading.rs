@@ -83,7 +83,7 @@ fn history_shows_real_changes_and_no_nonce_or_unprobed_row_among_them() {
         STANDARD.decode(raw["exchanges"][0]["received_base64"].as_str().unwrap()).unwrap();
     assert_eq!(received, mpp(1, "100", "0xaa").to_wire());
 
-    let index = world.path("archive/private/index-1.sqlite");
+    let index = world.path("archive/private/index-2.sqlite");
     fs::remove_file(&index).unwrap();
     assert_eq!(history(), seen, "a deleted index is rebuilt");
     fs::write(&index, "not a database, and long enough to be read as one").unwrap();
@@ -214,14 +214,15 @@ fn the_step_from_version_5_to_6_is_disclosed_and_rewrites_nothing() {
 fn a_servers_text_stays_text_in_a_spreadsheet_and_a_terminal() {
     let mut hostile = challenge("123456789012345678901");
     hostile["accepts"][0]["payTo"] = json!("=HYPERLINK(\"x\");\n@a\u{1b}[2J");
-    hostile["accepts"][0]["scheme"] = json!(" +1");
+    hostile["accepts"][0]["scheme"] = json!(" +1\u{202e}");
     let world = World::new(move |_| Page::status(402).header("X-Note", "\u{1b}[2J").json(&hostile));
     world.list("a/x").tick(&[]);
     let text = world.run(&["export", "--format", "csv"]).stdout;
     let rows: Vec<std::collections::HashMap<String, String>> =
         csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect();
+    assert!(!text.contains('\u{202e}'));
     let cells = ["pay_to", "scheme", "amount"].map(|column| rows[0][column].as_str());
-    assert_eq!(cells, ["'=HYPERLINK(\"x\"); @a [2J", "' +1", "'123456789012345678901"]);
+    assert_eq!(cells, ["'=HYPERLINK(\"x\"); @a [2J", "' +1\\u202e", "'123456789012345678901"]);
     for view in [&[][..], &["--rows"], &["--raw"]] {
         let shown = world.run(&[&["history", "a.test"], view].concat()).stdout;
         assert!(shown.contains("R14b") && !shown.contains('\u{1b}'), "{shown}");

@@ -10,13 +10,13 @@ use tollscope_loopback::{Server, closed_port};
 
 use crate::served::*;
 
-struct Receiver {
-    server: Server,
+pub struct Receiver {
+    pub server: Server,
     status: Arc<AtomicU16>,
 }
 
 impl Receiver {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let status = Arc::new(AtomicU16::new(200));
         let answer = status.clone();
         Self {
@@ -26,7 +26,7 @@ impl Receiver {
     }
 
     /// Runs a tick in a process of its own, and gives what it sent.
-    fn tick(&self, world: &World, flags: &[&str]) -> Vec<Value> {
+    pub fn tick(&self, world: &World, flags: &[&str]) -> Vec<Value> {
         let (before, url) = (self.server.requests().len(), self.server.url("/hook/sesame"));
         let flag = if flags.contains(&"slack") { "--slack-webhook" } else { "--webhook" };
         let flags: Vec<&str> = flags.iter().copied().filter(|flag| *flag != "slack").collect();
@@ -42,7 +42,7 @@ impl Receiver {
             .collect()
     }
 
-    fn told(&self, world: &World, flags: &[&str]) -> String {
+    pub fn told(&self, world: &World, flags: &[&str]) -> String {
         let brief = |alert: &Value| {
             let (data, first) = (&alert["data"], &alert["data"]["endpoints"][0]);
             format!(
@@ -71,7 +71,7 @@ fn an_outcome_is_told_once_it_has_held_and_a_price_or_a_payee_at_once() {
     );
     assert_eq!(told(Page::status(404)), "outcome.changed a.test x2: quoted > answered_no_quote");
     assert_eq!(told(bad()), "");
-    std::fs::remove_file(world.path("archive/private/index-1.sqlite")).unwrap();
+    std::fs::remove_file(world.path("archive/private/index-2.sqlite")).unwrap();
     assert_eq!(
         told(quoting("20000", "0xbb")),
         "price.changed a.test x2: 0.01 USDC on Base > 0.02 USDC on Base; payee.changed a.test x2: 0xaa > 0xbb"
@@ -175,13 +175,13 @@ fn among_many_offers_only_the_payee_that_changed_is_named() {
 fn a_servers_text_cannot_mention_anyone_in_slack() {
     let ((sellers, world), receiver) = (Sellers::with_world(), Receiver::new());
     receiver.tick(world.list("a/1"), &["slack"]);
-    sellers.set("a", quoting("10000", "<!channel>\n<https://a.test|pay & go>"));
+    sellers.set("a", quoting("10000", "\u{202e}<!channel>\n<https://a.test|pay & go>"));
     let sent = receiver.tick(&world, &["slack"]).remove(0);
     assert!(
         sent["text"]
             .as_str()
             .unwrap()
-            .ends_with("→ &lt;!channel&gt; &lt;https://a.test|pay &amp; go&gt;"),
+            .ends_with("→ \\u202e&lt;!channel&gt; &lt;https://a.test|pay &amp; go&gt;"),
         "{sent}"
     );
     assert_eq!(sent["mrkdwn"], false);

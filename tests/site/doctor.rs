@@ -1,9 +1,21 @@
 //! The doctor's form.
 
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::write::GzEncoder;
+use serde_json::{Value, json};
+
 use crate::served::*;
 
 pub fn post(site: &Served, headers: &str, field: &str, value: &str) -> (u16, String) {
-    let encoded: String = value.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let encode = |byte: u8| match byte.is_ascii_alphanumeric() {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    let encoded: String = value.bytes().map(encode).collect();
     let response = ask(&site.address, "POST /doctor", headers, &format!("{field}={encoded}"));
     (response.status(), shown(&response.text()))
 }
@@ -62,4 +74,68 @@ fn live_probing_reads_the_opt_out_list_before_each_run_and_keeps_the_last_good_o
     assert!(!is_probed("c/x") && is_probed("a/x"));
     std::fs::write(&list, "").unwrap();
     assert!(!is_probed("c/x"));
+}
+
+#[test]
+fn only_the_responses_that_are_shown_are_decompressed() {
+    let site = Served::start(&world(), &[]);
+    let mut packed = GzEncoder::new(Vec::new(), flate2::Compression::best());
+    packed.write_all(&vec![b' '; 1 << 20]).unwrap();
+    let bomb = json!({"encoding": "base64", "text": STANDARD.encode(packed.finish().unwrap())});
+    let entry = |path: usize, status: u16, next: usize, content: &Value| {
+        let headers = json!([{"name": "Content-Encoding", "value": "gzip"}, {"name": "Location", "value": format!("/{next}")}]);
+        json!({"request": {"url": format!("https://a.test/{path}")}, "response": {"status": status, "headers": headers, "content": content}})
+    };
+    let paste = |entries: Vec<Value>| {
+        post(&site, "", "response", &json!({"log": {"entries": entries}}).to_string())
+    };
+
+    // Together they are past what a whole file may inflate to. The first leads on to the last.
+    let mut entries = vec![entry(0, 302, 999, &json!({}))];
+    entries.extend((1..140).map(|path| entry(path, 200, 0, &bomb)));
+    entries.push(entry(999, 402, 0, &json!({"text": challenge("70000").to_string()})));
+    let (status, shown) = paste(entries);
+    assert_eq!(status, 200, "{shown}");
+    assert_shows(&shown, &["0.07 USDC", "Only the first 5 responses"]);
+    assert!(shown.len() < 20_000, "a long paste is not sent back");
+
+    let (status, shown) = paste((0..100).map(|path| entry(path, 302, path + 1, &bomb)).collect());
+    assert!(status == 400 && shown.contains("limit of 5 redirects each"), "{shown}");
+}
+
+#[test]
+fn forms_past_those_that_can_wait_are_refused_and_pages_go_on() {
+    let site = Served::start(&world(), &[]);
+    let hold = |_| {
+        let mut socket = TcpStream::connect(&site.address).unwrap();
+        let head =
+            "POST /doctor HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n";
+        // The server asks for a form only after it has given it a place.
+        socket.write_all(head.as_bytes()).and_then(|()| socket.read_exact(&mut [0; 12])).unwrap();
+        socket
+    };
+    let held: Vec<TcpStream> = (0..8).map(hold).collect();
+    let refused =
+        ask(&site.address, "POST /doctor", "", &format!("response={}", "a".repeat(900_000)));
+    assert!(refused.status() == 503 && refused.head().first("retry-after").is_some());
+    site.page("/doctor");
+    drop(held);
+    wait_until("there is a place", || post(&site, "", "response", "hello").0 == 400);
+}
+
+#[test]
+fn live_runs_have_their_own_turns() {
+    let world = world();
+    let site = &Served::start(&world, &["--live-probing", "--timeout", "50s"]);
+    std::thread::scope(|threads| {
+        // Each run waits on a host that has taken its connection and says nothing.
+        let _silent = ["a", "b"].map(|host| {
+            let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+            let url = format!("http://{host}.test:{}/x", listener.local_addr().unwrap().port());
+            threads.spawn(move || post(site, "", "url", &url));
+            listener.accept().unwrap()
+        });
+        assert_eq!(post(site, "", "url", &world.url("c/x")).0, 503);
+        assert_eq!(post(site, "", "response", "HTTP/1.1 404\n\n").0, 200);
+    });
 }

@@ -2,7 +2,9 @@
 
 mod alerts;
 mod api;
+mod damage;
 mod doctor;
+mod drift;
 mod hostile;
 mod pages;
 mod served;

@@ -45,7 +45,7 @@ fn world() -> World {
 fn every_price_and_filter_follows_the_table_and_the_index_does_not() {
     let world = world();
     // So that the index is made by a server that has the table.
-    let _ = std::fs::remove_file(world.path("archive/private/index-1.sqlite"));
+    let _ = std::fs::remove_file(world.path("archive/private/index-2.sqlite"));
     let own = Served::start(&world, &["--tokens", "own.toml"]);
     let built_in = Served::start(&world, &[]);
     for (path, response) in crawl(&own) {

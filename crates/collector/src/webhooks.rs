@@ -13,8 +13,8 @@ use sha2::Sha256;
 use tokio::time::Instant;
 use tollscope_archive::{Archive, Digest, Result};
 use tollscope_evidence::{Method, Reply, Request, Step, Url, text};
-use tollscope_index::alerts::{Alert, Outbox};
-use tollscope_index::view::View;
+use tollscope_index::alerts::{Alert, Outbox, Replaced};
+use tollscope_index::visible;
 use tollscope_net::{Client, KeepAlive, now};
 use tollscope_session::send_to_own_service;
 
@@ -36,6 +36,8 @@ pub struct Webhook {
 pub struct Alerts {
     archive: Arc<Archive>,
     outbox: Outbox,
+    /// A damaged outbox that nobody has been told of yet.
+    replaced: Option<Replaced>,
     webhooks: Vec<Webhook>,
     key: Option<Vec<u8>>,
     held: u64,
@@ -79,8 +81,10 @@ impl Alerts {
         key: Option<Vec<u8>>,
         held: u64,
     ) -> Result<Self> {
+        let (outbox, replaced) = Outbox::open(&archive)?;
         Ok(Self {
-            outbox: Outbox::open(&archive)?,
+            outbox,
+            replaced,
             archive: archive.into(),
             webhooks,
             key,
@@ -92,8 +96,19 @@ impl Alerts {
     /// Queues what the ticks since the last call have shown.
     pub fn raise(&mut self) -> Result<()> {
         let receivers: Vec<String> = self.webhooks.iter().map(Webhook::name).collect();
-        let view = View::open(self.archive.clone(), None, Default::default())?;
-        self.outbox.fill(&view, self.held, &receivers)
+        // Opened again each time, since damage need not wait for a restart.
+        let (outbox, replaced) = Outbox::open(&self.archive)?;
+        self.outbox = outbox;
+        if replaced.is_some() {
+            self.replaced = replaced;
+            self.rejected.get_mut().clear();
+        }
+        self.outbox.fill(self.archive.clone(), self.held, &receivers)
+    }
+
+    /// The outbox that was found damaged since the last call, if one was.
+    pub fn take_replaced(&mut self) -> Option<Replaced> {
+        self.replaced.take()
     }
 
     /// Offers each receiver what waits for it, oldest first. An alert is forgotten only after a 2xx.
@@ -168,7 +183,7 @@ impl Alerts {
 /// With `&`, `<` and `>` escaped, a server's text cannot become a mention or a named link.
 fn slack_text(alert: &Alert) -> String {
     let inert = |words: &str| {
-        let line = text::excerpt(words, 200).replace(char::is_control, " ");
+        let line = visible::line(&text::excerpt(words, 200));
         line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
     };
     let Alert { kind, host, vantage, count, endpoints, .. } = alert;
@@ -178,12 +193,22 @@ fn slack_text(alert: &Alert) -> String {
     )];
     let listed = endpoints.iter().take(MAX_SLACK_LINES);
     lines.extend(listed.map(|one| {
-        format!(
+        let mut line = format!(
             "• {}: {} → {}",
             inert(&one.url),
             inert(kind.in_words(&one.from)),
             inert(kind.in_words(&one.to))
-        )
+        );
+        if one.keeps_changing {
+            line += &format!(
+                " ({}: no more alerts of it until it settles)",
+                kind.keeps_changing_words()
+            );
+        }
+        if one.offers_capped {
+            line += " (it has more offers)";
+        }
+        line
     }));
     lines.join("\n")
 }

@@ -3,20 +3,22 @@
 //! Only readings count, so neither a withheld row nor a failure of our own vantage raises one.
 //! It serves the collector's webhooks, and is not a stable interface.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction};
 use serde::{Deserialize, Serialize};
-use tollscope_archive::{Archive, At, Digest, Result};
+use tollscope_archive::{Archive, At, Digest, Error, Result};
 use tollscope_health::Outcome;
 
 use crate::history::ChangeKind;
 use crate::history::timeline::rubric_label;
-use crate::index::{count, json};
-use crate::view::{Changed, Endpoint, View, first_quotes};
+use crate::index::{count, is_broken, json, parsed};
+use crate::offers::first_quotes;
+use crate::view::{Changed, Endpoint, View};
 
 /// This is not a cache: it records which alerts were raised, and the chain does not.
 const FILE: &str = "alerts-1.sqlite";
@@ -51,23 +53,55 @@ pub struct Outbox {
     path: PathBuf,
 }
 
+/// An outbox that could not be read, and was put out of the way.
+pub struct Replaced {
+    pub problem: String,
+    pub moved_to: PathBuf,
+}
+
 impl Outbox {
-    pub fn open(archive: &Archive) -> Result<Self> {
+    /// Opens the outbox and checks all of it. A damaged one is renamed, and an empty one begun.
+    pub fn open(archive: &Archive) -> Result<(Self, Option<Replaced>)> {
         let path = archive.private(FILE)?;
-        let opened = Connection::open(&path)
-            .and_then(|database| database.execute_batch(SCHEMA).map(|()| database));
-        Ok(Self { database: opened.map_err(io::Error::other).at(&path)?, path })
+        let problem = match Self::checked(path.clone()) {
+            Err(Error::Damaged { what, .. }) => what,
+            other => return other.map(|outbox| (outbox, None)),
+        };
+        let name = format!("{FILE}.damaged-{}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ"));
+        let moved_to = path.with_file_name(&name);
+        std::fs::rename(&path, &moved_to).at(&path)?;
+        // A journal that was left behind would be played into the new file.
+        let journal = path.with_file_name(format!("{FILE}-journal"));
+        if journal.exists() {
+            std::fs::rename(&journal, path.with_file_name(name + "-journal")).at(&journal)?;
+        }
+        Ok((Self::checked(path)?, Some(Replaced { problem, moved_to })))
+    }
+
+    fn checked(path: PathBuf) -> Result<Self> {
+        let database = Connection::open(&path).map_err(io::Error::other).at(&path)?;
+        match first_fault(&database) {
+            Ok(None) => Ok(Self { database, path }),
+            Ok(Some(fault)) => Err(Error::damaged(&path, fault)),
+            // An alert of a kind that is new to us was queued by a later release.
+            Err(rusqlite::Error::FromSqlConversionFailure(_, _, why)) => {
+                Err(Error::unreadable(&path, why))
+            }
+            Err(error) if is_broken(&error) => Err(Error::damaged(&path, error)),
+            Err(error) => Err(io::Error::other(error)).at(&path),
+        }
     }
 
     /// Queues for each receiver what is new since the last call. The first call raises nothing.
     /// An outcome raises an alert once it has held for `held` readings in a row.
-    pub fn fill(&mut self, view: &View, held: u64, receivers: &[String]) -> Result<()> {
+    pub fn fill(&mut self, archive: Arc<Archive>, held: u64, receivers: &[String]) -> Result<()> {
+        let seen = self.with_path(head(&self.database))?;
+        // An endpoint with no new reading has no news, even if an entry that was set aside has
+        // made an older reading its last.
+        let view = &View::of_endpoints(archive, None, Default::default(), seen)?;
         let transaction = self.with_path(self.database.unchecked_transaction())?;
-        let seen = transaction.query_row("SELECT entry FROM head", (), |row| count(row, "entry"));
-        let mut alerts = match self.with_path(seen.optional())? {
-            Some(entry) => terms_changed(view, entry)?,
-            None => Vec::new(),
-        };
+        let mut alerts =
+            seen.map(|entry| terms_changed(view, entry)).transpose()?.unwrap_or_default();
         alerts.extend(self.with_path(outcomes_changed(&transaction, view, held))?);
         for alert in &alerts {
             let alert = serde_json::to_string(alert).expect("plain data");
@@ -102,6 +136,29 @@ impl Outbox {
     fn with_path<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
         result.map_err(io::Error::other).at(&self.path)
     }
+}
+
+/// The last entry whose alerts were raised.
+fn head(database: &Connection) -> rusqlite::Result<Option<u64>> {
+    database.query_row("SELECT entry FROM head", (), |row| count(row, "entry")).optional()
+}
+
+/// Reads everything once, so that damage is found here and not half way through a delivery.
+fn first_fault(database: &Connection) -> rusqlite::Result<Option<String>> {
+    database.execute_batch(SCHEMA)?;
+    let verdict: String = database.query_row("PRAGMA quick_check(1)", (), |row| row.get(0))?;
+    if verdict != "ok" {
+        return Ok(Some(verdict));
+    }
+    head(database)?;
+    database.prepare("SELECT subject, standard FROM told")?;
+    let mut outcomes = database.prepare("SELECT DISTINCT outcome FROM told")?;
+    if outcomes.query_map((), |row| parsed::<Outcome>(row, "outcome"))?.any(|one| one.is_err()) {
+        return Ok(Some("it holds an outcome that cannot be read".to_owned()));
+    }
+    let mut alerts = database.prepare("SELECT number, receiver, alert FROM outbox")?;
+    alerts.query_map((), |row| json::<Alert>(row, "alert"))?.try_for_each(|one| one.map(drop))?;
+    Ok(None)
 }
 
 fn alert(
@@ -142,10 +199,8 @@ fn outcomes_changed(
     view: &View,
     held: u64,
 ) -> rusqlite::Result<Vec<Alert>> {
-    let mut select = database.prepare("SELECT subject, standard, outcome FROM told")?;
-    let told: HashMap<String, (String, String)> = select
-        .query_map((), |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?
-        .collect::<rusqlite::Result<_>>()?;
+    let mut told =
+        database.prepare("SELECT outcome FROM told WHERE subject = ? AND standard = ?")?;
     let mut tell = database.prepare("REPLACE INTO told VALUES (?, ?, ?)")?;
     let mut groups = BTreeMap::<(u64, &str, Outcome), Vec<Changed>>::new();
     for Endpoint { id, vantage, host, url, latest, .. } in view.endpoints() {
@@ -153,17 +208,20 @@ fn outcomes_changed(
         let (subject, standard, outcome) =
             (format!("{id} {vantage}"), rubric_label(&latest.reading), latest.reading.outcome);
         // Nothing is compared across a series break.
-        match told.get(&subject).filter(|(under, _)| *under == standard) {
-            Some((_, was)) if was == outcome.as_str() || latest.outcome_held < held => continue,
-            Some((_, was)) => {
+        match told.query_row([&subject, &standard], |row| row.get::<_, String>(0)).optional()? {
+            Some(was) if was == outcome.as_str() || latest.outcome_held < held => continue,
+            Some(was) => {
+                let (to_quotes, offers_capped) = first_quotes(&latest.reading);
                 let changed = Changed {
                     endpoint_id: *id,
                     url: url.to_string(),
-                    from: was.clone(),
+                    from: was,
                     to: outcome.to_string(),
                     place: latest.place,
                     from_quotes: Vec::new(),
-                    to_quotes: first_quotes(&latest.reading),
+                    to_quotes,
+                    offers_capped,
+                    keeps_changing: false,
                 };
                 groups.entry((latest.place.entry, host, outcome)).or_default().push(changed);
             }

@@ -8,7 +8,8 @@ use crate::history::{History, Span, Subject, history};
 
 /// The quotes that an archive holds for the request of an observation, oldest first.
 ///
-/// Of several vantages, the one that saw a quote last is taken. Corrected readings are left out.
+/// Of several vantages, the one that saw a quote last is taken. Corrected readings are left out,
+/// and so is a price or a payee over the time in which it kept changing.
 pub fn past_quotes(archive: &Archive, observation: &Observation) -> Result<Vec<Past>> {
     let Some(url) = &observation.url else { return Ok(Vec::new()) };
     let is_it = |history: &History| {
@@ -16,7 +17,7 @@ pub fn past_quotes(archive: &Archive, observation: &Observation) -> Result<Vec<P
         history.mcp_tool == observation.mcp_tool && methods.is_none_or(|(then, now)| then == now)
     };
     let quoted = |span: Span| {
-        let Span { first, last, readings, reading, corrections, .. } = span;
+        let (reading, Span { first, last, readings, corrections, .. }) = (span.steady_part(), span);
         let past = Past { first: first.at, last: last.at, readings, quotes: reading.quotes };
         (reading.outcome == Outcome::Quoted && corrections.is_empty()).then_some(past)
     };

@@ -110,7 +110,7 @@ fn disagreements(group: &[&History]) -> Vec<Disagreement> {
         let differing: Vec<_> = pairs
             .filter_map(|(a, b)| {
                 let last = if a.last.at < b.last.at { a.last } else { b.last };
-                Some((difference(&a.span.reading, &b.span.reading)?, last))
+                Some((difference_of_spans(a.span, b.span)?, last))
             })
             .collect();
         let kind = differing.iter().map(|(kind, _)| *kind).min();
@@ -142,6 +142,12 @@ fn disagreements(group: &[&History]) -> Vec<Disagreement> {
 pub fn latest_disagree(a: &Latest, b: &Latest) -> bool {
     a.unbroken_since.max(b.unbroken_since) <= a.at.min(b.at)
         && difference(&a.reading, &b.reading).is_some()
+}
+
+/// A price or a payee that varies within a span is not known for each tick, and is not compared.
+fn difference_of_spans(a: &Span, b: &Span) -> Option<Difference> {
+    let varies = |kind, _: &Quote| a.varies.contains(&kind) || b.varies.contains(&kind);
+    difference(&a.reading.without(varies), &b.reading.without(varies))
 }
 
 /// What two vantages' readings differ on. Those under different rubrics are not compared.

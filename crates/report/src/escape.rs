@@ -2,12 +2,14 @@
 
 use std::io::{self, Write};
 
+use tollscope_index::visible;
+
+/// A CI runner takes this for the start of a command, as in `##[error]`, anywhere in a line.
+const RUNNER_MARK: &str = "##[";
+
 /// Control characters, and the invisible ones that reorder or hide text.
 fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c,
-            '\u{AD}' | '\u{61C}' | '\u{200B}'..='\u{200F}' | '\u{2028}'..='\u{202E}'
-            | '\u{2060}'..='\u{2069}' | '\u{FEFF}' | '\u{E0000}'..='\u{E007F}')
+    c.is_control() || visible::is_invisible(c)
 }
 
 fn replace_unsafe(text: &str, spell: impl Fn(char) -> String) -> String {
@@ -20,7 +22,15 @@ fn replace_unsafe(text: &str, spell: impl Fn(char) -> String) -> String {
 
 /// One line in which each control or invisible character is escaped, as in `\u{1b}`.
 pub fn terminal(text: &str) -> String {
-    replace_unsafe(text, |c| c.escape_default().to_string())
+    replace_unsafe(text, |c| c.escape_default().to_string()).replace(RUNNER_MARK, r"##\u{5b}")
+}
+
+/// Escapes the start of a line that a CI runner would take for a command, as in `::error::`.
+pub(crate) fn line_start(line: &str) -> String {
+    match line.trim_start().strip_prefix("::") {
+        Some(command) if command.contains("::") => line.replacen("::", r":\u{3a}", 1),
+        _ => line.to_owned(),
+    }
 }
 
 /// Escapes each line as [`terminal`] does, and keeps the line feeds.
@@ -35,12 +45,9 @@ pub fn xml(text: &str) -> String {
 
 /// Escapes the unsafe characters that serde leaves raw in a line of JSON. Its value is unchanged.
 pub fn json(line: String) -> String {
-    if line.bytes().all(|b| b < 0x7F) {
-        return line;
-    }
-    replace_unsafe(&line, |c| {
-        c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
-    })
+    let line =
+        if line.contains(RUNNER_MARK) { line.replace(RUNNER_MARK, r"##\u005b") } else { line };
+    if line.bytes().all(|b| b < 0x7F) { line } else { replace_unsafe(&line, visible::json_escape) }
 }
 
 /// Applies [`json`] to each line.

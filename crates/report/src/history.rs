@@ -32,12 +32,17 @@ pub fn timeline(history: &History, tokens: &Tokens, now: Timestamp, width: usize
         let marks = correction_marks(&span.corrections);
         let detail = price_or_cause(&span.reading, tokens);
         sheet.cut("readings", QUIET, &format!("  {detail}{marks}"));
+        for note in span_notes(span) {
+            sheet.cut("readings", QUIET, &format!("  {note}"));
+        }
     }
     for change in &history.changes {
         let [from, to] =
             [&change.from, &change.to].map(|value| text::excerpt(change.kind.in_words(value), 200));
-        sheet
-            .wrapped("changes", &format!("{:.0}  {}: {from} -> {to}", change.tick.at, change.kind));
+        let state =
+            change.keeps_changing.then(|| format!("; {}", change.kind.keeps_changing_words()));
+        let (at, state) = (change.tick.at, state.unwrap_or_default());
+        sheet.wrapped("changes", &format!("{at:.0}  {}: {from} -> {to}{state}", change.kind));
     }
     for Missed { from, ticks, .. } in &history.missed {
         sheet.wrapped("missed", &format!("from {from:.0}, when no collector ran (ticks: {ticks})"));
@@ -58,6 +63,19 @@ fn span_line(span: &Span) -> String {
         count => format!("{:.0} to {:.0}, {count} times", span.first.at, span.last.at),
     };
     format!("{when}: {}", span.reading.outcome.label())
+}
+
+/// What a span's offers do not show.
+pub fn span_notes(span: &Span) -> Vec<String> {
+    let varying = span
+        .varies
+        .iter()
+        .map(|kind| format!("{}, and this is the first", kind.keeps_changing_words()));
+    let mut notes: Vec<String> = varying.collect();
+    if span.reading.offers_capped {
+        notes.push("it had more offers, which are left out".to_owned());
+    }
+    notes
 }
 
 pub(crate) fn price_or_cause(reading: &Reading, tokens: &Tokens) -> String {

@@ -79,14 +79,16 @@ impl Sheet {
         let shown =
             if std::mem::replace(&mut self.last_label, label) == label { "" } else { label };
         let label = paint(QUIET, &format!("{shown:LABEL_WIDTH$}"));
-        self.text += &format!("{:INDENT$}{label}{}\n", "", paint(style, line));
+        self.text += &format!("{:INDENT$}{label}{}\n", "", paint(style, &escape::line_start(line)));
     }
 }
 
 /// Escapes and wraps text. Lines never break at a hyphen, so that a flag or an id can be copied.
 pub(crate) fn wrap(text: &str, columns: usize) -> String {
     let options = Options::new(columns).word_splitter(WordSplitter::NoHyphenation);
-    textwrap::fill(&escape::terminal(text), options)
+    let text = escape::terminal(text);
+    let lines = textwrap::wrap(&text, options);
+    lines.iter().map(|line| escape::line_start(line)).collect::<Vec<_>>().join("\n")
 }
 
 /// The text, or as much of it as fits in `columns` with `…` after it.
@@ -102,4 +104,26 @@ pub fn fit(text: &str, columns: usize) -> String {
         used < columns
     });
     kept.chain(['…']).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_servers_text_is_no_command_to_a_ci_runner_wherever_a_line_breaks() {
+        for padding in 0..30 {
+            let text = format!("{} ##[error]a ::error::b", "x".repeat(padding));
+            let mut sheet = Sheet::new(PLAIN, "Quoted", "", 40);
+            sheet.wrapped("note", &text);
+            sheet.cut("note", PLAIN, " ::stop-commands::c");
+            let json = escape::json(serde_json::to_string(&text).unwrap());
+            assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
+            let all = [sheet.finish(), wrap(&text, 28), json].join("\n");
+            for line in anstream::adapter::strip_str(&all).to_string().lines() {
+                assert!(!line.contains("##[") && !line.trim_start().starts_with("::"), "{line}");
+            }
+        }
+        assert_eq!(wrap("::1 is loopback", 28), "::1 is loopback");
+    }
 }

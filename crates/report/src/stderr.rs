@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use tollscope_index::damage::{self, Damage};
+
 use crate::{escape, style};
 
 /// Writes to standard error. If nobody reads that, the command goes on.
@@ -11,6 +13,13 @@ pub fn aside(text: &str) {
 
 pub fn warn(message: &str) {
     aside(&format!("{} {}\n", style::paint(style::UNSURE, "warning:"), escape::terminal(message)));
+}
+
+/// Warns of each damaged file of an archive, and says what to do.
+pub fn warn_of_damage(all: &[Damage]) {
+    for sentence in damage::in_words(all) {
+        warn(&format!("{sentence} {}", damage::REMEDY));
+    }
 }
 
 /// Prints `error:` and the error with its causes, escaped.

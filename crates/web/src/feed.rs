@@ -22,8 +22,14 @@ fn feed(visit: &Visit, host: Option<&str>) -> Answer {
         let time = visit.view.tick(entry).map_or(Timestamp::UNIX_EPOCH, |tick| tick.sealed_at);
         format!("{time:.0}")
     };
-    let archive =
-        format!("urn:tollscope:{:.16}", visit.view.archive().entry(0)?.digest.to_string());
+    // The second seal names the first, so damage to either leaves the feed's ids as they were.
+    let chain = visit.view.archive();
+    let first_seal = chain.entry(0).map(|first| Some(first.digest));
+    let first_seal = first_seal.or_else(|_| chain.entry(1).map(|second| second.seal.previous))?;
+    let archive = format!(
+        "urn:tollscope:{:.16}",
+        first_seal.map(|seal| seal.to_string()).unwrap_or_default()
+    );
     let page = host.map_or("/changes".to_owned(), host_path);
     let feed = html! {
         (PreEscaped("<?xml version=\"1.0\" encoding=\"utf-8\"?>\n"))

@@ -8,6 +8,7 @@ mod badge;
 mod chart;
 mod feed;
 mod filter;
+mod form;
 mod layout;
 pub mod metrics;
 mod pages;
@@ -16,10 +17,11 @@ mod reply;
 mod routes;
 mod visit;
 mod wire;
+mod workers;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
@@ -35,6 +37,8 @@ use self::reply::{Answer, Refusal, Reply};
 use self::visit::Visit;
 
 const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
+/// After a look at every sealed file, the next comes this many times its duration later.
+const SURVEY_PAUSE_FACTOR: u32 = 500;
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
@@ -57,6 +61,7 @@ pub struct Site {
     refresh_failed: AtomicBool,
     metrics: metrics::ServerMetrics,
     census: pages::census::Cache,
+    forms: form::Forms,
     /// Holds the index if the archive's folder is read-only.
     temp_dir: TempDir,
 }
@@ -66,7 +71,9 @@ impl Site {
     pub fn open(archive: Archive, settings: Settings) -> Result<Arc<Self>> {
         let archive = Arc::new(archive);
         let temp_dir = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let view = RwLock::new(Arc::new(Self::open_view(&archive, &temp_dir, &settings.tokens)?));
+        let view = Self::open_view(&archive, &temp_dir, &settings.tokens)?;
+        stderr::warn_of_damage(view.damage());
+        let view = RwLock::new(Arc::new(view));
         Ok(Arc::new(Self {
             settings,
             archive,
@@ -74,6 +81,7 @@ impl Site {
             refresh_failed: false.into(),
             metrics: metrics::ServerMetrics::new(),
             census: Default::default(),
+            forms: form::Forms::start()?,
             temp_dir,
         }))
     }
@@ -91,7 +99,8 @@ impl Site {
     pub async fn serve(self: Arc<Self>, listener: TcpListener) -> Result<()> {
         let site = Arc::downgrade(&self);
         std::thread::spawn(move || {
-            while let Some(pause) = site.upgrade().map(|site| site.refresh()) {
+            let mut survey_due = Instant::now();
+            while let Some(pause) = site.upgrade().map(|site| site.refresh(&mut survey_due)) {
                 std::thread::sleep(pause);
             }
         });
@@ -99,14 +108,26 @@ impl Site {
     }
 
     /// Reloads the view, and gives the time until the next check. On an error the old view stays.
-    fn refresh(&self) -> Duration {
+    fn refresh(&self, survey_due: &mut Instant) -> Duration {
+        let (old, began) = (self.view(), Instant::now());
+        let is_due = began >= *survey_due;
+        let mut have_files_changed = || {
+            let have_changed = old.have_files_changed();
+            *survey_due = began + began.elapsed() * SURVEY_PAUSE_FACTOR;
+            have_changed
+        };
+        let is_outdated = old.is_behind()
+            || self.refresh_failed.load(Ordering::Relaxed)
+            || (is_due && have_files_changed());
         let open = || Self::open_view(&self.archive, &self.temp_dir, &self.settings.tokens);
-        let fresh = self.view().is_behind().then(open).transpose();
+        let fresh = is_outdated.then(open).transpose();
         let failed_before = self.refresh_failed.swap(fresh.is_err(), Ordering::Relaxed);
         match fresh {
             Ok(Some(view)) => {
-                // Held so that the old view is freed after the lock is released.
-                let _old = self.view();
+                if view.damage() != old.damage() {
+                    stderr::warn_of_damage(view.damage());
+                }
+                // The old view is still held, and so is freed after the lock is released.
                 *self.view.write().unwrap_or_else(PoisonError::into_inner) = view.into();
             }
             Ok(None) => {}

@@ -15,6 +15,7 @@ use tokio::net::TcpListener;
 use tollscope_archive::Tally;
 use tollscope_evidence::{SkipReason, Timestamp};
 use tollscope_health::{Outcome, Rule};
+use tollscope_index::damage::Damage;
 
 use crate::{Answer, Reply, Visit};
 
@@ -26,6 +27,11 @@ type Definition = (&'static str, &'static str, &'static [&'static str]);
 const REQUESTS: Definition =
     ("http_requests_total", "Requests by route and status.", &["route", "status"]);
 const ENTRIES: Definition = ("archive_entries", "The entries that the server has read.", &[]);
+const DAMAGED: Definition = (
+    "archive_damaged_entries",
+    "Entries with a damaged file, by whether readers leave them out.",
+    &["set_aside"],
+);
 const EVENTS: Definition = ("collector_events_total", "Lines of the log by event.", &["event"]);
 const TARGETS: Definition =
     ("collector_targets", "The running tick's targets: listed, and done.", &["state"]);
@@ -57,6 +63,13 @@ fn counter(registry: &Registry, (name, help, labels): Definition) -> IntCounterV
 
 fn text(registry: &Registry) -> String {
     TextEncoder::new().encode_to_string(&registry.gather()).expect("writing to memory cannot fail")
+}
+
+fn set_damage(metric: &GaugeVec, all: &[Damage]) {
+    for set_aside in [false, true] {
+        let count = all.iter().filter(|one| one.set_aside == set_aside).count();
+        metric.with_label_values(&[set_aside.to_string()]).set(count as f64);
+    }
 }
 
 /// Each vantage's last tick. The server and the collector both report it.
@@ -104,6 +117,7 @@ pub(crate) struct ServerMetrics {
     count: IntCounterVec,
     seconds: HistogramVec,
     entries: GaugeVec,
+    damaged: GaugeVec,
 }
 
 impl ServerMetrics {
@@ -116,6 +130,7 @@ impl ServerMetrics {
             count: counter(&registry, REQUESTS),
             seconds: registered(&registry, HistogramVec::new(timing, &["route"])),
             entries: gauge(&registry, ENTRIES),
+            damaged: gauge(&registry, DAMAGED),
             registry,
         }
     }
@@ -129,6 +144,7 @@ impl ServerMetrics {
 pub(crate) fn server_metrics(visit: &Visit) -> Answer {
     let metrics = &visit.site.metrics;
     metrics.entries.with_label_values::<&str>(&[]).set(visit.view.entries() as f64);
+    set_damage(&metrics.damaged, visit.view.damage());
     // Made afresh, so that a vantage that was retired drops out.
     let of_ticks = Registry::new();
     let last_tick = LastTick::new(&of_ticks);
@@ -144,7 +160,9 @@ pub(crate) fn health(visit: &Visit) -> Answer {
     let stale =
         view.current_ticks().any(|tick| view.is_stale(&tick.vantage, tick.started_at, visit.now));
     let status = if is_healthy { "ok" } else { "the newest entries cannot be read" };
-    let reply = Reply::json(&json!({"status": status, "entries": view.entries(), "stale": stale}))?;
+    let reply = Reply::json(
+        &json!({"status": status, "entries": view.entries(), "stale": stale, "damaged": view.damage().len()}),
+    )?;
     Ok(if is_healthy { reply } else { Reply { status: StatusCode::SERVICE_UNAVAILABLE, ..reply } })
 }
 
@@ -155,6 +173,7 @@ pub struct Collecting {
     events: IntCounterVec,
     targets: GaugeVec,
     alerts_waiting: GaugeVec,
+    damaged: GaugeVec,
 }
 
 impl Default for Collecting {
@@ -165,6 +184,7 @@ impl Default for Collecting {
             events: counter(&registry, EVENTS),
             targets: gauge(&registry, TARGETS),
             alerts_waiting: gauge(&registry, ALERTS_WAITING),
+            damaged: gauge(&registry, DAMAGED),
             registry,
         }
     }
@@ -182,6 +202,10 @@ impl Collecting {
 
     pub fn set_alerts_waiting(&self, count: i64) {
         self.alerts_waiting.with_label_values::<&str>(&[]).set(count as f64);
+    }
+
+    pub fn set_damage(&self, all: &[Damage]) {
+        set_damage(&self.damaged, all);
     }
 
     /// Makes an entry its vantage's last tick, if it is a tick.

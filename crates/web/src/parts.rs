@@ -108,7 +108,11 @@ pub fn price_or_cause(visit: &Visit, reading: &Reading) -> String {
     }
     let (quotes, tokens) = (&reading.quotes, &visit.view.tokens);
     let first = quotes.first().map_or(String::new(), |q| text::excerpt(&q.price_with(tokens), 70));
-    if quotes.len() > 1 { format!("{first}, and {} more", quotes.len() - 1) } else { first }
+    match quotes.len() {
+        _ if reading.offers_capped => format!("{first}, and more that are left out"),
+        all @ 2.. => format!("{first}, and {} more", all - 1),
+        _ => first,
+    }
 }
 
 pub fn name(endpoint: &Endpoint) -> Markup {

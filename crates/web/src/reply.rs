@@ -45,6 +45,15 @@ impl Reply {
         Ok(Self { status: StatusCode::OK, media_type, body: body.into() })
     }
 
+    /// For a handler that panicked.
+    pub fn failed() -> Self {
+        Self {
+            status: StatusCode::INTERNAL_SERVER_ERROR,
+            media_type: TEXT,
+            body: "It failed.\n".into(),
+        }
+    }
+
     pub fn json(value: &impl Serialize) -> Answer {
         Self::ok(JSON, escape::json(serde_json::to_string(value).expect("plain data")) + "\n")
     }
@@ -58,12 +67,17 @@ impl Reply {
         if is_ok && cached.any(|tag| tag == "*" || tag.trim_start_matches("W/") == etag) {
             (self.status, self.body) = (StatusCode::NOT_MODIFIED, Vec::new());
         }
+        let retry_after = match self.status {
+            StatusCode::TOO_MANY_REQUESTS => Some("60"),
+            StatusCode::SERVICE_UNAVAILABLE => Some("10"),
+            _ => None,
+        };
         let headers = (
             [(CONTENT_TYPE, self.media_type)],
             COMMON_HEADERS,
             is_api.then_some(CORS_HEADERS),
             is_ok.then_some([(ETAG, etag)]),
-            (self.status == StatusCode::TOO_MANY_REQUESTS).then_some([(RETRY_AFTER, "60")]),
+            retry_after.map(|seconds| [(RETRY_AFTER, seconds)]),
         );
         (self.status, headers, self.body).into_response()
     }

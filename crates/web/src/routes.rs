@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, to_bytes};
+use axum::body::Body;
 use axum::extract::{FromRequestParts, RawPathParams, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri};
@@ -13,7 +13,7 @@ use axum::routing::{MethodRouter, get, post};
 use axum::serve::ListenerExt;
 use serde_json::json;
 use tokio::net::TcpListener;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tollscope_index::view::View;
 use tollscope_readiness::Rubric;
 
@@ -25,8 +25,6 @@ use crate::reply::{Answer, JSON, Refusal, Reply, SVG, TEXT};
 use crate::{Site, Visit, api, badge, feed, layout, metrics};
 
 const MAX_QUERY_BYTES: usize = 16 * 1024;
-const MAX_FORM_BYTES: usize = 1024 * 1024;
-const MAX_FORM_TIME: Duration = Duration::from_secs(30);
 const MAX_CATCH_UP: Duration = Duration::from_secs(10);
 
 type Handler = fn(&Visit) -> Answer;
@@ -71,6 +69,7 @@ const ROUTES: &[(&str, Handler)] = &[
     ("/api/v1/changes", api::changes),
     ("/api/v1/changes/{event}", api::change),
     ("/api/v1/ticks", api::ticks),
+    ("/api/v1/damage", api::damage),
     ("/healthz", metrics::health),
     ("/metrics", metrics::server_metrics),
     ("/robots.txt", |_| Reply::ok(TEXT, ROBOTS)),
@@ -106,9 +105,12 @@ fn read_only(route: &'static str, handler: Handler) -> MethodRouter<Arc<Site>> {
 }
 
 async fn submit_form(State(site): State<Arc<Site>>, head: Parts, body: Body) -> Response {
-    let mut visit = Visit::new(site, &head.uri);
-    let handler = read_form(&head, body, &mut visit).await.map(|()| doctor::submit as Handler);
-    respond(doctor::PATH, visit, handler, HeaderMap::new()).await
+    let visit = Visit::new(site.clone(), &head.uri);
+    let began = visit.began;
+    let response =
+        site.forms.submit(visit, &head, body).await.into_response(&HeaderMap::new(), false);
+    site.metrics.count(doctor::PATH, response.status(), began.elapsed());
+    response
 }
 
 /// `conditions` are the headers of a request that may be answered with a 304.
@@ -119,18 +121,19 @@ async fn respond(
     conditions: HeaderMap,
 ) -> Response {
     let (site, began, is_api) = (visit.site.clone(), visit.began, visit.is_api());
-    // Handlers read files and the index, which must not hold up the sockets.
-    let reply = tokio::task::spawn_blocking(move || {
-        handler.and_then(|handler| handler(&visit)).unwrap_or_else(|why| error_reply(&visit, why))
-    });
-    let reply = reply.await.unwrap_or_else(|_| Reply {
-        status: StatusCode::INTERNAL_SERVER_ERROR,
-        media_type: TEXT,
-        body: "It failed.\n".into(),
-    });
-    let response = reply.into_response(&conditions, is_api);
+    let response = on_the_pool(visit, handler).await.into_response(&conditions, is_api);
     site.metrics.count(route, response.status(), began.elapsed());
     response
+}
+
+/// Handlers read files and the index, which must not hold up the sockets.
+pub async fn on_the_pool(visit: Visit, handler: Result<Handler, Refusal>) -> Reply {
+    let reply = tokio::task::spawn_blocking(move || answer(&visit, handler));
+    reply.await.unwrap_or_else(|_| Reply::failed())
+}
+
+pub fn answer(visit: &Visit, handler: Result<Handler, Refusal>) -> Reply {
+    handler.and_then(|handler| handler(visit)).unwrap_or_else(|why| error_reply(visit, why))
 }
 
 /// Waits for the view to include the requested entry. The index can be a tick ahead of the view,
@@ -154,20 +157,6 @@ async fn read_url(head: &mut Parts, visit: &mut Visit) -> Result<(), Refusal> {
     let segments =
         RawPathParams::from_request_parts(head, &()).await.map_err(|_| Refusal::missing("page"))?;
     visit.segments = segments.iter().map(|(_, value)| value.to_owned()).collect();
-    Ok(())
-}
-
-async fn read_form(head: &Parts, body: Body, visit: &mut Visit) -> Result<(), Refusal> {
-    // CSRF check: a cross-site form must not be able to start a probe.
-    let sent_from = head.headers.get("sec-fetch-site");
-    if sent_from.is_some_and(|from| from != "same-origin" && from != "none") {
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "Send the form from this site."));
-    }
-    let Ok(Ok(form)) = timeout(MAX_FORM_TIME, to_bytes(body, MAX_FORM_BYTES)).await else {
-        let message = "The form passed the limit of 1 MiB or 30 seconds.";
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
-    };
-    visit.parameters = url::form_urlencoded::parse(&form).into_owned().collect();
     Ok(())
 }
 

@@ -16,6 +16,8 @@ use tollscope_archive::{
     Archive, At, CorrectionNote, Corrections, Entry, Period, Result, TargetList,
 };
 
+use crate::damage::{self, Damage, OnFault};
+
 /// What errors call the caller's stream, which has no path.
 pub const OUTPUT: &str = "the output";
 
@@ -92,23 +94,43 @@ impl ExportRow<'_> {
     }
 }
 
-/// Writes what the filter takes, oldest tick first.
+/// Writes what the filter takes, oldest tick first. It stops at a damaged entry.
 pub fn export(
     archive: &Archive,
     filter: &Filter,
     format: Format,
+    out: impl Write + Send,
+) -> Result<Exported> {
+    write(archive, filter, format, &mut damage::stop, out)
+}
+
+/// As [`export`], but passes over damaged entries, and gives them too.
+pub fn export_sound(
+    archive: &Archive,
+    filter: &Filter,
+    format: Format,
+    out: impl Write + Send,
+) -> Result<(Exported, Vec<Damage>)> {
+    damage::passing_over(archive, |on_fault| write(archive, filter, format, on_fault, out))
+}
+
+fn write(
+    archive: &Archive,
+    filter: &Filter,
+    format: Format,
+    on_fault: OnFault<'_>,
     mut out: impl Write + Send,
 ) -> Result<Exported> {
     let mut exported = Exported::default();
     match format {
         Format::Jsonl => {
-            exported.count = for_each_view(archive, filter, |view| {
+            exported.count = for_each_view(archive, filter, on_fault, |view| {
                 out.write_all(&view.to_json()).at(Path::new(OUTPUT))
             })?
         }
-        Format::Csv => exported.count = spreadsheet::write(archive, filter, &mut out)?,
-        Format::Parquet => exported.count = parquet::write(archive, filter, &mut out)?,
-        Format::Warc => exported = warc_gz::write(archive, filter, &mut out)?,
+        Format::Csv => exported.count = spreadsheet::write(archive, filter, on_fault, &mut out)?,
+        Format::Parquet => exported.count = parquet::write(archive, filter, on_fault, &mut out)?,
+        Format::Warc => exported = warc_gz::write(archive, filter, on_fault, &mut out)?,
     }
     out.flush().at(Path::new(OUTPUT))?;
     Ok(exported)
@@ -118,25 +140,33 @@ pub fn export(
 pub(crate) fn for_each_view(
     archive: &Archive,
     filter: &Filter,
+    on_fault: OnFault<'_>,
     mut visit: impl FnMut(ExportRow<'_>) -> Result<()>,
 ) -> Result<u64> {
-    let entries = archive.all_entries()?;
+    let entries = damage::readable_entries(archive, on_fault)?;
     let corrections = Corrections::of(&entries);
     let mut count = 0;
     for entry in entries.iter().filter(|entry| filter.takes_entry(entry)) {
         let Some(list) = entry.list() else { continue };
-        let list = archive.list(list)?;
-        let is_wanted = |target| filter.takes(&list, target);
-        for_each_row(entry, &list, filter.period, is_wanted, |target, tick_at, json| {
-            count += 1;
-            let corrections = corrections.on(list.id(target), entry.sequence(), tick_at);
-            visit(ExportRow {
-                json,
-                domain: list.domain(target),
-                entry: entry.sequence(),
-                corrections,
+        let count_before = count;
+        let read = archive.list(list).and_then(|list| {
+            let is_wanted = |target| filter.takes(&list, target);
+            for_each_row(entry, &list, filter.period, is_wanted, |target, tick_at, json| {
+                count += 1;
+                let corrections = corrections.on(list.id(target), entry.sequence(), tick_at);
+                visit(ExportRow {
+                    json,
+                    domain: list.domain(target),
+                    entry: entry.sequence(),
+                    corrections,
+                })
             })
-        })?;
+        });
+        match read {
+            // Files are checked before their first row is shown, so an entry is left out whole.
+            Err(error) if count == count_before => on_fault(entry.sequence(), error)?,
+            other => other?,
+        }
     }
     Ok(count)
 }

@@ -14,6 +14,7 @@ use tollscope_archive::{Archive, At, Result};
 
 use super::table::{COLUMNS, Column, TableRow};
 use super::{Filter, OUTPUT, for_each_view};
+use crate::damage::OnFault;
 
 /// Rows held in memory before they are written.
 const GROUP_ROWS: usize = 50_000;
@@ -45,10 +46,15 @@ impl Values {
     }
 }
 
-pub(super) fn write(archive: &Archive, filter: &Filter, out: impl Write + Send) -> Result<u64> {
+pub(super) fn write(
+    archive: &Archive,
+    filter: &Filter,
+    on_fault: OnFault<'_>,
+    out: impl Write + Send,
+) -> Result<u64> {
     let mut writer = archive_error(start(out))?;
     let mut group: Vec<Values> = COLUMNS.iter().map(|_| Values::default()).collect();
-    let count = for_each_view(archive, filter, |view| {
+    let count = for_each_view(archive, filter, on_fault, |view| {
         let row = TableRow::of(view)?;
         group.iter_mut().zip(COLUMNS).for_each(|(values, (_, column))| values.push(*column, &row));
         if group[0].present.len() == GROUP_ROWS {

@@ -7,17 +7,24 @@ use tollscope_archive::{Archive, At, Result};
 
 use super::table::{COLUMNS, Column, TableRow};
 use super::{Filter, OUTPUT, for_each_view};
+use crate::damage::OnFault;
+use crate::visible;
 
 /// A spreadsheet rounds a number with more digits than this.
 const EXACT_DIGITS: usize = 15;
 
-pub(super) fn write(archive: &Archive, filter: &Filter, out: impl Write) -> Result<u64> {
+pub(super) fn write(
+    archive: &Archive,
+    filter: &Filter,
+    on_fault: OnFault<'_>,
+    out: impl Write,
+) -> Result<u64> {
     // Every cell is quoted, or a reader that splits at semicolons would find new cells inside one.
     let mut writer =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
     let archive_error = |result: csv::Result<()>| result.map_err(to_io).at(Path::new(OUTPUT));
     archive_error(writer.write_record(COLUMNS.iter().map(|(name, _)| name)))?;
-    let count = for_each_view(archive, filter, |view| {
+    let count = for_each_view(archive, filter, on_fault, |view| {
         let row = TableRow::of(view)?;
         let cells = COLUMNS.iter().map(|(_, column)| cell(*column, &row).unwrap_or_default());
         archive_error(writer.write_record(cells))
@@ -37,7 +44,7 @@ fn cell(column: Column, row: &TableRow<'_>) -> Option<String> {
 
 /// Text on one line, with an apostrophe before anything that would be run or rounded.
 fn escape_formula(text: &str) -> String {
-    let line = text.replace(char::is_control, " ");
+    let line = visible::line(text);
     let is_formula = line.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     let is_long_number = line.len() > EXACT_DIGITS && line.bytes().all(|b| b.is_ascii_digit());
     if is_formula || is_long_number { format!("'{line}") } else { line }

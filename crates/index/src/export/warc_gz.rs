@@ -13,9 +13,15 @@ use tollscope_archive::{Archive, At, Error, Event, Result, TargetList};
 use tollscope_evidence::host_of;
 
 use super::{Exported, Filter, OUTPUT};
+use crate::damage::{OnFault, readable_entries};
 
-pub(super) fn write(archive: &Archive, filter: &Filter, mut out: impl Write) -> Result<Exported> {
-    let entries = archive.all_entries()?;
+pub(super) fn write(
+    archive: &Archive,
+    filter: &Filter,
+    on_fault: OnFault<'_>,
+    mut out: impl Write,
+) -> Result<Exported> {
+    let entries = readable_entries(archive, on_fault)?;
     let absent = offloaded(&entries);
     let (mut count, mut absent_ticks) = (0, 0);
     let mut write_record = |bytes: &[u8]| {
@@ -29,7 +35,14 @@ pub(super) fn write(archive: &Archive, filter: &Filter, mut out: impl Write) -> 
             absent_ticks += 1;
             continue;
         }
-        let (list, path) = (archive.list(list)?, entry.checked(CAPTURES)?);
+        let (list, path) =
+            match archive.list(list).and_then(|list| Ok((list, entry.checked(CAPTURES)?))) {
+                Ok(sound) => sound,
+                Err(error) => {
+                    on_fault(entry.sequence(), error)?;
+                    continue;
+                }
+            };
         for frame in FrameReader::open(&path)? {
             let frame = frame?;
             let first = read_record(&mut &frame.content[..]);

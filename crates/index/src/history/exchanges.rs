@@ -30,7 +30,7 @@ pub fn exchanges(archive: &Archive, row: &FullRow) -> Result<Option<Vec<Exchange
         return Ok(Some(Vec::new()));
     }
     if !entry.folder.join(CAPTURES).exists()
-        && offloaded(&archive.all_entries()?).contains(&row.entry)
+        && offloaded(&archive.entries()?.flatten().collect::<Vec<_>>()).contains(&row.entry)
     {
         return Ok(None);
     }

@@ -14,8 +14,10 @@ pub use self::timeline::{Change, ChangeKind, Span};
 use tollscope_archive::{Archive, CorrectionNote, Result, files};
 
 use crate::Index;
+use crate::damage::{self, Damage, OnFault};
 use crate::export::{Filter, for_each_view};
 use crate::index::{Chain, IndexedEndpoint};
+use crate::offers::is_default;
 
 /// Which endpoints are meant.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,8 +55,23 @@ pub struct Reading {
     pub revision: u32,
     /// The kind of request.
     pub probe_class: ProbeClass,
-    /// The offers.
+    /// The offers, or the first 64.
     pub quotes: Vec<Quote>,
+    /// Whether the response had more offers, or longer ones, than are kept here.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub offers_capped: bool,
+}
+
+impl Reading {
+    /// A copy without the prices and payees that `is_dropped` picks.
+    pub(crate) fn without(&self, is_dropped: impl Fn(ChangeKind, &Quote) -> bool) -> Self {
+        let mut reading = self.clone();
+        for (copy, quote) in reading.quotes.iter_mut().zip(&self.quotes) {
+            copy.amount.take_if(|_| is_dropped(ChangeKind::Price, quote));
+            copy.pay_to.take_if(|_| is_dropped(ChangeKind::Payee, quote));
+        }
+        reading
+    }
 }
 
 /// Ticks that never ran.
@@ -95,6 +112,9 @@ pub struct History {
     pub missed: Vec<Missed>,
     /// The corrections that name it.
     pub corrections: Vec<CorrectionNote>,
+    /// How many of the archive's entries are damaged and left out. Any may have had a row of it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub entries_set_aside: u64,
     /// The readings on both sides of each run of rows that were none.
     #[serde(skip)]
     pub(crate) breaks: Vec<[TickRef; 2]>,
@@ -115,6 +135,10 @@ pub struct FullRow {
     /// The observation.
     #[serde(flatten)]
     pub observation: Observation,
+    /// Whether the response had more offers than the site shows. Only the site sets it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[doc(hidden)]
+    pub offers_capped: bool,
     /// The entry that sealed it.
     pub entry: u64,
     /// The corrections that cover it.
@@ -195,6 +219,7 @@ impl History {
             spans,
             missed: gaps.map(|(_, gap)| Missed { from: gap.first_due, ticks: gap.ticks }).collect(),
             corrections,
+            entries_set_aside: chain.set_aside.len() as u64,
             endpoint_id,
             vantage: endpoint.vantage,
             url: endpoint.url,
@@ -209,8 +234,17 @@ impl History {
 
 /// Every row that a filter takes, whether a reading or not. This reads each tick of the period.
 pub fn rows(archive: &Archive, filter: &Filter) -> Result<Vec<FullRow>> {
+    read_rows(archive, filter, &mut damage::stop)
+}
+
+/// As [`rows`], but passes over damaged entries, and gives them too.
+pub fn sound_rows(archive: &Archive, filter: &Filter) -> Result<(Vec<FullRow>, Vec<Damage>)> {
+    damage::passing_over(archive, |on_fault| read_rows(archive, filter, on_fault))
+}
+
+fn read_rows(archive: &Archive, filter: &Filter, on_fault: OnFault<'_>) -> Result<Vec<FullRow>> {
     let mut rows = Vec::new();
-    for_each_view(archive, filter, |view| {
+    for_each_view(archive, filter, on_fault, |view| {
         files::parse(&view.to_json(), archive.root()).map(|row| rows.push(row))
     })?;
     Ok(rows)

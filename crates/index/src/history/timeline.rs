@@ -9,7 +9,8 @@ use tollscope_health::Outcome;
 use tollscope_payment::{Quote, Tokens};
 
 use super::{Reading, TickRef};
-use crate::index::{IndexedChange, IndexedEndpoint};
+use crate::index::{IndexedChange, IndexedEndpoint, Notes};
+use crate::offers::is_default;
 use crate::view::RowPlace;
 
 /// Consecutive equal readings. Withheld or unprobed rows may lie between them.
@@ -29,8 +30,14 @@ pub struct Span {
     /// What they said.
     #[serde(flatten)]
     pub reading: Reading,
+    /// The price or the payee, if it was not the same in them all. The offers are the first's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub varies: BTreeSet<ChangeKind>,
     /// The corrections that cover any of them.
     pub corrections: Vec<CorrectionNote>,
+    /// The kinds of change that its first reading showed, each with whether it keeps changing.
+    #[serde(skip)]
+    reported: Vec<(ChangeKind, bool)>,
 }
 
 named_enum! {
@@ -65,6 +72,17 @@ pub struct Change {
     pub from_quotes: Vec<Quote>,
     /// The offers of the reading that showed it.
     pub to_quotes: Vec<Quote>,
+    /// Whether the price or payee keeps changing from here on. No change of it is listed until it
+    /// has settled.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keeps_changing: bool,
+}
+
+impl Span {
+    /// What all of its readings said.
+    pub(crate) fn steady_part(&self) -> Reading {
+        self.reading.without(|kind, _| self.varies.contains(&kind))
+    }
 }
 
 impl ChangeKind {
@@ -74,6 +92,12 @@ impl ChangeKind {
             Ok(outcome) if self == Self::Outcome => outcome.label(),
             _ => value,
         }
+    }
+
+    /// What to say of a price or a payee that keeps changing.
+    #[doc(hidden)]
+    pub fn keeps_changing_words(self) -> &'static str {
+        if self == Self::Price { "the price floats" } else { "the payee rotates" }
     }
 
     /// Whether it is a change from the last reading that quoted, and not from the last of all.
@@ -95,7 +119,14 @@ pub(crate) fn spans(
         let readings = readings_after.saturating_sub(change.readings_before);
         let (earliest, latest) = (change.tick.at.min(last.at), change.tick.at.max(last.at));
         let notes = corrections.on_span(endpoint.endpoint_id, change.entry, earliest, latest);
-        match spans.last_mut().filter(|span| is_same_reading(&span.reading, &change.reading)) {
+        let Notes { reported, begun, varies, .. } = change.notes;
+        let goes_on = |span: &&mut Span| {
+            span.reading.offers_capped == change.reading.offers_capped
+                && span.varies.is_empty()
+                && varies.is_empty()
+                && is_same_reading(&span.reading, &change.reading)
+        };
+        match spans.last_mut().filter(goes_on) {
             Some(span) => {
                 (span.last, span.readings) = (last, span.readings + readings);
                 let new: Vec<_> =
@@ -108,7 +139,9 @@ pub(crate) fn spans(
                 last,
                 readings,
                 reading: change.reading,
+                varies,
                 corrections: notes,
+                reported: reported.iter().map(|kind| (*kind, begun.contains(kind))).collect(),
             }),
         }
     }
@@ -116,12 +149,21 @@ pub(crate) fn spans(
 }
 
 /// The order of offers, and the letter case of a hex address, are no difference.
-fn is_same_reading(a: &Reading, b: &Reading) -> bool {
+pub(crate) fn is_same_reading(a: &Reading, b: &Reading) -> bool {
     let terms = |reading: &Reading| {
         reading.quotes.iter().map(|q| (q.terms(), q.per.clone())).collect::<BTreeSet<_>>()
     };
     (a.rule, a.probe_class, rubric_label(a), terms(a))
         == (b.rule, b.probe_class, rubric_label(b), terms(b))
+}
+
+/// Which of price and payee are not the same in two readings.
+pub(crate) fn terms_that_differ(a: &Reading, b: &Reading) -> BTreeSet<ChangeKind> {
+    let differs = |kind: &ChangeKind| {
+        let [a, b] = [a, b].map(|reading| reading.without(|other, _| other != *kind));
+        !is_same_reading(&a, &b)
+    };
+    [ChangeKind::Price, ChangeKind::Payee].into_iter().filter(differs).collect()
 }
 
 pub(crate) fn rubric_label(reading: &Reading) -> String {
@@ -137,7 +179,11 @@ pub(crate) fn changes(spans: &[Span], tokens: &Tokens) -> Vec<Change> {
             Some(before).filter(|before| before.outcome == Outcome::Quoted).or(last_quoted);
         last_quoted = last_quoted.filter(|_| rubric_label(before) == rubric_label(now));
         let found = differences(before, last_quoted, now, tokens).into_iter();
-        changes.extend(found.map(|(kind, from, to)| Change {
+        let found = found.filter_map(|(kind, from, to)| {
+            let (_, keeps_changing) = pair[1].reported.iter().find(|(told, _)| *told == kind)?;
+            Some((kind, from, to, *keeps_changing))
+        });
+        changes.extend(found.map(|(kind, from, to, keeps_changing)| Change {
             tick: pair[1].first.clone(),
             kind,
             from,
@@ -145,6 +191,7 @@ pub(crate) fn changes(spans: &[Span], tokens: &Tokens) -> Vec<Change> {
             from_quotes:
                 last_quoted.filter(|_| kind.is_of_terms()).unwrap_or(before).quotes.clone(),
             to_quotes: now.quotes.clone(),
+            keeps_changing,
         }));
     }
     changes

@@ -6,13 +6,15 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use tollscope_archive::{
-    Correction, Corrections, Digest, Entry, Filing, Gap, Record, Tally, TargetList, Tick,
+    Correction, Corrections, Digest, Entry, Filing, Gap, ListRef, Record, Result, Tally,
+    TargetList, Tick,
 };
 use tollscope_evidence::SkipReason;
 use tollscope_health::{Outcome, Rubric};
 use tollscope_readiness::{Report, Verdict};
 
 use super::{count, json};
+use crate::damage::Damage;
 
 /// Hosts or domains, counted by what their endpoints showed. One can count under several outcomes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -54,6 +56,15 @@ pub struct Filed {
     pub headlines: Vec<(String, Verdict)>,
 }
 
+/// An entry of which nothing is in the index.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SetAside {
+    pub damage: Damage,
+    pub can_be_restored: bool,
+    /// Its list, if that is what cannot be read.
+    pub list: Option<ListRef>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) enum Summary {
     Tick(Box<TickSummary>),
@@ -61,13 +72,14 @@ pub(super) enum Summary {
     Correction(Correction),
     Offload(BTreeSet<u64>),
     Filed(Filed),
+    SetAside(SetAside),
     Other,
 }
 
 impl Summary {
     /// For any entry but a tick.
-    pub fn of(entry: &Entry) -> Self {
-        match entry.record.clone() {
+    pub fn of(entry: &Entry) -> Result<Self> {
+        Ok(match entry.record.clone() {
             Record::Gap(gap) => Self::Gap(gap),
             Record::Correction(correction) => Self::Correction(correction),
             Record::Offload(offload) => Self::Offload(offload.entries),
@@ -75,12 +87,15 @@ impl Summary {
                 let headlines = |report: Report| {
                     report.ladder.headlines.into_iter().map(|h| (h.name, h.result))
                 };
-                let headlines =
-                    entry.audit_report().ok().flatten().into_iter().flat_map(headlines).collect();
+                let report = match entry.audit_report() {
+                    Err(error) if error.needs_newer() => None,
+                    report => report?,
+                };
+                let headlines = report.into_iter().flat_map(headlines).collect();
                 Self::Filed(Filed { entry: entry.sequence(), filing, headlines })
             }
             _ => Self::Other,
-        }
+        })
     }
 
     /// `read` has the outcome of each target whose row is a reading.
@@ -150,6 +165,7 @@ pub(crate) struct Chain {
     pub corrections: Corrections,
     pub offloaded: BTreeSet<u64>,
     pub filings: Vec<Filed>,
+    pub set_aside: Vec<SetAside>,
     pub length: u64,
 }
 
@@ -168,6 +184,7 @@ impl Chain {
                 Summary::Correction(correction) => chain.corrections.0.push((entry, correction)),
                 Summary::Offload(entries) => chain.offloaded.extend(entries.range(..entry)),
                 Summary::Filed(filed) => chain.filings.push(filed),
+                Summary::SetAside(entry) => chain.set_aside.push(entry),
                 Summary::Other => {}
             }
         }

@@ -6,34 +6,38 @@
 
 mod chain;
 mod changes;
+mod drift;
 mod read;
+pub(crate) mod soundness;
 mod write;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 pub(crate) use self::chain::Chain;
 pub use self::chain::{Filed, Spread, TickSummary};
-pub(crate) use self::changes::MAX_WORDS_CHARS;
+pub(crate) use self::changes::{MAX_WORDS_CHARS, Notes};
 pub(crate) use self::read::{
     IndexedChange, IndexedEndpoint, converted, count, instant, json, parsed,
 };
 pub(crate) use self::write::LATENCY_BYTES;
-use tollscope_archive::{Archive, Error, Result, files};
+use crate::damage::Damage;
+use tollscope_archive::{Archive, Digest, Error, Result, files};
 
 /// The name holds the schema's version, so that two versions of tollscope never share a file.
-const FILE: &str = "index-1.sqlite";
+const FILE: &str = "index-2.sqlite";
+const EARLIER_FILE: &str = "index-1.sqlite";
 
 const SCHEMA: &str = include_str!("schema.sql");
-const TABLES: [&str; 7] =
-    ["entries", "endpoints", "latest", "changes", "breaks", "differences", "events"];
+const TABLES: [&str; 8] =
+    ["entries", "soundness", "endpoints", "latest", "changes", "breaks", "differences", "events"];
 
 /// The index of an archive, up to the entries that were sealed when it was opened.
 pub struct Index {
     pub(crate) database: Connection,
-    path: PathBuf,
+    pub(crate) path: PathBuf,
 }
 
 /// A failure of SQLite, which a fresh index may fix, or of the archive, which it will not.
@@ -42,16 +46,37 @@ pub struct Index {
 enum Fault {
     Database(#[from] rusqlite::Error),
     Archive(#[from] Error),
+    /// Each reading is compared with the one before, so an old entry cannot just be added.
+    #[error("an entry that was set aside has been restored")]
+    Restored,
 }
 
 impl Index {
     /// Brings the index on disk up to date, making it afresh if it is broken.
     pub fn update(archive: &Archive) -> Result<Self> {
         let path = archive.private(FILE)?;
-        match Self::synced(archive, &path) {
-            Err(Fault::Database(error)) if is_broken(&error) => Self::rebuild(archive),
-            other => other.map_err(|fault| archive_error(fault, &path)),
+        if !path.exists() {
+            remove(&archive.private(EARLIER_FILE)?)?;
         }
+        Self::update_at(archive, &path)
+    }
+
+    fn update_at(archive: &Archive, path: &Path) -> Result<Self> {
+        match Self::synced(archive, path) {
+            Err(Fault::Database(error)) if is_broken(&error) => Self::rebuild(archive, path),
+            Err(Fault::Restored) => Self::rebuild(archive, path),
+            other => other.map_err(|fault| archive_error(fault, path)),
+        }
+    }
+
+    /// The archive's damaged entries. This looks at the size and time of every sealed file.
+    pub fn damage(archive: &Archive) -> Result<Vec<Damage>> {
+        Self::query(archive, |database| {
+            let chain = Chain::read(database, false)?;
+            let entries = database
+                .query_row("SELECT count(*) AS n FROM entries", (), |row| count(row, "n"))?;
+            soundness::survey(database, archive, &chain, &soundness::stamps(archive, entries))
+        })
     }
 
     /// Reads from the index. One that turns out broken is made again, and if the archive's folder
@@ -71,13 +96,13 @@ impl Index {
     ) -> Result<(Self, T)> {
         // SQLite takes an empty name for a private temporary file.
         let spare = spare.unwrap_or(Path::new(""));
-        let temporary =
-            || Self::synced(archive, spare).map_err(|fault| archive_error(fault, Path::new(FILE)));
+        let temporary = || Self::update_at(archive, spare);
         let mut index = Self::update(archive).or_else(|_| temporary())?;
         let mut result = read(&index.database);
         if result.as_ref().is_err_and(is_broken) {
+            let path = index.path.clone();
             drop(index);
-            index = Self::rebuild(archive).or_else(|_| temporary())?;
+            index = Self::rebuild(archive, &path).or_else(|_| temporary())?;
             result = read(&index.database);
         }
         let found = result.map_err(|error| index.archive_error(error))?;
@@ -88,12 +113,9 @@ impl Index {
         archive_error(error.into(), &self.path)
     }
 
-    fn rebuild(archive: &Archive) -> Result<Self> {
-        for suffix in ["", "-wal", "-shm"] {
-            files::remove(&archive.private(&format!("{FILE}{suffix}"))?)?;
-        }
-        let path = archive.private(FILE)?;
-        Self::synced(archive, &path).map_err(|fault| archive_error(fault, &path))
+    fn rebuild(archive: &Archive, path: &Path) -> Result<Self> {
+        remove(path)?;
+        Self::synced(archive, path).map_err(|fault| archive_error(fault, path))
     }
 
     fn synced(archive: &Archive, path: &Path) -> std::result::Result<Self, Fault> {
@@ -101,16 +123,20 @@ impl Index {
         database.busy_timeout(Duration::from_secs(120))?;
         database.execute_batch(SCHEMA)?;
         let length = archive.next_sequence()?;
+        if next_entry(&database, archive)? > 0 && soundness::is_any_restored(&database, archive)? {
+            return Err(Fault::Restored);
+        }
         // One entry in each transaction, so that a collector and a reader can take turns.
         while next_entry(&database, archive)? < length {
-            let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let mut transaction =
+                database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let next = next_entry(&transaction, archive)?;
             if next == 0 {
                 transaction
                     .execute_batch(&TABLES.map(|table| format!("DELETE FROM {table};")).concat())?;
             }
             if next < length {
-                write::add_entry(&transaction, archive, &archive.entry(next)?)?;
+                write::add_or_set_aside(&mut transaction, archive, next)?;
             }
             transaction.commit()?;
         }
@@ -118,18 +144,32 @@ impl Index {
     }
 }
 
-/// The first entry that the index lacks. That is entry 0 if its last seal is not in this chain.
+/// The first entry that the index lacks. That is entry 0 if it was made from another chain, as
+/// the newest seal that both it and the archive can give shows.
 fn next_entry(database: &Connection, archive: &Archive) -> rusqlite::Result<u64> {
-    let query = "SELECT entry, seal FROM entries ORDER BY entry DESC LIMIT 1";
-    let head = database.query_row(query, (), |row| row.try_into()).optional()?;
-    let is_ours = |(entry, seal): &(i64, String)| {
-        archive.entry(*entry as u64).is_ok_and(|e| e.digest.to_string() == *seal)
-    };
-    Ok(head.filter(is_ours).map_or(0, |(entry, _)| entry as u64 + 1))
+    let mut select =
+        database.prepare_cached("SELECT entry, seal FROM entries ORDER BY entry DESC")?;
+    let (mut rows, mut next) = (select.query(())?, None);
+    while let Some(row) = rows.next()? {
+        let (entry, seal) = (count(row, "entry")?, row.get::<_, Option<String>>("seal")?);
+        let is_last = next.is_none();
+        let next = *next.get_or_insert(entry + 1);
+        match (seal, archive.entry(entry)) {
+            (Some(seal), Ok(found)) => {
+                return Ok(if found.digest.to_string() == seal { next } else { 0 });
+            }
+            (_, Err(error)) if error.needs_newer() => return Ok(0),
+            _ if is_last && archive.next_sequence().is_ok_and(|length| length < next) => {
+                return Ok(0);
+            }
+            _ => {}
+        }
+    }
+    Ok(next.unwrap_or(0))
 }
 
 /// Anything but a busy, full or unwritable disk means that the file's content is at fault.
-fn is_broken(error: &rusqlite::Error) -> bool {
+pub(crate) fn is_broken(error: &rusqlite::Error) -> bool {
     use ErrorCode::{CannotOpen, DatabaseBusy, DiskFull, ReadOnly, SystemIoFailure};
     !matches!(
         error.sqlite_error_code(),
@@ -144,8 +184,23 @@ fn archive_error(fault: Fault, path: &Path) -> Error {
         Fault::Database(rusqlite::Error::FromSqlConversionFailure(_, _, why)) => {
             Error::unreadable(path, why)
         }
-        Fault::Database(error) => {
-            Error::Io { path: path.to_owned(), cause: std::io::Error::other(error) }
-        }
+        other => Error::Io { path: path.to_owned(), cause: std::io::Error::other(other) },
     }
+}
+
+/// Removes a database with its journals. Whoever has it open goes on reading the old one.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    ["", "-wal", "-shm"].into_iter().try_for_each(|suffix| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(suffix);
+        if path.as_os_str().is_empty() { Ok(()) } else { files::remove(Path::new(&name)) }
+    })
+}
+
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("our types have plain keys and cannot fail")
+}
+
+fn short_digest(value: &impl serde::Serialize) -> i64 {
+    i64::from_be_bytes(Digest::of(to_json(value).as_bytes()).bytes().as_chunks().0[0])
 }

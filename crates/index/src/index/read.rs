@@ -8,6 +8,7 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, Result, Row};
 use tollscope_evidence::{EndpointId, Url};
 
+use super::Notes;
 use crate::history::{Reading, TickRef};
 
 pub(crate) struct IndexedEndpoint {
@@ -35,6 +36,7 @@ pub(crate) struct IndexedChange {
     /// The tick of the reading before it.
     pub before: Option<TickRef>,
     pub reading: Reading,
+    pub notes: Notes,
 }
 
 impl IndexedEndpoint {
@@ -79,6 +81,7 @@ impl IndexedEndpoint {
                 readings_before: count(row, "readings_before")?,
                 before: tick(row, "tick_before")?,
                 reading: json(row, "reading")?,
+                notes: json(row, "notes")?,
             })
         };
         select.query_map([self.key, newest.map_or(-1, |newest| newest as i64)], read)?.collect()

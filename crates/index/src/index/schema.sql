@@ -4,10 +4,14 @@ PRAGMA cache_size = -8192;
 
 CREATE TABLE IF NOT EXISTS entries (
     entry INTEGER PRIMARY KEY,
-    seal TEXT NOT NULL,
+    -- Null if it cannot be read.
+    seal TEXT,
     is_tick INTEGER NOT NULL,
     summary TEXT NOT NULL
 );
+
+-- What was found when an entry's files were last checked against its seal.
+CREATE TABLE IF NOT EXISTS soundness (entry INTEGER PRIMARY KEY, stamp INTEGER NOT NULL, damage TEXT NOT NULL);
 
 CREATE TABLE IF NOT EXISTS endpoints (
     key INTEGER PRIMARY KEY,
@@ -41,7 +45,7 @@ CREATE INDEX IF NOT EXISTS endpoints_by_host ON endpoints (host);
 -- The row of its last reading, and the times of its last few.
 CREATE TABLE IF NOT EXISTS latest (endpoint INTEGER PRIMARY KEY, latencies BLOB NOT NULL, row BLOB NOT NULL);
 
--- Each reading that is not the one before it.
+-- Each reading that is not the one before it. Of those that are no news, the last two in a row.
 CREATE TABLE IF NOT EXISTS changes (
     endpoint INTEGER NOT NULL,
     entry INTEGER NOT NULL,
@@ -55,6 +59,8 @@ CREATE TABLE IF NOT EXISTS changes (
     quoted_entry INTEGER,
     tick_before TEXT,
     tick_before_at INTEGER,
+    identity INTEGER NOT NULL,
+    notes TEXT NOT NULL,
     reading TEXT NOT NULL,
     UNIQUE (endpoint, entry)
 );
@@ -80,6 +86,7 @@ CREATE TABLE IF NOT EXISTS events (
     are_alike INTEGER NOT NULL,
     was TEXT NOT NULL,
     now TEXT NOT NULL,
+    keep_changing INTEGER NOT NULL,
     UNIQUE (entry, host, kind, outcome)
 );
 CREATE INDEX IF NOT EXISTS events_by_host ON events (host);

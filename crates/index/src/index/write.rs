@@ -1,24 +1,29 @@
 //! Adds one entry to the index.
 
-use rusqlite::{Connection, OptionalExtension, params};
+use std::path::Path;
+
+use rusqlite::{Connection, OptionalExtension, Transaction, params};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tollscope_archive::entry::ROWS;
 use tollscope_archive::rows::{Line, expand, for_each_line};
-use tollscope_archive::{Archive, Digest, Entry, Plan, Record, TargetList, files};
+use tollscope_archive::{Archive, Entry, Error, Plan, Record, TargetList, files};
 use tollscope_evidence::Timings;
 use tollscope_health::Outcome;
 
-use super::chain::Summary;
-use super::{Fault, changes, json};
+use super::chain::{SetAside, Summary};
+use super::changes::{self, NewReading};
+use super::{Fault, json, short_digest, to_json};
+use crate::history::Reading;
+use crate::offers::bounded_row;
 use crate::view::WITHHELD;
 
 /// An entry's number, a frame's index and microseconds, each in four bytes.
 pub(crate) const LATENCY_BYTES: usize = 12;
 const KEPT_LATENCIES: usize = 48;
 
-/// What is read of a row. What is written is the part that makes one reading the same as another:
-/// the quotes hold no nonce or expiry.
+/// What is read of a row. What is written is the part that is the same, byte for byte, in most
+/// readings of an endpoint: the quotes hold no nonce or expiry.
 #[derive(Serialize, Deserialize)]
 struct Fields<'a> {
     outcome: Outcome,
@@ -66,18 +71,61 @@ pub(super) struct EndpointState {
     is_unread: bool,
 }
 
-pub(super) fn add_entry(
-    database: &Connection,
+/// Adds all of an entry, or else only the note that it is damaged.
+pub(super) fn add_or_set_aside(
+    transaction: &mut Transaction<'_>,
+    archive: &Archive,
+    sequence: u64,
+) -> Result<(), Fault> {
+    let (seal, set_aside) = match archive.entry(sequence) {
+        Ok(entry) => match try_entry(transaction, archive, &entry)? {
+            Some(set_aside) => (Some(entry.digest.to_string()), set_aside),
+            None => return Ok(()),
+        },
+        Err(error) => (None, SetAside::of(archive, sequence, error)?),
+    };
+    let row = (sequence as i64, seal, to_json(&Summary::SetAside(set_aside)));
+    Ok(transaction.execute("INSERT INTO entries VALUES (?, ?, FALSE, ?)", row).map(drop)?)
+}
+
+fn try_entry(
+    transaction: &mut Transaction<'_>,
     archive: &Archive,
     entry: &Entry,
-) -> Result<(), Fault> {
-    let list = entry.list().map(|list| archive.list(list)).transpose()?.unwrap_or_default();
-    let writer =
-        |vantage| Writer { database, list: &list, entry: entry.sequence() as i64, vantage };
+) -> Result<Option<SetAside>, Fault> {
+    // A year of ticks can share one damaged list, which is not worth reading for each.
+    let query = "SELECT summary FROM entries ORDER BY entry DESC LIMIT 1";
+    let last = transaction.query_row(query, (), |row| json(row, "summary")).optional()?;
+    if let Some(Summary::SetAside(mut last)) = last
+        && last.list.is_some_and(|list| entry.list() == Some(list))
+    {
+        last.damage.entry = entry.sequence();
+        return Ok(Some(last));
+    }
+    let list = match entry.list().map(|list| archive.list(list)).transpose() {
+        Ok(list) => list.unwrap_or_default(),
+        Err(error) => {
+            let set_aside = SetAside::of(archive, entry.sequence(), error)?;
+            return Ok(Some(SetAside { list: entry.list(), ..set_aside }));
+        }
+    };
+    let attempt = transaction.savepoint()?;
+    match add_entry(&attempt, entry, &list) {
+        Ok(()) => Ok(attempt.commit().map(|()| None)?),
+        Err(Fault::Archive(error)) => {
+            attempt.finish()?;
+            Ok(Some(SetAside::of(archive, entry.sequence(), error)?))
+        }
+        Err(other) => Err(other),
+    }
+}
+
+fn add_entry(database: &Connection, entry: &Entry, list: &TargetList) -> Result<(), Fault> {
+    let writer = |vantage| Writer { database, list, entry: entry.sequence() as i64, vantage };
     let summary = match &entry.record {
         Record::Tick(tick) => {
             let read = writer(&tick.plan.vantage).add_tick(entry, &tick.plan)?;
-            Summary::of_tick(entry, tick, &list, &read)
+            Summary::of_tick(entry, tick, list, &read)
         }
         Record::Gap(gap) => {
             let mut update = database
@@ -86,17 +134,17 @@ pub(super) fn add_entry(
                 let key = writer(&gap.vantage).endpoint_state(target)?.key;
                 update.execute((gap.ticks as i64, key))?;
             }
-            Summary::of(entry)
+            Summary::of(entry)?
         }
-        _ => Summary::of(entry),
+        _ => Summary::of(entry)?,
     };
-    let row =
-        (entry.sequence() as i64, entry.digest.to_string(), entry.tick().is_some(), text(&summary));
+    let row = (
+        entry.sequence() as i64,
+        entry.digest.to_string(),
+        entry.tick().is_some(),
+        to_json(&summary),
+    );
     Ok(database.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", row).map(drop)?)
-}
-
-fn text(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("our types have string keys and cannot fail")
 }
 
 impl Writer<'_> {
@@ -107,16 +155,17 @@ impl Writer<'_> {
         let peers = self.peers(plan)?;
         let mut add = |target: usize, frame: i64, json: &[u8]| {
             let fields: Fields<'_> = files::parse(json, &path)?;
-            Ok::<_, Fault>(match fields.outcome {
-                _ if !fields.published => self.add_unread(target, frame, WITHHELD),
+            match fields.outcome {
+                _ if !fields.published => Ok(self.add_unread(target, frame, WITHHELD)?),
                 Outcome::NotProbed => {
-                    self.add_unread(target, frame, fields.sub_codes.first().unwrap_or(&""))
+                    Ok(self.add_unread(target, frame, fields.sub_codes.first().unwrap_or(&""))?)
                 }
                 outcome => {
                     read[target] = Some(outcome);
-                    self.add_reading(target, frame, plan, peers, &fields, json)
+                    let row = bounded_row(json).map_err(|why| Error::unreadable(&path, why))?;
+                    self.add_reading(target, frame, plan, peers, &fields, (&row, &path))
                 }
-            }?)
+            }
         };
         for_each_line(entry, self.list.len(), |frame, line| match line {
             Line::One { target, json } => add(target, frame as i64, json),
@@ -200,20 +249,28 @@ impl Writer<'_> {
         plan: &Plan,
         peers: Peers,
         fields: &Fields<'_>,
-        row: &[u8],
-    ) -> rusqlite::Result<()> {
-        let (state, reading) = (self.endpoint_state(target)?, text(fields));
-        let fingerprint =
-            i64::from_be_bytes(Digest::of(reading.as_bytes()).bytes().as_chunks().0[0]);
+        (row, path): (&[u8], &Path),
+    ) -> Result<(), Fault> {
+        let is_capped = fields.sub_codes.contains(&tollscope_payment::Fault::Capped.as_str());
+        let (state, fingerprint) =
+            (self.endpoint_state(target)?, short_digest(&(fields, is_capped)));
+        let has_changed = state.fingerprint != Some(fingerprint) && {
+            let offers: Vec<_> = files::parse(fields.quotes.get().as_bytes(), path)?;
+            let mut reading: Reading = files::parse(row, path)?;
+            reading.offers_capped |= is_capped;
+            let reading = NewReading::new(reading, &offers);
+            changes::add(self, target, frame, plan, &state, &reading)?
+        };
         let mut update = self.database.prepare_cached(
             "UPDATE endpoints SET url = ?1, readings = readings + 1, row_entry = ?2, row_frame = ?3, unread = NULL,
                  fingerprint = ?4, last_entry = ?2, last_frame = ?3, last_tick = ?5, last_tick_at = ?6,
-                 unbroken_since = iif(NOT ?8 AND fingerprint = ?4, unbroken_since, ?6)
+                 unbroken_since = iif(?8, ?6, unbroken_since)
              WHERE key = ?7",
         )?;
         let (url, at) = (self.list.target(target).url.as_str(), plan.started_at.as_millisecond());
         let (tick, is_broken) = (&plan.tick_id, state.is_unread || peers == Peers::Rejoining);
-        update.execute((url, self.entry, frame, fingerprint, tick, at, state.key, is_broken))?;
+        let begins_a_run = is_broken || has_changed;
+        update.execute((url, self.entry, frame, fingerprint, tick, at, state.key, begins_a_run))?;
         if peers != Peers::Alone && is_broken && state.tick.is_some() {
             let mut insert =
                 self.database.prepare_cached("REPLACE INTO breaks VALUES (?, ?, ?, ?, ?)")?;
@@ -233,10 +290,6 @@ impl Writer<'_> {
         let kept = &latencies[latencies.len().saturating_sub(KEPT_LATENCIES * LATENCY_BYTES)..];
         let mut replace = self.database.prepare_cached("REPLACE INTO latest VALUES (?, ?, ?)")?;
         replace.execute((state.key, kept, row))?;
-
-        if state.fingerprint != Some(fingerprint) {
-            changes::add(self, target, frame, plan, &state, fields.outcome, &reading)?;
-        }
         Ok(())
     }
 }

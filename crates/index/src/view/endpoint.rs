@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row};
-use tollscope_archive::Result;
+use tollscope_archive::{Digest, Result};
 use tollscope_evidence::{EndpointId, Method};
 
 use super::{RowPlace, View};
@@ -54,13 +54,18 @@ pub struct Latency {
 
 const ALL: &str = "
     SELECT endpoints.*, reading, readings_before_outcome FROM endpoints
-    LEFT JOIN changes ON endpoint = key AND entry = (SELECT max(entry) FROM changes WHERE endpoint = key)";
+    LEFT JOIN changes ON endpoint = key AND entry = (SELECT max(entry) FROM changes WHERE endpoint = key)
+    WHERE ?1 IS NULL OR last_entry > ?1";
 
 impl Endpoint {
-    /// Equal names and readings share one allocation.
-    pub(super) fn all(database: &Connection) -> rusqlite::Result<Vec<Self>> {
+    /// Equal names and readings share one allocation. With `read_after`, only the endpoints that
+    /// have had a reading since that entry.
+    pub(super) fn all(
+        database: &Connection,
+        read_after: Option<u64>,
+    ) -> rusqlite::Result<Vec<Self>> {
         let mut names = HashSet::<Arc<str>>::new();
-        let mut readings = HashMap::<i64, Arc<Reading>>::new();
+        let mut readings = HashMap::<[u8; 32], Arc<Reading>>::new();
         let read = |row: &Row<'_>| {
             let mut name = |column: &str| -> rusqlite::Result<Option<Arc<str>>> {
                 let shared = |text: &str| {
@@ -72,8 +77,8 @@ impl Endpoint {
                 };
                 Ok(converted(row.get_ref(column)?.as_str_or_null())?.map(shared))
             };
-            let latest = row.get::<_, Option<i64>>("fingerprint")?.map(|fingerprint| {
-                let reading = match readings.entry(fingerprint) {
+            let latest = converted(row.get_ref("reading")?.as_bytes_or_null())?.map(|stored| {
+                let reading = match readings.entry(*Digest::of(stored).bytes()) {
                     Entry::Occupied(held) => held.get().clone(),
                     Entry::Vacant(slot) => slot.insert(Arc::new(json(row, "reading")?)).clone(),
                 };
@@ -101,8 +106,10 @@ impl Endpoint {
                 unread: name("unread")?,
             })
         };
-        let mut all: Vec<Self> =
-            database.prepare(ALL)?.query_map((), read)?.collect::<rusqlite::Result<_>>()?;
+        let mut all: Vec<Self> = database
+            .prepare(ALL)?
+            .query_map([read_after.map(|entry| entry as i64)], read)?
+            .collect::<rusqlite::Result<_>>()?;
         all.sort_unstable_by(|a, b| {
             (&a.host, &a.url, a.id, &a.vantage).cmp(&(&b.host, &b.url, b.id, &b.vantage))
         });

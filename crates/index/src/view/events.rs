@@ -8,9 +8,10 @@ use tollscope_health::Outcome;
 use tollscope_payment::{Quote, Tokens};
 
 use super::{RowPlace, View};
+use crate::history::ChangeKind;
 use crate::history::timeline::differences;
-use crate::history::{ChangeKind, Reading};
-use crate::index::{MAX_WORDS_CHARS, count, json, parsed};
+use crate::index::{MAX_WORDS_CHARS, Notes, count, json, parsed};
+use crate::offers::{first_quotes, is_default};
 
 /// One host's like changes in one tick.
 #[derive(Debug, Clone)]
@@ -29,6 +30,8 @@ pub struct HostEvent {
     /// What it was, as in a [`Change`](crate::history::Change).
     pub from: String,
     pub to: String,
+    /// On how many of the endpoints the price or payee keeps changing from here on.
+    pub keep_changing: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,17 +48,16 @@ pub struct Changed {
     pub from_quotes: Vec<Quote>,
     /// The first few offers of the reading that showed the change.
     pub to_quotes: Vec<Quote>,
-}
-
-/// A server can list thousands of offers, and must not decide the size of an alert.
-const MAX_QUOTES: usize = 16;
-
-pub(crate) fn first_quotes(reading: &Reading) -> Vec<Quote> {
-    reading.quotes.iter().take(MAX_QUOTES).cloned().collect()
+    /// Whether either side had more offers than these.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub offers_capped: bool,
+    /// As in a [`Change`](crate::history::Change).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keeps_changing: bool,
 }
 
 const DIFFERENCES: &str = "
-    SELECT endpoint_id, url, differences.frame, was, now, shown.reading AS shown, compared.reading AS compared
+    SELECT endpoint_id, url, differences.frame, was, now, shown.notes, shown.reading AS shown, compared.reading AS compared
     FROM (SELECT * FROM differences WHERE event = ?1 ORDER BY endpoint LIMIT ?2 OFFSET ?3) AS differences
     JOIN endpoints ON key = differences.endpoint
     JOIN changes AS shown ON shown.endpoint = key AND shown.entry = ?4
@@ -74,6 +76,7 @@ fn event(row: &Row<'_>) -> rusqlite::Result<HostEvent> {
         are_alike: row.get("are_alike")?,
         from: row.get("was")?,
         to: row.get("now")?,
+        keep_changing: count(row, "keep_changing")?,
     })
 }
 
@@ -142,14 +145,18 @@ impl View {
             let found = differences(&was, Some(&was), &now, &self.tokens);
             let same = found.into_iter().find(|(kind, ..)| *kind == event.kind);
             let (_, from, to) = same.unwrap_or((event.kind, row.get("was")?, row.get("now")?));
+            let (from_quotes, had_more) = first_quotes(&was);
+            let (to_quotes, has_more) = first_quotes(&now);
             Ok(Changed {
                 endpoint_id: parsed(row, "endpoint_id")?,
                 url: row.get("url")?,
                 place: RowPlace { entry: event.entry, frame: count(row, "frame")? as usize },
                 from: text::excerpt(&from, MAX_WORDS_CHARS),
                 to: text::excerpt(&to, MAX_WORDS_CHARS),
-                from_quotes: first_quotes(&was),
-                to_quotes: first_quotes(&now),
+                from_quotes,
+                to_quotes,
+                offers_capped: had_more || has_more,
+                keeps_changing: json::<Notes>(row, "notes")?.begun.contains(&event.kind),
             })
         };
         let values =

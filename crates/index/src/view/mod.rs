@@ -6,21 +6,22 @@ mod events;
 mod row;
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 use tollscope_archive::{Archive, Correction, Gap, Result};
 use tollscope_evidence::EndpointId;
 use tollscope_payment::Tokens;
 
 pub use self::endpoint::{Endpoint, Latency, Latest};
-pub(crate) use self::events::first_quotes;
 pub use self::events::{Changed, HostEvent};
 use crate::Index;
+use crate::damage::Damage;
 use crate::history::History;
-use crate::index::{Chain, IndexedEndpoint};
+use crate::index::{self, Chain, IndexedEndpoint, soundness};
 pub use crate::index::{Filed, Spread, TickSummary};
 
 /// Why a row is no reading, when it is not an R20's sub-code.
@@ -43,7 +44,13 @@ pub struct View {
     pub tokens: Tokens,
     archive: Arc<Archive>,
     index: Mutex<Index>,
+    /// Whether a query found the index corrupt, and it was removed.
+    has_lost_index: AtomicBool,
     chain: Chain,
+    /// By entry.
+    damage: Vec<Damage>,
+    /// The state of each entry's files when they were surveyed.
+    stamps: Vec<i64>,
     /// By host, URL and vantage.
     endpoints: Vec<Endpoint>,
     /// Places in `endpoints`, by id and vantage.
@@ -56,17 +63,45 @@ impl View {
     /// Brings the index up to date and reads it. If the archive's own cannot be written, one is
     /// kept in the file `spare`.
     pub fn open(archive: Arc<Archive>, spare: Option<&Path>, tokens: Tokens) -> Result<Self> {
-        let (index, (chain, endpoints)) = Index::open_and(&archive, spare, |database| {
+        Self::of_endpoints(archive, spare, tokens, None)
+    }
+
+    /// With `read_after`, it holds only the endpoints that have had a reading since that entry.
+    pub(crate) fn of_endpoints(
+        archive: Arc<Archive>,
+        spare: Option<&Path>,
+        tokens: Tokens,
+        read_after: Option<u64>,
+    ) -> Result<Self> {
+        // Taken first, so that a file which changes from here on makes this view outdated.
+        let mut stamps = soundness::stamps(&archive, archive.next_sequence()?);
+        let (index, (chain, endpoints, damage)) = Index::open_and(&archive, spare, |database| {
             let snapshot = database.unchecked_transaction()?;
-            Ok((Chain::read(&snapshot, true)?, Endpoint::all(&snapshot)?))
+            let (chain, endpoints) =
+                (Chain::read(&snapshot, true)?, Endpoint::all(&snapshot, read_after)?);
+            drop(snapshot);
+            let damage = soundness::survey(database, &archive, &chain, &stamps)?;
+            Ok((chain, endpoints, damage))
         })?;
+        stamps.truncate(chain.length as usize);
         let mut by_id: Vec<usize> = (0..endpoints.len()).collect();
         by_id.sort_unstable_by_key(|&at| (endpoints[at].id, &endpoints[at].vantage));
         let last: std::collections::BTreeMap<_, _> =
             chain.ticks.iter().map(|tick| &tick.vantage).zip(0..).collect();
         let last_ticks = last.into_values().collect();
         let index = Mutex::new(index);
-        let mut view = Self { tokens, archive, index, chain, endpoints, by_id, last_ticks };
+        let mut view = Self {
+            tokens,
+            archive,
+            index,
+            has_lost_index: false.into(),
+            chain,
+            damage,
+            stamps,
+            endpoints,
+            by_id,
+            last_ticks,
+        };
         let named = view.ticks().last().map_or(&[][..], |newest| &newest.fleet);
         let rank = |&at: &usize| {
             let vantage = &view.ticks()[at].vantage;
@@ -87,9 +122,20 @@ impl View {
         self.chain.length
     }
 
-    /// Whether more has been sealed since.
+    /// Whether more has been sealed since, or its index has to be made again.
     pub fn is_behind(&self) -> bool {
         self.archive.folder_of(self.entries()).exists()
+            || self.has_lost_index.load(Ordering::Relaxed)
+    }
+
+    /// Whether a sealed file may have been damaged or restored since. It looks at every file.
+    pub fn have_files_changed(&self) -> bool {
+        soundness::stamps(&self.archive, self.stamps.len() as u64) != self.stamps
+    }
+
+    /// The damaged entries, oldest first.
+    pub fn damage(&self) -> &[Damage] {
+        &self.damage
     }
 
     /// Its ticks, oldest first.
@@ -187,6 +233,14 @@ impl View {
 
     fn query<T>(&self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         let index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
-        read(&index.database).map_err(|error| index.archive_error(error))
+        read(&index.database).map_err(|error| {
+            let code = error.sqlite_error_code();
+            let is_corrupt =
+                matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase));
+            if is_corrupt && !self.has_lost_index.load(Ordering::Relaxed) {
+                self.has_lost_index.store(index::remove(&index.path).is_ok(), Ordering::Relaxed);
+            }
+            index.archive_error(error)
+        })
     }
 }

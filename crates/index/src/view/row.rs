@@ -1,14 +1,22 @@
 //! One row, and the captures behind it, without reading a whole tick.
 
 use rusqlite::OptionalExtension;
-use tollscope_archive::entry::ROWS;
+use serde::Deserialize;
+use tollscope_archive::entry::{CAPTURES, ROWS};
 use tollscope_archive::frames::{self, FrameReader};
 use tollscope_archive::rows::{Line, ParsedLine, expand, read_line};
-use tollscope_archive::{CorrectionNote, Result, files};
+use tollscope_archive::{CorrectionNote, Entry, Error, Result, files};
 use tollscope_evidence::EndpointId;
 
 use super::{Endpoint, RowPlace, View};
 use crate::history::{Exchange, FullRow, exchanges};
+use crate::offers::bounded_row;
+
+#[derive(Deserialize)]
+struct BoundedRow {
+    #[serde(default)]
+    offers_capped: bool,
+}
 
 impl View {
     /// The row of an endpoint's last reading.
@@ -26,6 +34,7 @@ impl View {
     pub fn row(&self, endpoint: &Endpoint, place: RowPlace) -> Result<Option<FullRow>> {
         let entry = self.archive.entry(place.entry)?;
         let Some(tick) = entry.tick() else { return Ok(None) };
+        self.refuse_if_damaged(&entry, ROWS)?;
         let mark = format!(",\"endpoint_id\":\"{}\"", endpoint.id);
         let (path, mut target) = (entry.folder.join(ROWS), None);
         let mut nearest_first: Vec<_> = tick.frames.iter().enumerate().collect();
@@ -37,7 +46,8 @@ impl View {
                 comma.is_some_and(|at| line[at..].starts_with(mark.as_bytes()))
             };
             if let Some(line) = frames::lines(&content).find(is_its) {
-                return self.full_row(endpoint, place.entry, line).map(Some);
+                let line = bounded_row(line).map_err(|why| Error::unreadable(&path, why))?;
+                return self.full_row(endpoint, place.entry, &line).map(Some);
             }
             for line in frames::lines(&content).filter(|line| line.starts_with(b"{\"range\":")) {
                 // Only a range needs the list, to learn the endpoint's place in it.
@@ -62,9 +72,20 @@ impl View {
     fn full_row(&self, endpoint: &Endpoint, entry: u64, json: &[u8]) -> Result<FullRow> {
         let ParsedLine { vantage, tick_id, captures, observation, .. } =
             files::parse(json, self.archive.root())?;
+        let BoundedRow { offers_capped } = files::parse(json, self.archive.root())?;
+        let offers_capped = offers_capped || observation.grade.is_capped();
         let endpoint_id = endpoint.id;
         let corrections = self.corrections_on(endpoint_id, entry);
-        Ok(FullRow { endpoint_id, vantage, tick_id, captures, observation, entry, corrections })
+        Ok(FullRow {
+            endpoint_id,
+            vantage,
+            tick_id,
+            captures,
+            observation,
+            offers_capped,
+            entry,
+            corrections,
+        })
     }
 
     /// The corrections that cover an endpoint's row in a tick.
@@ -88,6 +109,14 @@ impl View {
         if !row.captures.is_empty() && entry.captures_are_away(&self.chain.offloaded) {
             return Ok(None);
         }
+        self.refuse_if_damaged(&entry, CAPTURES)?;
         exchanges::read(&entry, &row.captures).map(Some)
+    }
+
+    /// One frame is checked by its checksum alone, which will not do in an entry with known damage.
+    fn refuse_if_damaged(&self, entry: &Entry, file: &str) -> Result<()> {
+        let is_damaged =
+            self.damage.binary_search_by_key(&entry.sequence(), |one| one.entry).is_ok();
+        if is_damaged { entry.checked(file).map(drop) } else { Ok(()) }
     }
 }

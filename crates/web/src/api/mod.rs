@@ -194,7 +194,7 @@ pub fn changes(visit: &Visit) -> Answer {
         Some(json!({
             "id": event.id, "entry": event.entry, "tick_id": tick.tick_id, "vantage": tick.vantage, "at": tick.started_at,
             "host": event.host, "kind": event.kind, "outcome": event.outcome, "count": event.endpoints,
-            "from": event.from, "to": event.to, "alike": event.are_alike,
+            "from": event.from, "to": event.to, "alike": event.are_alike, "keep_changing": event.keep_changing,
             "host_corrected": visit.view.is_corrected(event.entry, event.host.as_deref()),
         }))
     };
@@ -208,6 +208,13 @@ pub fn change(visit: &Visit) -> Answer {
     let event = event.ok_or_else(|| Refusal::missing("change"))?;
     let listed = visit.view.differences(&event, skip, limit + 1)?;
     Reply::json(&paged(listed, limit, |_| skip.saturating_add(limit).to_string()))
+}
+
+pub fn damage(visit: &Visit) -> Answer {
+    visit.allow_only(&["cursor", "limit"])?;
+    let from = visit.parsed("cursor")?.unwrap_or(u64::MAX);
+    let newest_first = visit.view.damage().iter().rev().filter(|one| one.entry <= from);
+    Reply::json(&paged(newest_first, limit(visit)?, |one| one.entry.to_string()))
 }
 
 pub fn ticks(visit: &Visit) -> Answer {

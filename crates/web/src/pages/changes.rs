@@ -49,7 +49,15 @@ pub fn title(visit: &Visit, event: &HostEvent) -> String {
 pub fn summary(event: &HostEvent) -> String {
     let [from, to] =
         [&event.from, &event.to].map(|value| text::excerpt(event.kind.in_words(value), 160));
-    format!("{}{from} → {to}", if event.are_alike { "" } else { "For one of them: " })
+    let state = match event.keep_changing {
+        0 => String::new(),
+        count => format!(
+            ". On {} {}, and no change of it is listed until it settles",
+            parts::counted(count as usize, "endpoint"),
+            event.kind.keeps_changing_words()
+        ),
+    };
+    format!("{}{from} → {to}{state}", if event.are_alike { "" } else { "For one of them: " })
 }
 
 pub fn list(visit: &Visit, events: &[HostEvent]) -> Markup {
@@ -74,7 +82,11 @@ pub fn event_page(visit: &Visit) -> Answer {
             thead { tr { th { "Endpoint" } th { "Was" } th { "Became" } th { "Evidence" } } }
             tbody { @for one in &differences { tr {
                 td.subject { a href={ "/endpoints/" (one.endpoint_id) } { (text::excerpt(&one.url, 140)) } }
-                td { (event.kind.in_words(&one.from)) } td { "→ " (event.kind.in_words(&one.to)) }
+                td { (event.kind.in_words(&one.from)) } td {
+                    "→ " (event.kind.in_words(&one.to))
+                    @if one.keeps_changing { " " span.tag { (event.kind.keeps_changing_words()) } }
+                    @if one.offers_capped { small.of { "It has more offers." } }
+                }
                 td.when {
                     a href=(parts::row_path(one.endpoint_id, one.place)) { "Observation" }
                     @if !visit.view.corrections_on(one.endpoint_id, event.entry).is_empty() { " " span.tag { "corrected" } }

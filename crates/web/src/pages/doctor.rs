@@ -14,6 +14,7 @@ use tollscope_runs::doctor::Doctor;
 use tollscope_session::{OptOut, Policy, References, Source, registrable_domain};
 
 use super::endpoint::quotes;
+use super::observation::LISTED_FINDINGS;
 use crate::{Answer, Refusal, Reply, Visit, layout, parts};
 
 pub const PATH: &str = "/doctor";
@@ -23,6 +24,8 @@ const RUNS_IN_A_WINDOW: usize = 6;
 const RUNS_FOR_A_DOMAIN: usize = 2;
 const MAX_ROUTES: usize = 3;
 const MAX_PASTED_RESPONSES: usize = 5;
+/// A page stays in memory until its visitor has read it, so a long paste is not sent back.
+const MAX_KEPT_BYTES: usize = 64 * 1024;
 
 /// Settings and rate limit for `--live-probing`.
 pub struct LiveProbing {
@@ -83,6 +86,12 @@ pub fn page(visit: &Visit) -> Answer {
     with_forms(visit, html! {})
 }
 
+pub fn asks_for_a_probe(visit: &Visit) -> bool {
+    visit.site.settings.live.is_some()
+        && visit.text("response").is_none()
+        && visit.text("url").is_some()
+}
+
 /// A refusal is shown above the form, which keeps what was typed.
 pub fn submit(visit: &Visit) -> Answer {
     let result = match (visit.text("response"), visit.text("url"), &visit.site.settings.live) {
@@ -104,25 +113,27 @@ pub fn submit(visit: &Visit) -> Answer {
 }
 
 fn diagnosed(visit: &Visit, pasted: &str) -> Result<Markup, Refusal> {
-    let responses = saved::read(pasted.as_bytes(), None)
+    let (responses, has_more) = saved::read_first(pasted.as_bytes(), MAX_PASTED_RESPONSES)
         .map_err(|error| Refusal::bad(format!("That cannot be read: {error}.")))?;
     Ok(html! {
-        @for saved in responses.iter().take(MAX_PASTED_RESPONSES) {
+        @for saved in &responses {
             @let observation = judge_saved(saved, ProbeClass::Executed, Rubric::LATEST);
             @let (grade, diagnosis) = (&observation.grade, diagnose(&Case::new(&observation, &saved.reply), &visit.view.tokens));
             div.card {
                 p.verdict { (parts::outcome(grade.outcome)) }
-                dl { dt { "Rule" } dd { (parts::rule(grade.rule)) } (quotes(visit, &grade.quotes)) }
+                dl { dt { "Rule" } dd { (parts::rule(grade.rule)) } (quotes(visit, &grade.quotes, grade.is_capped())) }
             }
             h2 { (parts::counted(diagnosis.findings.len(), "finding")) }
-            @for finding in &diagnosis.findings { (report::section(finding, None)) }
+            @for finding in diagnosis.findings.iter().take(LISTED_FINDINGS) { (report::section(finding, None)) }
+            @if diagnosis.findings.len() > LISTED_FINDINGS { p.notice { "These are the first " (LISTED_FINDINGS) ". " code { "tollscope grade FILE" } " lists them all." } }
             p { small { (parts::counted(diagnosis.not_checked.len(), "check")) " could not be made on one response. " (tollscope_findings::BLIND_SPOTS) } }
         }
-        @if responses.len() > MAX_PASTED_RESPONSES { p.notice { "Only the first " (MAX_PASTED_RESPONSES) " responses were examined." } }
+        @if has_more { p.notice { "Only the first " (MAX_PASTED_RESPONSES) " responses were examined." } }
     })
 }
 
 fn with_forms(visit: &Visit, result: Markup) -> Answer {
+    let typed = |name| visit.text(name).filter(|text| text.len() <= MAX_KEPT_BYTES);
     let body = html! { div.prose {
         h1 { "Why is nobody paying?" }
         p.lead { "The doctor names the fault in a paid endpoint, and its fix. It never pays, and keeps nothing that you give it." }
@@ -130,7 +141,7 @@ fn with_forms(visit: &Visit, result: Markup) -> Answer {
         @if visit.site.settings.live.is_some() {
             h2 { "Examine a URL" }
             form method="post" action=(PATH) { div.search {
-                input type="url" name="url" required value=[visit.text("url")] aria-label="The paid route's URL" placeholder="https://api.example.com/weather";
+                input type="url" name="url" required value=[typed("url")] aria-label="The paid route's URL" placeholder="https://api.example.com/weather";
                 button { "Examine" }
             } }
         }
@@ -138,7 +149,7 @@ fn with_forms(visit: &Visit, result: Markup) -> Answer {
         form method="post" action=(PATH) {
             label {
                 span { "Paste the output of " code { "curl -si -H 'Accept: application/json' URL" } }
-                textarea name="response" rows="10" required spellcheck="false" { (visit.text("response").unwrap_or_default().replace('\r', "").replace('\t', " ")) }
+                textarea name="response" rows="10" required spellcheck="false" { (typed("response").unwrap_or_default().replace('\r', "").replace('\t', " ")) }
             }
             p { button { "Examine the response" } }
         }

@@ -2,9 +2,10 @@
 
 use maud::{Markup, html};
 use tollscope_evidence::text;
-use tollscope_index::history::{ChangeKind, History};
+use tollscope_index::history::{ChangeKind, FullRow, History};
 use tollscope_index::view::{Endpoint, Latency};
 use tollscope_payment::Quote;
+use tollscope_report::history::span_notes;
 
 use super::{observation, vantages};
 use crate::parts::{self, READ_OUTCOMES, counted};
@@ -40,12 +41,13 @@ pub fn page(visit: &Visit) -> Answer {
 fn from_vantage(visit: &Visit, endpoint: &Endpoint) -> Result<Markup, Refusal> {
     let view = &visit.view;
     let (history, times) = (view.history(endpoint, NEWEST_CHANGES)?, view.latencies(endpoint)?);
-    let findings = view.latest_row(endpoint)?.map(|row| {
-        Ok::<_, Refusal>(observation::findings(visit, &row, view.exchanges(&row)?.as_deref()))
+    let row = view.latest_row(endpoint)?;
+    let findings = row.as_ref().map(|row| {
+        Ok::<_, Refusal>(observation::findings(visit, row, &observation::stored(visit, row)?))
     });
     Ok(html! {
         @if visit.has_several_vantages() { h2 { "From " (endpoint.vantage) } }
-        (status_card(visit, endpoint, &history))
+        (status_card(visit, endpoint, &history, row.as_ref()))
         (parts::corrections(&history.corrections))
         @if let Some(findings) = findings { h2 { "Findings" } (findings?) }
         @if !history.spans.is_empty() { h2 { "Timeline" } (timeline(visit, endpoint, &history)) h2 { "Price and payee" } (price_changes(endpoint, &history)) }
@@ -53,14 +55,23 @@ fn from_vantage(visit: &Visit, endpoint: &Endpoint) -> Result<Markup, Refusal> {
     })
 }
 
-fn status_card(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
+fn status_card(
+    visit: &Visit,
+    endpoint: &Endpoint,
+    history: &History,
+    row: Option<&FullRow>,
+) -> Markup {
     html! { div.card {
         p.verdict { (parts::latest(visit, endpoint)) (parts::stale_mark(visit.is_stale(endpoint))) }
         dl {
             @if let Some(latest) = &endpoint.latest {
                 dt { "Read" } dd { (parts::age(latest.at, visit.now)) " · " a href=(parts::row_path(endpoint.id, latest.place)) { "See the evidence" } }
                 dt { "Rule" } dd { (parts::rule(latest.reading.rule)) }
-                (quotes(visit, &latest.reading.quotes))
+                // A reading keeps the order and the spelling of the first row that showed it.
+                @match row.filter(|row| row.entry == latest.place.entry) {
+                    Some(row) => (quotes(visit, &row.observation.grade.quotes, row.offers_capped)),
+                    None => (quotes(visit, &latest.reading.quotes, latest.reading.offers_capped)),
+                }
             }
             @if let Some(why) = &endpoint.unread {
                 dt { "Last tick" } dd { a href=(parts::row_path(endpoint.id, endpoint.last_row)) { "Not read" } ". " (parts::why_unread(why)) }
@@ -71,7 +82,7 @@ fn status_card(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup 
     } }
 }
 
-pub fn quotes(visit: &Visit, quotes: &[Quote]) -> Markup {
+pub fn quotes(visit: &Visit, quotes: &[Quote], is_capped: bool) -> Markup {
     html! {
         @for quote in quotes.iter().take(LISTED_QUOTES) {
             dt { "Quote" }
@@ -86,6 +97,7 @@ pub fn quotes(visit: &Visit, quotes: &[Quote]) -> Markup {
             }
         }
         @if quotes.len() > LISTED_QUOTES { dt { "Quote" } dd { "and " (quotes.len() - LISTED_QUOTES) " more, in the API" } }
+        @if is_capped { dt { "Left out" } dd { "It has more offers than we show, and they may ask for other terms." } }
     }
 }
 
@@ -99,7 +111,7 @@ fn timeline(visit: &Visit, endpoint: &Endpoint, history: &History) -> Markup {
             tbody { @for span in history.spans.iter().rev().take(LISTED_SPANS) { tr {
                 td.subject { a href=(parts::row_path(endpoint.id, span.place)) { (parts::time(span.first.at)) } }
                 td { (parts::outcome(span.reading.outcome)) @if !span.corrections.is_empty() { " " span.tag { "corrected" } } }
-                td { (parts::price_or_cause(visit, &span.reading)) }
+                td { (parts::price_or_cause(visit, &span.reading)) @for note in span_notes(span) { small.of { (note) } } }
                 td.when { (counted(span.readings as usize, "reading")) }
             } } }
         }
@@ -122,6 +134,7 @@ fn price_changes(endpoint: &Endpoint, history: &History) -> Markup {
         ul.events { @for change in changes { li {
             @let span = history.spans.iter().find(|span| span.first == change.tick);
             a href=[span.map(|span| parts::row_path(endpoint.id, span.place))] { "New " (change.kind) }
+            @if change.keeps_changing { " " span.tag { (change.kind.keeps_changing_words()) } }
             " " small { (parts::time(change.tick.at)) }
             small.of { (text::excerpt(&change.from, 200)) " → " (text::excerpt(&change.to, 200)) }
         } } }

@@ -5,19 +5,44 @@ use tollscope_evidence::http::cookies;
 use tollscope_evidence::{Probe, Step, text};
 use tollscope_findings::{Case, diagnose};
 use tollscope_health::{ProbeClass, graded_capture};
+use tollscope_index::damage::Damage;
 use tollscope_index::history::{Exchange, FullRow};
 use tollscope_index::view::WITHHELD;
 use tollscope_report::doctor::page::{prose, section as finding};
+use tollscope_report::stderr;
 
 use super::endpoint::quotes;
 use crate::reply::{Answer, Refusal, Reply, TEXT};
 use crate::{Visit, chart, layout, parts, wire};
 
-const LISTED_FINDINGS: usize = 20;
+pub const LISTED_FINDINGS: usize = 20;
+
+const DAMAGED: &str = "The stored captures of this tick are damaged, and are not shown.";
+
+/// The captures behind a row.
+pub enum Stored {
+    Here(Vec<Exchange>),
+    Away,
+    Damaged,
+}
+
+pub fn stored(visit: &Visit, row: &FullRow) -> Result<Stored, Refusal> {
+    match visit.view.exchanges(row) {
+        Ok(found) => Ok(found.map_or(Stored::Away, Stored::Here)),
+        Err(error) => {
+            let damage = Damage::of(visit.view.archive(), row.entry, error)?;
+            // The site has already told its operator of what it lists.
+            if !visit.view.damage().iter().any(|known| known.entry == damage.entry) {
+                stderr::warn(&format!("{} is damaged: {}", damage.file, damage.problem));
+            }
+            Ok(Stored::Damaged)
+        }
+    }
+}
 
 pub fn page(visit: &Visit) -> Answer {
     let (endpoint, row) = visit.row()?;
-    let (exchanges, entry) = (visit.view.exchanges(&row)?, visit.view.archive().entry(row.entry)?);
+    let (exchanges, entry) = (stored(visit, &row)?, visit.view.archive().entry(row.entry)?);
     let began = visit.view.tick(row.entry).map_or(visit.now, |tick| tick.started_at);
     let until = began.checked_add(std::time::Duration::from_millis(1)).unwrap_or(began);
     let body = html! {
@@ -36,9 +61,10 @@ pub fn page(visit: &Visit) -> Answer {
         }
         h2 { "The exchange" }
         @match &exchanges {
-            None => p { "Its captures were moved out of this archive, on the record. The row and its seal are still here." },
-            Some(all) if all.is_empty() => p { "No request was made." },
-            Some(all) => (exchange_list(visit, &row, all)),
+            Stored::Away => p { "Its captures were moved out of this archive, on the record. The row and its seal are still here." },
+            Stored::Damaged => p.notice { (DAMAGED) },
+            Stored::Here(all) if all.is_empty() => p { "No request was made." },
+            Stored::Here(all) => (exchange_list(visit, &row, all)),
         }
         h2 { "Its seal" }
         dl {
@@ -66,7 +92,7 @@ fn grade(visit: &Visit, row: &FullRow) -> Markup {
     html! {
         dt { "Rule" }
         dd { (parts::rule(grade.rule)) small.of { (grade.confidence) " confidence, rubric " (grade.rubric_version) ", revision " (grade.revision) } }
-        (quotes(visit, &grade.quotes))
+        (quotes(visit, &grade.quotes, row.offers_capped))
         @for evidence in &grade.evidence {
             dt { "Evidence" } dd { (evidence.place) " " (evidence.name.as_deref().unwrap_or_default()) " " code { (cookies::redact_text(&evidence.text)) } }
         }
@@ -107,8 +133,13 @@ fn exchange_list(visit: &Visit, row: &FullRow, exchanges: &[Exchange]) -> Markup
 }
 
 /// The findings, derived on each request from the stored response. They are no part of the grade.
-pub fn findings(visit: &Visit, row: &FullRow, exchanges: Option<&[Exchange]>) -> Markup {
-    let probe = exchanges.and_then(probe).filter(|probe| probe.last().step != Step::Robots);
+pub fn findings(visit: &Visit, row: &FullRow, stored: &Stored) -> Markup {
+    let probe = match stored {
+        Stored::Here(exchanges) => probe(exchanges),
+        Stored::Away => None,
+        Stored::Damaged => return html! { p.notice { (DAMAGED) } },
+    };
+    let probe = probe.filter(|probe| probe.last().step != Step::Robots);
     let found = probe.as_ref().map(|probe| {
         diagnose(&Case::of_probe(&row.observation, probe), &visit.view.tokens).findings
     });

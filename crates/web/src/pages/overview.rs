@@ -21,7 +21,8 @@ pub fn page(visit: &Visit) -> Answer {
         None => view.last_ticks().next(),
     };
     let Some(last) = last else {
-        let body = html! { h1 { (TITLE) } p { "No tick has been sealed yet." } };
+        let body =
+            html! { h1 { (TITLE) } (damage_notice(visit)) p { "No tick has been sealed yet." } };
         return layout::page(visit, "Overview", body);
     };
     let own = view.ticks().iter().rev().filter(|tick| tick.vantage == last.vantage);
@@ -31,6 +32,7 @@ pub fn page(visit: &Visit) -> Answer {
     let body = html! {
         h1 { (TITLE) }
         (freshness(visit, last))
+        (damage_notice(visit))
         @if ticks.iter().any(|tick| view.is_corrected(tick.entry, None)) {
             p.notice { "Some rows of these ticks were " a href="/method#corrections" { "corrected" } " later. The figures count them as they were sealed." }
         }
@@ -62,6 +64,16 @@ fn freshness(visit: &Visit, last: &TickSummary) -> Markup {
         }
         @if is_stale { p.notice { "These figures are stale: a newer tick was due. They say nothing of how things stand now." } }
     }
+}
+
+fn damage_notice(visit: &Visit) -> Markup {
+    let damage = visit.view.damage();
+    let set_aside = damage.iter().filter(|one| one.set_aside).count();
+    html! { @if !damage.is_empty() { p.notice {
+        "The archive is " a href="/api/v1/damage" { "damaged" } " in " (number(damage.len() as u64)) " of its entries. "
+        @if set_aside > 0 { "This site leaves out " (number(set_aside as u64)) ", with any row or correction in them. " }
+        "What it shows was read from sound files."
+    } } }
 }
 
 fn outcome_table(tick: &TickSummary) -> Markup {

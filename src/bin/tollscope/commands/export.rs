@@ -1,11 +1,13 @@
 //! `tollscope export`: rows or captures for other tools.
 
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use flate2::write::{GzEncoder, MultiGzDecoder};
 use tollscope_archive::{Archive, Error};
+use tollscope_index::damage::Damage;
 use tollscope_index::export::{self, Exported, Filter, Format, OUTPUT};
 use tollscope_report::{escape, stderr};
 
@@ -43,13 +45,16 @@ pub struct Args {
     vantages: VantageArgs,
 }
 
+/// What was written, and the entries that were left out.
+type Written = (Exported, Vec<Damage>);
+
 pub fn run(args: &Args, out: &Output) -> Result<Exit> {
     let archive = args.archive.open()?;
     let mut filter = Filter::default();
     filter.period = args.period.period()?;
     filter.hosts = args.host.iter().cloned().collect();
     filter.vantages = args.vantages.names();
-    let exported = match args.out.as_deref().filter(|path| *path != "-") {
+    let (exported, damage) = match args.out.as_deref().filter(|path| *path != "-") {
         Some(path) => to_file(&archive, &filter, args.format, path)?,
         None => match to_stdout(&archive, &filter, args.format.unwrap_or(Format::Jsonl), out) {
             Err(error) if reader_has_left(&error) => return Ok(Exit::Passed),
@@ -59,6 +64,11 @@ pub fn run(args: &Args, out: &Output) -> Result<Exit> {
     if exported.absent_ticks > 0 {
         let count = exported.absent_ticks;
         stderr::warn(&format!("ticks left out, as their captures were moved away: {count}"));
+    }
+    if !damage.is_empty() {
+        stderr::warn_of_damage(&damage);
+        stderr::report_error(&anyhow!("this export is not whole"));
+        return Ok(Exit::Failed);
     }
     if exported.count == 0 {
         stderr::warn("the archive has nothing for that period, host and vantage");
@@ -72,14 +82,14 @@ fn export(
     filter: &Filter,
     format: Format,
     to: impl Write + Send,
-) -> Result<Exported> {
-    export::export(archive, filter, format, BufWriter::new(to)).map_err(|error| match error {
+) -> Result<Written> {
+    export::export_sound(archive, filter, format, BufWriter::new(to)).map_err(|error| match error {
         Error::Io { path, cause } if path == Path::new(OUTPUT) => anyhow!(cause).context(OUTPUT),
         other => other.into(),
     })
 }
 
-fn to_stdout(archive: &Archive, filter: &Filter, format: Format, out: &Output) -> Result<Exported> {
+fn to_stdout(archive: &Archive, filter: &Filter, format: Format, out: &Output) -> Result<Written> {
     ensure!(!out.is_json || format == Format::Jsonl, "--json cannot go with --format {format}");
     if !io::stdout().is_terminal() {
         return export(archive, filter, format, io::stdout());
@@ -98,7 +108,7 @@ fn to_file(
     filter: &Filter,
     format: Option<Format>,
     path: &Path,
-) -> Result<Exported> {
+) -> Result<Written> {
     let ending_of = |path: &Path| Some(path.extension()?.to_string_lossy().to_ascii_lowercase());
     let is_gzip = ending_of(path).is_some_and(|ending| ending == "gz");
     let ending = if is_gzip { ending_of(&path.with_extension("")) } else { ending_of(path) };
@@ -109,9 +119,9 @@ fn to_file(
             anyhow!("no format ends in .{ending}; give --format jsonl, csv, parquet or warc")
         })?,
     };
-    DraftFile::beside(path)?.finish_with(|file| match format {
+    let write = |file: &File| match format {
         // Captures come as gzip, with a member for each record.
-        Format::Warc if !is_gzip && ending.is_some_and(|ending| ending == "warc") => {
+        Format::Warc if !is_gzip && ending.as_deref() == Some("warc") => {
             export(archive, filter, format, MultiGzDecoder::new(file))
         }
         _ if is_gzip && format != Format::Warc => {
@@ -120,5 +130,26 @@ fn to_file(
             Ok(packed.finish().map(|_| exported)?)
         }
         _ => export(archive, filter, format, file),
-    })
+    };
+    let mut partial = None;
+    let whole = DraftFile::beside(path)?.finish_with(|file| {
+        let written = write(file)?;
+        if written.1.is_empty() || !file.metadata()?.is_file() {
+            return Ok(written);
+        }
+        keep_as_partial(file, path)?;
+        partial = Some(written);
+        bail!("the draft must not take the place of a whole export")
+    });
+    partial.map_or(whole, Ok)
+}
+
+/// An export that lacks entries gets a name that no script asked for.
+fn keep_as_partial(mut draft: &File, path: &Path) -> Result<()> {
+    let partial = path.with_added_extension("partial");
+    draft.rewind()?;
+    DraftFile::beside(&partial)?.finish_with(|mut file| Ok(io::copy(&mut draft, &mut file)?))?;
+    let (partial, path) = (partial.display(), path.display());
+    stderr::warn(&format!("what could be read is in {partial}, and {path} was not written"));
+    Ok(())
 }

@@ -1,14 +1,17 @@
 //! `tollscope history`: one endpoint over time.
 
-use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, anyhow, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 use tollscope_archive::{Archive, Period};
 use tollscope_findings::Tokens;
+use tollscope_index::damage::Damage;
 use tollscope_index::export::Filter;
 use tollscope_index::history::{self, Exchange, FullRow, History, Subject};
-use tollscope_index::vantages;
+use tollscope_index::{Index, vantages};
 use tollscope_report::{self as report, observation, stderr, vantages::sheet};
 
 use super::ObservationLine;
@@ -59,10 +62,44 @@ pub struct Args {
     tokens: TokensArgs,
 }
 
+/// An archive, and the damage that has been found in it.
+struct Source {
+    archive: Archive,
+    damage: Vec<Damage>,
+}
+
+impl Source {
+    fn rows(&mut self, filter: &Filter) -> Result<Vec<FullRow>> {
+        let (rows, left_out) = history::sound_rows(&self.archive, filter)?;
+        let entries: BTreeSet<u64> = left_out.iter().map(|one| one.entry).collect();
+        self.damage.retain(|known| !entries.contains(&known.entry));
+        self.damage.extend(left_out);
+        Ok(rows)
+    }
+}
+
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let (archive, period) = (args.archive.open()?, args.period.period()?);
     let tokens = &args.tokens.read()?;
-    let mut histories = history::history_with(&archive, &args.subject, tokens)?;
+    let mut source = Source { damage: Index::damage(&archive)?, archive };
+    let shown = show(&mut source, args, period, tokens, out);
+    stderr::warn_of_damage(&source.damage);
+    if !source.damage.iter().any(|one| one.set_aside) {
+        return shown.map(|()| Exit::Passed);
+    }
+    // A row that was not found may be in what was left out, so that is no fault of the input.
+    stderr::report_error(&shown.err().unwrap_or_else(|| anyhow!("this history may not be whole")));
+    Ok(Exit::Failed)
+}
+
+fn show(
+    source: &mut Source,
+    args: &Args,
+    period: Period,
+    tokens: &Tokens,
+    out: &mut Output,
+) -> Result<()> {
+    let mut histories = history::history_with(&source.archive, &args.subject, tokens)?;
     ensure!(!histories.is_empty(), "the archive has no row for {}", args.subject);
     let wanted = args.vantages.names();
     histories.retain(|history| wanted.is_empty() || wanted.contains(&history.vantage));
@@ -71,7 +108,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         let tick = &args.tick;
         // One vantage with nothing to show must not hide the others.
         let ticks = tick.as_deref().and_then(Period::of_tick).map(|at| filter(&histories, at));
-        let rows = ticks.map(|ticks| history::rows(&archive, &ticks)).transpose()?;
+        let rows = ticks.map(|ticks| source.rows(&ticks)).transpose()?;
         let can_show = |history: &History| match &rows {
             Some(rows) => rows.iter().any(|row| {
                 (row.endpoint_id, &row.vantage) == (history.endpoint_id, &history.vantage)
@@ -82,9 +119,9 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         if histories.iter().any(can_show) {
             histories.retain(can_show);
         }
-        histories.iter().try_for_each(|one| raw(&archive, one, tick.as_deref(), tokens, out))?;
+        histories.iter().try_for_each(|one| raw(source, one, tick.as_deref(), tokens, out))?;
     } else if args.rows {
-        let rows = history::rows(&archive, &filter(&histories, period))?;
+        let rows = source.rows(&filter(&histories, period))?;
         if rows.is_empty() {
             stderr::warn("the archive has no row for it in that period");
         } else if out.is_json {
@@ -108,7 +145,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             }
         }
     }
-    Ok(Exit::Passed)
+    Ok(())
 }
 
 fn filter(histories: &[History], period: Period) -> Filter {
@@ -120,7 +157,7 @@ fn filter(histories: &[History], period: Period) -> Filter {
 }
 
 fn raw(
-    archive: &Archive,
+    source: &mut Source,
     history: &History,
     tick: Option<&str>,
     tokens: &Tokens,
@@ -132,12 +169,12 @@ fn raw(
         .context("there is no reading yet; --rows lists the ticks, and --tick picks one")?;
     let period = Period::of_tick(tick)
         .with_context(|| format!("{tick:?} is no tick id; --rows lists them"))?;
-    let rows = history::rows(archive, &filter(std::slice::from_ref(history), period))?;
+    let rows = source.rows(&filter(std::slice::from_ref(history), period))?;
     let row = rows.into_iter().find(|row| row.tick_id == tick && row.vantage == history.vantage);
     let row = row.with_context(|| {
         format!("{} has no row in {tick} from {}", history.endpoint_id, history.vantage)
     })?;
-    let exchanges = history::exchanges(archive, &row)?;
+    let exchanges = history::exchanges(&source.archive, &row)?;
     if out.is_json {
         let exchanges = exchanges.map(|all| all.iter().map(exchange_json).collect::<Vec<_>>());
         let FullRow { endpoint_id, vantage, tick_id, captures, entry, corrections, .. } = &row;

@@ -17,7 +17,7 @@ use crate::network::{NetworkArgs, read_opt_out};
 use crate::stop::Stop;
 use crate::{Exit, Output};
 
-/// Enough for the doctor's few long runs to leave threads for pages.
+/// For pages. The doctor's form has threads of its own.
 const THREADS: usize = 16;
 const OPEN_FILES: u64 = 8192;
 

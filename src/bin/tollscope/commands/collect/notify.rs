@@ -112,9 +112,19 @@ impl Notifier {
     }
 
     fn raise(&mut self, log: &Log) {
-        if let Some(Err(error)) = self.alerts.as_mut().map(Alerts::raise) {
-            let message = format!("no alert was raised, and the next tick will catch up: {error}");
+        let Some(alerts) = &mut self.alerts else { return };
+        if let Err(error) = alerts.raise() {
+            let message = format!("no alert was raised; the next tick will try again: {error}");
             log.error("alerts-failed", &message);
+        }
+        if let Some(replaced) = alerts.take_replaced() {
+            let message = format!(
+                "the outbox of alerts is damaged ({}), and was moved to {}. What waited in it is \
+                 not sent, and alerts begin again with the next change",
+                replaced.problem,
+                replaced.moved_to.display()
+            );
+            log.error("outbox-set-aside", &message);
         }
     }
 

@@ -7,8 +7,8 @@ use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 use tollscope_collector::{Collector, Notice};
 use tollscope_fleet::Fleet;
-use tollscope_index::Index;
 use tollscope_index::view::TickSummary;
+use tollscope_index::{Index, damage};
 use tollscope_report::tick;
 use tollscope_runs::ListSource;
 use tollscope_session::OptOut;
@@ -78,10 +78,7 @@ impl Service {
         let entries = sealed.context(
             "no tick was sealed; if one had begun, the next run will seal what reached the disk",
         )?;
-        if let Err(error) = Index::update(self.collector.archive()) {
-            let message = format!("the index was not updated, and will catch up: {error}");
-            self.log.warn("index-behind", &message);
-        }
+        self.update_index();
         for entry in &entries {
             let figures = TickSummary::of(entry, entry.tick().context("the entry is not a tick")?);
             let summary = tick::Summary::of(&figures);
@@ -91,5 +88,22 @@ impl Service {
         }
         self.notifier.sealed(self.collector.client(), stop, &self.log).await;
         Ok(())
+    }
+
+    fn update_index(&self) {
+        let archive = self.collector.archive();
+        match Index::update(archive).and_then(|_| Index::damage(archive)) {
+            Ok(found) => {
+                self.log.metrics.set_damage(&found);
+                for sentence in damage::in_words(&found) {
+                    self.log.error("entry-damaged", &format!("{sentence} {}", damage::REMEDY));
+                }
+            }
+            Err(error) => {
+                let message =
+                    format!("the index was not updated; the next tick will try again: {error}");
+                self.log.warn("index-behind", &message);
+            }
+        }
     }
 }

@@ -9,7 +9,7 @@ use tollscope_archive::Archive;
 use tollscope_evidence::{Response, parse_url};
 use tollscope_findings::Case;
 use tollscope_findings::pins::Verdict;
-use tollscope_index::history;
+use tollscope_index::{Index, history};
 use tollscope_lists::bare_host;
 use tollscope_net::Client;
 use tollscope_runs::audit::{Auditor, Site};
@@ -175,6 +175,7 @@ impl Tools {
         }
         let summary = json!({
             "endpoints": histories.len(),
+            "entries_set_aside": Index::damage(&archive)?.iter().filter(|one| one.set_aside).count(),
             "readings": histories.iter().map(|history| history.readings).sum::<u64>(),
             "changes": histories.iter().map(|history| history.changes.len()).sum::<usize>(),
         });
