@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { test } from "node:test";
 import { Invoice, fetchWithL402 } from "@getalby/lightning-tools";
 import bolt11 from "bolt11";
 import { DIALECTS, NODE_KEY, TOKEN, invoice, startL402Seller } from "./servers/l402.js";
-import { serve } from "./support/fixture.js";
-import { check, tollscope } from "./support/tollscope.js";
+import { scratch, serve } from "./support/fixture.js";
+import { startSite } from "./support/running.js";
+import { check, json, tollscope } from "./support/tollscope.js";
 
 const PRICES = [
   [{ msat: "100000" }, "100 sat on Lightning"],
@@ -100,4 +103,48 @@ test("the verdict is yes exactly when the client hands its wallet an invoice tha
     verdicts.push(pays);
   }
   assert.equal(verdicts.filter(Boolean).length, 4);
+});
+
+test("an archive under rubric 7 follows the price, and 7+ is a series break", async (t) => {
+  const [challenges, folder] = [[], await scratch(t)];
+  const seller = await serve(t, startL402Seller, challenges);
+  const [list, archive, url] = [join(folder, "list.txt"), ["--archive", join(folder, "archive")], `${seller.origin}/0`];
+  await writeFile(list, `GET ${url}\n`);
+  const collect = (msat, ...flags) => {
+    challenges[0] = DIALECTS.aperture(invoice({ msat }));
+    return json("collect", list, ...archive, "--allow-private", "--no-reference", "--host-rate", "0", ...flags);
+  };
+  for (const msat of ["100000", "100000", "250000"]) await collect(msat);
+
+  const site = await startSite("serve", ...archive);
+  t.after(() => site.close());
+  const { endpoint_id } = await json("history", url, ...archive);
+  for (const path of ["endpoints?rail=l402", `endpoints/${endpoint_id}`, "api/v1/endpoints?rail=l402"]) {
+    assert.match(await (await fetch(site.url + path)).text(), /250 sat on Lightning/, path);
+  }
+  challenges[0] = DIALECTS.aperture(invoice({ msat: "300000" }));
+  const { findings } = (await check(seller, "/0", ...archive)).observation;
+  assert.ok(findings.some(({ id }) => id === "price-changed"));
+  const regraded = await json("regrade", ...archive, "--rubric", "7+");
+  assert.deepEqual([regraded.passed, regraded.extended, regraded.rules], [true, true, { "R15 -> T1": 3 }]);
+
+  const tick = await collect("250000", "--rubric", "7+");
+  assert.deepEqual([tick.rubric_version, tick.extended, tick.rules], [7, true, { T1: 1 }]);
+  const { spans, changes } = await json("history", url, ...archive);
+  assert.deepEqual(
+    spans.map(({ rule, readings, extended, quotes }) => [rule, readings, extended, quotes.map(({ amount }) => amount)]),
+    [
+      ["R15", 2, undefined, ["100000"]],
+      ["R15", 1, undefined, ["250000"]],
+      ["T1", 1, true, ["250000"]],
+    ],
+  );
+  assert.deepEqual(changes.map(({ kind }) => kind), ["price", "series-break"]);
+  const verified = await json("verify", ...archive);
+  assert.deepEqual([verified.passed, verified.rows.identical], [true, 4]);
+  assert.equal((await json("regrade", ...archive, "--rubric", "6")).rules["T1 -> R15"], 1);
+  const { stdout } = await tollscope("export", ...archive, "--format", "csv");
+  const [, ...lines] = stdout.trimEnd().split("\n");
+  assert.match(lines[0], /,"false","\[.*""100000"".*\]"$/);
+  assert.match(lines[3], /,"true","\[\]"$/);
 });

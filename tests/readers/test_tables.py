@@ -45,6 +45,8 @@ def flatten(row):
         "evidence": row["evidence"],
         "captures": [str(number) for number in row["captures"]],
         "corrections": " ".join(each["reason"] for each in row["corrections"]) or None,
+        "extended": row.get("extended", False),
+        "uncounted_quotes": row.get("uncounted_quotes", []),
     }
 
 
@@ -53,6 +55,7 @@ def test_column_types(db, rows):
         **dict.fromkeys(flatten(rows[0]), "VARCHAR"),
         **dict.fromkeys(NUMBERS, "BIGINT"),
         "published": "BOOLEAN",
+        "extended": "BOOLEAN",
         "observed_at": "TIMESTAMP WITH TIME ZONE",
     }
 
@@ -73,6 +76,6 @@ def test_every_value_agrees_with_json_lines(db, rows):
         cells = dict(zip(table.columns, values, strict=True))
         for name in ("sub_codes", "captures"):
             cells[name] = (cells[name] or "").split()
-        for name in ("quotes", "evidence"):
+        for name in ("quotes", "uncounted_quotes", "evidence"):
             cells[name] = json.loads(cells[name])
         assert cells == flatten(row)

@@ -2,7 +2,7 @@
 
 use tollscope_archive::{Archive, Result};
 use tollscope_findings::Past;
-use tollscope_health::{Observation, Outcome};
+use tollscope_health::Observation;
 
 use crate::history::{History, Span, Subject, history};
 
@@ -18,8 +18,9 @@ pub fn past_quotes(archive: &Archive, observation: &Observation) -> Result<Vec<P
     };
     let quoted = |span: Span| {
         let (reading, Span { first, last, readings, corrections, .. }) = (span.steady_part(), span);
+        let is_kept = reading.has_price() && corrections.is_empty();
         let past = Past { first: first.at, last: last.at, readings, quotes: reading.quotes };
-        (reading.outcome == Outcome::Quoted && corrections.is_empty()).then_some(past)
+        is_kept.then_some(past)
     };
     let histories = history(archive, &Subject::Url(url.clone()))?.into_iter().filter(is_it);
     let pasts =

@@ -117,7 +117,7 @@ fn row(row: &FullRow, column: usize, tokens: &Tokens) -> String {
     let verdict = if *published { grade.outcome.label() } else { "Withheld" };
     let verdict = paint(style::of_observation(&row.observation), &format!("{verdict:21}"));
     let codes = || grade.sub_codes.iter().map(|code| code.id()).collect::<Vec<_>>().join(" ");
-    let detail = prices(&grade.quotes, tokens).unwrap_or_else(codes);
+    let detail = prices(&grade.offers(), tokens).unwrap_or_else(codes);
     let detail = escape::terminal(&text::excerpt(&detail, 80));
     let place =
         escape::terminal(&format!("{}  {:column$}  {}", row.tick_id, row.vantage, row.endpoint_id));

@@ -2,7 +2,7 @@
 
 use tollscope_evidence::http::Flaw;
 use tollscope_evidence::{Cause, Response, SkipReason, Timings, text};
-use tollscope_health::{Detail, Evidence, Grade, Observation, Place, ProbeClass, SubCode};
+use tollscope_health::{Detail, Evidence, Grade, Observation, Outcome, Place, ProbeClass, SubCode};
 use tollscope_payment::{Quote, Tokens};
 use tollscope_readiness::placement::{self, Fault, Offer};
 
@@ -13,6 +13,8 @@ use crate::words::outcome;
 /// Past these, the rest is counted and left to `--json`.
 const MAX_QUOTES: usize = 4;
 const MAX_FAULTS: usize = 2;
+
+const UNCOUNTED: &str = "It states its price in a form that only rubric 7+ counts as a quote.";
 
 /// The grade, its quotes and its evidence. A live probe adds the curl command itself.
 pub fn sheet(
@@ -28,7 +30,9 @@ pub fn sheet(
     let rule = grade.rule.rule();
     let standing = format!("{} confidence, rubric {}", grade.confidence, grade.rubric_version);
     sheet.wrapped("rule", &format!("{}: {} ({standing})", rule.id, rule.title));
-    sheet.wrapped("why", rule.why);
+    let is_uncounted =
+        grade.outcome == Outcome::AnsweredNoQuote && !grade.uncounted_quotes.is_empty();
+    sheet.wrapped("why", if is_uncounted { UNCOUNTED } else { rule.why });
 
     list_quotes(&mut sheet, "quote", &grade.quotes, tokens);
     list_quotes(&mut sheet, "uncounted", &grade.uncounted_quotes, tokens);

@@ -103,7 +103,7 @@ pub fn row_path(id: EndpointId, place: RowPlace) -> String {
 
 /// The price, or else the title of the rule that decided.
 pub fn price_or_cause(visit: &Visit, reading: &Reading) -> String {
-    if reading.outcome != Outcome::Quoted {
+    if !reading.has_price() {
         return reading.rule.rule().title.to_owned();
     }
     let (quotes, tokens) = (&reading.quotes, &visit.view.tokens);

@@ -11,7 +11,8 @@ export function assertGrade({ exitCode, observation }, expected) {
   const wanted = { probe_class: "executed", published: true, quotes: [], ...expected };
   const quotes = observation.quotes.map((quote) => pick(quote, QUOTE_FIELDS));
   assert.deepEqual(pick({ ...observation, quotes }, Object.keys(wanted)), wanted);
-  assert.equal(observation.prices.length, quotes.length, "one price for each quote");
+  const offers = [...quotes, ...(observation.uncounted_quotes ?? [])];
+  assert.equal(observation.prices.length, offers.length, "one price for each offer");
   assert.equal(exitCode, EXIT_CODES[wanted.outcome], "exit code");
 }
 

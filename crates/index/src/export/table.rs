@@ -77,6 +77,8 @@ pub(super) const COLUMNS: &[(&str, Column)] = &[
         "corrections",
         Text(|row| joined(row.view.corrections.iter().map(|note| &note.reason), " | ")),
     ),
+    ("extended", Flag(|row| row.grade().rubric_version.is_extended())),
+    ("uncounted_quotes", Text(|row| serde_json::to_string(&row.grade().uncounted_quotes).ok())),
 ];
 
 fn joined(items: impl IntoIterator<Item: ToString>, separator: &str) -> Option<String> {

@@ -50,12 +50,13 @@ pub struct Reading {
     /// The rule.
     pub rule: RuleId,
     /// The version that graded it.
+    #[serde(flatten, with = "tollscope_health::stamp")]
     pub rubric_version: Rubric,
     /// Our reading of that version.
     pub revision: u32,
     /// The kind of request.
     pub probe_class: ProbeClass,
-    /// The offers, or the first 64.
+    /// The offers, or the first 64, with those that its rubric does not count.
     pub quotes: Vec<Quote>,
     /// Whether the response had more offers, or longer ones, than are kept here.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -63,6 +64,12 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// Whether the endpoint stated a price, counted by its rubric or not, that no block overruled.
+    pub fn has_price(&self) -> bool {
+        self.outcome == Outcome::Quoted
+            || (self.outcome == Outcome::AnsweredNoQuote && !self.quotes.is_empty())
+    }
+
     /// A copy without the prices and payees that `is_dropped` picks.
     pub(crate) fn without(&self, is_dropped: impl Fn(ChangeKind, &Quote) -> bool) -> Self {
         let mut reading = self.clone();

@@ -175,8 +175,7 @@ pub(crate) fn changes(spans: &[Span], tokens: &Tokens) -> Vec<Change> {
     let mut last_quoted = None;
     for pair in spans.windows(2) {
         let (before, now) = (&pair[0].reading, &pair[1].reading);
-        last_quoted =
-            Some(before).filter(|before| before.outcome == Outcome::Quoted).or(last_quoted);
+        last_quoted = Some(before).filter(|before| before.has_price()).or(last_quoted);
         last_quoted = last_quoted.filter(|_| rubric_label(before) == rubric_label(now));
         let found = differences(before, last_quoted, now, tokens).into_iter();
         let found = found.filter_map(|(kind, from, to)| {
@@ -215,7 +214,7 @@ pub(crate) fn differences(
     if before.outcome != now.outcome {
         found.push((ChangeKind::Outcome, before.outcome.to_string(), now.outcome.to_string()));
     }
-    if let Some(before) = last_quoted.filter(|_| now.outcome == Outcome::Quoted) {
+    if let Some(before) = last_quoted.filter(|_| now.has_price()) {
         let mut add = |kind, words: Words| {
             let words = |quote: &Quote| words(quote, tokens);
             found.push((kind, in_words(before, now, words), in_words(now, before, words)));

@@ -36,6 +36,7 @@ pub struct TickSummary {
     pub sealed_at: Timestamp,
     /// How far apart ticks were due, if they were on a schedule.
     pub every_ms: Option<u64>,
+    #[serde(flatten, with = "tollscope_health::stamp")]
     pub rubric_version: Rubric,
     /// Why it ended before each target had its turn, if it did.
     pub ended_early: Option<SkipReason>,

@@ -9,7 +9,6 @@ use rusqlite::{OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use tollscope_archive::Plan;
 use tollscope_evidence::text;
-use tollscope_health::Outcome;
 use tollscope_payment::{Quote, Tokens};
 
 use super::drift::{Drift, way};
@@ -121,7 +120,7 @@ pub(super) fn add(
                 outcome_began = before.readings_before_outcome;
             }
             notes.drift = before.notes.drift.clone();
-            if before.reading.outcome == Outcome::Quoted {
+            if before.reading.has_price() {
                 notes.drift.hold((state.readings as u64).saturating_sub(before.readings_before));
             }
         }
@@ -143,7 +142,7 @@ pub(super) fn add(
             fold_into_span(writer, state.key, before.entry - 1)?;
         }
     }
-    let quoted_entry = (now.outcome == Outcome::Quoted).then_some(writer.entry).or(quoted_entry);
+    let quoted_entry = now.has_price().then_some(writer.entry).or(quoted_entry);
     let insert = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let at = plan.started_at.as_millisecond();
     let values = params![
@@ -168,9 +167,9 @@ impl Notes {
     /// Decides what is news in a reading, and moves the drift on.
     fn compare(&mut self, before: &Reading, last_quoted: Option<&Reading>, now: &Reading) {
         // Offers that a block overrules are never reported.
-        let steady = |reading: &Reading| match reading.outcome {
-            Outcome::Quoted => self.drift.steady_part(reading),
-            _ => reading.without(|_, _| true),
+        let steady = |reading: &Reading| match reading.has_price() {
+            true => self.drift.steady_part(reading),
+            false => reading.without(|_, _| true),
         };
         let (mut was, mut quoted, mut is) = (steady(before), last_quoted.map(steady), steady(now));
         // Which offers come first may be chance, so a way to pay that only one side shows is no news.
@@ -185,7 +184,7 @@ impl Notes {
         let found = differences(&was, quoted.as_ref(), &is, Tokens::built_in());
         self.reported = found.into_iter().map(|(kind, ..)| kind).collect();
         self.passing = is_same_reading(&was, &is).then(|| terms_that_differ(before, now));
-        if let Some(last_quoted) = last_quoted.filter(|_| now.outcome == Outcome::Quoted) {
+        if let Some(last_quoted) = last_quoted.filter(|_| now.has_price()) {
             self.begun = self.drift.follow(last_quoted, now);
         }
     }

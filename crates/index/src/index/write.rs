@@ -10,6 +10,7 @@ use tollscope_archive::rows::{Line, expand, for_each_line};
 use tollscope_archive::{Archive, Entry, Error, Plan, Record, TargetList, files};
 use tollscope_evidence::Timings;
 use tollscope_health::Outcome;
+use tollscope_payment::{MAX_OFFERS, Quote, distinct_quotes};
 
 use super::chain::{SetAside, Summary};
 use super::changes::{self, NewReading};
@@ -29,10 +30,14 @@ struct Fields<'a> {
     outcome: Outcome,
     rule: &'a str,
     rubric_version: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extended: Option<bool>,
     revision: u32,
     probe_class: &'a str,
     #[serde(borrow)]
     quotes: &'a RawValue,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    uncounted_quotes: Option<&'a RawValue>,
     #[serde(skip_serializing)]
     published: bool,
     #[serde(borrow, skip_serializing)]
@@ -255,9 +260,13 @@ impl Writer<'_> {
         let (state, fingerprint) =
             (self.endpoint_state(target)?, short_digest(&(fields, is_capped)));
         let has_changed = state.fingerprint != Some(fingerprint) && {
-            let offers: Vec<_> = files::parse(fields.quotes.get().as_bytes(), path)?;
+            let mut offers: Vec<Quote> = files::parse(fields.quotes.get().as_bytes(), path)?;
             let mut reading: Reading = files::parse(row, path)?;
             reading.offers_capped |= is_capped;
+            if let Some(uncounted) = fields.uncounted_quotes {
+                offers.extend(files::parse::<Vec<Quote>>(uncounted.get().as_bytes(), path)?);
+                reading.quotes = distinct_quotes(offers.iter().take(MAX_OFFERS));
+            }
             let reading = NewReading::new(reading, &offers);
             changes::add(self, target, frame, plan, &state, &reading)?
         };

@@ -90,7 +90,7 @@ fn item(visit: &Visit, mut row: FullRow) -> Item {
     let began = visit.view.tick(row.entry).map(|tick| tick.started_at);
     let price = |quote: &Quote| quote.price_with(&visit.view.tokens);
     Item {
-        prices: row.observation.grade.quotes.iter().map(price).collect(),
+        prices: row.observation.grade.offers().iter().map(price).collect(),
         stale: began.is_some_and(|at| visit.view.is_stale(&row.vantage, at, visit.now)),
         row,
     }

@@ -121,7 +121,7 @@ fn diagnosed(visit: &Visit, pasted: &str) -> Result<Markup, Refusal> {
             @let (grade, diagnosis) = (&observation.grade, diagnose(&Case::new(&observation, &saved.reply), &visit.view.tokens));
             div.card {
                 p.verdict { (parts::outcome(grade.outcome)) }
-                dl { dt { "Rule" } dd { (parts::rule(grade.rule)) } (quotes(visit, &grade.quotes, grade.is_capped())) }
+                dl { dt { "Rule" } dd { (parts::rule(grade.rule)) } (quotes(visit, grade.outcome, &grade.offers(), grade.is_capped())) }
             }
             h2 { (parts::counted(diagnosis.findings.len(), "finding")) }
             @for finding in diagnosis.findings.iter().take(LISTED_FINDINGS) { (report::section(finding, None)) }

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use tollscope_evidence::text;
+use tollscope_health::Outcome;
 use tollscope_index::history::{ChangeKind, FullRow, History};
 use tollscope_index::view::{Endpoint, Latency};
 use tollscope_payment::Quote;
@@ -69,8 +70,8 @@ fn status_card(
                 dt { "Rule" } dd { (parts::rule(latest.reading.rule)) }
                 // A reading keeps the order and the spelling of the first row that showed it.
                 @match row.filter(|row| row.entry == latest.place.entry) {
-                    Some(row) => (quotes(visit, &row.observation.grade.quotes, row.offers_capped)),
-                    None => (quotes(visit, &latest.reading.quotes, latest.reading.offers_capped)),
+                    Some(row) => (quotes(visit, latest.reading.outcome, &row.observation.grade.offers(), row.offers_capped)),
+                    None => (quotes(visit, latest.reading.outcome, &latest.reading.quotes, latest.reading.offers_capped)),
                 }
             }
             @if let Some(why) = &endpoint.unread {
@@ -82,7 +83,7 @@ fn status_card(
     } }
 }
 
-pub fn quotes(visit: &Visit, quotes: &[Quote], is_capped: bool) -> Markup {
+pub fn quotes(visit: &Visit, outcome: Outcome, quotes: &[Quote], is_capped: bool) -> Markup {
     html! {
         @for quote in quotes.iter().take(LISTED_QUOTES) {
             dt { "Quote" }
@@ -97,6 +98,9 @@ pub fn quotes(visit: &Visit, quotes: &[Quote], is_capped: bool) -> Markup {
             }
         }
         @if quotes.len() > LISTED_QUOTES { dt { "Quote" } dd { "and " (quotes.len() - LISTED_QUOTES) " more, in the API" } }
+        @if outcome == Outcome::AnsweredNoQuote && !quotes.is_empty() {
+            dt { "Not counted" } dd { "It states its price in a form that only rubric 7+ counts as a quote." }
+        }
         @if is_capped { dt { "Left out" } dd { "It has more offers than we show, and they may ask for other terms." } }
     }
 }

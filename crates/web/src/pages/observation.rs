@@ -92,7 +92,7 @@ fn grade(visit: &Visit, row: &FullRow) -> Markup {
     html! {
         dt { "Rule" }
         dd { (parts::rule(grade.rule)) small.of { (grade.confidence) " confidence, rubric " (grade.rubric_version) ", revision " (grade.revision) } }
-        (quotes(visit, &grade.quotes, row.offers_capped))
+        (quotes(visit, grade.outcome, &grade.offers(), row.offers_capped))
         @for evidence in &grade.evidence {
             dt { "Evidence" } dd { (evidence.place) " " (evidence.name.as_deref().unwrap_or_default()) " " code { (cookies::redact_text(&evidence.text)) } }
         }
