@@ -38,7 +38,7 @@ test("we never call payable what the official client refuses, and name why we ar
     } else {
       tally.bothRefuse++;
     }
-    const owesReason = !["yes", "with-setup"].includes(verdict) || (asItComes && verdict !== "yes");
+    const owesReason = !["yes", "with-setup"].includes(verdict) || (asItComes && verdict !== "yes" && response.accepts.length === 1);
     if (owesReason && named.length === 0) fail("no finding says why");
   }
 
@@ -66,13 +66,12 @@ test("what the official server writes draws an error only if the official client
     if (errors.length === 0) {
       assert.match(verdict, /^(yes|with-setup)$/, cases[index].label);
     } else {
-      assert.ok(index >= whole.length, `${errors} on ${cases[index].label}`);
       assert.ok(!(await client.signsSetUpFor(options[index], cases[index])), `${errors} on ${cases[index].label}`);
       unpayable++;
     }
   }
-  t.diagnostic(`${whole.length} stock challenges with no error; of ${bare.length} from a facilitator that announces nothing, ${unpayable} with one`);
-  assert.ok(unpayable > 0);
+  t.diagnostic(`${cases.length} stock challenges, ${bare.length} from a facilitator that announces nothing; ${unpayable} with an error`);
+  assert.ok(unpayable > 0 && unpayable < bare.length);
 });
 
 test("we warn of a version 1 network exactly when the old client's schema refuses it", async (t) => {

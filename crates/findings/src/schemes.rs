@@ -86,7 +86,7 @@ const BINDINGS: &[Binding] = &[
     Binding {
         optional: &[("withdrawDelay", Whole(900, 2_592_000)), TRANSFER],
         max_amount: U128,
-        refuses: &[Slip::Case, Slip::ZeroPrice],
+        refuses: &[Slip::Case],
         ..on(BATCH, "eip155", &[("receiverAuthorizer", Signer)])
     },
     Binding {

@@ -27,7 +27,7 @@ pub(crate) struct Stance {
     wallet: String,
     scheme: String,
     network: String,
-    asset: String,
+    asset: Option<String>,
     step: Step,
     is_stock_asset: bool,
     is_over_cap: bool,
@@ -98,7 +98,7 @@ impl Stance {
             wallet: offer.namespace().to_owned(),
             scheme: offer.scheme.clone(),
             network: offer.network.clone(),
-            asset: asset.unwrap_or_default().into_owned(),
+            asset: asset.map(Into::into),
             step,
             is_stock_asset,
             is_over_cap,
@@ -116,12 +116,22 @@ impl Stance {
         };
         let is_kept = |other: &&Self| {
             let is_allowed = other.is_stock_asset
-                || (other.network == self.network && same_address(&other.asset, &self.asset));
+                || (other.network == self.network
+                    && other
+                        .asset
+                        .as_ref()
+                        .zip(self.asset.as_ref())
+                        .is_some_and(|(a, b)| same_address(a, b)));
             other.step == Step::Weighs && is_allowed && (!other.is_over_cap || self.is_over_cap)
+        };
+        let throws = |other: &&Self| match other.step {
+            // A list of allowed assets is searched by each option's asset.
+            Step::Weighs => other.asset.is_none() && !self.is_stock_asset,
+            _ => other.step == Step::Throws,
         };
         let registered = || all.iter().filter(is_registered);
         (all.iter().find(|other| other.step == Step::AlwaysThrows))
-            .or(registered().find(|other| other.step == Step::Throws))
+            .or(registered().find(throws))
             .or(registered().filter(is_kept).min_by_key(|other| other.is_last_resort))
             .unwrap_or(self)
     }

@@ -108,13 +108,14 @@ export async function officialClient(t) {
       return (await signs(holding("eip155"), response)) || signs(holding("solana"), response);
     },
 
-    /** Whether it signs with this option's scheme registered and its asset allowed, under the cap or with none. */
+    /** Whether it signs with this option's scheme registered, and if need be its asset allowed or the cap lifted. */
     async signsSetUpFor(option, response) {
       const { scheme, network, asset } = option ?? {};
       const [namespace, reference] = String(network).split(":");
       const wallet = reference ? namespace : SOLANA_V1_NAMES.includes(network) ? "solana" : "eip155";
-      for (const cap of [{}, { maxAmountPerPayment: false }]) {
-        const client = holding(wallet, { allowedAssets: [{ network, asset }], ...cap });
+      const [allowed, uncapped] = [{ allowedAssets: [{ network, asset }] }, { maxAmountPerPayment: false }];
+      for (const controls of [{}, allowed, uncapped, { ...allowed, ...uncapped }]) {
+        const client = holding(wallet, controls);
         const addOn = addOns[`${scheme} ${wallet}`];
         if (addOn) client.register(`${wallet}:*`, addOn());
         if (await signs(client, response)) return true;

@@ -120,6 +120,9 @@ impl<'a> Offer<'a> {
         if self.extra.get("autoCapture").is_some_and(|flag| flag.source() == "true") {
             self.invalid("autoCapture", "is true, where paymentFlow has taken its place", notes);
         }
+        if self.extra.get("authCaptureEscrow").is_some_and(Json::is_null) {
+            self.invalid("authCaptureEscrow", "is null, and should be left out", notes);
+        }
         let timeout = self.members.get("maxTimeoutSeconds").and_then(Json::integer).unwrap_or(0);
         match (number("captureDeadline"), self.sent_at) {
             (Some(deadline), Some(sent)) if deadline < sent.as_second().saturating_add(timeout) => {

@@ -35,8 +35,8 @@ findings! {
 
     PRICE_ZERO = "price-zero", Warning, Response;
     "the price is 0",
-    "Often a price was rounded down to nothing, or a setting was not read. It is an error where the \
-     client throws on it: on Stellar, and under `batch-settlement` on an EVM chain.",
+    "Often a price was rounded down to nothing, or a setting was not read. It is an error on \
+     Stellar, whose client throws on it.",
     "Set a price above 0, or serve the route with no paywall.";
 
     PRICE_UNDER_FLOOR = "price-under-facilitator-floor", Warning, Response;
