@@ -50,7 +50,8 @@ test("doctor: an origin that does everything passes even on warnings, with no un
 
 test("doctor: a price with no signing domain, which the stock server lets through, is an error", async (t) => {
   const { exitCode, report } = await examine(await serve(t, startX402V2Seller), "/huge");
-  assert.deepEqual([exitCode, report.findings[0].id], [1, "eip712-domain-missing"]);
+  const errors = report.findings.filter(({ severity }) => severity === "error").map(({ id }) => id);
+  assert.deepEqual([exitCode, errors], [1, ["token-needs-permit2", "eip712-domain-missing"]]);
 });
 
 test("the README's run is what the doctor prints", async (t) => {

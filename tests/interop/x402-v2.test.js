@@ -54,7 +54,7 @@ test("x402 v2: two offers are both quoted, in wire order", async (t) => {
 });
 
 test("x402 v2: an 18-decimal amount past 64 bits keeps every digit", async (t) => {
-  const result = await probe(t, "/huge", "--ignore", "eip712-domain-missing");
+  const result = await probe(t, "/huge", "--ignore", "eip712-domain-missing", "--ignore", "token-needs-permit2");
   assertQuoted(result, { rule: "R14a", quotes: [x402Quote(HUGE_AMOUNT, { network: MEGAETH, asset: MEGAETH_USD })] });
   assert.match(result.observation.prices[0], /^25\.000000000000000001 /);
 });
