@@ -153,8 +153,8 @@ named_enum! {
         /// This machine could not send to the host: it has no working route for IPv6 or IPv4, no free
         /// port, or a firewall in the way.
         NoLocalRoute = "no-local-route",
-        /// The request failed after a lookup that took most of its time, or that gave no answer for one
-        /// of IPv4 and IPv6. The host may not have had a fair try.
+        /// The request failed after a lookup that took most of its time, or that gave no answer about
+        /// IPv4 addresses. The host may not have had a fair try.
         DnsInconclusive = "dns-inconclusive",
         /// The server needs a part of TLS that other clients have and we lack, such as a CBC cipher,
         /// RSA key exchange or renegotiation.

@@ -84,12 +84,13 @@ impl<'a> Candidates<'a> {
         self.access.vet(&self.addresses)
     }
 
-    /// Why it proves nothing that no address took a connection, if half of the lookup is missing.
+    /// Why it proves nothing that no address took a connection, if the A lookup is missing. A missing
+    /// AAAA is no excuse: some resolvers never answer those, and would hide every outage.
     pub fn doubt(&self, failure: &Failure) -> Option<Skip> {
         let OtherFamily::Unknown(what) = &self.other_family else { return None };
-        let family = if self.addresses.iter().any(IpAddr::is_ipv4) { "IPv6" } else { "IPv4" };
-        let detail = format!("{}; the lookup of {family} addresses failed: {what}", failure.detail);
-        Some(Skip::new(SkipReason::DnsInconclusive, detail))
+        let detail = format!("{}; the lookup of IPv4 addresses failed: {what}", failure.detail);
+        let has_ipv4 = self.addresses.iter().any(IpAddr::is_ipv4);
+        (!has_ipv4).then(|| Skip::new(SkipReason::DnsInconclusive, detail))
     }
 }
 

@@ -69,7 +69,7 @@ fn list_quotes(sheet: &mut Sheet, label: &'static str, quotes: &[Quote], tokens:
 
 fn count_hidden(sheet: &mut Sheet, label: &'static str, hidden: usize) {
     if hidden > 0 {
-        sheet.cut(label, PLAIN, &format!("and {hidden} more; --json lists all"));
+        sheet.cut(label, PLAIN, &format!("and {hidden} more; --json lists them"));
     }
 }
 

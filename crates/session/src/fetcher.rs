@@ -131,7 +131,7 @@ impl<'s, H: Hooks> Fetcher<'s, H> {
 
     /// Sends to a node that the user chose. It may be private, and its robots.txt is not read.
     pub async fn fetch_chosen(&mut self, step: Step, request: Request) -> Capture {
-        self.send(step, request, Access::Any).await
+        self.send(step, request, Access::Typed).await
     }
 
     pub(crate) fn host(&self, url: &Url) -> Arc<Host> {

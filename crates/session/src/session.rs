@@ -138,9 +138,13 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn access(&self, url: &Url) -> Access {
-        let may_be_private = self.policy.allow_private
-            || self.typed_origins.iter().any(|typed| *typed == url.origin());
-        if may_be_private { Access::Any } else { Access::PublicOnly }
+        if self.typed_origins.contains(&url.origin()) {
+            Access::Typed
+        } else if self.policy.allow_private {
+            Access::Any
+        } else {
+            Access::PublicOnly
+        }
     }
 
     pub(crate) async fn send(
@@ -217,5 +221,5 @@ pub async fn send_to_own_service(
     idle: &mut KeepAlive,
 ) -> Capture {
     #[expect(clippy::disallowed_methods, reason = "the one exception to the session's rules")]
-    client.send(step, request, Access::Any, idle).await
+    client.send(step, request, Access::Typed, idle).await
 }

@@ -68,7 +68,7 @@ async fn a_late_answer_is_tried_through_a_proxy_too() {
 }
 
 #[tokio::test]
-async fn a_refusal_stands_only_once_the_other_family_has_a_verdict() {
+async fn a_refusal_stands_only_once_the_lookup_of_ipv4_addresses_has_a_verdict() {
     let (closed, _held) = closed_port().unwrap();
     let url = format!("http://shop.test:{}/", closed.port());
     for kind in [A, AAAA] {
@@ -81,7 +81,12 @@ async fn a_refusal_stands_only_once_the_other_family_has_a_verdict() {
             assert_eq!(failure(&capture), (Phase::Connect, Cause::TcpRefused));
         }
         for none in [Says::Code(ServFail), late(Says::Code(ServFail)), Says::Nothing] {
-            assert_eq!(skip_reason(&ask(none, 4 * SHORT).await), SkipReason::DnsInconclusive);
+            let capture = ask(none, 4 * SHORT).await;
+            if kind == A {
+                assert_eq!(skip_reason(&capture), SkipReason::DnsInconclusive);
+            } else {
+                assert_eq!(failure(&capture), (Phase::Connect, Cause::TcpRefused));
+            }
         }
     }
 }
