@@ -233,3 +233,17 @@ fn a_browser_is_held_to_the_origin_that_the_server_allows() {
     assert_eq!(browser(&[], &[], &[]), "unknown");
     assert_eq!(browser(&[], &[], &page("https://b.test")), "no");
 }
+
+#[test]
+fn a_route_with_more_offers_than_a_row_keeps_is_could_not_tell() {
+    let offering = |count: usize| {
+        let option = |n: usize| challenge(&(10_000 + n).to_string())["accepts"][0].clone();
+        let mut all = challenge("10000");
+        all["accepts"] = (0..count).map(option).collect();
+        let header = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, all.to_string());
+        let server =
+            with_openapi(json!({}), move |_| Page::status(402).header("PAYMENT-REQUIRED", &header));
+        doctor(&server.url("/a"), &["--fail-on", "never"]).0
+    };
+    assert_eq!((offering(2), offering(tollscope_payment::MAX_OFFERS + 1)), (0, 3));
+}

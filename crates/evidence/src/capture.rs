@@ -40,6 +40,8 @@ named_enum! {
         /// A discovery document or its control, read past the resolver's cap: for a census or a
         /// suggestion.
         Survey = "survey",
+        /// An MCP `tools/list`, for the headers that a tool's schema asks of a call.
+        McpList = "mcp-list",
     }
 }
 

@@ -86,6 +86,9 @@ impl<'a> Case<'a> {
         if !self.lacks_price() || grade.status == Some(402) {
             return None;
         }
+        if grade.has(Detail::McpRequestRefused) {
+            return Some("The MCP server refused the form of our request, before any tool saw it.");
+        }
         if self.reply.response().is_some_and(is_undelivered_task) {
             return Some("The A2A task has not completed, and may ask for payment later.");
         }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use tollscope_evidence::named_enum;
-use tollscope_health::Outcome;
+use tollscope_health::{Detail, Outcome};
 
 use crate::pins::{Updated, Verdict};
 use crate::{Case, Diagnosis, Gate, Tokens, diagnose};
@@ -44,6 +44,7 @@ pub fn review(case: &Case<'_>, tokens: &Tokens, gate: &Gate) -> Review {
     let fails = diagnosis.findings.iter().any(|finding| gate.fail_on().takes(finding.severity))
         || pins.as_ref().is_some_and(|verdict| !verdict.allowed);
     let result = match case.observation.grade.outcome {
+        _ if case.observation.grade.has(Detail::McpRequestRefused) => Conclusion::CouldNotTell,
         Outcome::Quoted if !fails && case.observation.grade.is_capped() => Conclusion::CouldNotTell,
         Outcome::Quoted if !fails => Conclusion::Passed,
         Outcome::Quoted | Outcome::AnsweredNoQuote => Conclusion::Failed,

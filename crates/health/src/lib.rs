@@ -7,6 +7,8 @@ mod answer;
 mod counting;
 mod evidence;
 mod grade;
+#[doc(hidden)]
+pub mod mcp;
 mod observation;
 mod outcome;
 mod page;

@@ -8,6 +8,7 @@ use tollscope_evidence::{
     Capture, Probe, Reply, SkipReason, Step, Target, Timings, Url, VantageCheck,
 };
 
+use crate::mcp::refuses_our_form;
 use crate::{Detail, Grade, Outcome, ProbeClass, Rubric, grade};
 
 /// The result of probing one endpoint once.
@@ -57,7 +58,7 @@ pub fn judge(
     }
     let is_no_route =
         grade.outcome == Outcome::AnsweredNoQuote && matches!(grade.status, Some(404 | 405));
-    let has_session = || captures.iter().any(|capture| capture.step == Step::McpInitialize);
+    let has_session = || captures.iter().any(|capture| capture.step == Step::McpInitialized);
     match graded.step {
         Step::Robots => grade.note(Detail::ViaRobots),
         Step::Request if target.method_is_guessed() && is_no_route => {
@@ -67,6 +68,8 @@ pub fn judge(
         Step::McpInitialize | Step::McpInitialized => grade.note(Detail::McpHandshakeFailed),
         _ => {}
     }
+
+    let blames_our_form = note_refused_form(&mut grade, &graded.reply);
 
     let is_knock = graded.step == Step::Knock || target.lacks_example();
     let probe_class = if is_knock { ProbeClass::ChallengeOnly } else { ProbeClass::Executed };
@@ -81,7 +84,8 @@ pub fn judge(
         mcp_tool: target.mcp_tool.clone(),
         observed_at: Some(probe.captures()[0].started_at),
         probe_class,
-        published: grade.outcome == Outcome::NotProbed || !(may_be_about_us || blames_our_accept),
+        published: grade.outcome == Outcome::NotProbed
+            || !(may_be_about_us || blames_our_accept || blames_our_form),
         final_url: (graded.request.url != target.url).then(|| graded.request.url.clone()),
         timings: (grade.outcome != Outcome::NotProbed).then_some(graded.timings),
         grade,
@@ -94,6 +98,7 @@ pub fn judge_saved(saved: &Saved, probe_class: ProbeClass, rubric: Rubric) -> Ob
     if saved.redirects > 0 {
         grade.note(Detail::Redirected);
     }
+    let blames_our_form = note_refused_form(&mut grade, &saved.reply);
     let is_knock = probe_class == ProbeClass::ChallengeOnly;
     Observation {
         url: saved.url.clone(),
@@ -101,11 +106,20 @@ pub fn judge_saved(saved: &Saved, probe_class: ProbeClass, rubric: Rubric) -> Ob
         mcp_tool: None,
         observed_at: saved.started_at,
         probe_class,
-        published: !(is_knock && saved.reply.was_sent()) || is_payment_challenge(&grade),
+        published: !blames_our_form
+            && (!(is_knock && saved.reply.was_sent()) || is_payment_challenge(&grade)),
         final_url: saved.final_url.clone().filter(|_| saved.redirects > 0),
         timings: None,
         grade,
     }
+}
+
+fn note_refused_form(grade: &mut Grade, reply: &Reply) -> bool {
+    let is_refused = grade.outcome == Outcome::AnsweredNoQuote && refuses_our_form(reply);
+    if is_refused {
+        grade.note(Detail::McpRequestRefused);
+    }
+    is_refused
 }
 
 /// The capture whose reply [`judge`] grades.
@@ -114,10 +128,18 @@ pub fn graded_capture(probe: &Probe, rubric: Rubric) -> &Capture {
     &captures[graded_index(captures, rubric)]
 }
 
-/// The last capture, leaving out the closing of a session, and a knock after a GET unless it
-/// found the wall or a fault of ours stopped it.
+/// The last capture, leaving out the closing of a session, a request for the list of tools that
+/// got through, and a knock after a GET unless it found the wall or a fault of ours stopped it.
 fn graded_index(captures: &[Capture], rubric: Rubric) -> usize {
-    let last = captures.iter().rposition(|capture| capture.step != Step::McpClose).unwrap_or(0);
+    let is_aside = |capture: &Capture| match capture.step {
+        Step::McpClose => true,
+        Step::McpList => matches!(
+            grade(&capture.reply, &VantageCheck::NotNeeded, rubric).outcome,
+            Outcome::Quoted | Outcome::AnsweredNoQuote
+        ),
+        _ => false,
+    };
+    let last = captures.iter().rposition(|capture| !is_aside(capture)).unwrap_or(0);
     let get = captures.iter().rposition(|capture| capture.step == Step::Request);
     let knock_was_challenged =
         || is_payment_challenge(&grade(&captures[last].reply, &VantageCheck::NotNeeded, rubric));

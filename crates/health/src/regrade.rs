@@ -187,6 +187,13 @@ pub const REVISIONS: &[RevisionRecord] = &[
         fields: &[],
         adds: &["uncounted_quotes", "extended"],
     },
+    RevisionRecord {
+        to: 3,
+        rows: "An MCP server's refusal of the form of our own request. Revision 2 published it",
+        covers: |_, row| row.grade.has(Detail::McpRequestRefused),
+        fields: &["sub_codes", "published"],
+        adds: &[],
+    },
 ];
 
 /// Whether any text of a reply is other than plain UTF-8, by its bytes or by its label.

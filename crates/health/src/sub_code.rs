@@ -66,6 +66,9 @@ named_enum! {
         McpSession = "mcp-session",
         /// The MCP handshake did not finish, and the step that failed was graded.
         McpHandshakeFailed = "mcp-handshake-failed",
+        /// The MCP server refused the headers, revision or capabilities of our own request, so the
+        /// row is no grade of the operator.
+        McpRequestRefused = "mcp-request-refused",
     }
 }
 

@@ -2,6 +2,7 @@
 
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Response, text};
+use tollscope_health::mcp::INVALID_PARAMS;
 use tollscope_health::{Detail, Grade, Outcome, Rule, RuleKind};
 use tollscope_payment::x402;
 
@@ -14,13 +15,15 @@ use crate::table::access::*;
 use crate::table::mcp::MCP_CALL_FAILED;
 use crate::{Case, Replay, Severity};
 
-const INVALID_PARAMS: i64 = -32602;
-
 /// Run last, since a 402 gets the general finding only if no exact one was raised.
 pub(crate) fn check(case: &Case<'_>, response: &Response, found: &Challenges, notes: &mut Notes) {
     let grade = &case.observation.grade;
     if case.further.as_ref().is_some_and(|further| further.is_stand_in) && case.doubt().is_some() {
         return;
+    }
+    if grade.has(Detail::McpRequestRefused) {
+        let reason = "the MCP server refused the form of our request";
+        return notes.skip_all(&[VALIDATION_BEFORE_PAYWALL, PAYWALL_ABSENT, NO_QUOTE], reason);
     }
     if let Some(offer) =
         grade.uncounted_quotes.first().filter(|_| grade.outcome == Outcome::AnsweredNoQuote)
@@ -205,7 +208,9 @@ fn unexplained_402(grade: &Grade, response: &Response, found: &Challenges, notes
 
 pub(crate) fn check_replay(replay: &Replay<'_>, notes: &mut Notes) {
     let (grade, source) = (&replay.observation.grade, replay.source);
-    let response = replay.reply.response().filter(|_| grade.outcome == Outcome::AnsweredNoQuote);
+    let is_answer =
+        grade.outcome == Outcome::AnsweredNoQuote && !grade.has(Detail::McpRequestRefused);
+    let response = replay.reply.response().filter(|_| is_answer);
     let Some(response) = response else {
         if grade.outcome != Outcome::Quoted {
             notes.skip(EXAMPLE_MISSES_PAYWALL, "the example was not sent, or drew no answer");

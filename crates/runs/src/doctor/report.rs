@@ -61,6 +61,7 @@ impl RouteReport {
         let outcome = self.observation.grade.outcome;
         is_about_the_seller
             && self.doubt.is_none()
+            && !self.observation.grade.is_capped()
             && matches!(outcome, Outcome::Quoted | Outcome::AnsweredNoQuote)
     }
 }

@@ -3,9 +3,13 @@
 //! The bare call comes first, since stateless servers answer it. A 400 then says whether the
 //! server wants the 2026 form of the call or a session.
 
+mod headers;
+mod stateless;
+
 use serde_json::json;
 use tollscope_evidence::json::{Json, Object};
 use tollscope_evidence::{Capture, Method, Request, Step, Url};
+use tollscope_health::mcp::{INVALID_PARAMS, refuses_our_form};
 use tollscope_health::{Outcome, Rubric};
 
 use super::{Fetch, Run};
@@ -14,13 +18,11 @@ use super::{Fetch, Run};
 const SESSION_REVISION: &str = "2025-11-25";
 /// The first revision without one.
 const STATELESS_REVISION: &str = "2026-07-28";
-/// The errors by which a server of that revision refuses an older call.
-const WANTS_STATELESS_FORM: [i64; 2] = [-32020, -32022];
 
 const SESSION_HEADER: &str = "Mcp-Session-Id";
 const VERSION_HEADER: &str = "MCP-Protocol-Version";
 
-/// The longest session id or revision that we will send back.
+/// The longest session id, revision or cursor that we will send back.
 const MAX_ECHOED_BYTES: usize = 2048;
 
 pub(super) fn bare_call(url: &Url, tool: &str, arguments: &str, rubric: Rubric) -> Request {
@@ -42,19 +44,70 @@ fn client_info() -> serde_json::Value {
     json!({"name": "tollscope", "version": env!("CARGO_PKG_VERSION")})
 }
 
+/// What a 400 says of the request that drew it.
+#[derive(Default, PartialEq)]
+struct Refusal {
+    code: Option<i64>,
+    message: Option<String>,
+    /// The revisions that the server says it has.
+    supported: Vec<String>,
+    /// Whether only a server that knows the stateless revision would say this.
+    is_of_stateless_revision: bool,
+}
+
+impl Refusal {
+    /// Revisions are dates, and so sort as text.
+    fn offers_only_a_session(&self) -> bool {
+        self.supported.iter().any(|revision| revision.as_str() < STATELESS_REVISION)
+            && !self.supported.iter().any(|revision| revision == STATELESS_REVISION)
+    }
+
+    fn asks_for_stateless_form(&self) -> bool {
+        self.is_of_stateless_revision && !self.offers_only_a_session()
+    }
+}
+
 impl<F: Fetch> Run<'_, F> {
+    /// Each form is tried at most once.
     pub(super) async fn call_tool(&mut self, bare_call: Request, tool: &str, arguments: &str) {
-        let answer = self.follow(Step::McpCall, bare_call).await;
-        let (status, url) = (answer.reply.status(), answer.request.url.clone());
-        let code = read_reply(answer, |reply| reply.object("error")?.get("code")?.integer());
-        if status != Some(400) || !self.last_is_inconclusive() {
-            return;
-        }
-        if code.is_some_and(|code| WANTS_STATELESS_FORM.contains(&code)) {
-            self.send(Step::McpCall, stateless_call(&url, tool, arguments, self.rubric)).await;
+        let url = &self.follow(Step::McpCall, bare_call).await.request.url.clone();
+        let Some(first) = self.refusal() else { return };
+        if first.asks_for_stateless_form() || first.code == Some(INVALID_PARAMS) {
+            self.call_statelessly(url, tool, arguments).await;
+            let Some(second) = self.refusal() else { return };
+            // An older server says -32602 too. It then refuses the new form, or sees no difference.
+            let is_older = !first.is_of_stateless_revision
+                && !second.is_of_stateless_revision
+                && (second.code != Some(INVALID_PARAMS) || second == first);
+            if is_older || second.offers_only_a_session() {
+                self.call_in_session(url, tool, arguments).await;
+            }
         } else {
-            self.call_in_session(&url, tool, arguments).await;
+            self.call_in_session(url, tool, arguments).await;
+            let has_no_handshake = self.last().step == Step::McpInitialize
+                && self.refusal().is_some_and(|refusal| refusal.asks_for_stateless_form());
+            if has_no_handshake {
+                self.call_statelessly(url, tool, arguments).await;
+            }
         }
+    }
+
+    /// The last answer, if it is a 400 that leaves room for another request.
+    fn refusal(&self) -> Option<Refusal> {
+        let is_refused = self.last().reply.status() == Some(400)
+            && self.last().step != Step::McpList
+            && self.last_is_inconclusive();
+        let read = |reply: &Object<'_>| {
+            let error = reply.get("error")?;
+            let supported = error.at("data.supported").into_iter().flat_map(Json::strings);
+            Some(Refusal {
+                code: error.get("code").and_then(Json::integer),
+                message: error.get("message").and_then(Json::text),
+                supported: supported.map(String::from).collect(),
+                is_of_stateless_revision: refuses_our_form(&self.last().reply),
+            })
+        };
+        is_refused.then(|| read_reply(self.last(), read).unwrap_or_default())
     }
 
     async fn call_in_session(&mut self, url: &Url, tool: &str, arguments: &str) {
@@ -88,19 +141,6 @@ impl<F: Fetch> Run<'_, F> {
             self.send(Step::McpClose, base).await;
         }
     }
-}
-
-fn stateless_call(url: &Url, tool: &str, arguments: &str, rubric: Rubric) -> Request {
-    let meta = json!({
-        "io.modelcontextprotocol/protocolVersion": STATELESS_REVISION,
-        "io.modelcontextprotocol/clientInfo": client_info(),
-        "io.modelcontextprotocol/clientCapabilities": {},
-    });
-    post(url, rubric)
-        .with_header(VERSION_HEADER, STATELESS_REVISION)
-        .with_header("Mcp-Method", "tools/call")
-        .with_header("Mcp-Name", tool)
-        .with_json(call_body(tool, arguments, &format!(r#","_meta":{meta}"#)))
 }
 
 fn succeeded(capture: &Capture) -> bool {
