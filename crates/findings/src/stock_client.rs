@@ -107,6 +107,10 @@ impl Stance {
         }
     }
 
+    pub fn with_ruling(self, change: impl FnOnce(Ruling) -> Ruling) -> Self {
+        Self { ruling: change(self.ruling), ..self }
+    }
+
     /// The option that decides the matter for a client that is set up to pay this one.
     fn or_what_hides_it<'s>(&'s self, all: &'s [Self]) -> &'s Self {
         let is_stock_wallet = Ledger::of(&self.network).is_some();

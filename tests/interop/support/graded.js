@@ -7,7 +7,7 @@ import { tollscope } from "./tollscope.js";
 const FILES_AT_ONCE = 200;
 
 /** Saves each of these 402 responses, and gives what `tollscope grade` makes of it. */
-export async function gradeAll(t, responses) {
+export async function gradeAll(t, responses, ...flags) {
   const folder = await scratch(t);
   const files = responses.map((_, index) => join(folder, `${index}.http`));
   for (const [index, { headers, body }] of responses.entries()) {
@@ -16,7 +16,7 @@ export async function gradeAll(t, responses) {
   }
   const graded = [];
   for (let start = 0; start < files.length; start += FILES_AT_ONCE) {
-    const { stdout } = await tollscope("grade", "--json", ...files.slice(start, start + FILES_AT_ONCE));
+    const { stdout } = await tollscope("grade", "--json", ...flags, ...files.slice(start, start + FILES_AT_ONCE));
     graded.push(...stdout.trimEnd().split("\n").map((line) => JSON.parse(line)));
   }
   assert.equal(graded.length, responses.length);

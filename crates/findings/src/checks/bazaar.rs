@@ -6,8 +6,14 @@ use tollscope_evidence::text;
 
 use super::schema::{self, Validation};
 use crate::challenges::X402;
-use crate::finding::{Finding, Notes, shown};
-use crate::table::listing::{BAZAAR_INVALID, BAZAAR_MISSING};
+use crate::finding::{Finding, Notes, either, shown};
+use crate::table::listing::*;
+
+const METHODS: [&str; 6] = ["GET", "HEAD", "DELETE", "POST", "PUT", "PATCH"];
+const METHODS_WITH_BODY: [&str; 3] = ["POST", "PUT", "PATCH"];
+
+/// How often a facilitator decodes a template before it gives up.
+const MAX_DECODINGS: usize = 5;
 
 fn extension(challenge: &X402) -> Option<Json<'_>> {
     challenge.document.root().at("extensions.bazaar").filter(|bazaar| !bazaar.is_null())
@@ -36,8 +42,10 @@ pub(crate) fn check(challenge: &X402, notes: &mut Notes) {
     };
     let template = bazaar.get("routeTemplate").filter(|template| !template.is_null());
     if let Some(template) = template.filter(|t| !t.string().is_some_and(|t| is_plain_path(&t))) {
-        let fault = format!("is {}, which is no plain path", shown(template));
-        notes.raise(invalid(".routeTemplate", template, &fault));
+        let field = "extensions.bazaar.routeTemplate";
+        let message = format!("{field} is {}, which is no plain path.", shown(template));
+        let finding = Finding::new(ROUTE_TEMPLATE_DROPPED, message);
+        notes.raise(finding.at(&challenge.document, field, template));
     }
     let is_object = |value: &Json<'_>| value.object().is_some();
     let Some(info) = bazaar.at("info.input").filter(is_object).and(bazaar.get("info")) else {
@@ -60,18 +68,49 @@ pub(crate) fn check(challenge: &X402, notes: &mut Notes) {
                 key = format!("{key}.{}", text::excerpt(name, 40));
                 value = inner;
             }
-            notes.raise(invalid(&key, value, &format!("fails the schema: {why}")));
+            return notes.raise(invalid(&key, value, &format!("fails the schema: {why}")));
         }
+    }
+    let Some(input) = info.get("input") else { return };
+    if let Some((key, wanted)) = input_fault(input) {
+        let (field, value) = (format!("extensions.bazaar.info.input.{key}"), input.get(key));
+        let written = value.map_or("missing".to_owned(), shown);
+        let message = format!("{field} is {written}, and must be {wanted}.");
+        let finding = Finding::new(BAZAAR_INPUT_INVALID, message);
+        notes.raise(finding.at(&challenge.document, &field, value.unwrap_or(input)));
+        notes.skip(
+            BAZAAR_INVALID,
+            "a facilitator may refuse an input that breaks the specification",
+        );
+    }
+}
+
+/// The first member that breaks the specification, and what it must be.
+fn input_fault(input: Json<'_>) -> Option<(&'static str, String)> {
+    let input = input.object()?;
+    let unless_among = |key: &'static str, allowed: &[&str]| {
+        let is_allowed = input.get(key)?.string().is_some_and(|text| allowed.contains(&&*text));
+        (!is_allowed).then(|| (key, either(allowed)))
+    };
+    match input.string("type").as_deref() {
+        Some("http") if input.get("bodyType").is_none() => unless_among("method", &METHODS),
+        Some("http") => unless_among("method", &METHODS_WITH_BODY)
+            .or_else(|| unless_among("bodyType", &["json", "form-data", "text"])),
+        Some("mcp") if input.non_blank("toolName").is_none() => Some(("toolName", "a name".into())),
+        Some("mcp") if input.object("inputSchema").is_none() => {
+            Some(("inputSchema", "an object".into()))
+        }
+        Some("mcp") => unless_among("transport", &["streamable-http", "sse"]),
+        _ => Some(("type", "http or mcp".into())),
     }
 }
 
 fn is_plain_path(template: &str) -> bool {
     let is_allowed = |b: u8| b.is_ascii_alphanumeric() || b"_/:.-~%".contains(&b);
-    let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let decoded = decode(&decode(template));
+    let decode = |text: &String| Some(percent_decode_str(text).decode_utf8().ok()?.into_owned());
+    let decoded = std::iter::successors(Some(template.to_owned()), decode).nth(MAX_DECODINGS - 1);
     template.len() > 1
         && template.starts_with('/')
         && template.bytes().all(is_allowed)
-        && !decoded.contains("..")
-        && !decoded.contains("://")
+        && decoded.is_some_and(|path| !["%", "..", "://"].iter().any(|part| path.contains(part)))
 }

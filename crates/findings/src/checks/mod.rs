@@ -6,6 +6,7 @@ pub(crate) mod certificate;
 pub(crate) mod cors;
 pub(crate) mod delivery;
 pub(crate) mod envelope;
+pub(crate) mod extensions;
 mod extra;
 pub(crate) mod mcp;
 pub(crate) mod money;

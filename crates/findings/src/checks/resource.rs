@@ -5,11 +5,14 @@ use tollscope_evidence::json::Json;
 use tollscope_evidence::{Url, host_of};
 
 use crate::challenges::{MAX_EXAMINED, X402};
-use crate::finding::{Finding, Notes, quoted};
+use crate::finding::{Finding, Notes, quoted, shown};
 use crate::ledger::is_internal;
 use crate::table::listing::*;
 
 const MAX_DESCRIPTION_CHARS: usize = 500;
+const MAX_LABEL_CHARS: usize = 32;
+const MAX_TAGS: usize = 5;
+const MAX_ICON_URL_CHARS: usize = 2048;
 
 pub(crate) const NEEDS_URL: &str = "the URL that was asked for is not known; --url gives it";
 
@@ -28,6 +31,7 @@ pub(crate) fn check(challenge: &X402, asked: Option<&Url>, notes: &mut Notes) {
         let finding = Finding::new(RESOURCE_MISSING, "The challenge has no resource.url.");
         notes.raise(finding.at(document, field, value));
     }
+    check_service(challenge, notes);
     for (path, url_key, holder) in holders {
         if let Some(value) = holder.get(url_key).filter(is_text) {
             let field = format!("{path}.{url_key}");
@@ -45,6 +49,59 @@ pub(crate) fn check(challenge: &X402, asked: Option<&Url>, notes: &mut Notes) {
             notes.raise(finding.at(document, &field, description));
         }
     }
+}
+
+/// What a catalogue shows beside the route.
+fn check_service(challenge: &X402, notes: &mut Notes) {
+    const NO_LABEL: &str = "which is not 1 to 32 characters of printable ASCII";
+    let Some(resource) = challenge.document.members().object("resource") else { return };
+    let given = |key| resource.get(key).filter(|value| !value.is_null());
+    let is_label = |value: &Json<'_>| {
+        value.string().is_some_and(|text| {
+            (1..=MAX_LABEL_CHARS).contains(&text.len())
+                && text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+        })
+    };
+    let mut raise = |key: &str, value: Json<'_>, why: &str| {
+        let field = format!("resource.{key}");
+        let message = format!("{field} is {}, {why}.", shown(value));
+        let finding = Finding::new(SERVICE_METADATA_INVALID, message);
+        notes.raise(finding.at(&challenge.document, &field, value));
+    };
+    if let Some(name) = given("serviceName").filter(|name| !is_label(name)) {
+        raise("serviceName", name, NO_LABEL);
+    }
+    match given("tags").map(|tags| (tags, tags.array())) {
+        None => {}
+        Some((tags, None)) => raise("tags", tags, "which is no list"),
+        Some((tags, Some(all))) if all.len() > MAX_TAGS => {
+            raise("tags", tags, "with over five tags")
+        }
+        Some((_, Some(all))) => {
+            for (index, tag) in all.into_iter().enumerate().filter(|(_, tag)| !is_label(tag)) {
+                raise(&format!("tags[{index}]"), tag, NO_LABEL);
+            }
+        }
+    }
+    if let Some(icon) =
+        given("iconUrl").filter(|url| !url.string().is_some_and(|u| is_icon_url(&u)))
+    {
+        raise("iconUrl", icon, "which a catalogue will not load");
+    }
+}
+
+fn is_icon_url(written: &str) -> bool {
+    const LOOPBACK: [&str; 4] =
+        ["localhost", "localhost.localdomain", "ip6-localhost", "ip6-loopback"];
+    let is_loadable = |url: Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().is_none()
+            && url.domain().is_some_and(|name| !LOOPBACK.contains(&name))
+    };
+    written.chars().count() <= MAX_ICON_URL_CHARS
+        && !written.contains(|c: char| c.is_ascii_control())
+        && Url::parse(written).is_ok_and(is_loadable)
 }
 
 fn url_faults(

@@ -97,7 +97,7 @@ fn examine(
             KnownRail::X402 => {
                 let examine = |c: &X402| (rail, c.place, examine_x402(case, c, notes));
                 rulings.extend(found.x402.iter().map(examine));
-                examine_x402_together(response, found, notes);
+                examine_x402_together(case, response, found, notes);
                 a2a::check(response, found, notes);
             }
             KnownRail::Mpp => {
@@ -146,6 +146,7 @@ fn skip_the_challenge(notes: &mut Notes) {
         delivery::ALL,
         envelope::ALL,
         offer::ALL,
+        table::extensions::ALL,
         mpp::ALL,
         mcp::ALL,
         l402::ALL,

@@ -6,7 +6,7 @@ use tollscope_payment::KnownRail;
 
 use crate::challenges::{Challenges, MAX_EXAMINED, X402};
 use crate::checks::option::Offer;
-use crate::checks::{bazaar, envelope, mcp, resource};
+use crate::checks::{bazaar, envelope, extensions, mcp, resource};
 use crate::finding::Notes;
 use crate::payers::Ruling;
 use crate::stock_client::{self, Stance};
@@ -18,11 +18,13 @@ pub(super) fn examine_x402(case: &Case<'_>, challenge: &X402, notes: &mut Notes)
     envelope::check(challenge, notes);
     let unreadable = Ruling::stopped_by(notes.errors_since(start), "It finds nothing to sign.");
     let options = challenge.options();
+    let demands = extensions::check(case, challenge, notes);
     let stance = |(index, &json)| {
         let offer = Offer::new(case, challenge, index, json);
         let start = notes.findings.len();
         offer.check(notes);
         Stance::of(&offer, &notes.findings[start..])
+            .with_ruling(|ruling| demands.lower(index, ruling))
     };
     let stances: Vec<Stance> = options.iter().take(MAX_EXAMINED).enumerate().map(stance).collect();
     resource::check(challenge, case.url(), notes);
@@ -31,13 +33,21 @@ pub(super) fn examine_x402(case: &Case<'_>, challenge: &X402, notes: &mut Notes)
     })
 }
 
-pub(super) fn examine_x402_together(response: &Response, found: &Challenges, notes: &mut Notes) {
+pub(super) fn examine_x402_together(
+    case: &Case<'_>,
+    response: &Response,
+    found: &Challenges,
+    notes: &mut Notes,
+) {
     envelope::check_together(response, found, notes);
     if let Some(challenge) = found.leading().or(found.leading_in_mcp()) {
         bazaar::check_present(challenge, notes);
     }
-    // Running a schema is the one costly check, and copies repeat it.
-    found.x402.iter().take(2).for_each(|challenge| bazaar::check(challenge, notes));
+    // Schemas and signatures are costly to check, and copies repeat them.
+    for challenge in found.x402.iter().take(2) {
+        bazaar::check(challenge, notes);
+        extensions::signed_offer::check(case, challenge, notes);
+    }
     mcp::check(found, notes);
 }
 

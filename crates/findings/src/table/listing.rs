@@ -35,9 +35,29 @@ findings! {
     BAZAAR_INVALID = "bazaar-invalid", Warning, Response, StopsListing;
     "the bazaar extension is invalid",
     "It lacks `info.input` or `schema`, its `schema` defines no `input` or refers to another \
-     document, `info` fails that schema, or `routeTemplate` is no plain path. The facilitator \
-     settles the payment and lists nothing.",
+     document, or `info` fails that schema. The facilitator settles the payment and lists nothing.",
     "Make `schema` a JSON Schema of `info` itself, not of the request body.";
+
+    BAZAAR_INPUT_INVALID = "bazaar-input-invalid", Warning, Response;
+    "the bazaar extension describes no call that can be made",
+    "`info.input` passes the seller's own schema, but not the specification: `type` is neither \
+     `http` nor `mcp`, the method, body type or transport is unknown, a method with no body has a \
+     body type, or a tool lacks its name or `inputSchema`. Whether it is listed is up to the \
+     facilitator.",
+    "Declare the extension with `declareDiscoveryExtension`.";
+
+    ROUTE_TEMPLATE_DROPPED = "route-template-dropped", Info, Response;
+    "the route's template is not one that a facilitator keeps",
+    "`routeTemplate` has `..`, `://`, or a character other than letters, digits and `_/:.-~%`. The \
+     route is still listed, but once for each path that is paid for.",
+    "To be listed once, keep such characters out of the route's pattern.";
+
+    SERVICE_METADATA_INVALID = "service-metadata-invalid", Warning, Response;
+    "the service's name, tags or icon are past their limits",
+    "In `resource`, `serviceName` and each of at most five `tags` are 1 to 32 characters of \
+     printable ASCII, and `iconUrl` is an HTTP URL of at most 2,048 with no user, IP address or \
+     loopback name. A facilitator lists the route without what breaks these rules.",
+    "Shorten or correct the member, or leave it out.";
 
     OPENAPI_MISSING = "openapi-missing", Warning, Documents, StopsListing;
     "no OpenAPI document names the route",

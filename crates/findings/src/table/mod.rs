@@ -32,6 +32,7 @@ pub(crate) mod a2a;
 pub(crate) mod access;
 pub(crate) mod delivery;
 pub(crate) mod envelope;
+pub(crate) mod extensions;
 pub(crate) mod history;
 pub(crate) mod l402;
 pub(crate) mod listing;
@@ -102,6 +103,7 @@ impl Topic {
         Self { title: "Status, caches and browsers", findings: delivery::ALL },
         Self { title: "The x402 challenge", findings: envelope::ALL },
         Self { title: "Payment options", findings: offer::ALL },
+        Self { title: "x402 extensions", findings: extensions::ALL },
         Self { title: "The MPP challenge", findings: mpp::ALL },
         Self { title: "Paid MCP tools", findings: mcp::ALL },
         Self { title: "The L402 challenge", findings: l402::ALL },
