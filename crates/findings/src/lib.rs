@@ -26,6 +26,7 @@ mod gate;
 mod history;
 mod ledger;
 pub mod listings;
+mod mpp_client;
 mod payers;
 pub mod pins;
 mod review;

@@ -57,11 +57,11 @@ pub(crate) enum Slip {
 
 const U32: i64 = u32::MAX as i64;
 const U48: i64 = (1 << 48) - 1;
-const U64: Option<&str> = Some("18446744073709551615");
+pub(crate) const U64: Option<&str> = Some("18446744073709551615");
 const U120: Option<&str> = Some("1329227995784915872903807060280344575");
 const I128: Option<&str> = Some("170141183460469231731687303715884105727");
 const U128: Option<&str> = Some("340282366920938463463374607431768211455");
-const U256: Option<&str> =
+pub(crate) const U256: Option<&str> =
     Some("115792089237316195423570985008687907853269984665640564039457584007913129639935");
 
 const FEE_PAYER: (&str, Form) = ("feePayer", Address);

@@ -1,5 +1,6 @@
 //! MPP challenges: `WWW-Authenticate: Payment`, and the same members inside JSON-RPC.
 
+mod currency;
 pub(crate) mod network;
 
 use tollscope_evidence::Response;
@@ -15,7 +16,8 @@ use crate::{
     network_id, networks, read_carriers,
 };
 
-pub use network::{invoice_network, token_address};
+pub(crate) use currency::iso_currency;
+pub use network::{lightning_network, token_address};
 
 pub const HEADER: &str = "WWW-Authenticate";
 

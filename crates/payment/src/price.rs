@@ -1,6 +1,6 @@
 //! A quote as people read it.
 
-use crate::{Quote, Rail, Tokens};
+use crate::{Quote, Rail, Tokens, mpp};
 
 /// A token or a currency whose decimals we know. For any other, only atomic units are shown: a
 /// guess of six decimals would misstate an 18-decimal token a trillion times over.
@@ -35,7 +35,11 @@ impl<'a> Asset<'a> {
             let (decimals, is_dollar) = (currency.decimals, currency.dollar);
             return Some(Self { symbol: &currency.code, decimals, is_dollar });
         }
-        let token = tokens.find(tokens.id_of(network), name)?;
+        let method = method.unwrap_or_default();
+        if let Some((symbol, decimals)) = mpp::iso_currency(method, name) {
+            return Some(Self { symbol, decimals, is_dollar: symbol == "USD" });
+        }
+        let token = tokens.find(tokens.id_of(network), mpp::token_address(method, name))?;
         Some(Self { symbol: &token.symbol, decimals: token.decimals, is_dollar: token.is_dollar })
     }
 }

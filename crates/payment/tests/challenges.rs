@@ -278,7 +278,7 @@ fn a_users_file_adds_tokens_networks_address_forms_and_currencies() {
          [[network]]\nid = 'toy:1'\nname = 'Toyland'\nv1_name = 'toy'\ntest = true\n\
          [[address_form]]\nnamespace = 'toy'\nprefix = 't'\nencoding = 'hex'\nbytes = 2\n\
          description = 'a toy address'\n\
-         [[currency]]\ncode = 'SEK'\nmethods = 'stripe card'\ndecimals = 2\n"
+         [[currency]]\ncode = 'XTS'\nmethods = 'stripe card'\ndecimals = 2\n"
     );
     let tokens = Tokens::built_in().overridden(&file).unwrap();
     let priced = |quote: &Quote| (quote.price_with(&tokens), quote.dollars(&tokens));
@@ -289,8 +289,8 @@ fn a_users_file_adds_tokens_networks_address_forms_and_currencies() {
         (toy.price(), toy.network_caip2),
         ("10000 atomic units of t00ff on toy".into(), None)
     );
-    let kronor = quotes(&[mpp("method=card", json!({"amount": "250", "currency": "sek"}))], "");
-    assert_eq!(priced(&kronor[0]), ("2.50 SEK".into(), None));
+    let by_card = quotes(&[mpp("method=card", json!({"amount": "250", "currency": "xts"}))], "");
+    assert_eq!(priced(&by_card[0]), ("2.50 XTS".into(), None));
 
     for (from, to, message) in [
         ("t00ff", "t00", "line 9: address is not a toy address"),

@@ -8,6 +8,10 @@ use tollscope_payment::{Kind, Quote, mpp, read};
 
 const SOLANA: &str = "solana:5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp";
 
+// Made with npm's bolt11.
+const INVOICE: &str = "lnbc1u1p4vfwz5pp54w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w4sdqqxqrrss5aaje9z6hy6dwhz6t6rraucqutefj38v2aumq4as6f3c3ryzlldhneehksp0alf2yewwfxerrqq6fwp4c2ykvrwgz06jwzzrtyr80ugpj82xj5";
+const ON_REGTEST: &str = "lnbcrt1u1p4vfwz5pp54w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w46h2at4w4sdqqxqrrssfcgzzuqszxrp069nkaly6lmkmdnst4qsjvlxr9c9skd7e78h4zxrxqj4qamgrxeet62jd8sfpa2kyadysdkwfqwfdmu8ww2qwxr968sqmps987";
+
 /// A response with one challenge of a `method/intent`, for 10,000 units unless `request` says.
 fn response(pairing: &str, mut request: Value) -> Response {
     let (method, intent) = pairing.split_once('/').unwrap();
@@ -57,10 +61,10 @@ fn each_method_has_its_chain_where_its_draft_puts_it() {
         ("solana/charge", details(json!({"chainId": 84532})), Some(SOLANA), true),
         ("solana/session", details(json!({"network": "localnet"})), Some("solana:localnet"), false),
         ("stellar/charge", details(json!({"network": "stellar:testnet"})), Some("stellar:testnet"), false),
-        ("lightning/charge", details(json!({"invoice": "lnbc1u1"})), Some(bitcoin), false),
+        ("lightning/charge", details(json!({"invoice": INVOICE})), Some(bitcoin), false),
         ("lightning/charge", details(json!({"network": "regtest"})), Some(regtest), false),
-        ("lightning/charge", details(json!({"network": "regtest", "invoice": "lnbc1u1"})), Some(bitcoin), true),
-        ("lightning/session", json!({"depositInvoice": "LNBCRT1U1"}), Some(regtest), true),
+        ("lightning/charge", details(json!({"network": "regtest", "invoice": INVOICE})), Some(bitcoin), true),
+        ("lightning/session", json!({"depositInvoice": ON_REGTEST.to_uppercase()}), Some(regtest), true),
         ("nearintents/charge", json!({"currency": "eip155:42161/erc20:0xaf"}), Some("eip155:42161"), true),
         ("novel/charge", details(json!({"chainId": 1})), Some("eip155:1"), false),
     ] {

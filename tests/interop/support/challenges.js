@@ -7,7 +7,7 @@ import { BASE, BASE_USDC, OTHER_PAYEE, PAYEE } from "../servers/terms.js";
 const V1_NAMES = { "eip155:8453": "base", "eip155:84532": "base-sepolia", "eip155:143": "monad", "eip155:137": "polygon" };
 
 /** A small seeded generator, so that every run tests the same challenges. */
-function random(seed) {
+export function random(seed) {
   const next = () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
   return { chance: (odds) => next() < odds, pick: (items) => items[Math.floor(next() * items.length)] };
 }

@@ -15,7 +15,7 @@ use tollscope_payment::{KnownRail, Place, Quote, quotes, read_carriers};
 use self::l402::examine_l402;
 use self::mpp::examine_mpp;
 use self::x402::{examine_x402, examine_x402_together, test_networks};
-use crate::challenges::{Challenges, L402, Mpp, X402};
+use crate::challenges::{Challenges, L402, X402};
 use crate::checks::{access, certificate, cors, delivery, envelope, money};
 use crate::finding::{NEEDS_DOCTOR, Notes};
 use crate::payers::{self, Examined, Ruling};
@@ -100,10 +100,7 @@ fn examine(
                 examine_x402_together(case, response, found, notes);
                 a2a::check(response, found, notes);
             }
-            KnownRail::Mpp => {
-                let examine = |c: &Mpp| (rail, c.place, examine_mpp(case, c, notes));
-                rulings.extend(found.mpp.iter().map(examine));
-            }
+            KnownRail::Mpp => rulings.extend(examine_mpp(case, response, found, notes)),
             KnownRail::L402 => {
                 let examine = |c: &L402| (rail, Place::Header, examine_l402(case, c, notes));
                 rulings.extend(found.l402.iter().map(examine));

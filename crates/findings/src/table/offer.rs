@@ -36,14 +36,14 @@ findings! {
     PRICE_ZERO = "price-zero", Warning, Response;
     "the price is 0",
     "Often a price was rounded down to nothing, or a setting was not read. It is an error on \
-     Stellar, whose client throws on it.",
+     Stellar, whose client throws on it, and where an MPP method's draft asks for more.",
     "Set a price above 0, or serve the route with no paywall.";
 
     PRICE_UNDER_FLOOR = "price-under-facilitator-floor", Warning, Response;
     "the price is under a facilitator's floor",
     "Coinbase's facilitator is reported to refuse a payment of less than $0.001, as \
      `invalid_payload`. No challenge names its facilitator, so yours may take it. Only `exact` and \
-     `upto` on an EVM chain or on Solana are held to this.",
+     `upto` on an EVM chain or on Solana, and an MPP `evm` charge, are held to this.",
     "Charge $0.001 or more, use `batch-settlement`, or check your facilitator's minimum.";
 
     PRICE_SCALED_TWICE = "price-scaled-twice", Warning, Response;

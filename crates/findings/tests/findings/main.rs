@@ -2,6 +2,7 @@
 
 mod extensions;
 mod limits;
+mod mpp;
 mod pairs;
 mod payers;
 mod pins;

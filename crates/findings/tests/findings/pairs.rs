@@ -154,6 +154,7 @@ fn every_finding_has_an_input_that_raises_it_and_a_near_one_that_does_not() {
         offer(),
         crate::schemes::pairs(),
         crate::extensions::pairs(),
+        crate::mpp::pairs(),
         mpp_and_mcp(),
         crate::rails::pairs(),
         listing_and_history(),
@@ -172,7 +173,8 @@ fn every_finding_has_an_input_that_raises_it_and_a_near_one_that_does_not() {
 #[test]
 fn what_other_tools_misread_raises_nothing() {
     let both = |more: &str| header_and(&v2(), &[more], "{}");
-    let card = json!({"amount": "199", "currency": "usd", "methodDetails": {"networkId": "n"}});
+    let details = json!({"networkId": "n", "paymentMethodTypes": ["card"]});
+    let card = json!({"amount": "199", "currency": "usd", "methodDetails": details});
     let stripe = mpp(&card).replace("tempo", "stripe");
     let folded =
         payment(&charge()).replace(": Payment", ": Bearer realm=\"a, Payment b\", Payment");

@@ -80,14 +80,14 @@ fn an_mpp_request_that_lacks_what_its_method_needs_is_not_payable() {
         (by("tempo", with(without("/methodDetails"), "/currency", json!("USDC"))), "no"),
         (by("tempo", without("/methodDetails")), "yes"),
         (by("evm", without("/methodDetails")), "no"),
-        (by("evm", charge()), "yes"),
+        (by("evm", charge()), "with-setup"),
         (by("stripe", card.clone()), "no"),
         (by("stripe", with(card, "/methodDetails", json!({"networkId": "n"}))), "yes"),
         (mpp(&charge()).replace("\"charge\"", "\"stream\""), "with-setup"),
     ] {
         let payer = seen(&wire).payers.remove(1);
         assert_eq!(payer.verdict.as_str(), expected, "{wire}");
-        assert_eq!(payer.because.is_empty(), expected != "no", "{wire}");
+        assert!(expected != "no" || !payer.because.is_empty(), "{wire}");
     }
 }
 

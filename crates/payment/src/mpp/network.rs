@@ -2,10 +2,18 @@
 
 use tollscope_evidence::json::Object;
 
+use crate::bolt11::Invoice;
 use crate::quote::{number_member, text_member};
 
 const TEMPO: &str = "eip155:4217";
 const TEMPO_TESTNET: &str = "eip155:42431";
+
+const LIGHTNING: [(&str, &str); 4] = [
+    ("mainnet", "lnbtc:000000000019d6689c085ae165831e93"),
+    ("testnet", "lnbtc:000000000933ea01ad0ee984209779ba"),
+    ("signet", "lnbtc:00000008819873e925422c1ff0f99f7c"),
+    ("regtest", "lnbtc:0f9188f13cb7b2c71f2a335e3a4fc328"),
+];
 
 /// The network as the request writes it. A chain id is given as `eip155:ID`.
 pub(super) fn written(method: Option<&str>, request: &Object<'_>) -> Option<String> {
@@ -49,20 +57,16 @@ fn of_usdc(details: &Object<'_>) -> Option<String> {
 fn of_lightning(request: &Object<'_>, details: &Object<'_>) -> Option<String> {
     let stated = text_member(details, "network");
     let invoice = details.string("invoice").or(request.string("depositInvoice"));
-    match invoice.and_then(|invoice| invoice_network(&invoice)) {
+    let decoded = invoice.and_then(|invoice| Invoice::decode(&invoice).ok());
+    match decoded.map(|invoice| lightning_network(invoice.network).unwrap_or(invoice.network)) {
         Some(network) if network != stated.as_deref().unwrap_or("mainnet") => Some(network.into()),
         _ => stated,
     }
 }
 
-/// What the `lightning` method calls the network of a BOLT11 invoice.
-pub fn invoice_network(invoice: &str) -> Option<&'static str> {
-    let prefixes =
-        [("lnbcrt", "regtest"), ("lnbc", "mainnet"), ("lntbs", "signet"), ("lntb", "testnet")];
-    let starts = |prefix: &str| {
-        invoice.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
-    };
-    prefixes.into_iter().find(|(prefix, _)| starts(prefix)).map(|(_, network)| network)
+/// What the `lightning` method calls the network with this CAIP-2 id.
+pub fn lightning_network(id: &str) -> Option<&'static str> {
+    LIGHTNING.iter().find(|(_, known)| *known == id).map(|(name, _)| *name)
 }
 
 /// The table's name for a written network, or the one that the method takes if none is written.
@@ -85,10 +89,10 @@ pub(crate) fn name<'a>(
         ("hedera", "session", Some(chain)) => chain,
         ("hedera", _, Some("eip155:295")) => "hedera:mainnet",
         ("hedera", _, Some("eip155:296")) => "hedera:testnet",
-        ("lightning", _, None | Some("mainnet")) => "lnbtc:000000000019d6689c085ae165831e93",
-        ("lightning", _, Some("testnet")) => "lnbtc:000000000933ea01ad0ee984209779ba",
-        ("lightning", _, Some("signet")) => "lnbtc:00000008819873e925422c1ff0f99f7c",
-        ("lightning", _, Some("regtest")) => "lnbtc:0f9188f13cb7b2c71f2a335e3a4fc328",
+        ("lightning", _, _) => {
+            let name = written.unwrap_or("mainnet");
+            LIGHTNING.iter().find(|(known, _)| *known == name).map_or(name, |(_, id)| *id)
+        }
         _ => written?,
     })
 }
