@@ -56,6 +56,28 @@ fn a_lookup_that_fails_now_and_then_is_made_again() {
 }
 
 #[test]
+fn a_lost_lookup_does_not_bear_out_a_reset() {
+    let (is_armed, has_reset) = (Arc::new(AtomicBool::new(false)), AtomicBool::new(false));
+    let (armed, failed) = (is_armed.clone(), AtomicUsize::new(0));
+    let world = World::with_zone(
+        move |request| match request.path.as_str() {
+            "/robots.txt" => {
+                is_armed.store(true, Ordering::Relaxed);
+                Page::status(404).header("Connection", "close").into()
+            }
+            _ if !has_reset.swap(true, Ordering::Relaxed) => Action::Reset.into(),
+            _ => paywall().into(),
+        },
+        move |_| match armed.load(Ordering::Relaxed) && failed.fetch_add(1, Ordering::Relaxed) < 2 {
+            true => DnsAnswer::ServerFailure,
+            false => DnsAnswer::loopback(),
+        },
+    );
+    assert_eq!(world.list("a/1").tick(&[]), ["a/1 R14a asked-again"]);
+    assert_eq!(exchanges(&world, "a/1").len(), 3);
+}
+
+#[test]
 fn a_name_that_alone_fails_is_published_and_a_resolver_that_fails_is_not() {
     let reference = Server::http(|_| Page::status(204)).unwrap();
     let tick = |zone: fn(&str) -> DnsAnswer| {

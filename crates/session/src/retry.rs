@@ -28,8 +28,7 @@ impl<H: Hooks> Fetcher<'_, H> {
     pub async fn should_retry(&mut self, probe: &mut Probe) -> bool {
         self.is_retrying = false;
         let Some((failed, failure)) = last_failure(probe) else { return false };
-        let tries = 1 + probe.captures().iter().filter(|capture| capture.is_retry).count();
-        let is_last_try = tries >= tries_for(failure);
+        let is_last_try = is_confirmed(failure, probe);
         // Boxed, so that the many probes that are answered do not carry its state.
         match Box::pin(self.hooks.own_fault(failed, is_last_try)).await {
             Some(skip) => {
@@ -48,6 +47,10 @@ pub fn is_verdict_on_name(failure: &Failure) -> bool {
     matches!(failure.cause, Cause::DnsNxdomain | Cause::DnsNoAddress)
 }
 
-fn tries_for(failure: &Failure) -> usize {
-    if failure.phase == Phase::Dns && !is_verdict_on_name(failure) { LOOKUP_TRIES } else { TRIES }
+/// Only a like failure bears one out. A lost lookup and then a reset are two accidents.
+fn is_confirmed(failure: &Failure, probe: &Probe) -> bool {
+    let kind = |failure: &Failure| (failure.phase, is_verdict_on_name(failure));
+    let is_like = |capture: &&Capture| matches!(&capture.reply, Reply::Failed(other) if kind(other) == kind(failure));
+    let needed = if kind(failure) == (Phase::Dns, false) { LOOKUP_TRIES } else { TRIES };
+    probe.captures().iter().filter(is_like).count() >= needed
 }

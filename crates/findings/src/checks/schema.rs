@@ -80,6 +80,18 @@ fn nodes_of(value: &Value) -> usize {
     }
 }
 
+/// A Unicode class, a repeated group or a long run can take 10 MB to compile, and counts as several.
+fn weight(pattern: &str) -> usize {
+    let count = |rest: &str| {
+        let bounds = rest.split('}').next().unwrap_or_default().split(',');
+        bounds.filter_map(|bound| bound.trim().parse::<u32>().ok()).max().unwrap_or(0)
+    };
+    let repeats: u64 = pattern.split('{').skip(1).map(|rest| u64::from(count(rest))).sum();
+    let is_heavy = [r"\p", r"\P", "){", "}{"].iter().any(|sign| pattern.contains(sign))
+        || repeats + pattern.len() as u64 > 1000;
+    if is_heavy { MAX_PATTERNS / 4 } else { 1 }
+}
+
 struct Cost<'s> {
     root: &'s Value,
     nodes: usize,
@@ -108,12 +120,33 @@ impl Cost<'_> {
                     self.add(self.root.pointer(&target[1..]).ok_or(TOO_COSTLY)?, depth + 1)?;
                 }
                 ("$dynamicRef" | "$recursiveRef", _) => return Err(TOO_COSTLY),
-                ("pattern", Value::String(_)) => self.patterns += 1,
-                ("patternProperties", Value::Object(patterns)) => self.patterns += patterns.len(),
+                ("pattern", Value::String(pattern)) => self.patterns += weight(pattern),
+                ("patternProperties", Value::Object(patterns)) => {
+                    self.patterns += patterns.keys().map(|pattern| weight(pattern)).sum::<usize>();
+                }
                 _ => {}
             }
             self.add(value, depth + 1)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_costly_patterns_are_run_and_many_plain_ones() {
+        let is_run = |pattern: &str, copies| {
+            let schema =
+                serde_json::json!({"allOf": vec![serde_json::json!({"pattern": pattern}); copies]});
+            let mut cost = Cost { root: &schema, nodes: 0, patterns: 0 };
+            cost.add(&schema, 0).is_ok()
+        };
+        assert!(is_run("^0x[0-9a-f]{40}$", 32));
+        for costly in [r"^\p{L}{170}$", "(a{900}){300}", ".{900}.{900}"] {
+            assert!(is_run(costly, 4) && !is_run(costly, 5), "{costly}");
+        }
     }
 }
