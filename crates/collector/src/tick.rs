@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -101,7 +102,7 @@ impl<'t> Running<'t> {
         self.crowded_domains = self.find_crowded_domains();
         let mut stop = pin!(stop.fuse());
         let ending = {
-            let mut work = pin!(self.work().fuse());
+            let mut work = self.work_boxed().fuse();
             let ending = tokio::select! {
                 biased;
                 () = &mut stop => Some(SkipReason::Interrupted),
@@ -130,6 +131,12 @@ impl<'t> Running<'t> {
             Some(error) => Err(error),
             None => Ok((self.memory.into_inner(), ending)),
         }
+    }
+
+    /// Boxed, so that it is compiled here and for speed, and not again in each caller's crate.
+    #[inline(never)]
+    fn work_boxed(&self) -> LocalBoxFuture<'_, ()> {
+        Box::pin(self.work())
     }
 
     async fn work(&self) {

@@ -1,3 +1,5 @@
+-- A tick rewrites most pages, and each costs several system calls.
+PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -8192;

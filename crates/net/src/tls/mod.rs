@@ -13,7 +13,7 @@ use rustls::client::{Resumption, WebPkiServerVerifier};
 use rustls::crypto::CryptoProvider;
 use rustls::crypto::aws_lc_rs::{self, kx_group};
 use rustls::pki_types::ServerName;
-use rustls::{AlertDescription, CertificateError, ClientConfig, Error, RootCertStore};
+use rustls::{AlertDescription, CertificateError, CipherSuite, ClientConfig, Error, RootCertStore};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout_at};
 use tokio_rustls::TlsConnector;
@@ -93,7 +93,10 @@ fn config(extra: &ExtraRoots) -> ClientConfig {
         kx_group::SECP384R1,
         &p521::P521,
     ];
-    let provider = Arc::new(CryptoProvider { kx_groups, ..aws_lc_rs::default_provider() });
+    let mut provider = CryptoProvider { kx_groups, ..aws_lc_rs::default_provider() };
+    // First, as in browsers: processors have instructions for SHA-256, and few for SHA-384.
+    provider.cipher_suites.sort_by_key(|s| s.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    let provider = Arc::new(provider);
     let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
     roots.add_parsable_certificates(extra.0.iter().cloned());
     let standard = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone())
@@ -103,7 +106,7 @@ fn config(extra: &ExtraRoots) -> ClientConfig {
         .with_safe_default_protocol_versions()
         .expect("the provider has suites for TLS 1.2 and 1.3")
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(Verifier { standard, extra: extra.clone() }))
+        .with_custom_certificate_verifier(Arc::new(Verifier::new(standard, extra.clone())))
         .with_no_client_auth();
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     // A session ticket is a cookie by another name, and would skip the certificate check.

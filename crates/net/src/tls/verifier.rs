@@ -1,6 +1,6 @@
 //! Which certificates are trusted, and which we cannot judge.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
@@ -36,11 +36,43 @@ pub(super) fn other_fault<T: std::error::Error + 'static>(error: &Error) -> Opti
 /// root, byte for byte, as curl does.
 #[derive(Debug)]
 pub(super) struct Verifier {
-    pub standard: Arc<WebPkiServerVerifier>,
-    pub extra: ExtraRoots,
+    standard: Arc<WebPkiServerVerifier>,
+    extra: ExtraRoots,
+    /// The chains that passed in one second, each with its leaf first. The tenants of a platform
+    /// share one, and within that second only the name can change its verdict.
+    trusted: Mutex<(u64, Vec<Vec<CertificateDer<'static>>>)>,
 }
 
+const MAX_TRUSTED_CHAINS: usize = 16;
+
 impl Verifier {
+    pub fn new(standard: Arc<WebPkiServerVerifier>, extra: ExtraRoots) -> Self {
+        Self { standard, extra, trusted: Mutex::default() }
+    }
+
+    fn verify_chain_and_name(
+        &self,
+        leaf: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let chain = || [leaf].into_iter().chain(intermediates);
+        let (second, trusted) = &mut *self.trusted.lock().unwrap_or_else(PoisonError::into_inner);
+        if std::mem::replace(second, now.as_secs()) != now.as_secs() {
+            trusted.clear();
+        }
+        if trusted.iter().any(|known| known.iter().eq(chain())) {
+            return verify_name(leaf, name);
+        }
+        let verified = self.standard.verify_server_cert(leaf, intermediates, name, ocsp, now)?;
+        if trusted.len() < MAX_TRUSTED_CHAINS {
+            trusted.push(chain().map(|certificate| certificate.clone().into_owned()).collect());
+        }
+        Ok(verified)
+    }
+
     /// No public authority issues these, so only a chain that names a root of the user's counts.
     fn unsupported(
         &self,
@@ -76,6 +108,14 @@ impl Verifier {
     }
 }
 
+fn verify_name(
+    leaf: &CertificateDer<'_>,
+    name: &ServerName<'_>,
+) -> Result<ServerCertVerified, Error> {
+    verify_server_name(&ParsedCertificate::try_from(leaf)?, name)
+        .map(|()| ServerCertVerified::assertion())
+}
+
 /// Whether a DER subject has the host, or a wildcard for it, as a common name.
 fn has_common_name(subject: &[u8], host: &str) -> bool {
     const COMMON_NAME: [u8; 5] = [6, 3, 0x55, 4, 3];
@@ -104,11 +144,10 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let verdict = match self.standard.verify_server_cert(leaf, intermediates, name, ocsp, now) {
+        let verdict = match self.verify_chain_and_name(leaf, intermediates, name, ocsp, now) {
             // The dates are checked before this error is raised; the name is not.
             Err(error) if is_self_signed_ca(&error) && self.extra.0.contains(leaf) => {
-                verify_server_name(&ParsedCertificate::try_from(leaf)?, name)
-                    .map(|()| ServerCertVerified::assertion())
+                verify_name(leaf, name)
             }
             verdict => verdict,
         };

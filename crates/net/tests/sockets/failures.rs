@@ -96,6 +96,18 @@ async fn each_bad_certificate_is_named_and_gets_no_request() {
 }
 
 #[tokio::test]
+async fn a_chain_that_has_just_passed_still_needs_the_right_name() {
+    let (authority, dns) = (Authority::generate(), loopback_dns());
+    let client = trusting(&authority.pem(), &dns);
+    let server = Server::https(&authority.issue(&["shop.test"]), |_| Page::status(402)).unwrap();
+    for _ in 0..3 {
+        assert_eq!(get(&client, &server.url_on("shop.test", "/")).await.reply.status(), Some(402));
+        let other = get(&client, &server.url_on("other.test", "/")).await;
+        assert_eq!(failure(&other).1, Cause::TlsCertificateWrongName);
+    }
+}
+
+#[tokio::test]
 async fn a_listed_self_signed_certificate_is_trusted_for_its_own_names_and_dates() {
     let dns = loopback_dns();
     let ask = async |host: &str, expired| {
