@@ -222,16 +222,16 @@ fn one_tick_of_404_does_not_make_us_forget_the_method_that_quoted() {
 fn an_outage_neither_costs_a_knock_its_next_try_nor_publishes_our_guess() {
     let knocks = AtomicUsize::new(0);
     let world = World::new(move |request| match request.method.as_str() {
-        "POST" if knocks.fetch_add(1, Ordering::Relaxed).is_multiple_of(2) => Page::status(503),
+        "POST" if matches!(knocks.fetch_add(1, Ordering::Relaxed), 0 | 2 | 3) => Page::status(503),
         "POST" => paywall(),
         _ => Page::status(405),
     });
     world.list("a/1").tick(&[]);
     assert_eq!(world.tick(&[]), ["a/1 R14a"]);
-    let before = world.asked().len();
-    world.tick(&[]);
+    for _ in 0..2 {
+        assert!(world.tick(&[])[0].ends_with("(withheld)"));
+    }
     assert_eq!(world.tick(&[]), ["a/1 R14a"]);
-    assert!(!world.asked()[before..].iter().any(|asked| asked == "GET a/1"));
 }
 
 #[test]

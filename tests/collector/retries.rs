@@ -56,28 +56,6 @@ fn a_lookup_that_fails_now_and_then_is_made_again() {
 }
 
 #[test]
-fn a_lost_lookup_does_not_bear_out_a_reset() {
-    let (is_armed, has_reset) = (Arc::new(AtomicBool::new(false)), AtomicBool::new(false));
-    let (armed, failed) = (is_armed.clone(), AtomicUsize::new(0));
-    let world = World::with_zone(
-        move |request| match request.path.as_str() {
-            "/robots.txt" => {
-                is_armed.store(true, Ordering::Relaxed);
-                Page::status(404).header("Connection", "close").into()
-            }
-            _ if !has_reset.swap(true, Ordering::Relaxed) => Action::Reset.into(),
-            _ => paywall().into(),
-        },
-        move |_| match armed.load(Ordering::Relaxed) && failed.fetch_add(1, Ordering::Relaxed) < 2 {
-            true => DnsAnswer::ServerFailure,
-            false => DnsAnswer::loopback(),
-        },
-    );
-    assert_eq!(world.list("a/1").tick(&[]), ["a/1 R14a asked-again"]);
-    assert_eq!(exchanges(&world, "a/1").len(), 3);
-}
-
-#[test]
 fn a_name_that_alone_fails_is_published_and_a_resolver_that_fails_is_not() {
     let reference = Server::http(|_| Page::status(204)).unwrap();
     let tick = |zone: fn(&str) -> DnsAnswer| {
@@ -151,16 +129,69 @@ fn a_host_that_stops_taking_connections_costs_one_route_and_robots_txt() {
 }
 
 #[test]
-fn where_a_crawl_delay_leaves_no_time_for_a_second_try_the_next_tick_makes_it() {
-    let world = World::with_robots(|request| match request.path.as_str() {
-        "/robots.txt" => {
-            let rules = Page::status(200).body("text/plain", "User-agent: *\nCrawl-delay: 4");
-            rules.header("Connection", "close").into()
+fn a_crawl_delay_of_a_day_still_leaves_room_for_the_whole_of_one_probe() {
+    let world = World::with_robots(|request| match (request.path.as_str(), &*request.method) {
+        ("/robots.txt", _) => {
+            Page::status(200).body("text/plain", "User-agent: *\nCrawl-delay: 86400").into()
+        }
+        ("/drops", _) => Action::Reset.into(),
+        ("/moved", _) => Page::redirect(307, "/post").into(),
+        (_, "GET") => Page::status(405).into(),
+        _ => paywall().into(),
+    });
+    assert_eq!(
+        world.list("a/drops a/next b/moved").tick(&[]),
+        [
+            "a/drops R3 connection-reset vantage-unchecked asked-again",
+            "a/next R20 budget-exhausted",
+            "b/moved R14a redirected"
+        ]
+    );
+}
+
+#[test]
+fn a_redirect_to_a_dead_host_fails_for_itself() {
+    let world = World::new(|_| Page::redirect(307, "http://gone.test/x"));
+    assert_eq!(
+        world.list("a/1").tick(&[]),
+        ["a/1 R1 dns-nxdomain vantage-unchecked redirected asked-again"]
+    );
+}
+
+#[test]
+fn a_wall_or_an_outage_on_a_route_that_only_a_knock_quotes_is_published_within_two_ticks() {
+    for (trouble, grade) in [
+        (Script::from(Page::status(429).header("Retry-After", "0")), "a/1 R9 retry-after"),
+        (Page::status(503).into(), "a/1 R19"),
+        (Action::Reset.into(), "a/1 R3 connection-reset vantage-unchecked asked-again"),
+    ] {
+        let is_troubled = Arc::new(AtomicBool::new(false));
+        let flag = is_troubled.clone();
+        let world = World::new(move |request| match request.method.as_str() {
+            _ if flag.load(Ordering::Relaxed) => trouble.clone(),
+            "POST" => paywall().into(),
+            _ => Page::status(405).into(),
+        });
+        world.list("a/1");
+        let [before, first, second, after] = [false, true, true, false].map(|now| {
+            is_troubled.store(now, Ordering::Relaxed);
+            world.tick(&[]).remove(0)
+        });
+        assert!(first.ends_with("(withheld)"), "{first}");
+        assert_eq!([before, second, after], ["a/1 R14a", grade, "a/1 R14a"]);
+    }
+}
+
+#[test]
+fn a_route_that_gives_no_response_after_a_back_off_does_not_keep_robots_txt_unread() {
+    let asked = AtomicUsize::new(0);
+    let world = World::with_robots(move |request| match asked.fetch_add(1, Ordering::Relaxed) {
+        0 | 1 => Page::status(429).header("Retry-After", "0").into(),
+        _ if request.path == "/robots.txt" => {
+            Page::status(200).body("text/plain", "User-agent: *\nDisallow: /").into()
         }
         _ => Action::Reset.into(),
     });
-    let tick = || world.list("a/1").tick(&["--budget", "3s"]);
-    assert_eq!(tick(), ["a/1 R20 budget-exhausted"]);
-    std::thread::sleep(std::time::Duration::from_secs(4));
-    assert_eq!(tick(), ["a/1 R3 connection-reset vantage-unchecked"]);
+    world.list("a/1 a/2").tick(&[]);
+    assert_eq!(world.tick(&[])[0], "a/1 R20 robots-disallowed");
 }

@@ -27,6 +27,10 @@ pub(super) struct TickHooks<'r, 't> {
     pub slots: Slots<'r>,
     /// Whether the last probe failed in every try. The checks around it then stand for the next.
     pub is_failing: bool,
+    /// The target that is being probed.
+    pub target: usize,
+    /// Whether its probe has made a request.
+    pub has_begun: bool,
 }
 
 impl Hooks for TickHooks<'_, '_> {
@@ -44,8 +48,12 @@ impl Hooks for TickHooks<'_, '_> {
 
     /// Releases the slots and the connection while it waits out a long crawl delay.
     async fn wait_for(&mut self, next: &Host, idle: &mut KeepAlive) -> Option<Skip> {
-        let ready_at = long_wait(next)?;
         let is_another_host = !std::ptr::eq(next, &**self.host);
+        // A redirect, a knock or a second try would otherwise never fit in a tick.
+        if self.has_begun && !is_another_host && next.pause() > self.long_crawl_delay() {
+            next.waive_crawl_delay_once();
+        }
+        let ready_at = long_wait(next)?;
         if ready_at >= self.tick.deadline
             || (is_another_host && ready_at > Instant::now() + MAX_WAIT_ON_ANOTHER)
         {
@@ -64,7 +72,7 @@ impl Hooks for TickHooks<'_, '_> {
     }
 
     fn request_starts(&mut self) {
-        self.slots.place_in_line = None;
+        (self.slots.place_in_line, self.has_begun) = (None, true);
     }
 
     /// An outage of ours can fall between two regular checks. So a failure is tried again just after
@@ -102,6 +110,11 @@ impl Hooks for TickHooks<'_, '_> {
 
     fn was_blocked(&self, url: &Url) -> bool {
         self.tick.memory.borrow().was_blocked(host_of(url))
+    }
+
+    /// The failure speaks for that origin's own targets, and not for one that redirects there.
+    fn asks_though_unreachable(&self, url: &Url) -> bool {
+        origin_of(url) != origin_of(&self.tick.list.target(self.target).url)
     }
 
     fn long_crawl_delay(&self) -> Duration {

@@ -128,7 +128,15 @@ impl<'t> Running<'t> {
             }
             wait_until(host.ready_at().unwrap_or_else(Instant::now)).await;
             let slots = self.slots(host).await;
-            let hooks = TickHooks { tick: self, name, host, slots, is_failing: false };
+            let hooks = TickHooks {
+                tick: self,
+                name,
+                host,
+                slots,
+                is_failing: false,
+                target: next,
+                has_begun: false,
+            };
             // Boxed, so that the hosts that are waiting do not each hold a probe's worth of state.
             Box::pin(self.take_turn(hooks, &mut queue)).await;
         }

@@ -152,10 +152,18 @@ fn graded_index(captures: &[Capture], rubric: Rubric) -> usize {
 
 /// Such a knock might have found the wall, so the GET before it settles nothing.
 pub(crate) fn is_knock_that_we_failed(capture: &Capture) -> bool {
-    use SkipReason::{OwnFault, ProxyFault, VantageFault};
+    use SkipReason as Why;
+    let Reply::Skipped(skip) = &capture.reply else { return false };
     capture.step == Step::Knock
-        && matches!(&capture.reply,
-            Reply::Skipped(skip) if matches!(skip.reason, OwnFault | ProxyFault | VantageFault))
+        && matches!(
+            skip.reason,
+            Why::OwnFault
+                | Why::ProxyFault
+                | Why::VantageFault
+                | Why::NoLocalRoute
+                | Why::DnsInconclusive
+                | Why::BudgetExhausted
+        )
 }
 
 /// Whether an answer is the paywall's, and so cannot be about an empty body.

@@ -59,7 +59,7 @@ named_enum! {
         /// No connection could be made to fetch the host's robots.txt, so that failure is the
         /// evidence. The endpoint itself was not asked.
         ViaRobots = "via-robots",
-        /// The first try failed, so we asked again on a fresh lookup and connection. The last try
+        /// The first try failed or settled nothing, so we asked again. The last try
         /// is graded, and every one is kept.
         AskedAgain = "asked-again",
         /// The MCP server wanted a session, so we opened one.

@@ -4,7 +4,7 @@
 
 use tollscope_evidence::json::Json;
 use tollscope_evidence::text::is_garbled;
-use tollscope_evidence::{Reply, Response, SkipReason};
+use tollscope_evidence::{Reply, Response, SkipReason, Step};
 use tollscope_health::regrade::is_not_utf8;
 use tollscope_payment::{Carrier, MppReading, is_capped, read_carriers, read_challenges};
 
@@ -67,6 +67,16 @@ pub const REVISIONS: &[RevisionRecord] = &[
             responses(fetch).flat_map(carriers).any(is_mpp)
         },
         criteria: &["R6.4"],
+        adds: &[],
+    },
+    RevisionRecord {
+        to: 3,
+        fetches: "a probe whose knock was not sent",
+        covers: |fetch| {
+            let last = fetch.probe.last();
+            last.step == Step::Knock && matches!(last.reply, Reply::Skipped(_))
+        },
+        criteria: &["R6.3"],
         adds: &[],
     },
     RevisionRecord {

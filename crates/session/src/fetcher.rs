@@ -68,9 +68,15 @@ pub trait Hooks {
         None
     }
 
-    /// Whether this URL's host has blocked us and has not answered since. Its robots.txt is then
+    /// Whether this URL's host has blocked us, and no route has been asked since. Its robots.txt is then
     /// left for later, since a block there would hide whether the endpoints are blocked.
     fn was_blocked(&self, _url: &Url) -> bool {
+        false
+    }
+
+    /// Whether to ask for this URL although no connection could be made for its robots.txt. A run
+    /// that cannot use that failure as the URL's evidence needs one of the URL's own.
+    fn asks_though_unreachable(&self, _url: &Url) -> bool {
         false
     }
 

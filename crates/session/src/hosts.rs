@@ -202,7 +202,7 @@ impl Host {
     }
 
     /// Lets the next request follow the last one after the ordinary pause.
-    pub(crate) fn waive_crawl_delay_once(&self) {
+    pub fn waive_crawl_delay_once(&self) {
         if let Ok(Some(end)) = self.last_end.try_lock().as_deref_mut() {
             end.starts_crawl_delay = false;
         }

@@ -54,3 +54,28 @@ fn is_confirmed(failure: &Failure, probe: &Probe) -> bool {
     let needed = if kind(failure) == (Phase::Dns, false) { LOOKUP_TRIES } else { TRIES };
     probe.captures().iter().filter(is_like).count() >= needed
 }
+
+#[cfg(test)]
+mod tests {
+    use tollscope_evidence::{Method, Request, Timestamp};
+
+    use super::*;
+
+    fn confirms(failures: &[(Phase, Cause)]) -> bool {
+        let request = Request::new(Method::Get, "https://a.test/".parse().unwrap());
+        let capture = |&(phase, cause): &(Phase, Cause)| {
+            let reply = Reply::Failed(Failure::new(phase, cause, ""));
+            Capture::new(Step::Request, request.clone(), reply, Timestamp::UNIX_EPOCH)
+        };
+        let probe = Probe::new(failures.iter().map(capture).collect()).unwrap();
+        is_confirmed(last_failure(&probe).unwrap().1, &probe)
+    }
+
+    #[test]
+    fn only_a_like_failure_bears_one_out() {
+        let (lost, gone) = ((Phase::Dns, Cause::DnsTimeout), (Phase::Dns, Cause::DnsNxdomain));
+        let reset = (Phase::Exchange, Cause::ConnectionReset);
+        assert!(confirms(&[reset, lost, reset]) && confirms(&[gone; 2]) && confirms(&[lost; 4]));
+        assert!(!confirms(&[lost, reset]) && !confirms(&[lost, gone]) && !confirms(&[lost; 3]));
+    }
+}

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use tollscope_evidence::{Capture, EndpointId, Probe, Skip, SkipReason, VantageCheck, host_of};
+use tollscope_evidence::{
+    Capture, EndpointId, Probe, Reply, Skip, SkipReason, VantageCheck, host_of,
+};
 use tollscope_health::{Grade, Rubric, Scope, grade, retry_after};
 use tollscope_session::block_scope;
 use tollscope_session::robots::{Pause, is_rate_limit, origin_of, pause_after};
@@ -27,6 +29,9 @@ pub(super) struct Backoff {
     /// Whether it is a short pause after robots.txt, which the tick that met it sits out.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_sat_out: bool,
+    /// Whether a listed route has been asked since it ended, and gave no response.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_tested: bool,
 }
 
 impl Backoff {
@@ -63,6 +68,7 @@ impl Backoff {
             strikes,
             rule: grade.rule.to_string(),
             is_sat_out: false,
+            is_tested: false,
         }
     }
 }
@@ -76,9 +82,9 @@ impl Memory {
         self.endpoints.get(&endpoint)?.skip(tick_start)
     }
 
-    /// Whether the host's last answer was a block, be its back-off over or not.
+    /// Whether the host has blocked us, and no listed route has been asked since.
     pub fn was_blocked(&self, host: &str) -> bool {
-        self.hosts.contains_key(host)
+        self.hosts.get(host).is_some_and(|backoff| !backoff.is_tested)
     }
 
     /// Says whether the answer began a back-off.
@@ -92,9 +98,16 @@ impl Memory {
         let host = host_of(&capture.request.url);
         let Some(scope) = block_scope(capture, grade) else {
             // An answer that was already on its way when the host refused another resets nothing.
-            if capture.reply.response().is_some() && self.host_backoff(host, tick_start).is_none() {
-                self.hosts.remove(host);
-                self.endpoints.remove(&id);
+            match &capture.reply {
+                _ if self.host_backoff(host, tick_start).is_some() => {}
+                Reply::Answered(_) => {
+                    self.hosts.remove(host);
+                    self.endpoints.remove(&id);
+                }
+                Reply::Failed(_) => {
+                    self.hosts.get_mut(host).into_iter().for_each(|over| over.is_tested = true)
+                }
+                Reply::Skipped(_) => {}
             }
             return false;
         };

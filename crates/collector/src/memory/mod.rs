@@ -12,9 +12,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use tollscope_archive::{Cover, Event, OpenTick, TargetList};
-use tollscope_evidence::{
-    Capture, EndpointId, Probe, Reply, SkipReason, Step, VantageCheck, host_of,
-};
+use tollscope_evidence::{Capture, EndpointId, Probe, SkipReason, Step, VantageCheck, host_of};
 use tollscope_health::{Observation, Outcome, ProbeClass, Rubric, grade, graded_capture};
 use tollscope_runs::probe::Guess;
 use tollscope_session::robots::origin_of;
@@ -42,9 +40,9 @@ pub struct Memory {
     /// For a host with a Crawl-delay: when its last request ended, and that delay in milliseconds.
     #[serde(default)]
     resting: BTreeMap<String, (Timestamp, i64)>,
-    /// The hosts whose last request failed, and whose Crawl-delay left no time to ask again.
+    /// Those whose knock has drawn a challenge, and last met a block or a failure.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    failed_once: BTreeSet<String>,
+    troubled_knocks: BTreeSet<EndpointId>,
     /// The hosts that the last tick did not finish.
     unfinished: BTreeMap<String, Resume>,
     /// The other hosts to which each host has redirected, and when it last did. A fleet keeps them
@@ -99,13 +97,10 @@ impl Memory {
             .retain(|_, (ended, delay)| is_fresh(ended, SignedDuration::from_millis(*delay)));
     }
 
-    pub(crate) fn awaits_second_try(&self, host: &str) -> bool {
-        self.failed_once.contains(host)
-    }
-
     pub fn guess(&self, endpoint: EndpointId) -> Guess {
         match self.knocks.get(&endpoint) {
             None => Guess::GetThenKnock,
+            Some(None) if self.troubled_knocks.contains(&endpoint) => Guess::GetThenKnownKnock,
             Some(None) => Guess::KnockThenGet,
             Some(Some(_)) => Guess::GetAlone,
         }
@@ -171,7 +166,6 @@ impl Memory {
                 if list.target(*target).method_is_guessed() {
                     self.learn_method(id, probe, observation, tick_start);
                 }
-                self.learn_failure(list.host(*target), probe);
                 // A block always ends a probe, but a knock's is not always what is graded.
                 let last = probe.last();
                 let is_graded = std::ptr::eq(last, graded_capture(probe, rubric));
@@ -216,28 +210,25 @@ impl Memory {
         observation: &Observation,
         tick_start: Timestamp,
     ) {
+        let grade = &observation.grade;
+        if grade.outcome == Outcome::NotProbed {
+            return;
+        }
+        self.troubled_knocks.remove(&id);
         let is_sent_knock = |c: &&Capture| c.step == Step::Knock && c.reply.was_sent();
         let Some(knock) = probe.last_try().iter().find(is_sent_knock) else { return };
         let is_knocks = observation.probe_class == ProbeClass::ChallengeOnly;
-        let grade = &observation.grade;
         let is_challenge = grade.status == Some(402) || grade.outcome == Outcome::Quoted;
         let has_quoted = self.knocks.get(&id) == Some(&None);
-        let is_outage = knock.reply.status().is_some_and(|status| (502..=504).contains(&status));
         if is_challenge {
             self.knocks.insert(id, (!is_knocks).then_some(tick_start));
-        } else if !has_quoted && !is_outage && grade.outcome != Outcome::NotProbed {
-            self.knocks.insert(id, Some(tick_start));
-        }
-    }
-
-    fn learn_failure(&mut self, host: &str, probe: &Probe) {
-        let last = probe.last();
-        match &last.reply {
-            Reply::Skipped(skip) if last.is_retry && skip.reason == SkipReason::BudgetExhausted => {
-                self.failed_once.insert(host.to_owned());
+        } else if has_quoted {
+            let is_trouble = grade.outcome != Outcome::AnsweredNoQuote || grade.status >= Some(500);
+            if is_trouble && !observation.published {
+                self.troubled_knocks.insert(id);
             }
-            Reply::Answered(_) => drop(self.failed_once.remove(host)),
-            _ => {}
+        } else if !matches!(knock.reply.status(), None | Some(408 | 429 | 502..=504)) {
+            self.knocks.insert(id, Some(tick_start));
         }
     }
 
@@ -273,7 +264,7 @@ impl Memory {
         self.unfinished = unfinished.collect();
         let listed: HashSet<EndpointId> = list.iter().map(|(id, _)| id).collect();
         self.knocks.retain(|id, _| listed.contains(id));
-        self.failed_once.retain(|host| !list.on_host(host).is_empty());
+        self.troubled_knocks.retain(|id| listed.contains(id));
         self.robots.trim(list);
         self.trim_backoffs(now);
         self.finished_at = Some(now);

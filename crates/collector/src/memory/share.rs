@@ -26,7 +26,7 @@ impl Memory {
             knocks: pick(&self.knocks, ids()),
             robots: RobotsCopies(pick(&self.robots.0, origins)),
             resting: self.resting.clone(),
-            failed_once: self.failed_once.clone(),
+            troubled_knocks: ids().filter(|id| self.troubled_knocks.contains(id)).collect(),
             unfinished: pick(&self.unfinished, hosts.iter().map(|&host| host.to_owned())),
             redirects: BTreeMap::new(),
             settled_tick: None,

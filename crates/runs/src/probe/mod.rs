@@ -26,6 +26,9 @@ pub enum Guess {
     GetThenKnock,
     /// A knock drew a payment challenge, so start there.
     KnockThenGet,
+    /// A knock has drawn a challenge, and the last one met a block or a failure, which cannot be
+    /// published. A GET that meets the same can be.
+    GetThenKnownKnock,
     /// A knock found nothing lately, so spare the host another.
     GetAlone,
 }
@@ -101,10 +104,18 @@ impl<F: Fetch> Run<'_, F> {
                 return;
             }
         }
-        let is_refused =
-            matches!(self.follow(Step::Request, get).await.reply.status(), Some(404 | 405));
-        if guess == Guess::GetThenKnock && is_refused && self.last_is_inconclusive() {
+        let status = self.follow(Step::Request, get).await.reply.status();
+        let calls_for_knock = match guess {
+            Guess::GetThenKnock => matches!(status, Some(404 | 405)),
+            Guess::GetThenKnownKnock => status < Some(500),
+            Guess::KnockThenGet | Guess::GetAlone => false,
+        };
+        if calls_for_knock && self.last_is_inconclusive() {
+            let first = self.captures.len();
             self.follow(Step::Knock, knock()).await;
+            // The GET is known to be the wrong method, so it must not be what is graded.
+            self.captures[first].is_retry =
+                guess == Guess::GetThenKnownKnock && self.last_grade().outcome != Outcome::Quoted;
         }
     }
 

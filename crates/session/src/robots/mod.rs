@@ -40,6 +40,12 @@ impl<H: Hooks> Fetcher<'_, H> {
         let (url, origin) = (&request.url, self.session.robots.of(&request.url));
         loop {
             if let Some(allowed) = origin.allows(request) {
+                if allowed.is_err()
+                    && origin.is_unreachable()
+                    && self.hooks.asks_though_unreachable(url)
+                {
+                    return self.obey_copy(url).map(|()| None);
+                }
                 return allowed.map_err(|(skip, captures)| {
                     self.refused_by = captures;
                     skip
@@ -47,13 +53,17 @@ impl<H: Hooks> Fetcher<'_, H> {
             }
             let is_unread = matches!(*lock(&origin.state), State::Unread);
             if is_unread && self.hooks.was_blocked(url) && origin.reading.try_lock().is_ok() {
-                let rules = self.hooks.robots_copy(url).map(|copy| copy.rules).unwrap_or_default();
-                self.host(url).slow_to(rules.crawl_delay().unwrap_or_default());
-                return obey(&rules, url).map(|()| None);
+                return self.obey_copy(url).map(|()| None);
             }
             // Boxed, so that the many requests that find it read do not carry its state.
             Box::pin(self.read_robots(&origin, url)).await;
         }
+    }
+
+    fn obey_copy(&self, url: &Url) -> Result<(), Skip> {
+        let rules = self.hooks.robots_copy(url).map(|copy| copy.rules).unwrap_or_default();
+        self.host(url).slow_to(rules.crawl_delay().unwrap_or_default());
+        obey(&rules, url)
     }
 
     async fn read_robots(&mut self, origin: &Origin, url: &Url) {

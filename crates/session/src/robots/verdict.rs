@@ -76,6 +76,11 @@ impl Origins {
 pub(super) type Refusal = (Skip, Range<u64>);
 
 impl Origin {
+    pub fn is_unreachable(&self) -> bool {
+        matches!(&*lock(&self.state),
+            State::Read(Verdict { rules: Err(skip), .. }) if skip.reason == SkipReason::RobotsUnreadable)
+    }
+
     /// What robots.txt says of a request, or `None` if it has yet to be read.
     pub fn allows(self: &Arc<Self>, request: &Request) -> Option<Result<Option<Trial>, Refusal>> {
         let state = lock(&self.state);
