@@ -85,6 +85,11 @@ test("the verdict is yes exactly when the client hands its wallet an invoice tha
     [`L402 Token="${TOKEN}", invoice="${good}"`],
     [`L402 token="${TOKEN}", Invoice="${good}"`],
     [`L402 token="${TOKEN}"`],
+    [`L402 macaroon="${TOKEN}" invoice="${good}"`],
+    [`L402 macaroon=${TOKEN} invoice="${good}"`],
+    [`L402 Token="${TOKEN}", Invoice="${good}", x="token= invoice="`],
+    [`L402 token="${TOKEN}", invoice="${good}"`, `Bearer token=""`],
+    [`L402 token="${TOKEN}", invoice="${good}"`, `Bearer invoice="none"`],
     ...[
       good.slice(0, -1),
       good.replace("lnbc1u", "lnbc2u"),
@@ -102,7 +107,7 @@ test("the verdict is yes exactly when the client hands its wallet an invoice tha
     assert.equal(verdict(observation), pays ? "yes" : "no", headers.join("\n"));
     verdicts.push(pays);
   }
-  assert.equal(verdicts.filter(Boolean).length, 4);
+  assert.equal(verdicts.filter(Boolean).length, 5);
 });
 
 test("an archive under rubric 7 follows the price, and 7+ is a series break", async (t) => {

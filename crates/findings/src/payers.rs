@@ -112,11 +112,13 @@ pub(crate) struct Ruling {
     pub verdict: Verdict,
     pub reason: String,
     pub because: Vec<FindingId>,
+    /// False if it says only that a client lacks a method, which we do not know either.
+    pub is_understood: bool,
 }
 
 impl Ruling {
     pub fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
-        Self { verdict, reason: reason.into(), because: Vec::new() }
+        Self { verdict, reason: reason.into(), because: Vec::new(), is_understood: true }
     }
 
     pub fn because(mut self, ids: impl IntoIterator<Item = FindingId>) -> Self {
@@ -134,7 +136,7 @@ impl Ruling {
     }
 
     pub fn best(rulings: impl Iterator<Item = Self>) -> Option<Self> {
-        rulings.min_by_key(|ruling| ruling.verdict)
+        rulings.min_by_key(|ruling| (ruling.verdict, !ruling.is_understood))
     }
 
     fn of(self, party: Party) -> Payer {
@@ -306,14 +308,19 @@ impl Examined<'_> {
 
 fn directory(paid: Option<Ruling>, notes: &Notes) -> Ruling {
     let stops = notes.findings.iter().map(|f| f.id).filter(|id| id.definition().stops_listing);
-    if let Some(unpaid) = paid.filter(|paid| paid.verdict >= No) {
+    if let Some(unpaid) = paid.clone().filter(|paid| paid.verdict >= No) {
         let reason = "Listing takes a settled payment, and no stock client can pay.";
         return Ruling::new(No, reason).because(unpaid.because).because(stops);
     }
     let unchecked: Vec<_> =
         [OPENAPI_MISSING, BAZAAR_INVALID].into_iter().filter(|id| notes.skipped(*id)).collect();
-    match Ruling::stopped_by(stops.collect(), "At least one large directory would leave it out.") {
-        Some(stopped) => stopped,
+    let untold = paid.filter(|paid| paid.verdict == Unknown || !paid.is_understood).map(|paid| {
+        let reason = "Listing takes a settled payment, and we could not tell if one can be made.";
+        Ruling::new(Unknown, reason).because(paid.because).because(unchecked.iter().copied())
+    });
+    let stopped = "At least one large directory would leave it out.";
+    match Ruling::stopped_by(stops.collect(), stopped).or(untold) {
+        Some(ruling) => ruling,
         None if unchecked.is_empty() => Ruling::new(Yes, "It has what directories ask for."),
         None => {
             Ruling::new(Unknown, "Not all that directories ask for was checked.").because(unchecked)

@@ -67,14 +67,13 @@ pub(crate) const U256: Option<&str> =
 const FEE_PAYER: (&str, Form) = ("feePayer", Address);
 const MEMO: (&str, Form) = ("memo", ShortText(256));
 const TRANSFER: (&str, Form) = ("assetTransferMethod", OneOf(&["eip3009", "permit2"]));
-const TOKEN_PROGRAMS: Form = OneOf(&[
-    "TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA",
-    "TokenzQdBNbLqP5VEhdkAS6EPFLC1PHnBqCXEpPxuEb",
-]);
-const ESCROWS: Form = OneOf(&[
-    "0xf96815976523E00e65Be8f34cA5e64b4f41EB19c",
-    "0xBdEA0D1bcC5966192B070Fdf62aB4EF5b4420cff",
-]);
+
+pub(crate) const SPL_TOKEN: &str = "TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA";
+const TOKEN_2022: &str = "TokenzQdBNbLqP5VEhdkAS6EPFLC1PHnBqCXEpPxuEb";
+pub(crate) const TOKEN_PROGRAMS: &[&str] = &[SPL_TOKEN, TOKEN_2022];
+/// The published contracts of `auth-capture`.
+pub(crate) const ESCROWS: &[&str] =
+    &["0xf96815976523E00e65Be8f34cA5e64b4f41EB19c", "0xBdEA0D1bcC5966192B070Fdf62aB4EF5b4420cff"];
 
 const fn on(scheme: &'static str, ledger: &'static str, required: Members) -> Binding {
     Binding { scheme, ledger, required, optional: &[], max_amount: None, refuses: &[] }
@@ -100,7 +99,7 @@ const BINDINGS: &[Binding] = &[
         ],
         optional: &[
             TRANSFER,
-            ("authCaptureEscrow", ESCROWS),
+            ("authCaptureEscrow", OneOf(ESCROWS)),
             ("paymentFlow", OneOf(&["escrow", "authorization"])),
             ("captureMode", OneOf(&["sync", "deferred"])),
             ("operatorType", OneOf(&["delegated", "custom"])),
@@ -114,7 +113,7 @@ const BINDINGS: &[Binding] = &[
     Binding { optional: &[MEMO], max_amount: U64, ..on(EXACT, "solana", &[FEE_PAYER]) },
     Binding {
         required: &[FEE_PAYER, ("receiverAuthorizer", Address), ("withdrawDelay", Whole(1, U32))],
-        optional: &[("tokenProgram", TOKEN_PROGRAMS), MEMO],
+        optional: &[("tokenProgram", OneOf(TOKEN_PROGRAMS)), MEMO],
         max_amount: U64,
         ..on(UPTO, "solana", &[])
     },

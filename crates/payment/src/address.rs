@@ -5,6 +5,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use crate::checksum::{Checksum, eip55};
+use crate::mpp::iso_currency;
 use crate::toml_file::{flag, up_to};
 
 /// No currency code is longer, and no token's address as short.
@@ -160,9 +161,17 @@ pub fn same_address(a: &str, b: &str) -> bool {
     a == b || (is_hex(a) && a.eq_ignore_ascii_case(b))
 }
 
-/// Whether two assets are one: the same address, or a currency code in any case.
-pub fn same_asset(a: &str, b: &str) -> bool {
-    same_address(a, b) || (a.len() <= MAX_CODE_BYTES && a.eq_ignore_ascii_case(b))
+/// Whether two assets on a network are one. A code ignores case only where it names a currency:
+/// on a ledger anyone may issue a token called `xrp`.
+pub fn same_asset(network: Option<&str>, a: &str, b: &str) -> bool {
+    if a.len() > MAX_CODE_BYTES {
+        return same_address(a, b);
+    }
+    let is_currency = match network.and_then(|id| id.split_once(':')) {
+        Some((namespace, _)) => matches!(namespace, "cloudflare" | "lnbtc"),
+        None => iso_currency("card", a).is_some() || a.eq_ignore_ascii_case("sat"),
+    };
+    a == b || (is_currency && a.eq_ignore_ascii_case(b))
 }
 
 /// The one spelling that all the same addresses share.

@@ -9,6 +9,8 @@ use k256::ecdsa::signature::hazmat::PrehashVerifier;
 use k256::ecdsa::{RecoveryId, Signature, VerifyingKey};
 use sha2::{Digest, Sha256};
 
+use crate::Tokens;
+
 /// The longest invoice, in characters: what a QR code holds, and where LND and LDK stop too.
 pub const MAX_INVOICE_CHARS: usize = 7089;
 
@@ -24,14 +26,24 @@ const PAYEE: u8 = 19;
 
 const DEFAULT_LIFETIME_SECONDS: u64 = 3600;
 
-/// Each network's prefix, and its CAIP-2 id: the start of the hash of its first block.
-const NETWORKS: [(&str, &str); 5] = [
-    ("bc", "lnbtc:000000000019d6689c085ae165831e93"),
-    ("tb", "lnbtc:000000000933ea01ad0ee984209779ba"),
-    ("tbs", "lnbtc:00000008819873e925422c1ff0f99f7c"),
-    ("bcrt", "lnbtc:0f9188f13cb7b2c71f2a335e3a4fc328"),
-    ("sb", "lnbtc:683e86bd5c6d110d91b94b97137ba6bf"),
+/// Each network's prefix, its name in the table of tokens, and its name in MPP if it has one.
+const NETWORKS: [(&str, &str, Option<&str>); 5] = [
+    ("bc", "Lightning", Some("mainnet")),
+    ("tb", "Lightning Testnet", Some("testnet")),
+    ("tbs", "Lightning Signet", Some("signet")),
+    ("bcrt", "Lightning Regtest", Some("regtest")),
+    ("sb", "Lightning Simnet", None),
 ];
+
+fn id_of(name: &str) -> Option<&'static str> {
+    let mut all = Tokens::built_in().networks.iter();
+    all.find(|network| network.name == name).map(|network| network.caip2.as_str())
+}
+
+/// The name in MPP and the CAIP-2 id of each network that has both.
+pub(crate) fn mpp_networks() -> impl Iterator<Item = (&'static str, &'static str)> {
+    NETWORKS.into_iter().filter_map(|(_, name, in_mpp)| in_mpp.zip(id_of(name)))
+}
 
 /// An invoice whose checksum and signature hold.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -127,7 +139,8 @@ fn split_prefix(prefix: &str) -> Option<(&'static str, &str)> {
     let rest = prefix.strip_prefix("ln")?;
     let (name, amount) =
         rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
-    NETWORKS.iter().find(|(known, _)| *known == name).map(|(_, id)| (*id, amount))
+    let (_, network, _) = NETWORKS.iter().find(|(known, ..)| *known == name)?;
+    Some((id_of(network)?, amount))
 }
 
 /// An amount is in bitcoin, or in the fraction of one that its last letter names.

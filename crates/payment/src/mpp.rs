@@ -88,11 +88,24 @@ impl Mpp {
 }
 
 /// Whether a challenge of this response has its chain elsewhere than where the first release
-/// looked, which was the same place for every method.
+/// looked, which was the same place for every method, or has an id for it that the first release
+/// did not record.
 pub fn has_chain_elsewhere(response: &Response) -> bool {
-    read_carriers(response).iter().any(|challenge| {
-        matches!(&challenge.kind, Kind::Mpp(mpp) if mpp.written_network() != mpp.flat_network())
-    })
+    let has_moved = |mpp: &Mpp| {
+        let (method, written) = (mpp.param("method"), mpp.written_network());
+        // The first release knew the names of clusters under `solana` alone.
+        let in_first_release = method.filter(|method| *method == "solana");
+        let id = |method| recorded_id(method, written.as_deref()?);
+        written != mpp.flat_network() || id(method) != id(in_first_release)
+    };
+    let all = read_carriers(response);
+    all.iter().any(|challenge| matches!(&challenge.kind, Kind::Mpp(mpp) if has_moved(mpp)))
+}
+
+/// A quote records only a network that the challenge states, and as the challenge states it.
+fn recorded_id(method: Option<&str>, written: &str) -> Option<String> {
+    let name = network::name(method, None, Some(written));
+    networks::recorded_id(name.filter(|name| !name.contains(':')).unwrap_or(written))
 }
 
 pub(crate) fn from_header(head: &Head) -> impl Iterator<Item = Challenge> {
@@ -181,11 +194,8 @@ fn apply_request(quote: &mut Quote, request: &Object<'_>) {
     quote.pay_to = text_member(request, "recipient").or(quote.pay_to.take());
     quote.asset = text_member(request, "currency").or(quote.asset.take());
     quote.network = network::written(quote.scheme.as_deref(), request);
-    // A quote records only a network that the challenge states, and as the challenge states it.
-    quote.network_caip2 = quote.network.as_deref().and_then(|written| {
-        let name = network::name(quote.scheme.as_deref(), None, Some(written));
-        networks::recorded_id(name.filter(|name| !name.contains(':')).unwrap_or(written))
-    });
+    let method = quote.scheme.as_deref();
+    quote.network_caip2 = quote.network.as_deref().and_then(|written| recorded_id(method, written));
     quote.per = match quote.intent.as_deref() {
         Some("session") => text_member(request, "unitType").or_else(|| Some("unit".to_owned())),
         Some("subscription") => Some(period(request)),

@@ -327,9 +327,9 @@ fn a_tokens_file_reads_the_same_however_it_was_typed_and_saved() {
 
 #[test]
 fn hex_addresses_and_currency_codes_ignore_case_and_base58_does_not() {
-    assert!(same_address(PAYEE, &PAYEE.to_uppercase()) && same_asset("usd", "USD"));
+    assert!(same_address(PAYEE, &PAYEE.to_uppercase()) && same_asset(None, "usd", "USD"));
     let mint = "Es9vMFrzaCERmJfrF4H2FYD4KCoNkY11McCe8BenwNYB";
-    assert!(!same_asset(mint, &mint.to_lowercase()) && !same_address("acct", "ACCT"));
+    assert!(!same_asset(None, mint, &mint.to_lowercase()) && !same_address("acct", "ACCT"));
 }
 
 fn any_json() -> impl Strategy<Value = Value> {

@@ -77,3 +77,12 @@ fn a_form_is_an_encoding_or_a_pattern() {
     assert!(read("pattern = '['").unwrap_err().contains("not a regular expression"));
     assert!(read("pattern = 'a'\nbytes = 2").unwrap_err().contains("give either encoding"));
 }
+
+#[test]
+fn a_code_ignores_case_only_where_it_names_a_currency() {
+    use tollscope_payment::same_asset;
+    assert!(same_asset(Some("cloudflare:402"), "usd", "USD") && !same_asset(None, "XRP", "xrp"));
+    for (a, b) in [("XRP", "xrp"), ("USD", "usd"), ("0xA", "0xa")] {
+        assert!(same_asset(Some("xrpl:0"), a, a) && !same_asset(Some("xrpl:0"), a, b), "{a}");
+    }
+}

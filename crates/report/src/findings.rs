@@ -129,6 +129,7 @@ pub fn report(mut sheet: Sheet, review: &Review, width: usize) -> String {
         }
         None => {}
     }
+    review.pins.iter().flat_map(|v| &v.advice).for_each(|advice| sheet.wrapped("pins", advice));
     diagnosis.standing.iter().for_each(|standing| sheet.wrapped("stood", &stood(standing)));
     ignored(diagnosis.ignored.iter()).iter().for_each(|ids| sheet.cut("ignored", PLAIN, ids));
     list_unchecked(&mut sheet, &diagnosis.not_checked);

@@ -1,14 +1,20 @@
 //! The members of an option's `extra`, against what its scheme asks on its ledger.
 
 use tollscope_evidence::json::Json;
+use tollscope_payment::bolt11::Invoice;
 use tollscope_payment::same_address;
+use tollscope_payment::x402::amount_fields;
 
+use super::invoice::{expired, other_amount, other_hash, other_payee};
 use super::money;
 use super::option::Offer;
+use crate::amount;
 use crate::finding::{Finding, Notes, either, quoted, shown};
 use crate::ledger::Ledger;
 use crate::schemes::{AUTH_CAPTURE, Binding, Form};
 use crate::table::offer::{SCHEME_MEMBER_INVALID, SCHEME_MEMBER_MISSING, SVM_FEE_PAYER_MISSING};
+
+const NEEDS_DATE: &str = "the response has no Date to hold a deadline to";
 
 impl<'a> Offer<'a> {
     pub(super) fn check_extra(&self, binding: &Binding, notes: &mut Notes) {
@@ -31,6 +37,9 @@ impl<'a> Offer<'a> {
         }
         if self.scheme == AUTH_CAPTURE {
             self.check_escrow(notes);
+        }
+        if self.namespace() == "lnbtc" {
+            self.check_invoice(notes);
         }
     }
 
@@ -102,6 +111,33 @@ impl<'a> Offer<'a> {
         }
     }
 
+    fn check_invoice(&self, notes: &mut Notes) {
+        let Some(text) = self.given("invoice").and_then(Json::string) else { return };
+        let invoice = match Invoice::decode(&text) {
+            Ok(invoice) => invoice,
+            Err(why) => return self.invalid("invoice", &why.to_string(), notes),
+        };
+        let mut compare = |key: &str, other: &dyn Fn(&str) -> Option<String>| {
+            let Some(stated) = self.json.at(key).and_then(Json::text) else { return };
+            let Some(real) = other(&stated) else { return };
+            let (field, stated) = (self.field(key), quoted(&stated));
+            let message = format!("{field} is {stated}, and the invoice {real}.");
+            self.raise_at(key, Finding::new(SCHEME_MEMBER_INVALID, message), notes);
+        };
+        let [price, _] = amount_fields(self.challenge.version);
+        compare(price, &|msat| amount::is_atomic(msat).then(|| other_amount(&invoice, msat))?);
+        compare("payTo", &|node| other_payee(&invoice, node));
+        compare("extra.paymentHash", &|hash| other_hash(&invoice, hash));
+        let network = invoice.network;
+        compare("network", &|_| (self.network != network).then(|| format!("is for {network}")));
+        let Some(sent_at) = self.sent_at else {
+            return notes.skip(SCHEME_MEMBER_INVALID, NEEDS_DATE);
+        };
+        let lapsed = expired(&invoice, sent_at);
+        let finding = lapsed.map(|message| Finding::new(SCHEME_MEMBER_INVALID, message));
+        self.raise_at("extra.invoice", finding, notes);
+    }
+
     /// What a facilitator asks of an escrow's members together.
     fn check_escrow(&self, notes: &mut Notes) {
         let number = |name| self.extra.get(name).and_then(Json::integer);
@@ -130,9 +166,7 @@ impl<'a> Offer<'a> {
                     format!("is {deadline}, before the timeout of a payment made at {sent}");
                 self.invalid("captureDeadline", &fault, notes);
             }
-            (Some(_), None) => {
-                notes.skip(SCHEME_MEMBER_INVALID, "the response has no Date to hold a deadline to");
-            }
+            (Some(_), None) => notes.skip(SCHEME_MEMBER_INVALID, NEEDS_DATE),
             _ => {}
         }
     }

@@ -8,6 +8,7 @@ pub(crate) mod delivery;
 pub(crate) mod envelope;
 pub(crate) mod extensions;
 mod extra;
+pub(crate) mod invoice;
 pub(crate) mod mcp;
 pub(crate) mod money;
 pub(crate) mod mpp;

@@ -102,7 +102,8 @@ fn examine(
             }
             KnownRail::Mpp => rulings.extend(examine_mpp(case, response, found, notes)),
             KnownRail::L402 => {
-                let examine = |c: &L402| (rail, Place::Header, examine_l402(case, c, notes));
+                let examine =
+                    |c: &L402| (rail, Place::Header, examine_l402(case, c, &found.l402, notes));
                 rulings.extend(found.l402.iter().map(examine));
             }
         }

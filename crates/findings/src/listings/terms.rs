@@ -12,14 +12,19 @@ use crate::history::price_of;
 use crate::table::listing::LISTING_DRIFT;
 
 /// One field of an offer: its names in a listing, its live value, and when the two agree.
-type Field = (&'static [&'static str], fn(&Quote) -> Option<&String>, fn(&str, &str) -> bool);
+type Field =
+    (&'static [&'static str], fn(&Quote) -> Option<&String>, fn(&Quote, &str, &str) -> bool);
 
 /// From the widest to the narrowest, so that the first to differ is the one to report.
 const FIELDS: [Field; 4] = [
-    (&["network"], |q| q.network.as_ref(), |a, b| network_id(a) == network_id(b)),
-    (&["asset", "currency"], |q| q.asset.as_ref(), same_asset),
-    (&["payTo", "recipient"], |q| q.pay_to.as_ref(), same_address),
-    (&["amount", "maxAmountRequired"], |q| q.amount.as_ref(), |a, b| amount::compare(a, b).is_eq()),
+    (&["network"], |q| q.network.as_ref(), |_, a, b| network_id(a) == network_id(b)),
+    (&["asset", "currency"], |q| q.asset.as_ref(), |q, a, b| same_asset(q.settles_on(), a, b)),
+    (&["payTo", "recipient"], |q| q.pay_to.as_ref(), |_, a, b| same_address(a, b)),
+    (
+        &["amount", "maxAmountRequired"],
+        |q| q.amount.as_ref(),
+        |_, a, b| amount::compare(a, b).is_eq(),
+    ),
 ];
 
 pub(super) struct Entry<'a> {
@@ -84,8 +89,9 @@ impl Entry<'_> {
                         .is_some_and(|a| a.symbol.to_lowercase().contains(&text.to_lowercase()))
             };
             let Some(first) = fitting.iter().find_map(|quote| live_value(quote)) else { continue };
-            fitting
-                .retain(|q| is_ticker(q) || live_value(q).is_some_and(|live| agree(&text, live)));
+            fitting.retain(|q| {
+                is_ticker(q) || live_value(q).is_some_and(|live| agree(q, &text, live))
+            });
             has_compared = true;
             if fitting.is_empty() {
                 notes.raise(self.drift(key, value, &format!("has {}", quoted(first))));

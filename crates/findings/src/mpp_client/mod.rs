@@ -75,7 +75,7 @@ fn ruling_on_sound(request: &Request<'_>, url: Option<&Url>, notes: &mut Notes) 
         });
     }
     let with_setup = |reason| Ruling::new(Verdict::WithSetup, reason);
-    if let Some((_, worst)) = obstacles.first() {
+    let ruling = if let Some((_, worst)) = obstacles.first() {
         worst.ruling()
     } else if (request.method, request.intent) == ("tempo", "subscription") {
         with_setup("It needs tempo.subscription, which tempo() leaves out.")
@@ -88,7 +88,8 @@ fn ruling_on_sound(request: &Request<'_>, url: Option<&Url>, notes: &mut Notes) 
         with_setup("Its McpClient sees no URL, and needs the realm in trustedTempoProofRealms.")
     } else {
         Ruling::new(Verdict::Yes, format!("It pays by the {} method.", request.method))
-    }
+    };
+    Ruling { is_understood: request.is_known(), ..ruling }
 }
 
 /// The ruling on a list of challenges that the client has read, in their order.

@@ -7,9 +7,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use tollscope_evidence::json::Json;
 use tollscope_evidence::{Response, sse, text};
-use tollscope_payment::{Challenge, Place, Tokens, mpp, x402};
+use tollscope_payment::{Challenge, Place, Tokens, mpp, network_id, x402};
 
+use super::artifacts::{Originals, has_key, plain};
 use super::members::{Members, Path, Role, Value};
+use crate::finding::quoted;
 
 const MAX_DEPTH: usize = 16;
 const MAX_PATH_BYTES: usize = 1024;
@@ -33,6 +35,9 @@ const PAYEE_KEYS: &[&str] = &[
 
 const AMOUNT_KEYS: &[&str] = &["amount", "maxamountrequired", "price"];
 
+/// With a payee, these make an x402 option.
+const OPTION_KEYS: &[&str] = &["scheme", "network", "asset"];
+
 /// How Lightning's invoices and offers, Cashu's requests and wallets' links begin.
 #[rustfmt::skip]
 const INVOICE_PREFIXES: &[&str] = &[
@@ -46,6 +51,11 @@ struct Search<'a> {
     sources: HashSet<&'a str>,
     /// The offers' own terms in lower case, which may be repeated anywhere.
     terms: &'a HashSet<String>,
+    originals: Originals,
+    /// Whether a challenge was read from an A2A task.
+    is_task: bool,
+    /// How many payment methods of carts were found to be copies.
+    copied_methods: usize,
     found: Members,
 }
 
@@ -55,7 +65,14 @@ pub(super) fn find(
     terms: &HashSet<String>,
 ) -> Result<Members, String> {
     let sources = challenges.iter().map(|challenge| challenge.source.trim()).collect();
-    let mut search = Search { sources, terms, found: Members::default() };
+    let mut search = Search {
+        sources,
+        terms,
+        originals: Originals::of(challenges),
+        is_task: challenges.iter().any(|challenge| challenge.place == Place::A2a),
+        copied_methods: 0,
+        found: Members::default(),
+    };
     let mut headers = BTreeMap::<String, Vec<String>>::new();
     for (index, header) in response.head().headers().iter().enumerate() {
         let is_read =
@@ -95,31 +112,59 @@ impl Search<'_> {
         self.found.push(Path::root("(header)").key(name).text, Value::Text(value), role)
     }
 
-    /// `is_term` says that its key names a payee, or an amount beside one.
+    /// `is_term` says that its key names a payee, or another term beside one.
     fn body(&mut self, path: &Path, json: Json<'_>, is_term: bool) -> Result<(), String> {
         if self.sources.contains(json.source()) {
-            return Ok(());
+            // A JSON-RPC reply that is itself a challenge has its result left out of the members.
+            let result = json.get("jsonrpc").and(json.get("result"));
+            return result.map_or(Ok(()), |result| self.body(&path.key("result"), result, false));
         }
+        let is_in_task = self.is_task || path.text.to_lowercase().contains(".artifact");
         if let Some(text) = json.text() {
-            let is_own =
-                self.terms.contains(&text.to_lowercase()) || self.sources.contains(text.trim());
-            if !is_own && (is_term || self.has_destination(&text, is_about_money(&path.text))) {
+            let is_own = self.terms.contains(&text.to_lowercase())
+                || self.terms.contains(&network_id(&text).to_lowercase())
+                || self.sources.contains(text.trim());
+            if is_own {
+                return Ok(());
+            }
+            if is_term || self.has_destination(&text, is_about_money(&path.text)) {
                 self.found.push(path.text.clone(), Value::of(json), Role::Held)?;
             }
+            let may_be_json = is_in_task && text.trim_start().starts_with(['{', '[']);
+            let inner = may_be_json.then(|| Json::parse(&text).ok()).flatten();
+            return inner.map_or(Ok(()), |inner| self.body(&path.key("json"), inner, false));
+        }
+        let (members, items) =
+            (json.object().unwrap_or_default(), json.array().unwrap_or_default());
+        if members.iter().next().is_none() && items.is_empty() {
             return Ok(());
         }
-        if path.depth == MAX_DEPTH || path.text.len() > MAX_PATH_BYTES {
-            return Ok(());
+        if path.depth >= MAX_DEPTH || path.text.len() > MAX_PATH_BYTES {
+            return Err("The body has a member too deep, or too long a key, to check.".to_owned());
         }
-        let members = json.object().unwrap_or_default();
-        let is_among =
-            |key: &str, keys: &[&str]| keys.contains(&&*key.to_lowercase().replace(['_', '-'], ""));
-        let has_payee = members.iter().any(|(key, _)| is_among(key, PAYEE_KEYS));
+        let has_payee = has_key(&members, PAYEE_KEYS);
+        if is_in_task {
+            let is_offer = has_key(&members, &["accepts", "x402version"])
+                || (has_payee && has_key(&members, OPTION_KEYS));
+            if has_key(&members, &["supportedmethods"]) {
+                self.copied_methods += 1;
+                return unless_copy(self.originals.has_method(json), path);
+            } else if is_offer {
+                return unless_copy(self.originals.has(json), path);
+            }
+        }
+        let is_option = has_payee && has_key(&members, &["scheme"]);
         for (key, value) in members.iter() {
-            let is_term = has_payee && (is_among(key, PAYEE_KEYS) || is_among(key, AMOUNT_KEYS));
-            self.body(&path.key(key), value, is_term)?;
+            let (name, path, before) = (plain(key), path.key(key), self.copied_methods);
+            let is_term = (has_payee && [PAYEE_KEYS, AMOUNT_KEYS].concat().contains(&&*name))
+                || (is_option && OPTION_KEYS.contains(&&*name));
+            self.body(&path, value, is_term)?;
+            // A cart that names no way to pay leaves the choice to the client.
+            if is_in_task && (name.ends_with("cartmandate") || name == "methoddata") {
+                unless_copy(self.copied_methods > before, &path)?;
+            }
         }
-        let mut items = json.array().unwrap_or_default().into_iter().enumerate();
+        let mut items = items.into_iter().enumerate();
         items.try_for_each(|(index, item)| self.body(&path.item(index), item, is_term))
     }
 
@@ -133,6 +178,11 @@ impl Search<'_> {
             (is_invoice || (is_money && is_address(word))) && !self.terms.contains(word)
         })
     }
+}
+
+fn unless_copy(is_copy: bool, path: &Path) -> Result<(), String> {
+    let fault = "has an offer or a cart that differs from the challenge";
+    if is_copy { Ok(()) } else { Err(format!("The task {fault}, at {}.", quoted(&path.text))) }
 }
 
 fn is_about_money(name: &str) -> bool {

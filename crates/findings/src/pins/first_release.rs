@@ -18,6 +18,9 @@ use crate::finding::quoted;
 /// The lists whose recipients each need a pin. The first release read only the first.
 const SPLITS: [&str; 3] = ["methodDetails.splits", "splits", "methodDetails.distributionSplits"];
 
+/// The ordinary members that a format 1 pin does hold: by `per`, or by a pin for each payee.
+const RECORDED: [&str; 4] = ["intent", "recipient", "networkId", "escrowContract"];
+
 /// An x402 option as payments that each need a pin. The contract that is signed for decides what
 /// moves, so one other than the token is pinned as an asset.
 pub(super) fn of_x402(terms: &Pin, option: Json<'_>) -> Vec<Pin> {
@@ -53,7 +56,8 @@ pub(super) fn of_mpp(terms: &Pin, quote: &Quote, request: Option<Json<'_>>) -> V
     payees.map(|pay_to| Pin { pay_to, network: network.clone(), ..terms.clone() }).collect()
 }
 
-pub(super) fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
+/// Gives the paths of the members that it took on trust.
+pub(super) fn admit(pins: &[&Pin], asked: &Asked) -> Result<Vec<String>, Refusal> {
     let refuse = |reason, what: &str| {
         let detail = format!("For {}, {what}. To allow it, use --update-pins.", asked.price);
         Err(Refusal::new(reason, detail))
@@ -76,7 +80,11 @@ pub(super) fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
     let is_plain = own.rail.as_deref() != Some("x402") || own.scheme.as_deref() == Some("exact");
     let is_trusted = is_plain || left.iter().any(|pin| pin.scheme.is_some());
     let free = if is_trusted { Role::Ordinary } else { Role::Harmless };
-    members::refuse(&members::differences(&BTreeMap::new(), &asked.members(), free), &asked.price)
+    let live = asked.members();
+    members::refuse(&members::differences(&BTreeMap::new(), &live, free), &asked.price)?;
+    let is_recorded = |path: &str| path.rsplit('.').next().is_some_and(|k| RECORDED.contains(&k));
+    let trusted = live.iter().filter(|one| one.role == Role::Ordinary && !is_recorded(&one.path));
+    Ok(trusted.map(|member| member.path.clone()).collect())
 }
 
 /// Whether a pin with no network may pay on one that the first release did not see: its asset is

@@ -19,6 +19,7 @@ const UNITS: [(&str, u64); 3] = [("sat", 1000), ("msat", 1), ("BTC", 1)];
 /// Puts in an invoice's place whatever it says that the offer does not. One that does not decode
 /// stays held as text.
 pub(super) fn open(members: &mut Members, quote: &mut Quote) -> Result<(), String> {
+    let deposit = deposit_msat(members);
     for (scheme, path, is_deposit) in INVOICES {
         let is_it = |member: &&mut Member| member.path == path;
         let member = members.all.iter_mut().find(is_it);
@@ -36,7 +37,10 @@ pub(super) fn open(members: &mut Members, quote: &mut Quote) -> Result<(), Strin
         let network =
             if quote.settles_on() == Some(invoice.network) { Role::Term } else { Role::Held };
         let amount = match (invoice.amount_msat, price(quote)) {
-            (Some(_), _) if is_deposit => Role::Ordinary,
+            (Some(msat), _) if is_deposit => match deposit {
+                Some(stated) if msat <= stated => Role::Ordinary,
+                _ => Role::Held,
+            },
             (Some(msat), Some((stated, unit))) => {
                 // The invoice is what is paid, whatever the offer states.
                 quote.amount = Some(stated.max(msat.div_ceil(unit)).to_string());
@@ -51,6 +55,13 @@ pub(super) fn open(members: &mut Members, quote: &mut Quote) -> Result<(), Strin
         }
     }
     Ok(())
+}
+
+/// The deposit that a session states, which is in satoshis.
+fn deposit_msat(members: &Members) -> Option<u64> {
+    let stated = members.all.iter().find(|member| member.path == "request.depositAmount")?;
+    let Value::Text(sats) = &stated.value else { return None };
+    sats.parse::<u64>().ok()?.checked_mul(1000)
 }
 
 /// The stated price, and the millisatoshis in its unit.

@@ -8,12 +8,12 @@ use tollscope_payment::{KnownRail, Quote, same_address};
 
 use super::beside::is_address;
 use super::members::Role;
-use super::table::{Rules, TABLE};
+use super::table::{LISTS, Rules, TABLE};
 
 enum Values {
     Term,
     Scalar,
-    OneOf(&'static str),
+    OneOf(Vec<&'static str>),
     UpTo(i64),
     Anything,
 }
@@ -49,7 +49,8 @@ fn parse(entry: &'static str, role: Role) -> (&'static str, Values) {
     if let Some((key, most)) = entry.split_once("<=") {
         (key, Values::UpTo(most.parse().expect("the table's limits are numbers")))
     } else if let Some((key, values)) = entry.split_once('=') {
-        (key, Values::OneOf(values))
+        let list = LISTS.iter().find(|(name, _)| *name == values).map(|(_, list)| list.to_vec());
+        (key, Values::OneOf(list.unwrap_or_else(|| values.split('|').collect())))
     } else if let Some(key) = entry.strip_suffix(".*") {
         (key, Values::Anything)
     } else {
@@ -119,7 +120,7 @@ impl<'q> Known<'q> {
         let fits = |(_, values): &&(Role, Values)| match values {
             Values::Term => self.term(shape).is_some_and(is),
             Values::Scalar | Values::Anything => is_scalar(value),
-            Values::OneOf(all) => all.split('|').any(is),
+            Values::OneOf(all) => all.iter().copied().any(is),
             Values::UpTo(most) => value.integer().is_some_and(|n| (0..=*most).contains(&n)),
         };
         self.rules(shape).filter(fits).map(|(role, _)| *role).min().unwrap_or(Role::Held)

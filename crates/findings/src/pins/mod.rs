@@ -26,6 +26,7 @@
 //! ```
 
 mod ambiguity;
+mod artifacts;
 mod asked;
 mod beside;
 mod ceiling;
@@ -36,7 +37,7 @@ mod known;
 mod members;
 mod table;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tollscope_evidence::{Reply, Response, Url, named_enum, normal_escapes};
@@ -51,6 +52,9 @@ use crate::finding::quoted;
 
 /// One refusal is enough to stop a payment, and this many are enough to explain it.
 const MAX_REFUSALS: usize = 16;
+
+/// The most members that a sentence names.
+const MAX_NAMED: usize = 16;
 
 named_enum! {
     /// Why a challenge is not to be paid.
@@ -101,6 +105,29 @@ pub struct Verdict {
     pub reason: Option<Reason>,
     /// What is outside the pins.
     pub refusals: Vec<Refusal>,
+    /// If it is allowed, the paths of the members that may move money and that a format 1 pin took
+    /// on trust. They may hold a server's text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trusted: Vec<String>,
+    /// The same in words, with what to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+}
+
+impl Verdict {
+    fn trusting(self, paths: BTreeSet<String>) -> Self {
+        if !self.allowed || paths.is_empty() {
+            return self;
+        }
+        let trusted = Vec::from_iter(paths);
+        let mut named = trusted[..trusted.len().min(MAX_NAMED)].join(", ");
+        if trusted.len() > MAX_NAMED {
+            named += &format!(" and {} more", trusted.len() - MAX_NAMED);
+        }
+        let risk = "A format 1 pin would not notice a change in";
+        let advice = format!("{risk} {named}. Read them, then use --update-pins to hold them.");
+        Self { trusted, advice: Some(advice), ..self }
+    }
 }
 
 impl Refusal {
@@ -112,7 +139,8 @@ impl Refusal {
 impl FromIterator<Refusal> for Verdict {
     fn from_iter<I: IntoIterator<Item = Refusal>>(refusals: I) -> Self {
         let refusals: Vec<Refusal> = refusals.into_iter().take(MAX_REFUSALS).collect();
-        Self { allowed: refusals.is_empty(), reason: refusals.first().map(|r| r.reason), refusals }
+        let (allowed, reason) = (refusals.is_empty(), refusals.first().map(|r| r.reason));
+        Self { allowed, reason, refusals, trusted: Vec::new(), advice: None }
     }
 }
 
@@ -181,16 +209,20 @@ impl Pins {
 
     fn judge(&self, key: &str, tool: Option<&str>, asked: Result<Vec<Asked>, Refusal>) -> Verdict {
         let pins = self.covering(key, tool);
+        let mut trusted = BTreeSet::new();
         let refusals = match asked {
             _ if pins.is_empty() => {
                 let subject =
                     tool.map_or(String::new(), |tool| format!("the tool {} at ", quoted(tool)));
                 vec![Refusal::new(Reason::NotPinned, format!("No pin is for {subject}{key}."))]
             }
-            Ok(all) => all.iter().filter_map(|asked| admit(&pins, asked).err()).collect(),
+            Ok(all) => {
+                let each = all.iter().map(|asked| admit(&pins, asked));
+                each.filter_map(|one| one.map(|paths| trusted.extend(paths)).err()).collect()
+            }
             Err(refusal) => vec![refusal],
         };
-        refusals.into_iter().collect()
+        Verdict::from_iter(refusals).trusting(trusted)
     }
 
     /// The pins of the closest URL alone, so that a wide pin cannot loosen a narrow one.
@@ -206,27 +238,29 @@ impl Pins {
 }
 
 /// A term's refusal, its name, its value, and whether a pin's value admits an offer's. A value
-/// that is left out is empty.
-type Term = (Reason, &'static str, fn(&Pin) -> Option<&String>, fn(&str, &str) -> bool);
+/// that is left out is empty. The offer's network comes first.
+type Term = (Reason, &'static str, fn(&Pin) -> Option<&String>, Admits);
+type Admits = fn(Option<&str>, &str, &str) -> bool;
 
 #[rustfmt::skip]
 const TERMS: [Term; 7] = [
-    (Reason::NetworkNotPinned, "network", |p| p.network.as_ref(), str::eq),
+    (Reason::NetworkNotPinned, "network", |p| p.network.as_ref(), |_, a, b| a == b),
     (Reason::AssetNotPinned, "asset", |p| Some(&p.asset), same_asset),
-    (Reason::PayeeNotPinned, "payee", |p| p.pay_to.as_ref(), same_address),
-    (Reason::SchemeNotPinned, "rail", |p| p.rail.as_ref(), |a, b| a.is_empty() || a == b),
-    (Reason::SchemeNotPinned, "scheme", |p| p.scheme.as_ref(), |a, b| a.is_empty() || a == b),
-    (Reason::SchemeNotPinned, "unit or period", |p| p.per.as_ref(), str::eq),
-    (Reason::PriceOverCeiling, "amount", |p| Some(&p.max_amount), ceiling::covers),
+    (Reason::PayeeNotPinned, "payee", |p| p.pay_to.as_ref(), |_, a, b| same_address(a, b)),
+    (Reason::SchemeNotPinned, "rail", |p| p.rail.as_ref(), |_, a, b| a.is_empty() || a == b),
+    (Reason::SchemeNotPinned, "scheme", |p| p.scheme.as_ref(), |_, a, b| a.is_empty() || a == b),
+    (Reason::SchemeNotPinned, "unit or period", |p| p.per.as_ref(), |_, a, b| a == b),
+    (Reason::PriceOverCeiling, "amount", |p| Some(&p.max_amount), |_, a, b| ceiling::covers(a, b)),
 ];
 
-fn admit(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
+/// Gives the paths of the members that were taken on trust.
+fn admit(pins: &[&Pin], asked: &Asked) -> Result<Vec<String>, Refusal> {
     let (old, new): (Vec<&Pin>, Vec<&Pin>) = pins.iter().partition(|pin| pin.is_format_1);
     let by_old = || first_release::admit(&old, asked);
     match admit_in_full(&new, asked) {
         Err(_) if new.is_empty() => by_old(),
-        Err(_) if !old.is_empty() && by_old().is_ok() => Ok(()),
-        verdict => verdict,
+        Err(refusal) if !old.is_empty() => by_old().or(Err(refusal)),
+        verdict => verdict.map(|()| Vec::new()),
     }
 }
 
@@ -239,10 +273,10 @@ fn admit_in_full(pins: &[&Pin], asked: &Asked) -> Result<(), Refusal> {
 
 /// Narrows the pins term by term, and names the first term that leaves none.
 fn narrow<'p>(pins: &[&'p Pin], terms: &Pin, asked: &Asked) -> Result<Vec<&'p Pin>, Refusal> {
-    let mut left = pins.to_vec();
+    let (mut left, network) = (pins.to_vec(), asked.terms.network.as_deref());
     for (reason, name, value_of, admits) in TERMS {
         let (live, first) = (value_of(terms), left.first().and_then(|pin| value_of(pin)));
-        left.retain(|pin| admits(value_of(pin).map_or("", |v| v), live.map_or("", |v| v)));
+        left.retain(|pin| admits(network, value_of(pin).map_or("", |v| v), live.map_or("", |v| v)));
         if left.is_empty() {
             let shown = |value: Option<&String>| value.filter(|v| !v.is_empty()).map(|v| quoted(v));
             let [live, first] = [live, first].map(|value| shown(value).unwrap_or("none".into()));

@@ -8,7 +8,11 @@
 //! | `key[]` | A list of those |
 //! | `key.*` | Anything, to any depth |
 //! | `key=a\|b` | One of these values |
+//! | `key=@name` | One of a list in [`LISTS`] |
 //! | `key<=n` | A whole number up to `n` |
+
+use crate::checks::extensions;
+use crate::schemes::{ESCROWS, TOKEN_PROGRAMS};
 
 type Members = &'static [(&'static str, &'static str)];
 
@@ -55,28 +59,11 @@ pub(super) const TABLE: &[Rules] = &[
             ("", "type title status detail instance hint challengeId httpStatus problem.*"),
             ("resource", "url description mimeType serviceName tags[] iconUrl"),
             (OPTION, "maxTimeoutSeconds resource description mimeType outputSchema.*"),
-            ("extensions.bazaar", "info.* schema.* routeTemplate discoverable category tags[]"),
-            ("extensions.sign-in-with-x", "schema.* supportedChains[].chainId supportedChains[].type"),
-            ("extensions.sign-in-with-x", "supportedChains[].signatureScheme"),
-            ("extensions.sign-in-with-x.info", "domain uri version nonce issuedAt expirationTime"),
-            ("extensions.sign-in-with-x.info", "notBefore requestId statement resources[]"),
-            // A signed offer is evidence. No client pays it in place of an option.
-            ("extensions.offer-receipt", "info.offers.* schema.*"),
-            ("extensions.payment-identifier", "info.required info.id schema.*"),
-            ("extensions.builder-code", "info.a info.s[] schema.*"),
-            ("extensions.eip2612GasSponsoring", "info.description info.version schema.*"),
-            ("extensions.erc20ApprovalGasSponsoring", "info.description info.version schema.*"),
-            ("extensions.auth-hints", "info.authRequirements.* schema.*"),
-            ("extensions.http-message-signatures", "info.registrationUrl info.signatureSchemes[]"),
-            ("extensions.http-message-signatures", "info.tags[] schema.*"),
-            ("extensions.mppx", "info.method info.digest info.opaque info._mppx_scope schema.*"),
-            ("extensions.legalContext", "info.type info.value info.legalContextUrl schema.*"),
-            ("extensions.legalContext.info", "legalContextAgreementUrl legal_context_url"),
-            ("extensions.legalContext.info", "legal_context_agreement_url"),
             (EXTRA, "atrHash legalContextUrl"),
         ],
         ..X402
     },
+    Rules { harmless: extensions::known::MEMBERS, ..X402 },
     Rules {
         schemes: &["exact"],
         harmless: &[(EXTRA, "paymentFlow=authorization")],
@@ -162,8 +149,7 @@ pub(super) const TABLE: &[Rules] = &[
             (EXTRA, TRUSTED_FEES),
             (EXTRA, "captureAuthorizer receiverAuthorizer feeRecipient autoCapture captureMode"),
             (EXTRA, "paymentFlow=escrow|authorization operatorType=delegated"),
-            (EXTRA, "authCaptureEscrow=0xBdEA0D1bcC5966192B070Fdf62aB4EF5b4420cff"),
-            (EXTRA, "authCaptureEscrow=0xf96815976523E00e65Be8f34cA5e64b4f41EB19c"),
+            (EXTRA, "authCaptureEscrow=@escrows"),
         ],
         ..X402
     },
@@ -307,6 +293,7 @@ pub(super) const TABLE: &[Rules] = &[
     },
 ];
 
-/// Token and Token-2022.
-const SOLANA_TOKEN_PROGRAM: &str = "tokenProgram=TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA\
-    |TokenzQdBNbLqP5VEhdkAS6EPFLC1PHnBqCXEpPxuEb";
+const SOLANA_TOKEN_PROGRAM: &str = "tokenProgram=@token-programs";
+
+pub(super) const LISTS: [(&str, &[&str]); 2] =
+    [("@token-programs", TOKEN_PROGRAMS), ("@escrows", ESCROWS)];

@@ -3,13 +3,15 @@
 findings! {
     L402_TOKEN_MISSING = "l402-token-missing", Error, Response;
     "the L402 challenge has no token",
-    "It has neither a `token` nor a `macaroon`, written in lower case. A buyer must send that back \
+    "It has neither a `token` nor a `macaroon`, written in lower case, or the rest of the header \
+     makes a client misread it. A buyer must send that back \
      beside the proof of payment, so a client stops before it pays.",
     "Add `token=\"…\"`, the base64 of a token that commits to the invoice's payment hash.";
 
     L402_INVOICE_INVALID = "l402-invoice-invalid", Error, Response;
     "the L402 challenge has no valid invoice",
-    "`invoice` is missing or repeated, or is no BOLT11 invoice whose checksum and signature hold. \
+    "`invoice` is missing, repeated or not set off by a comma, or is \
+     no BOLT11 invoice whose checksum and signature hold. \
      The price and the payee are stated nowhere else, and no wallet can pay it.",
     "Send the invoice exactly as your Lightning node gives it, as `invoice=\"lnbc…\"`.";
 

@@ -112,7 +112,8 @@ findings! {
     SCHEME_MEMBER_INVALID = "scheme-member-invalid", Error, Response;
     "a member of extra is not what the scheme allows",
     "A client throws on it, or signs a payment that the facilitator refuses: a withdrawal delay out \
-     of range, a capture deadline that has passed, a Solana memo over 256 bytes.",
+     of range, a capture deadline that has passed, a Solana memo over 256 bytes. A Lightning \
+     invoice must decode, be unexpired, and have the option's amount, payee and network.",
     "Give the member a value of the kind that the message names.";
 
     PAYMENT_FLOW_UNKNOWN = "payment-flow-unknown", Error, Response;

@@ -127,3 +127,11 @@ fn a_dropped_template_does_not_stop_a_listing() {
     let odd = seen(&changed("/extensions/bazaar/routeTemplate", json!("/@:user/tides")));
     assert_eq!(verdict(&odd, Party::Directory), verdict(&seen(&header(&v2())), Party::Directory));
 }
+
+#[test]
+fn an_extension_that_pins_know_is_not_called_unknown() {
+    for (key, is_unknown) in [("mppx", false), ("legalContext", false), ("tips", true)] {
+        let diagnosis = seen(&extended(key, json!({})));
+        assert_eq!(is_unchecked(&diagnosis, "extension-invalid"), is_unknown, "{key}");
+    }
+}

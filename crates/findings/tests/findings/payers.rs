@@ -98,3 +98,14 @@ fn no_client_pays_a_challenge_in_utf_16() {
     assert!(ids(&seen(&marked)).contains(&"body-not-utf8"));
     assert!(can_pay(&body(&v1())) && !can_pay(&marked));
 }
+
+#[test]
+fn a_directory_is_not_said_to_list_what_was_not_understood() {
+    let directory = |wire: &str| {
+        let listed = with_listing(wire, Kind::OpenApi, openapi("/tides", json!({})));
+        listed.payers[4].verdict.as_str()
+    };
+    assert_eq!(directory(&mpp(&charge())), "yes");
+    assert_eq!(directory(&option_with("network", json!("cosmos:hub-4"))), "unknown");
+    assert_eq!(directory(&mpp(&charge()).replace("tempo", "novel")), "unknown");
+}

@@ -1,6 +1,7 @@
 //! A pin holds what a Lightning invoice says. The npm package `bolt11` signed these.
 
 use serde_json::json;
+use tollscope_findings::pins::Pins;
 
 use crate::pins::{pinned, reason};
 use crate::pins_mutations::parameters;
@@ -71,4 +72,43 @@ fn a_format_1_pin_holds_an_invoice_to_its_ceiling() {
     let file = format!("format = 1\n[[pin]]\nurl = '{URL}'\nasset = 'sat'\nmax_amount = 10000");
     let verdicts = [INVOICE, DEARER_INVOICE].map(|invoice| reason(&file, &in_charge(invoice)));
     assert_eq!(verdicts, ["allowed", "price-over-ceiling"]);
+}
+
+#[test]
+fn a_format_1_pin_holds_a_deposit_invoice_to_the_deposit_and_names_what_it_trusts() {
+    let wire = in_session(INVOICE);
+    let file = pinned(&wire).replace("format = 2", "format = 1").replace("rail = \"mpp\"", "");
+    let (file, _) = file.split_once("[pin.members]").unwrap();
+    assert_eq!(reason(file, &in_session(DEARER_INVOICE)), "member-not-pinned");
+    let verdict = Pins::parse(file).unwrap().check(&url(), None, &response(&wire));
+    assert!(verdict.allowed, "{verdict:?}");
+    assert!(verdict.trusted.iter().any(|path| path == "request.depositInvoice.(payee)"));
+}
+
+#[test]
+fn an_x402_option_on_lightning_is_held_to_its_invoice() {
+    let faults = |wire: &str| -> Vec<String> {
+        let all = seen(wire).findings.into_iter();
+        all.filter(|one| one.id.as_str() == "scheme-member-invalid").map(|f| f.message).collect()
+    };
+    let option = |invoice: &str| {
+        let option = json!({
+            "scheme": "exact", "network": "lnbtc:000000000019d6689c085ae165831e93", "asset": "BTC",
+            "amount": "100000", "payTo": NODE, "maxTimeoutSeconds": 60,
+            "extra": {"invoice": invoice, "requestHash": "ab", "paymentHash": "ab".repeat(32)},
+        });
+        changed("/accepts/0", option)
+    };
+    assert_eq!(faults(&option(INVOICE)), [""; 0]);
+    for (wire, words) in [
+        (option(DEARER_INVOICE), "the invoice asks 900000 sat"),
+        (option(ANOTHER_NODES_INVOICE), "the invoice pays 0"),
+        (option(TESTNET_INVOICE), "the invoice is for lnbtc:000000000933"),
+        (option(NEXT_INVOICE), "the invoice has cdcd"),
+        (option("garbage"), "is not bech32"),
+        (option(INVOICE).replace("Tue, 06 Oct 2026", "Wed, 06 Oct 2027"), "The invoice expires"),
+    ] {
+        let faults = faults(&wire);
+        assert!(matches!(&faults[..], [only] if only.contains(words)), "{words}: {faults:?}");
+    }
 }

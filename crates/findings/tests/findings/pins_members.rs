@@ -172,14 +172,14 @@ fn an_a2a_task_is_held_in_every_event_and_every_spelling() {
 }
 
 /// A file as the first release wrote it, with a pin for each payee.
-fn format_1(keys: &str, payees: &[&str]) -> String {
+pub fn format_1(keys: &str, payees: &[&str]) -> String {
     let pin = |payee| {
         format!("[[pin]]\nurl = '{URL}'\n{keys}\npay_to = '{payee}'\nmax_amount = '10000'\n")
     };
     format!("format = 1\n{}", payees.iter().map(pin).collect::<String>())
 }
 
-fn auth_capture(most: u32) -> String {
+pub fn auth_capture(most: u32) -> String {
     let extra = json!({"captureAuthorizer": AUTHORIZER, "feeRecipient": AUTHORIZER, "minFeeBps": 0, "maxFeeBps": most});
     header(&with(with(v2(), "/accepts/0/extra", extra), "/accepts/0/scheme", json!("auth-capture")))
 }

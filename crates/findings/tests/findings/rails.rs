@@ -156,3 +156,22 @@ fn an_mcp_client_heeds_the_code_and_a_directory_the_bazaar_extension() {
     assert!(has(&rpc(&tool_result()), "directory yes"));
     assert!(has(&rpc(&tool_result()).replace("bazaar", "other"), "directory no"));
 }
+
+#[test]
+fn an_l402_header_is_read_as_the_stock_client_reads_it() {
+    for (value, expected) in [
+        (r#"L402 macaroon="AGIA" invoice="INVOICE""#, "yes"),
+        (r#"L402 macaroon="AGIA", invoice="INVOICE", Bearer token="""#, "yes"),
+        (r#"L402 macaroon=AGIA invoice="INVOICE""#, "no"),
+        (r#"L402 Token="AGIA", Invoice="INVOICE", x="token= invoice=""#, "no"),
+        (r#"L402 macaroon="AGIA", invoice="INVOICE", Bearer token="b""#, "no"),
+        (r#"L402 macaroon="AGIA", invoice="INVOICE", Bearer invoice="""#, "no"),
+        (r#"LSAT macaroon="AGIAL402xx", invoice="INVOICE""#, "no"),
+        (r#"L402 version="9", token="AGIA", invoice="INVOICE""#, "unknown"),
+    ] {
+        let line = format!("WWW-Authenticate: {}", value.replace("INVOICE", HUNDRED_SAT));
+        let payers = seen(&http(402, &[NO_STORE, &line], "")).payers;
+        let client = payers.iter().find(|payer| payer.party.as_str() == "l402-client").unwrap();
+        assert_eq!(client.verdict.as_str(), expected, "{value}");
+    }
+}

@@ -2,18 +2,11 @@
 
 use tollscope_evidence::json::Object;
 
-use crate::bolt11::Invoice;
+use crate::bolt11::{Invoice, mpp_networks};
 use crate::quote::{number_member, text_member};
 
 const TEMPO: &str = "eip155:4217";
 const TEMPO_TESTNET: &str = "eip155:42431";
-
-const LIGHTNING: [(&str, &str); 4] = [
-    ("mainnet", "lnbtc:000000000019d6689c085ae165831e93"),
-    ("testnet", "lnbtc:000000000933ea01ad0ee984209779ba"),
-    ("signet", "lnbtc:00000008819873e925422c1ff0f99f7c"),
-    ("regtest", "lnbtc:0f9188f13cb7b2c71f2a335e3a4fc328"),
-];
 
 /// The network as the request writes it. A chain id is given as `eip155:ID`.
 pub(super) fn written(method: Option<&str>, request: &Object<'_>) -> Option<String> {
@@ -66,7 +59,7 @@ fn of_lightning(request: &Object<'_>, details: &Object<'_>) -> Option<String> {
 
 /// What the `lightning` method calls the network with this CAIP-2 id.
 pub fn lightning_network(id: &str) -> Option<&'static str> {
-    LIGHTNING.iter().find(|(_, known)| *known == id).map(|(name, _)| *name)
+    mpp_networks().find(|(_, known)| *known == id).map(|(name, _)| name)
 }
 
 /// The table's name for a written network, or the one that the method takes if none is written.
@@ -91,7 +84,7 @@ pub(crate) fn name<'a>(
         ("hedera", _, Some("eip155:296")) => "hedera:testnet",
         ("lightning", _, _) => {
             let name = written.unwrap_or("mainnet");
-            LIGHTNING.iter().find(|(known, _)| *known == name).map_or(name, |(_, id)| *id)
+            mpp_networks().find(|(known, _)| *known == name).map_or(name, |(_, id)| id)
         }
         _ => written?,
     })

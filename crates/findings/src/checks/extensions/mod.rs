@@ -1,5 +1,6 @@
 //! The extensions of an x402 challenge, but for the bazaar.
 
+pub(crate) mod known;
 mod sign_in;
 pub(crate) mod signed_offer;
 mod signer;
@@ -12,10 +13,6 @@ use crate::ledger::CLOUDFLARE;
 use crate::payers::Ruling;
 use crate::table::extensions::*;
 use crate::{Case, FindingId, Verdict};
-
-/// Those that other checks read, or that ask nothing of a buyer.
-const READ_ELSEWHERE: [&str; 4] =
-    ["bazaar", signed_offer::KEY, "eip2612GasSponsoring", "erc20ApprovalGasSponsoring"];
 
 const MAX_BUILDER_CODE_BYTES: usize = 32;
 
@@ -65,7 +62,7 @@ pub(crate) fn check(case: &Case<'_>, challenge: &X402, notes: &mut Notes) -> Dem
         "auth-hints",
         "http-message-signatures",
     ];
-    if all.iter().any(|(key, _)| !keys.contains(&key) && !READ_ELSEWHERE.contains(&key)) {
+    if all.iter().any(|(key, _)| !known::is_known(key)) {
         notes.skip(EXTENSION_INVALID, "the challenge has an extension that we do not know");
     }
     let [sign_in, builder_code, payment_id, auth_hints, signatures] = keys.map(given);

@@ -4,6 +4,7 @@
 use self::Form::*;
 use self::Presence::*;
 use self::When::*;
+use crate::schemes::{SPL_TOKEN, TOKEN_PROGRAMS};
 
 /// Each method, its intents, and the CAIP-2 namespace of its addresses if it has just one.
 pub(super) const METHODS: &[(&str, &[&str], Option<&str>)] = &[
@@ -88,8 +89,6 @@ const DETAILS: &str = "methodDetails";
 const TYPE: &str = "methodDetails.type";
 
 const CLUSTER: Form = OneOf(&["mainnet", "mainnet-beta", "devnet", "testnet", "localnet"]);
-const SPL_TOKEN: &str = "TokenkegQfeZyiNwAJbNbGKPFXCWuBvf9Ss623VQ5DA";
-const TOKEN_2022: &str = "TokenzQdBNbLqP5VEhdkAS6EPFLC1PHnBqCXEpPxuEb";
 
 const fn rule(
     of: &'static str,
@@ -153,7 +152,7 @@ pub(super) const RULES: &[Rule] = &[
         (Forbidden, "decimals", Text), (Forbidden, "tokenProgram", Text),
     ]),
     rule("solana", &[IsNot("currency", "sol")], DETAILS, &[
-        (Required, "decimals", Decimals), (Optional, "tokenProgram", OneOf(&[SPL_TOKEN, TOKEN_2022])),
+        (Required, "decimals", Decimals), (Optional, "tokenProgram", OneOf(TOKEN_PROGRAMS)),
     ]),
     rule("solana", &[Is("methodDetails.feePayer", "true")], DETAILS, &[(Required, "feePayerKey", Address)]),
     rule("solana/charge", &[], DETAILS, &[(Optional, "network", CLUSTER), (Optional, "splits", Splits(8))]),

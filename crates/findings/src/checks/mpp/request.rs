@@ -60,6 +60,11 @@ impl<'a> Request<'a> {
         })
     }
 
+    pub fn is_known(&self) -> bool {
+        let mut all = METHODS.iter();
+        all.any(|(name, intents, _)| *name == self.method && intents.contains(&self.intent))
+    }
+
     /// The member at a path such as `methodDetails.chainId`. A `null` is as good as none.
     pub fn get(&self, path: &str) -> Option<Json<'a>> {
         self.root.at(path).filter(|value| !value.is_null())
@@ -96,9 +101,7 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn check(&self, notes: &mut Notes) {
-        let is_known = METHODS
-            .iter()
-            .any(|(name, intents, _)| *name == self.method && intents.contains(&self.intent));
+        let is_known = self.is_known();
         let (mut required, mut expected) = (Vec::new(), Vec::new());
         for rule in RULES.iter().filter(|rule| self.is_under(rule)) {
             for &(presence, name, form) in rule.members {

@@ -1,11 +1,11 @@
 //! The members of an MPP request that must agree with one another.
 
-use jiff::Timestamp;
 use tollscope_payment::bolt11::Invoice;
 use tollscope_payment::mpp::{lightning_network, token_address};
 
 use super::members::{chain_of, invalid};
 use super::{Request, rfc3339};
+use crate::checks::invoice::{expired, other_amount, other_hash};
 use crate::checks::money;
 use crate::finding::{Finding, Notes, quoted};
 use crate::schemes::{U64, U256};
@@ -97,38 +97,25 @@ impl Request<'_> {
             let message = format!("request.{path} is {}, and the invoice {real}.", quoted(stated));
             notes.raise(self.at(path, Finding::new(MPP_INVOICE_MISMATCH, message)));
         };
-        match (self.digits(amount), invoice.amount_msat) {
-            (Some(sats), None) => differs(amount, &sats, "names no amount"),
-            (Some(sats), Some(asked))
-                if amount::compare(&format!("{sats}000"), &asked.to_string()).is_ne() =>
-            {
-                let asked = match asked % 1000 {
-                    0 => format!("asks {} sat", asked / 1000),
-                    _ => format!("asks {asked} millisatoshis"),
-                };
-                differs(amount, &sats, &asked);
-            }
-            _ => {}
+        if let Some(sats) = self.digits(amount)
+            && let Some(real) = other_amount(&invoice, &format!("{sats}000"))
+        {
+            differs(amount, &sats, &real);
         }
         if let Some(stated) = self.text(hash)
-            && !stated.eq_ignore_ascii_case(&invoice.payment_hash)
+            && let Some(real) = other_hash(&invoice, &stated)
         {
-            differs(hash, &stated, &format!("has {}", invoice.payment_hash));
+            differs(hash, &stated, &real);
         }
         let real = lightning_network(invoice.network).unwrap_or("another network");
         if let Some(stated) = self.text("methodDetails.network").filter(|stated| stated != real) {
             differs("methodDetails.network", &stated, &format!("is for {real}"));
         }
-        let expires =
-            invoice.expires_at.try_into().ok().and_then(|s| Timestamp::from_second(s).ok());
-        match (expires, self.sent_at) {
-            (Some(expires), Some(sent_at)) if expires < sent_at => {
-                let message =
-                    format!("The invoice expires at {expires}, and was sent at {sent_at}.");
-                notes.raise(self.at(path, Finding::new(MPP_CHALLENGE_EXPIRED, message)));
-            }
-            (_, None) => notes.skip(MPP_CHALLENGE_EXPIRED, super::NEEDS_DATE),
-            _ => {}
+        let Some(sent_at) = self.sent_at else {
+            return notes.skip(MPP_CHALLENGE_EXPIRED, super::NEEDS_DATE);
+        };
+        if let Some(message) = expired(&invoice, sent_at) {
+            notes.raise(self.at(path, Finding::new(MPP_CHALLENGE_EXPIRED, message)));
         }
     }
 

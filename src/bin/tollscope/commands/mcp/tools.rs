@@ -49,7 +49,13 @@ fn target(route: Route) -> Result<Target> {
 
 fn pins_summary(verdict: &Verdict) -> Value {
     let meaning = verdict.reason.map(|reason| reason.meaning());
-    json!({"allowed": verdict.allowed, "reason": verdict.reason, "meaning": meaning})
+    let mut summary =
+        json!({"allowed": verdict.allowed, "reason": verdict.reason, "meaning": meaning});
+    // The paths may hold a server's text, so they stay out of the summary.
+    if !verdict.trusted.is_empty() {
+        summary["advice"] = json!("A format 1 pin took members on trust. Use --update-pins.");
+    }
+    summary
 }
 
 impl Tools {
@@ -121,7 +127,7 @@ impl Tools {
         let offers = tollscope_findings::offers(&response);
         Answer::new(
             pins_summary(&verdict),
-            &json!({"refusals": verdict.refusals, "quotes": offers}),
+            &json!({"refusals": verdict.refusals, "trusted": verdict.trusted, "quotes": offers}),
         )
     }
 
