@@ -4,6 +4,7 @@ mod hooks;
 pub mod journal;
 mod limits;
 mod lists;
+mod load;
 pub mod machine;
 pub mod memory;
 mod probing;

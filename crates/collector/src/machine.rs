@@ -14,8 +14,11 @@ use tokio::time::{Instant, sleep_until};
 use tollscope_evidence::{Probe, Skip, VantageCheck};
 use tollscope_session::Host;
 
+use crate::load::Load;
+
 pub struct Machine {
     pub turns: Semaphore,
+    pub(crate) load: Load,
     started: Instant,
     last_check: Mutex<Option<Check>>,
     /// Whether no reference answered the last check.
@@ -42,6 +45,7 @@ impl Machine {
     pub fn new(concurrency: usize) -> Self {
         Self {
             turns: Semaphore::new(concurrency.clamp(1, Semaphore::MAX_PERMITS)),
+            load: Load::new(),
             started: Instant::now(),
             last_check: Mutex::default(),
             is_cut_off: Cell::new(false),

@@ -38,7 +38,7 @@ const CROWDED_DOMAIN_HOSTS: usize = 100;
 pub(super) struct Slots<'r> {
     /// In its domain's line, until its first request starts.
     pub place_in_line: Option<SemaphorePermit<'r>>,
-    _turn: Option<SemaphorePermit<'r>>,
+    _turn: [Option<SemaphorePermit<'r>>; 2],
 }
 
 /// The targets that a host has still to probe.
@@ -144,7 +144,9 @@ impl<'t> Running<'t> {
 
     pub(super) async fn slots<'r>(&'r self, host: &'r Host) -> Slots<'r> {
         let place_in_line = host.domain_line().acquire().await.ok();
-        Slots { place_in_line, _turn: self.machine.turns.acquire().await.ok() }
+        let turn = self.machine.turns.acquire().await.ok();
+        // Boxed, since every host that waits for a turn would otherwise carry its state.
+        Slots { place_in_line, _turn: [turn, Box::pin(self.machine.load.admit()).await] }
     }
 
     async fn take_turn(

@@ -24,10 +24,6 @@ use crate::args::{Cli, Command};
 use crate::exit::Exit;
 use crate::output::Output;
 
-/// The system's allocator took a tenth of a tick's CPU.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     match settings::parse::<Cli>().and_then(run) {
         Ok(exit) => exit.into(),
