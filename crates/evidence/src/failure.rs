@@ -127,9 +127,6 @@ named_enum! {
         RobotsUnreadable = "robots-unreadable",
         /// We were rate limited or blocked earlier, and are still leaving it alone.
         Backoff = "backoff",
-        /// Three of the host's endpoints in a row did not answer in time, so the rest were left for
-        /// the next tick, where they go first.
-        HostSilent = "host-silent",
         /// The tick ran out of time before this endpoint's turn. It goes first in the next.
         BudgetExhausted = "budget-exhausted",
         /// The collector was stopped, or crashed, before it had recorded this endpoint.
@@ -159,6 +156,9 @@ named_enum! {
         /// The server needs a part of TLS that other clients have and we lack, such as a CBC cipher,
         /// RSA key exchange or renegotiation.
         TlsUnsupported = "tls-unsupported",
+        /// Three of the host's endpoints in a row did not answer in time, so the rest were left for
+        /// the next tick, where they go first.
+        HostSilent = "host-silent",
     }
 }
 
