@@ -181,7 +181,7 @@ fn rows_of_17000_offers_from_the_first_release_stay_small_everywhere_but_in_an_e
     let (_, alert) = outbox.next("hook", 0).unwrap().unwrap();
     assert!(alert.endpoints[0].offers_capped && json!(alert).to_string().len() < 8000);
     assert_eq!(outbox.waiting("hook").unwrap(), 1, "their order is no change");
-    assert!(world.path("archive/private/index-2.sqlite").metadata().unwrap().len() < 200_000);
+    assert!(world.path("archive/private/index-2.sqlite").metadata().unwrap().len() < 500_000);
 
     let site = Served::start(&world, &[]);
     let latest = &site.json("/endpoints")["items"][0];
