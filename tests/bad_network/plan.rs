@@ -244,8 +244,8 @@ fn planted_hosts(rng: &mut Rng) -> Vec<Host> {
             let planted = Some(Planted { outage, from_tick, rule, outcome });
             let mut host = Host { listed_from, planted, ..Host::random(rng) };
             host.is_https |= outage == Outage::ExpiredCertificate;
-            // A route that has quoted to a knock is only knocked at, and what follows a knock is
-            // published only if it is a 402 or a quote.
+            // A wall on a route that has quoted to a knock takes both ticks to publish, and a back-off
+            // may take the second. The collector's own tests have that case.
             host.is_post_only &= listed_from == from_tick || outage.precedes_request();
             if matches!(outage, Outage::BlackHole | Outage::Silence) {
                 // Each route costs two timeouts.
